@@ -1,0 +1,79 @@
+"""A frozen copy of a graph, in columns. Every stage of a run works on the same one."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from graphmend.graph_schema.schema import ROW, Field, Link, Schema
+
+Positions = NDArray[np.int64]
+"""Indices into a label's frame. Where one may be absent, it is -1."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    schema: Schema
+    frames: dict[str, pl.DataFrame]
+    """For each label: `_row` in ascending order, and the properties."""
+    parents: dict[Link, Positions]
+    """For each link: the target of each source element."""
+    settled: dict[Field, Positions] = field(default_factory=dict)
+    """Cells that are null here but are no holes, such as those that an earlier run filled."""
+
+    def values(self, of: Field) -> pl.Series:
+        return self.frames[of.label].get_column(of.name)
+
+    def holes(self, of: Field) -> Positions:
+        blank = self.values(of).is_null().to_numpy().copy()
+        blank[self.settled.get(of, [])] = False
+        return np.flatnonzero(blank)
+
+    def rows(self, label: str) -> Positions:
+        return self.frames[label].get_column(ROW).to_numpy()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "schema.json").write_bytes(msgspec.json.encode(self.schema))
+        for index, label in enumerate(self.schema.tables):
+            self.frames[label].write_ipc(folder / f"{index}.arrow")
+        arrays = {f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)}
+        arrays |= {f"field{i}": self.settled[of] for i, of in enumerate(self.schema.fields) if of in self.settled}
+        np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Snapshot":
+        schema = msgspec.json.decode((folder / "schema.json").read_bytes(), type=Schema)
+        frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
+        with np.load(folder / "positions.npz") as arrays:
+            parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
+            settled = {of: arrays[f"field{i}"] for i, of in enumerate(schema.fields) if f"field{i}" in arrays}
+        return cls(schema, frames, parents, settled)
+
+
+def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:
+    """Find the first row of `among` that equals each row of `keys`. Columns pair up by place."""
+    names = [f"key{index}" for index in range(keys.width)]
+    sides = []
+    for frame, other in ((keys, among), (among, keys)):
+        columns = []
+        for name, mine, theirs in zip(names, frame, other, strict=True):
+            common = pl.Float64 if mine.dtype.is_numeric() and theirs.dtype.is_numeric() else pl.String
+            columns.append((mine if mine.dtype == theirs.dtype else mine.cast(common)).alias(name))
+        sides.append(pl.DataFrame(columns))
+    targets = sides[1].with_row_index("position").unique(names, keep="first")
+    found = sides[0].join(targets, on=names, how="left", maintain_order="left").get_column("position")
+    return found.cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def resolve(link: Link, sources: pl.DataFrame, targets: pl.DataFrame) -> Positions:
+    """Follow a foreign key by its values."""
+    return look_up(pick(sources, link.columns), pick(targets, link.target_columns))
+
+
+def pick(frame: pl.DataFrame, names: tuple[str, ...] | list[str]) -> pl.DataFrame:
+    """Select columns by name. polars' own `select` would read a name such as `*` or `^a$` as a pattern."""
+    return pl.DataFrame([frame.get_column(name) for name in names])

@@ -1,0 +1,103 @@
+"""The store interface: the few things that each database does in its own way.
+
+The modules beside this one build every operation from these, once for both databases.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import polars as pl
+
+from graphmend.graph_schema.schema import Link, Schema, Table
+from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.store.dialect import Dialect
+
+T = TypeVar("T")
+Rows = list[tuple[Any, ...]]
+
+
+class Store(ABC):
+    location: str
+    dialect: Dialect
+    batch_rows: int
+    """How many cells one transaction should write."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def run(self, statement: str, **parameters: object) -> Rows: ...
+
+    @abstractmethod
+    def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
+        """Run a statement for each of the rows, whose columns it sees as variables."""
+
+    @abstractmethod
+    def query(self, statement: str) -> tuple[list[str], Rows]:
+        """Run a user's statement, and refuse it if it would write."""
+
+    @abstractmethod
+    def atomically(self, work: Callable[[], T]) -> T:
+        """Do the work in one transaction. It may be tried again, so it must touch nothing but the store."""
+
+    @abstractmethod
+    def lock(self, table: Table, rows: pl.Series) -> None:
+        """Keep other writers from these elements until the transaction ends."""
+
+    @abstractmethod
+    def has_label(self, label: str) -> bool: ...
+
+    @abstractmethod
+    def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
+        """Create the graph, then call `describe` to store what goes with it. On failure, leave nothing."""
+
+    @abstractmethod
+    def recover(self) -> None:
+        """Remove what a `create_graph` that was killed has left."""
+
+    @abstractmethod
+    def drop_graph(self, schema: Schema) -> None:
+        """Remove the graph, and everything of graphmend's."""
+
+    @abstractmethod
+    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+        """Read `_row` and the properties, in any order. A value of another type is null, and its row is listed."""
+
+    @abstractmethod
+    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
+        """Match a one-hop pattern, and read the `source` and `target` row of each match."""
+
+    @abstractmethod
+    def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
+        """Store decisions, which have an `id` too, as `Imputation` nodes with their relationships."""
+
+
+def link_matches(dialect: Dialect, schema: Schema, link: Link) -> str:
+    return f"MATCH {dialect.elements(schema.tables[link.source])} {dialect.step(schema, link, 'n', 'm')}"
+
+
+def edges_of(graph: Snapshot, link: Link) -> pl.DataFrame:
+    """The `source` and `target` row of each of a link's relationships."""
+    parents = graph.parents[link]
+    linked = parents >= 0
+    return pl.DataFrame({"source": graph.rows(link.source)[linked], "target": graph.rows(link.target)[parents[linked]]})
+
+
+def donor_names() -> pl.Expr:
+    """The `donors` property of an `Imputation`, such as `['Customer 17']`."""
+    donor = pl.element().struct
+    return pl.col("donors").list.eval(pl.concat_str(donor.field("label"), donor.field("key"), separator=" "))
+
+
+def evidence_of(schema: Schema, decisions: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """For each label of nodes: the `id` of an imputation, and the `row` of one of its donors."""
+    donors = decisions.select("id", "donors").explode("donors").drop_nulls().unnest("donors")
+    groups = donors.group_by("label", maintain_order=True)
+    return {label: g.select("id", "row") for (label,), g in groups if not schema.tables[label].relationship}

@@ -1,0 +1,93 @@
+"""What a store says about itself: its format, its schema and settings, and the files that it was loaded from."""
+
+import zlib
+from dataclasses import dataclass
+
+import msgspec
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.schema import OWN_LABELS, Schema
+from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.store.base import Store
+
+FORMAT = 1
+PART_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Catalog:
+    schema: Schema
+    config: Config
+    digest: str
+    """Equal for two loads of the same input."""
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    """A file as it was loaded. Export patches it, so that whatever graphmend did not change comes back as it was."""
+
+    name: str
+    layout: str
+    """How the file was read, in the loaders' own terms."""
+    content: bytes
+
+
+def find_catalog(store: Store) -> Catalog | None:
+    if not store.has_label("GraphmendStore"):
+        return None
+    statement = "MATCH (s:GraphmendStore {id: 'store'}) RETURN s.format, s.schema, s.config, s.digest"
+    for stored_format, schema, config, digest in store.run(statement):
+        if stored_format > FORMAT:
+            raise StoreError(f"{store.location} has format {stored_format}, from a later graphmend. Upgrade graphmend.")
+        return Catalog(msgspec.json.decode(schema, type=Schema), msgspec.json.decode(config, type=Config), digest)
+    return None
+
+
+def read_catalog(store: Store) -> Catalog:
+    if catalog := find_catalog(store):
+        return catalog
+    raise StoreError(f"Nothing is loaded in {store.location}. Run `graphmend load` first.")
+
+
+def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sources: list[StoredSource]) -> None:
+    nodes = [label for label, table in graph.schema.tables.items() if not table.relationship]
+    for label in (*OWN_LABELS, *nodes):
+        if store.has_label(label):
+            raise StoreError(f"{store.location} already has {label} nodes that graphmend did not make. Use another store.")
+
+    def describe() -> None:
+        for source in sources:
+            _store_source(store, source)
+        store.run(
+            "CREATE (:GraphmendStore {id: 'store', format: $format, schema: $schema, config: $config, digest: $digest})",
+            format=FORMAT,
+            schema=msgspec.json.encode(graph.schema).decode(),
+            config=msgspec.json.encode(config).decode(),
+            digest=digest,
+        )
+
+    store.create_graph(graph, describe)
+
+
+def read_sources(store: Store) -> list[StoredSource]:
+    parts: dict[str, list[bytes]] = {}
+    layouts = {}
+    statement = "MATCH (s:GraphmendSource) RETURN s.name, s.part, s.layout, s.content"
+    for name, _, layout, content in sorted(store.run(statement), key=lambda row: row[:2]):
+        parts.setdefault(name, []).append(content)
+        layouts.setdefault(name, layout)
+    return [StoredSource(name, layouts[name], zlib.decompress(b"".join(parts[name]))) for name in parts]
+
+
+def _store_source(store: Store, source: StoredSource) -> None:
+    packed = zlib.compress(source.content, level=1)
+    for part, start in enumerate(range(0, len(packed), PART_BYTES)):
+        store.run(
+            "CREATE (:GraphmendSource {id: $id, name: $name, part: $part, layout: $layout, content: $content})",
+            id=f"{source.name}/{part}",
+            name=source.name,
+            part=part,
+            layout="" if part else source.layout,
+            content=packed[start : start + PART_BYTES],
+        )

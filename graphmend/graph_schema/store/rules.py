@@ -1,0 +1,53 @@
+"""Rules as `GddRule` nodes."""
+
+import polars as pl
+from msgspec.structs import astuple
+
+from graphmend.graph_schema.errors import RuleError
+from graphmend.graph_schema.rule import Origin, RuleRecord, Strength
+from graphmend.graph_schema.rule_parser import parse_rule
+from graphmend.graph_schema.rule_text import by_usefulness, pattern_text, rule_id, rule_text
+from graphmend.graph_schema.store.base import Store
+
+
+def read_rules(store: Store) -> list[RuleRecord]:
+    """Read the rules, the most useful first."""
+    rows = store.run(
+        "MATCH (r:GddRule) WHERE NOT r.retired "
+        "RETURN r.text, r.origin, r.enabled, r.support, r.violations, r.confidence, r.usefulness"
+    )
+    records = [RuleRecord(parse_rule(text), Strength(*rest), Origin(origin), on) for text, origin, on, *rest in rows]
+    return by_usefulness(records)
+
+
+def save_rules(store: Store, records: list[RuleRecord]) -> None:
+    """Make these the store's rules. Any other that an imputation cites is kept as retired."""
+    rows = rule_table(records)
+    assignments = ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
+
+    def save() -> None:
+        store.run("MATCH (r:GddRule) SET r.retired = true")
+        store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {assignments}, r.retired = false")
+        store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")
+
+    store.atomically(save)
+
+
+def switch_rule(store: Store, identifier: str, *, enabled: bool) -> None:
+    statement = "MATCH (r:GddRule {id: $id}) WHERE NOT r.retired SET r.enabled = $enabled RETURN r.id"
+    if not store.run(statement, id=identifier, enabled=enabled):
+        raise RuleError(f"No rule has the id {identifier!r}. `graphmend rules` lists the ids.")
+
+
+def rule_table(records: list[RuleRecord]) -> pl.DataFrame:
+    rows = [
+        (rule_id(r.rule), rule_text(r.rule), pattern_text(r.rule.pattern), str(r.origin), r.enabled, *astuple(r.strength))
+        for r in records
+    ]
+    columns = {
+        **dict.fromkeys(["id", "text", "pattern", "origin"], pl.String),
+        "enabled": pl.Boolean,
+        **dict.fromkeys(["support", "violations"], pl.Int64),
+        **dict.fromkeys(["confidence", "usefulness"], pl.Float64),
+    }
+    return pl.DataFrame(rows, schema=columns, orient="row").unique("id", keep="first", maintain_order=True)

@@ -1,0 +1,250 @@
+"""A Neo4j server as the store."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import neo4j
+import polars as pl
+from neo4j import exceptions
+
+from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
+from graphmend.graph_schema.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
+from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.dialect import NEO4J
+
+TYPE_NAMES = {
+    ValueType.TEXT: "STRING",
+    ValueType.INTEGER: "INTEGER",
+    ValueType.REAL: "INTEGER | FLOAT",
+    ValueType.DATE: "DATE",
+    ValueType.DATETIME: "LOCAL DATETIME",
+    ValueType.BOOLEAN: "BOOLEAN",
+}
+PAGE_ROWS = 20_000
+
+
+class Neo4jStore(Store):
+    dialect = NEO4J
+    batch_rows = 10_000
+
+    def __init__(self, driver: neo4j.Driver, location: str, database: str | None = None) -> None:
+        self.location = location
+        self._driver = driver
+        self._session = driver.session(database=database)
+        self._database = database
+        self._transaction: neo4j.ManagedTransaction | None = None
+
+    @classmethod
+    def connect(cls, uri: str) -> Self:
+        if "@" in urlsplit(uri).netloc:
+            raise StoreError("The store's URI holds credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
+        password = os.environ.get("NEO4J_PASSWORD")
+        auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
+        logging.getLogger("neo4j").addHandler(logging.NullHandler())
+        with _translated(uri):
+            driver = neo4j.GraphDatabase.driver(
+                uri, auth=auth, connection_timeout=10, notifications_min_severity="OFF", telemetry_disabled=True
+            )
+            try:
+                driver.verify_connectivity()
+            except Exception:
+                driver.close()
+                raise
+        return cls(driver, uri, os.environ.get("NEO4J_DATABASE"))
+
+    def close(self) -> None:
+        self._session.close()
+        self._driver.close()
+
+    def run(self, statement: str, **parameters: object) -> Rows:
+        if self._transaction is None:
+            return self.atomically(partial(self.run, statement, **parameters))
+        return [tuple(record) for record in self._transaction.run(statement, parameters)]
+
+    def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
+        variables = ", ".join(f"cells[{index}] AS {name}" for index, name in enumerate(rows.columns))
+        statement = f"UNWIND $rows AS cells WITH {variables} {statement}"
+        batches = rows.iter_slices(self.batch_rows)
+        return [row for batch in batches for row in self.run(statement, rows=batch.rows(), **parameters)]
+
+    def query(self, statement: str) -> tuple[list[str], Rows]:
+        session = self._driver.session(database=self._database, default_access_mode=neo4j.READ_ACCESS)
+        with _translated(self.location), session:
+            result = session.run(statement)
+            return list(result.keys()), [tuple(record.data().values()) for record in result]
+
+    def atomically(self, work: Callable[[], T]) -> T:
+        if self._transaction is not None:
+            return work()
+
+        def within(transaction: neo4j.ManagedTransaction) -> T:
+            self._transaction = transaction
+            try:
+                return work()
+            finally:
+                self._transaction = None
+
+        with _translated(self.location):
+            return self._session.execute_write(within)
+
+    def lock(self, table: Table, rows: pl.Series) -> None:
+        # Only a real write takes the lock, and only a later statement sees what its last holder did.
+        statement = f"MATCH {self.dialect.elements(table, row='row')} SET n._lock = 1 REMOVE n._lock"
+        self.each(rows.unique().sort().to_frame("row"), statement)
+
+    def has_label(self, label: str) -> bool:
+        return bool(self.run(f"MATCH (n:{self.dialect.name(label)}) RETURN 1 LIMIT 1"))
+
+    def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
+        """A large graph does not fit one transaction, so a marker lets the next load clear up after a killed one."""
+        schema = graph.schema
+        labels = [label for label, table in schema.tables.items() if not table.relationship]
+        try:
+            self.run("CREATE (:GraphmendStore {id: 'loading', labels: $labels})", labels=labels)
+            self._create_indexes(schema)
+            for table in sorted(schema.tables.values(), key=lambda table: table.relationship is not None):
+                self._create_elements(graph, table)
+            for link in schema.foreign_keys:
+                ends = self._match_ends(link.source, link.target)
+                self.each(edges_of(graph, link), f"{ends} CREATE (a)-[:{self.dialect.name(link.type)}]->(b)")
+            describe()
+            self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
+        except BaseException:
+            with suppress(StoreError):  # the first error is the one to report
+                self._drop_labels(labels)
+            raise
+
+    def recover(self) -> None:
+        for (labels,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.labels"):
+            self._drop_labels(labels)
+
+    def drop_graph(self, schema: Schema) -> None:
+        self._drop_labels([label for label, table in schema.tables.items() if not table.relationship])
+
+    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+        types = {name: table.type_of(name) for name in (ROW, *table.properties)}
+        values = ", ".join(self._typed(f"n.{self.dialect.name(name)}", of) for name, of in types.items())
+        frames = [pl.DataFrame(schema={name: of.dtype for name, of in types.items()})]
+        misfits: dict[str, list[int]] = {}
+        for page in self._pages(table, f"MATCH {self.dialect.elements(table)}", values):
+            series = []
+            for (name, value_type), cells in zip(types.items(), zip(*page, strict=True), strict=True):
+                if list in set(map(type, cells)):
+                    misfits.setdefault(name, []).extend(r[0] for r, c in zip(page, cells, strict=True) if c == [])
+                    cells = tuple(None if cell == [] else cell for cell in cells)
+                series.append(_series(name, cells, value_type))
+            frames.append(pl.DataFrame(series))
+        return pl.concat(frames), misfits
+
+    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
+        pages = self._pages(schema.tables[link.source], link_matches(self.dialect, schema, link), f"n.{ROW}, m.{ROW}")
+        pairs = [pair for page in pages for pair in page]
+        return pl.DataFrame(pairs, schema={"source": pl.Int64, "target": pl.Int64}, orient="row")
+
+    def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
+        for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
+            table = schema.tables[label]
+            rows = cells.drop("label", "property").with_columns(
+                donor_names(),
+                key=table.type_of(table.identity).from_text(cells["key"]),
+                value=schema.type_of(Field(label, name)).from_text(cells["value"]),
+            )
+            properties = ", ".join(f"{column}: {column}" for column in rows.columns if column != "rule")
+            self.each(
+                rows,
+                f"MATCH (run:CleaningRun {{id: $run}}) MATCH {self.dialect.elements(table, row='row')} "
+                f"CREATE (i:Imputation {{label: $label, property: $property, {properties}}})-[:IN_RUN]->(run) "
+                + ("" if table.relationship else "CREATE (n)-[:HAS_IMPUTATION]->(i) ")
+                + "WITH i, rule MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)",
+                run=run,
+                label=label,
+                property=name,
+            )
+        for label, donors in evidence_of(schema, decisions).items():
+            donor = self.dialect.elements(schema.tables[label], row="row")
+            self.each(donors, f"MATCH (i:Imputation {{id: id}}) MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")
+
+    def _create_indexes(self, schema: Schema) -> None:
+        quote = self.dialect.name
+        unique = [(label, "id") for label in OWN_LABELS]
+        unique += [(label, ROW) for label, table in schema.tables.items() if not table.relationship]
+        indexed = {(f"(n:{quote(link.target)})", link.target_columns) for link in schema.foreign_keys}
+        indexed |= {(f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship}
+
+        def create() -> None:
+            for label, name in unique:
+                index = quote(f"graphmend {label}")
+                self.run(f"CREATE CONSTRAINT {index} IF NOT EXISTS FOR (n:{quote(label)}) REQUIRE n.{name} IS UNIQUE")
+            for number, (elements, names) in enumerate(sorted(indexed)):
+                columns = ", ".join(f"n.{quote(name)}" for name in names)
+                self.run(f"CREATE INDEX {quote(f'graphmend index {number}')} IF NOT EXISTS FOR {elements} ON ({columns})")
+
+        self.atomically(create)
+        self.run("CALL db.awaitIndexes()")
+
+    def _create_elements(self, graph: Snapshot, table: Table) -> None:
+        quote, frame = self.dialect.name, graph.frames[table.label]
+        properties = ", ".join(f"{quote(name)}: c{index}" for index, name in enumerate(frame.columns))
+        rows = frame.rename({name: f"c{index}" for index, name in enumerate(frame.columns)})
+        if edge := table.relationship:
+            source, target = (edges_of(graph, end)["target"] for end in table.ends)
+            create = f"CREATE (a)-[:{quote(edge.type)} {{{properties}}}]->(b)"
+            self.each(rows.with_columns(source=source, target=target), f"{self._match_ends(edge.start, edge.end)} {create}")
+        else:
+            self.each(rows, f"CREATE (:{quote(table.label)} {{{properties}}})")
+
+    def _match_ends(self, start: str, end: str) -> str:
+        quote = self.dialect.name
+        return f"MATCH (a:{quote(start)} {{{ROW}: source}}) MATCH (b:{quote(end)} {{{ROW}: target}})"
+
+    def _drop_labels(self, labels: list[str]) -> None:
+        quote = self.dialect.name
+        for kind, plural in (("CONSTRAINT", "CONSTRAINTS"), ("INDEX", "INDEXES")):
+            for (name,) in self.run(f"SHOW {plural} YIELD name WHERE name STARTS WITH 'graphmend ' RETURN name"):
+                self.run(f"DROP {kind} {quote(name)}")
+        # The store's own node goes last, so that a drop that is cut short can be repeated.
+        for label in sorted([*labels, *OWN_LABELS], key=lambda label: label == "GraphmendStore"):
+            while self.run(f"MATCH (n:{quote(label)}) WITH n LIMIT {self.batch_rows} DETACH DELETE n RETURN count(*)")[0][0]:
+                pass
+
+    def _pages(self, table: Table, matches: str, values: str) -> Iterator[list[list[Any]]]:
+        """The driver's cost is per record, so each record holds many rows."""
+        [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
+        statement = f"{matches} WITH * WHERE $after < n.{ROW} <= $after + {PAGE_ROWS} RETURN collect([{values}])"
+        for after in range(0, last or 0, PAGE_ROWS):
+            if page := self.run(statement, after=after)[0][0]:
+                yield page
+
+    @staticmethod
+    def _typed(value: str, value_type: ValueType) -> str:
+        """Times come as text, which is far quicker than the driver's objects. A value of another type comes as []."""
+        wanted = f"toString({value})" if value_type.is_time else value
+        return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"
+
+
+def _series(name: str, cells: tuple[Any, ...], value_type: ValueType) -> pl.Series:
+    if not value_type.is_time:
+        return pl.Series(name, cells, value_type.dtype, strict=False)
+    iso = pl.Series(name, cells, pl.String).str.replace(r"T(\d\d:\d\d)$", "T${1}:00")
+    return value_type.from_text(iso.str.replace("T", " "))
+
+
+@contextmanager
+def _translated(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except exceptions.AuthError as error:
+        raise StoreError(f"Neo4j at {uri} refused the login. Set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
+    except (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.TransientError) as error:
+        cause = str(error).splitlines()[0]
+        raise StoreUnavailableError(f"Neo4j at {uri} is not available ({cause}). Start it, or check --store.") from error
+    except exceptions.Neo4jError as error:
+        raise StoreError(f"Neo4j refused the statement: {error.message}") from error
+    except exceptions.ConfigurationError as error:
+        raise StoreError(f"{uri} is no address of a Neo4j server. Use bolt://HOST:7687 or neo4j://HOST.") from error

@@ -1,0 +1,45 @@
+"""Reading a graph into a snapshot."""
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.decision import Status
+from graphmend.graph_schema.schema import ROW, Field, Link, Schema
+from graphmend.graph_schema.snapshot import Positions, Snapshot, look_up, pick
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.provenance import read_decisions
+
+
+def read_snapshot(store: Store, schema: Schema) -> Snapshot:
+    """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
+    frames, settled = {}, {}
+    applied = read_decisions(store, schema, status=Status.APPLIED).partition_by("label", "property", as_dict=True)
+    for label, table in schema.tables.items():
+        frame, misfits = store.read_table(table)
+        frame = frame.sort(ROW).rechunk()
+        for name, value_type in table.properties.items():
+            values = frame.get_column(name)
+            no_evidence = frame[ROW].is_in([*table.unread_rows, *misfits.get(name, [])])
+            if values.dtype.is_float():
+                no_evidence |= ~values.is_finite().fill_null(True)
+            if (cells := applied.get((label, name))) is not None:
+                written = pl.DataFrame([cells["row"], value_type.from_text(cells["value"])])
+                no_evidence |= pl.Series(look_up(pick(frame, [ROW, name]), written) >= 0)
+            if no_evidence.any():
+                settled[Field(label, name)] = positions = np.flatnonzero(no_evidence.to_numpy())
+                frame = frame.with_columns(values.clone().scatter(positions, None))
+        frames[label] = frame
+    parents = {link: _read_parents(store, schema, link, frames, settled) for link in schema.links}
+    return Snapshot(schema, frames, parents, settled)
+
+
+def _read_parents(
+    store: Store, schema: Schema, link: Link, frames: dict[str, pl.DataFrame], settled: dict[Field, Positions]
+) -> Positions:
+    matches = store.read_link(schema, link).sort("target")
+    found = look_up(frames[link.source].select(ROW), matches.select("source"))
+    targets = look_up(matches.select("target"), frames[link.target].select(ROW))
+    parents = np.append(targets, -1)[found]
+    for column in link.columns:
+        parents[settled.get(Field(link.source, column), [])] = -1
+    return parents

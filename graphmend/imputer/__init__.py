@@ -1,0 +1,1 @@
+"""From a snapshot and its rules to one decision for each hole."""

@@ -1,0 +1,61 @@
+"""Saying where each chosen value came from: its method, its rule, and the records that counted most."""
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.decision import DONOR, Method
+from graphmend.graph_schema.schema import Field, to_text
+from graphmend.graph_schema.snapshot import Positions, Snapshot
+from graphmend.imputer.candidates import Candidates
+from graphmend.imputer.numbers.blend import Estimate
+from graphmend.imputer.proposals import Voter
+
+MOST_DONORS = 3
+TRUSTED_COPY = 0.9
+
+
+def attribute(candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None) -> pl.DataFrame:
+    """`method`, `rule`, `reason`, `donors` and `is_copied` for each chosen candidate. They are null for -1."""
+    has_value = np.flatnonzero(chosen >= 0)
+    rows = chosen[has_value]
+    counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
+    weight, agrees = candidates.shares[rows] * candidates.reliability, counts > 0.5 * totals
+    # A rule that names the value explains it better than a tendency that names it too.
+    weight += agrees * np.array([voter.rule is not None for voter in voters]) * (candidates.reliability > 0.5)
+    ranked = np.argsort(-weight, axis=1, kind="stable")
+    main = ranked[:, 0]
+    described = [(voter.method.value, voter.rule, f"From {voter.name}.") for voter in voters]
+    if estimate:
+        main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
+        described.append(_estimate_description(estimate))
+    is_copy = np.array([voter.is_copy for voter in voters]) & (candidates.reliability >= TRUSTED_COPY)
+    frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
+    best = ranked[:, :MOST_DONORS]
+    donors = np.where((np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None], np.take_along_axis(candidates.donors[rows], best, 1), -1)
+    labels = np.array([voter.donor_label for voter in voters])[best]
+    frame = frame.with_columns(
+        donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors),
+        is_copied=(agrees & is_copy).any(axis=1),
+    )
+    places = np.full(len(chosen), len(frame))
+    places[has_value] = np.arange(len(frame))
+    return frame.vstack(frame.clear(1))[places].with_columns(pl.col("is_copied").fill_null(False))
+
+
+def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> pl.Series:
+    """For each row of the two tables, its distinct donors. A position of -1 is none."""
+    found = [pl.DataFrame(schema={"cell": pl.Int64, "place": pl.Int64, **DONOR.to_schema()})]
+    for label in map(str, np.unique(labels[positions >= 0])):
+        cells, places = np.nonzero((labels == label) & (positions >= 0))
+        keys = snapshot.values(Field(label, snapshot.schema.tables[label].identity))
+        at = positions[cells, places]
+        found.append(pl.DataFrame({"cell": cells, "place": places, "label": label, "row": snapshot.rows(label)[at], "key": to_text(keys.gather(at))}))
+    donors = pl.concat(found).sort("cell", "place").unique(["cell", "label", "row"], keep="first", maintain_order=True)
+    lists = donors.group_by("cell").agg(donors=pl.struct("label", "row", "key"))
+    return pl.DataFrame({"cell": np.arange(len(positions))}).join(lists, on="cell", how="left", maintain_order="left")["donors"]
+
+
+def _estimate_description(estimate: Estimate) -> tuple[str, None, str]:
+    weights = {name: weight for name, weight in estimate.weights.items() if weight >= 0.05}
+    parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
+    return Method.MODEL.value, None, f"Estimated from the other values ({parts})."

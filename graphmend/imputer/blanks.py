@@ -1,0 +1,90 @@
+"""Telling holes from blanks that have no true value, such as the finishing position of a car that retired.
+
+Hidden cells vouch only for holes that resemble them. So this fits "is it blank?" to the other evidence, and marks
+the holes that lie where known cells are rare.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.boosting import Trees
+from graphmend.imputer.context import Context
+from graphmend.imputer.features import feature_terms, held_out_means
+from graphmend.rule_miner.columns import Column, Floats, Mask
+from graphmend.rule_miner.terms import Term, terms_at
+
+FOLDS = 5
+BINS = 32
+LONGEST_RUN = 30
+"""A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
+MOST_ROWS = 30_000
+OFTEN_BLANK = 0.3
+ODDS_RATIO = 8.0
+"""A hole stands apart where blanks are common, and their odds this many times those at a typical known cell."""
+
+
+class Apart(NamedTuple):
+    holes: Mask
+    telling: Field | None = None
+
+
+def standing_apart(context: Context, field: Field, holes: Positions) -> Apart:
+    nothing = Apart(np.zeros(len(holes), bool))
+    if context.config.column(field).blanks == "missing":
+        return nothing
+    random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
+    rows = np.concatenate([holes, known])
+    is_blank = (np.arange(len(rows)) < len(holes)).astype(float)
+    runs = np.cumsum((np.diff(holes, prepend=-2) != 1) | (np.arange(len(holes)) % LONGEST_RUN == 0))
+    folds = np.concatenate([runs % FOLDS, random.integers(FOLDS, size=len(known))])
+    rates = {}
+    for term in _terms(context, field):
+        rate = held_out_means(_groups(context, term, term.column(context.graph, rows)), is_blank, folds, prior_weight=1)
+        if _tells(rate, is_blank):
+            rates[term] = rate.astype(np.float32)
+    if not rates:
+        return nothing
+    features, fitted = np.column_stack(list(rates.values())), random.permutation(len(rows))[:MOST_ROWS]
+    trees = Trees(
+        features[fitted],
+        is_blank[fitted],
+        rounds=25,
+        objective="binary",
+        learning_rate=0.3,
+        num_leaves=6,
+        min_data_in_leaf=max(3, len(fitted) // 500),
+        monotone_constraints=[1] * len(rates),
+    )
+    log_odds = trees.score(features[: len(holes)])
+    typical = np.median(trees.score(features[len(holes) :][:: len(known) // 2_000 + 1]))
+    is_common = expit(log_odds) >= OFTEN_BLANK
+    is_apart = log_odds >= max(typical + np.log(ODDS_RATIO), logit(OFTEN_BLANK))
+    # Where most blanks are there by design, the rest are too, unless they lie among known cells.
+    return Apart(is_common if is_apart.mean() > 0.5 else is_apart, list(rates)[trees.importance().argmax()].field)
+
+
+def _terms(context: Context, field: Field) -> list[Term]:
+    """Keys are left out: that they grow with each new row says nothing about the row."""
+    own = [term for term in terms_at(context.schema, context.profile, field.label) if term.field != field]
+    terms = dict.fromkeys([*own, *feature_terms(context, field)])
+    return [term for term in terms if term.name not in context.schema.tables[term.field.label].key or not context.profile[term.field].unique]
+
+
+def _groups(context: Context, term: Term, column: Column) -> Positions:
+    """Equal values, or ranges of ordered ones. Blanks are a group too."""
+    described = context.profile[term.field]
+    if (described.kind.is_quantity or described.type.is_time) and len(column.domain) > 2 * BINS:
+        counts = np.bincount(column.codes[column.known], minlength=len(column.domain))
+        return np.append(BINS * np.cumsum(counts) // (counts.sum() + 1) + 1, 0)[column.codes]
+    return column.codes + 1
+
+
+def _tells(rate: Floats, is_blank: Floats) -> bool:
+    if rate.std() < 1e-9:
+        return False
+    correlation = np.corrcoef(rate, is_blank)[0, 1]
+    return bool(correlation > max(0.1, 3 / np.sqrt(len(rate))))

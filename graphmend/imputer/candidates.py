@@ -1,0 +1,109 @@
+"""The values that are proposed for each cell, and what speaks for each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.features import Matrix
+from graphmend.imputer.numbers.blend import Estimate
+from graphmend.imputer.precision import conform, is_right
+from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.trials import Target
+from graphmend.imputer.validation import fits_property
+from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within
+
+MOST_PER_CELL = 8
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A row for each cell and value, in order of cell."""
+
+    target: Target
+    cells: Positions
+    values: Column
+    counts: Matrix
+    """Each voter's votes for the candidate."""
+    totals: Matrix
+    """Each voter's votes for all the values of each cell."""
+    donors: Positions
+    occurrences: Positions
+    """How often the value is known, in the graph that the cell was asked in."""
+    is_estimate: Mask
+
+    @cached_property
+    def hidden(self) -> int:
+        """How many of the rows belong to hidden cells."""
+        return int(np.searchsorted(self.cells, len(self.target.hidden)))
+
+    @cached_property
+    def right(self) -> Mask:
+        """For the hidden cells' candidates."""
+        rows = np.arange(self.hidden)
+        described = self.target.context.profile[self.target.field]
+        return is_right(self.values.take(rows), self.target.truth.take(self.cells[rows]), described)
+
+    @cached_property
+    def shares(self) -> Matrix:
+        """A lone vote is worth less than a hundred unanimous ones."""
+        return self.counts / (self.totals[self.cells] + 0.5)
+
+    @cached_property
+    def reliability(self) -> Floats:
+        """How often each voter's clear favourite was right, allowing for few trials."""
+        is_favourite = self.counts[: self.hidden] > 0.5 * self.totals[self.cells[: self.hidden]]
+        return (is_favourite[self.right].sum(axis=0) + 1) / (is_favourite.sum(axis=0) + 2)
+
+
+def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> Candidates:
+    votes, described = proposals.votes.drop_nulls("value"), target.context.profile[target.field]
+    cells, voters, counts, totals = (votes[name].to_numpy() for name in ("cell", "voter", "count", "total"))
+    size, named = len(target.cells), votes["value"]
+    if estimate:
+        named = pl.concat([named, conform(pl.Series(estimate.scale.from_model(estimate.centre)), described)])
+    values = Column.of(named)
+    askers = np.concatenate([cells, np.arange(size if estimate else 0)])
+    _, first, candidate = np.unique(askers * (len(values.domain) + 1) + values.codes + 1, return_index=True, return_inverse=True)
+    is_estimate = np.zeros(len(first), bool)
+    is_estimate[candidate[len(cells) :]] = True
+    values, owners, candidate = values.take(first), askers[first], candidate[: len(cells)]
+
+    occurrences = _occurrences(target, owners, values)
+    fits = fits_property(target.context, target.field, values, occurrences)
+    promise = _promise(target, owners, values, candidate, voters, counts / (totals + 0.5)) + 1e3 * is_estimate
+    order = np.flatnonzero(fits)[np.lexsort((-promise[fits], owners[fits]))]
+    kept = order[ranks_within(owners[order]) < MOST_PER_CELL]
+
+    place = np.full(len(first), -1)
+    place[kept] = np.arange(len(kept))
+    counted = place[candidate] >= 0
+    at = place[candidate[counted]], voters[counted]
+    count_table, donors = np.zeros((len(kept), len(proposals.voters)), np.float32), np.full((len(kept), len(proposals.voters)), -1, np.int32)
+    np.add.at(count_table, at, counts[counted])  # two votes may round to one value
+    donors[at] = votes["donor"].to_numpy()[counted]
+    total_table = np.zeros((size, len(proposals.voters)), np.float32)
+    total_table[cells, voters] = totals
+    return Candidates(target, owners[kept], values.take(kept), count_table, total_table, donors, occurrences[kept], is_estimate[kept])
+
+
+def _occurrences(target: Target, cells: Positions, values: Column) -> Positions:
+    occurrences = np.zeros(len(cells), np.int64)
+    for view in target.views:
+        column = view.graph.column(target.field)
+        rows = np.arange(*np.searchsorted(cells, [view.span.start, view.span.stop]))
+        counts = np.bincount(column.codes[column.known], minlength=len(column.domain) + 1)
+        occurrences[rows] = counts[values.take(rows).codes_in(column.domain)]
+    return occurrences
+
+
+def _promise(target: Target, cells: Positions, values: Column, candidate: Positions, voters: Positions, shares: Floats) -> Floats:
+    """A first, rough score: the votes, each weighed by how often its voter is right."""
+    hidden = np.flatnonzero(cells < len(target.hidden))
+    right = np.zeros(len(cells))
+    right[hidden] = is_right(values.take(hidden), target.truth.take(cells[hidden]), target.context.profile[target.field])
+    weights = shares * (candidate < len(hidden))
+    merit = (np.bincount(voters, weights * right[candidate]) + 0.5) / (np.bincount(voters, weights) + 1)
+    return np.bincount(candidate, shares * merit[voters] ** 2, len(cells))

@@ -1,0 +1,103 @@
+"""Choosing one value for each hole of a property, and measuring how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.attribution import attribute
+from graphmend.imputer.blanks import Apart, standing_apart
+from graphmend.imputer.calibration import calibrate
+from graphmend.imputer.candidates import Candidates, gather
+from graphmend.imputer.numbers.blend import COVERAGE, Estimate, blend
+from graphmend.imputer.precision import rounded
+from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.ranking import rank
+from graphmend.imputer.trials import Target
+from graphmend.imputer.validation import Validator
+from graphmend.rule_miner.columns import Floats, ranks_within
+
+ATTEMPTS = 3
+LIKELY = 0.45
+"""For a quantity, a candidate that is less likely than this gives way to the estimate, which misses by less."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    field: Field
+    holes: pl.DataFrame
+    """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `reason`, `donors`, and
+    `is_vouched`, which is false where the hole is unlike the known cells."""
+    apart: Apart
+    reliability: dict[str, float]
+    """How often each voter was right on the hidden cells."""
+    accuracy: float
+    """The share of hidden cells whose chosen value was right."""
+
+
+def choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
+    hidden = len(target.hidden)
+    estimate = blend(target, proposals.estimates) if proposals.estimates.width else None
+    candidates = gather(target, proposals, estimate)
+    chances = rank(candidates, estimate)
+    preference = chances + LIKELY * candidates.is_estimate * (chances < LIKELY)
+    chosen, broken = _first_valid(candidates, np.minimum(preference, np.maximum(chances, LIKELY)), validator)
+
+    tried = chosen[:hidden][chosen[:hidden] >= 0]
+    confidence = calibrate(chances[tried], candidates.right[tried], np.append(chances, np.nan)[chosen])
+    real = chosen[hidden:]
+    holes = attribute(candidates, proposals.voters, real, estimate).with_columns(
+        position=target.holes,
+        value=candidates.values.take(real).series(),
+        confidence=pl.Series(confidence[hidden:], nan_to_null=True),
+        **_intervals(candidates, estimate, chosen, confidence),
+    )
+    no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
+    apart = standing_apart(target.context, target.field, target.holes)
+    holes = holes.with_columns(
+        reason=pl.when(pl.col("value").is_not_null()).then("reason").otherwise(no_value.fill_null(_nothing_fits(target))),
+        is_vouched=~pl.Series(apart.holes) | pl.col("is_copied"),
+    )
+    reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability, strict=True))
+    return Choices(target.field, holes.drop("is_copied"), apart, reliability, candidates.right[tried].sum() / hidden)
+
+
+def _first_valid(candidates: Candidates, preference: Floats, validator: Validator) -> tuple[Positions, list[str | None]]:
+    """Each cell's best candidate that breaks no rule, or -1. And the rule that its best candidate broke, if any."""
+    target = candidates.target
+    order = np.lexsort((-preference, candidates.cells))
+    attempt_of = ranks_within(candidates.cells[order])
+    chosen, broken = np.full(len(target.cells), -1), np.full(len(target.cells), None)
+    for view in target.views:
+        in_view = (candidates.cells[order] >= view.span.start) & (candidates.cells[order] < view.span.stop)
+        for attempt in range(ATTEMPTS):
+            rows = order[in_view & (attempt_of == attempt)]
+            rows = rows[chosen[candidates.cells[rows]] < 0]
+            if len(rows):
+                cells, values = candidates.cells[rows], candidates.values.take(rows).series()
+                rules = np.array(validator.broken_by_values(view.graph, target.field, target.cells[cells], values))
+                is_valid = np.array([rule is None for rule in rules])
+                chosen[cells[is_valid]] = rows[is_valid]
+                if attempt == 0:
+                    broken[cells] = rules
+    return chosen, list(broken)
+
+
+def _intervals(candidates: Candidates, estimate: Estimate | None, chosen: Positions, confidence: Floats) -> dict[str, pl.Series]:
+    target = candidates.target
+    described, hidden = target.context.profile[target.field], len(target.hidden)
+    if estimate is None:
+        return dict.fromkeys(("low", "high"), pl.Series([None] * len(target.holes), dtype=pl.Float64))
+    values, is_open = candidates.values.take(chosen).numbers, ~(confidence >= COVERAGE)
+    low, high = estimate.intervals(target.truth.numbers, is_open)
+    low, high = (np.where(is_open, rounded(bound, described), values + side * described.tolerance) for bound, side in ((low, -1), (high, 1)))
+    bounds = {"low": np.minimum(low, values), "high": np.maximum(high, values)}
+    return {name: pl.Series(bound[hidden:], nan_to_null=True) for name, bound in bounds.items()}
+
+
+def _nothing_fits(target: Target) -> str:
+    if target.context.profile[target.field].unique:
+        return "Each row has its own value, and nothing else spells this one."
+    return "Nothing suggests a value."

@@ -1,0 +1,68 @@
+"""What every step of imputing is given."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.profile import Profile
+from graphmend.graph_schema.rule import RuleRecord
+from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.shape import Shape
+from graphmend.imputer.settings import Settings
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.patterns import chains
+from graphmend.rule_miner.search.context import Search
+from graphmend.rule_miner.search.equalities import distinct_terms
+from graphmend.rule_miner.terms import Term, grouping_terms
+
+T = TypeVar("T")
+R = TypeVar("R")
+MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Context:
+    graph: EncodedGraph
+    profile: Profile
+    shapes: list[Shape]
+    rules: list[RuleRecord]
+    config: Config = field(default_factory=Config)
+    settings: Settings = field(default_factory=Settings)
+    _terms: dict[str, list[Term]] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Schema:
+        return self.graph.schema
+
+    @property
+    def search(self) -> Search:
+        return Search(self.graph, self.profile, self.shapes, self.config)
+
+    def random(self, of: Field, purpose: str) -> np.random.Generator:
+        """Each property has its own seed, so its results do not depend on which others have holes."""
+        return np.random.default_rng([self.settings.seed, zlib.crc32(f"{of}/{purpose}".encode())])
+
+    def grouping_terms(self, without: Field) -> list[Term]:
+        """The terms that can group a property's rows while the property itself is unknown."""
+        if (label := without.label) not in self._terms:
+            terms = grouping_terms(self.schema, self.profile, label, chains(self.shapes, label, 2))
+            self._terms[label] = distinct_terms(self.search, terms)
+        return [term for term in self._terms[label] if not term.depends_on(without)]
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Each item gets one thread, so results do not depend on the number of cores."""
+    threads = int(os.environ.get("GRAPHMEND_THREADS", 0)) or min(os.cpu_count() or 1, MOST_THREADS)
+    with threadpool_limits(1, "blas"):
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(cancel_futures=True)

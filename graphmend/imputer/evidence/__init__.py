@@ -1,0 +1,1 @@
+"""The sources that vote on the value of a cell."""

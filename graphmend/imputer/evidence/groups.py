@@ -1,0 +1,85 @@
+"""Votes from the rows that agree with a row on one to three terms."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.proposals import Voter
+from graphmend.rule_miner.columns import Floats, count_in, group_ids, sample
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.expectation import Votes, tally
+from graphmend.rule_miner.terms import Term, agreement_rule
+
+MOST_ROWS = 20_000
+SINGLES, PAIRS, TRIPLES = 10, 6, 2
+SEEDS = 5
+PARTNERS = 30
+Key = tuple[Term, ...]
+
+
+def commonest(field: Field) -> Source:
+    return Source(Voter("the commonest values"), partial(_votes, field, ()))
+
+
+def group_sources(context: Context, field: Field, rulebook: Rulebook) -> Iterator[Source]:
+    for key in _best_keys(context, field):
+        if agreement_rule(context.schema, key, Term.own(field)) not in rulebook.stored:
+            yield Source(Voter(f"rows with the same {' and '.join(map(str, key))}"), partial(_votes, field, key))
+
+
+def _votes(field: Field, key: Key, graph: EncodedGraph, cells: Positions) -> Votes:
+    rows = np.arange(graph.size(field.label))
+    groups = group_ids([term.column(graph, rows).codes for term in key], len(rows))
+    return tally(groups[cells], groups, graph.column(field), rows if key else np.full(len(rows), -1), field.label)
+
+
+def _best_keys(context: Context, field: Field) -> list[Key]:
+    """Grow keys from the best smaller ones, and prefer keys that help where those chosen before them do not."""
+    column = context.graph.column(field)
+    known = np.flatnonzero(column.known)
+    rows = known[sample(len(known), MOST_ROWS)]
+    values = column.codes[rows]
+    codes = {term: term.column(context.graph, rows).codes for term in context.grouping_terms(field)}
+    chance = (count_in(values, values) - 1) / len(values)
+
+    def merits(key: Key) -> Floats:
+        """The share of each row's group that has the row's value, drawn towards chance in a small group."""
+        groups = group_ids([codes[term] for term in key], len(rows))
+        alike = group_ids([groups, values], len(rows))
+        return np.where(groups < 0, chance, (count_in(alike, alike) - 1 + chance) / np.maximum(count_in(groups, groups), 1))
+
+    singles = {(term,): merits((term,)) for term in codes}
+    ranked = sorted(singles, key=lambda key: -singles[key].mean())
+    chosen = _complementary(singles, chance, SINGLES)
+    partners = sorted(ranked, key=lambda key: bool(key[0].path or key[0].part))[:PARTNERS]
+    seeds, best = list(dict.fromkeys([*chosen[:SEEDS], *ranked[:2]])), singles
+    for most in (PAIRS, TRIPLES):
+        if not seeds or max(best[seed].mean() for seed in seeds) > 0.9:
+            break
+        order = list(codes).index
+        keys = {tuple(sorted({*s, *p}, key=order)) for s in seeds for p in partners if all(t.field != p[0].field for t in s)}
+        best = {key: merits(key) for key in sorted(keys, key=lambda key: [*map(order, key)])}
+        seeds = _complementary(best, np.max([singles[key] for key in chosen[:3] if key in singles] or [chance], axis=0), most)
+        chosen, seeds = chosen + seeds, seeds[:2]
+    return chosen
+
+
+def _complementary(merits: dict[Key, Floats], start: Floats, most: int) -> list[Key]:
+    keys: Sequence[Key] = list(merits)
+    if not keys:
+        return []
+    table, reached, chosen = np.array(list(merits.values()), np.float32), start.astype(np.float32), []
+    own_gain = table.mean(axis=1) - start.mean()
+    for _ in range(min(most, len(keys))):
+        # A key that repeats another still helps where the other's cell is blank, or as a second opinion.
+        gains = np.maximum(table - reached, 0).mean(axis=1) + 0.3 * own_gain
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        reached = np.maximum(reached, table[chosen[-1]])
+    return [keys[index] for index in chosen]

@@ -1,0 +1,140 @@
+"""Values that are spelled from the row's other cells, and so need not occur anywhere else.
+
+A value may be cut out of another cell (a town from an airport's name) or put together from several (an e-mail
+address). Both are learned from examples: each known value suggests recipes, and those that often work are kept.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.schema import Field, ValueType, to_text
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.proposals import Voter
+from graphmend.rule_miner.columns import Column, sample
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.expectation import Votes
+
+EXAMPLES = 300
+LEAST_HITS = 4
+TRIED_RECIPES, KEPT_RECIPES = 24, 6
+LONGEST_TEXT = 200
+STYLES: dict[str, tuple[Callable[[str], str], Callable[[pl.Series], pl.Series]]] = {
+    "as it is": (str, lambda texts: texts),
+    "in lower case": (str.lower, lambda texts: texts.str.to_lowercase()),
+    "in upper case": (str.upper, lambda texts: texts.str.to_uppercase()),
+    "with spaces": (lambda text: text.replace("_", " "), lambda texts: texts.str.replace_all("_", " ")),
+    "without spaces": (lambda text: text.replace(" ", "_"), lambda texts: texts.str.replace_all(" ", "_")),
+    "as a slug": (lambda text: text.lower().replace(" ", "-"), lambda t: t.str.to_lowercase().str.replace_all(" ", "-")),
+}
+
+
+class Piece(NamedTuple):
+    name: str
+    style: str
+    pattern: str = ""
+    """If given, the piece is what its one group matches."""
+
+
+Recipe = tuple[Piece | str, ...]
+
+
+def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
+    graph, column = context.graph, context.graph.column(field)
+    if context.profile[field].distinct < 5:
+        return
+    known = np.flatnonzero(column.known)
+    rows = known[sample(len(known), EXAMPLES)]
+    wanted = to_text(column.take(rows).series())
+    names = [f.name for f in context.schema.fields if f.label == field.label and f != field and context.profile[f].distinct > 1]
+    if context.schema.type_of(field) is not ValueType.TEXT:  # a number or a date can be cut only out of a text
+        names = [name for name in names if context.schema.type_of(Field(field.label, name)) is ValueType.TEXT]
+    texts = {name: _texts(graph, field.label, name, rows).to_list() for name in names}
+    suggested: Counter[Recipe] = Counter()
+    for index, value in enumerate(wanted):
+        cells = {name: text for name in names if (text := texts[name][index]) and len(text) <= LONGEST_TEXT}
+        suggested.update([*_cuts(value, cells), *_joins(value, cells)])
+    recipes = [recipe for recipe, count in suggested.most_common(TRIED_RECIPES) if count >= LEAST_HITS]
+    hits = {recipe: (_cook(recipe, graph, field.label, rows) == wanted).fill_null(False).to_numpy() for recipe in recipes}
+    missed = np.ones(len(rows), bool)
+    for number in range(1, min(KEPT_RECIPES, len(hits)) + 1):
+        best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + 0.05 * hits[recipe].sum())
+        missed &= ~hits.pop(best)
+        read = " and ".join(dict.fromkeys(piece.name for piece in best if isinstance(piece, Piece)))
+        yield Source(Voter(f"the spelling of {read} (way {number})"), partial(_votes, field, best))
+
+
+def _cuts(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
+    """Patterns that find the value in a longer cell by what stands before it, and by its length or what follows."""
+    folded = value.lower()
+    for name, cell in cells.items():
+        if len(cell) <= len(value) or folded not in cell.lower().replace("_", " "):
+            continue
+        for style, (restyle, _) in STYLES.items():
+            if found := re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text := restyle(cell)):
+                before, after = text[: found.start()], text[found.end() :]
+                marks = {re.search(mark, before)[0] for mark in (r".?$", r"[^\W_]*[\W_]*$")}  # type: ignore[index]
+                starts = [f"^{skip}{_escaped(mark)}" for mark in sorted(marks) for skip in (".*?", ".*")] if before else ["^"]
+                follower = re.match(r"[\W_]*[^\W_]*", after)[0]  # type: ignore[index]
+                ends = [f"(.+?){_escaped(follower)}", f"(.+?){_escaped(after[0])}"] if after else ["(.+)$"]
+                ends.append(rf"([^ ]+(?: [^ ]+){{{value.count(' ')}}})")
+                ends.append(rf"(.+)(?: [^ ]+){{{after.count(' ')}}}$")
+                yield from ((Piece(name, style, start + end),) for start in starts for end in dict.fromkeys(ends))
+                break
+        else:
+            if cell.startswith(value):
+                yield (Piece(name, "as it is", f"^(.{{{len(value)}}})"),)
+
+
+def _joins(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
+    """The value as other cells with fixed text between them. A lone letter may be a cell's initial."""
+    folded = re.sub("[ _-]", " ", value.lower())
+    inside = [name for name, cell in cells.items() if len(cell) > 1 and re.sub("[ _-]", " ", cell.lower()) in folded]
+    parts: list[Piece | str] = [value]
+    for name in sorted(inside, key=lambda name: -len(cells[name])):
+        for style, (restyle, _) in STYLES.items():
+            text = restyle(cells[name])
+            place = next((i for i, part in enumerate(parts) if isinstance(part, str) and text in part), None)
+            if place is not None:
+                before, _, after = str(parts[place]).partition(text)
+                parts[place : place + 1] = [part for part in (before, Piece(name, style), after) if part]
+                break
+    if parts == [value] or parts == [Piece(inside[0], "as it is")]:
+        return
+    yield tuple(parts)
+    if isinstance(lead := parts[0], str) and len(lead.rstrip("._-")) == 1:
+        style = "in lower case" if lead.islower() else "in upper case"
+        for name in (name for name, cell in cells.items() if cell[0].lower() == lead[0].lower()):
+            yield (Piece(name, style, "^(.)"), lead[1:], *parts[1:])
+
+
+def _escaped(text: str) -> str:
+    return pl.escape_regex(text)
+
+
+def _texts(graph: EncodedGraph, label: str, name: str, rows: Positions) -> pl.Series:
+    return to_text(graph.read(label, rows, (), name).series())
+
+
+def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> pl.Series:
+    result = pl.Series([""] * len(rows), dtype=pl.String)
+    for piece in recipe:
+        if isinstance(piece, str):
+            result = result + piece
+        else:
+            texts = STYLES[piece.style][1](_texts(graph, label, piece.name, rows))
+            result = result + (texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts)
+    return result
+
+
+def _votes(field: Field, recipe: Recipe, graph: EncodedGraph, cells: Positions) -> Votes:
+    values = Column.of(_cook(recipe, graph, field.label, cells))
+    asked = np.flatnonzero(values.known)
+    return Votes(asked, values.take(asked), np.ones(len(asked)), np.ones(len(asked)), np.full(len(asked), -1), field.label)

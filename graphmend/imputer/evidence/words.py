@@ -1,0 +1,67 @@
+"""Votes from the rows that share words with a row: "IPA" in a beer's name, or the area code in a number."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.schema import Field, ValueType
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.proposals import Voter
+from graphmend.rule_miner.columns import Column, Domain, sample, spread
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.expectation import Votes, tally
+from graphmend.rule_miner.terms import Term, terms_at
+
+MOST_COLUMNS = 6
+MOST_DONORS = 30_000
+MOST_WORDS = 24
+
+
+def text_terms(context: Context, field: Field) -> list[Term]:
+    """The row's other texts with many different values, the most varied first."""
+    terms = [
+        term
+        for term in terms_at(context.schema, context.profile, field.label)
+        if term.field != field and context.schema.type_of(term.field) is ValueType.TEXT
+    ]
+    return sorted(terms, key=lambda term: -context.profile[term.field].distinct)
+
+
+def word_sources(context: Context, field: Field) -> Iterator[Source]:
+    terms = [t for t in text_terms(context, field) if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)]
+    for term in terms[:MOST_COLUMNS]:
+        yield Source(Voter(f"rows with like words in {term}"), partial(_votes, field, term))
+
+
+def _votes(field: Field, term: Term, graph: EncodedGraph, cells: Positions) -> Votes:
+    column = graph.column(field)
+    donors = np.flatnonzero(column.known)
+    donors = donors[np.sort(sample(len(donors), MOST_DONORS))] if len(donors) > MOST_DONORS else donors
+    asker, asked_words = words_in(term.column(graph, cells))
+    holder, held_words = words_in(term.column(graph, donors))
+    by_word = tally(asked_words, held_words, column.take(donors[holder]), donors[holder], field.label)
+    # A word counts as far as the rows that have it agree.
+    weights = (by_word.count / (by_word.total + 1)) ** 2
+    return tally(np.arange(len(cells)), asker[by_word.cells], by_word.values, by_word.donors, field.label, weights)
+
+
+def words_in(column: Column) -> tuple[Positions, Positions]:
+    """For each word of each cell: the cell's index, and the word's code."""
+    starts, lengths, words = column.domain.remember("words", _split)
+    owners, places = spread(starts[column.codes], lengths[column.codes])
+    return owners, words[places]
+
+
+def _split(domain: Domain) -> tuple[Positions, Positions, Positions]:
+    """Words, pairs of words and the text's endings, which carry much in names."""
+    text = pl.col("text").str.to_lowercase()
+    words = text.str.extract_all(r"\p{L}+|\p{N}+").list.head(MOST_WORDS)
+    pairs = words.list.eval(pl.element() + " " + pl.element().shift(-1)).list.drop_nulls()
+    endings = [text.str.tail(length) + "$" for length in (1, 2, 3)]
+    lists = domain.values.to_frame("text").select(pl.concat_list(words, pairs, *endings).list.unique(maintain_order=True))
+    lengths = np.append(lists.to_series().list.len().to_numpy().astype(np.int64), 0)
+    return np.cumsum(lengths) - lengths, lengths, Column.of(lists.to_series().explode()).codes

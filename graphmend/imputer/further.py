@@ -1,0 +1,102 @@
+"""Further passes: confident values let rules reach more holes, as a line's price does for its invoice's total."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.rule import Total
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.attribution import TRUSTED_COPY, donor_lists
+from graphmend.imputer.choice import Choices
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.imputer.precision import conformed
+from graphmend.imputer.proposals import Voter
+from graphmend.imputer.validation import Validator, fits_property
+from graphmend.rule_miner.columns import Floats, count_in
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.evaluation import Matches
+from graphmend.rule_miner.expectation import Expectation
+
+CONFIDENT = 0.9
+MOST_PASSES = 3
+
+
+def with_further_passes(context: Context, rulebook: Rulebook, validator: Validator, choices: dict[Field, Choices]) -> dict[Field, Choices]:
+    for _ in range(MOST_PASSES):
+        filled, doubts = context.graph, {}
+        for field, chosen in choices.items():
+            sure = chosen.holes.filter("is_vouched", pl.col("confidence") >= CONFIDENT)
+            if len(sure):
+                filled = filled.filling(field, sure["position"].to_numpy(), sure["value"])
+                doubts[field] = np.zeros(context.graph.size(field.label) + 1)
+                doubts[field][sure["position"]] = -np.log(sure["confidence"].to_numpy())
+        before, choices = choices, dict(choices)
+        for field, chosen in before.items():
+            for voter, expectation in rulebook.reaching.get(field, []):
+                if chosen.reliability.get(voter.name, 0) >= CONFIDENT and any(cell.field in doubts for cell in expectation.plan.cells()):
+                    choices[field] = _improved(context, validator, filled, doubts, choices[field], voter, expectation)
+        if all(choices[field] is before[field] for field in choices):
+            break
+    return choices
+
+
+def _improved(
+    context: Context,
+    validator: Validator,
+    filled: EncodedGraph,
+    doubts: dict[Field, Floats],
+    chosen: Choices,
+    voter: Voter,
+    expectation: Expectation,
+) -> Choices:
+    field, holes, described = chosen.field, chosen.holes, context.profile[chosen.field]
+    places = np.flatnonzero(~filled.column(field).known[holes["position"].to_numpy()])
+    cells = holes["position"].to_numpy()[places]
+    if not len(cells):
+        return chosen
+    votes = expectation.votes(filled, cells)
+    column = filled.column(field)
+    values = conformed(votes.values, described, column)
+    # Only what a filled value made possible is new. The ranking has weighed the rest already.
+    doubt = _doubt(filled, doubts, expectation, cells)[votes.cells]
+    confidence = chosen.reliability[voter.name] * np.exp(-doubt)
+    is_better = (doubt > 0) & (votes.count == votes.total) & (confidence > holes["confidence"].fill_null(0).to_numpy()[places[votes.cells]])
+    is_better &= fits_property(context, field, values, count_in(values.codes_in(column.domain), column.codes))
+    kept = np.flatnonzero(is_better)
+    rules = validator.broken_by_values(filled, field, cells[votes.cells[kept]], values.take(kept).series()) if len(kept) else []
+    kept = kept[[rule is None for rule in rules]] if len(kept) else kept
+    if not len(kept):
+        return chosen
+    at, numbers = places[votes.cells[kept]], values.take(kept).numbers if described.kind.is_quantity else np.full(len(kept), np.nan)
+    updates = holes[at].with_columns(
+        value=values.take(kept).series(),
+        confidence=confidence[kept],
+        low=pl.Series(numbers - described.tolerance, nan_to_null=True),
+        high=pl.Series(numbers + described.tolerance, nan_to_null=True),
+        method=pl.lit(voter.method.value),
+        rule=pl.lit(voter.rule),
+        reason=pl.lit(f"From {voter.name}, with other values that this run filled."),
+        donors=donor_lists(context.graph.snapshot, np.full((len(kept), 1), votes.donor_label), votes.donors[kept, None]),
+        is_vouched=pl.Series(~chosen.apart.holes[at] | (voter.is_copy and chosen.reliability[voter.name] >= TRUSTED_COPY)),
+    )
+    return replace(chosen, holes=pl.concat([updates, holes]).unique("position", keep="first").sort("position"))
+
+
+def _doubt(filled: EncodedGraph, doubts: dict[Field, Floats], expectation: Expectation, cells: Positions) -> Floats:
+    """For each cell, minus the log of the chance that all the filled values that its matches read are right."""
+    fitted = expectation.plan
+    asking, asked = expectation.matches_at(filled, cells)
+    is_total = isinstance(fitted.then.right, Total)
+    matches = Matches.of_side(fitted, filled) if is_total else asking
+    doubt = np.zeros(len(matches))
+    for cell in sorted(fitted.cells(), key=str):
+        if cell.side == expectation.cell.side and cell.field in doubts:
+            doubt += doubts[cell.field][matches.nodes(cell.side, cell.path)]
+    if is_total:
+        doubt = np.bincount(matches.parents(), doubt, 1)[asking.parents()]
+    worst = np.zeros(len(cells))
+    np.maximum.at(worst, asked, doubt)
+    return worst

@@ -1,0 +1,1 @@
+"""Estimates of quantities, and their intervals."""

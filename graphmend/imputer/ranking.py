@@ -1,0 +1,119 @@
+"""Learning from the hidden cells which candidates to believe.
+
+A linear model chooses among each cell's candidates, or "none of them". It is steady on a few dozen cells. Where there
+are enough, boosted trees correct it. Each hidden cell is scored by models that did not learn from it.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.boosting import Trees
+from graphmend.imputer.candidates import Candidates
+from graphmend.imputer.features import Matrix
+from graphmend.imputer.numbers.blend import Estimate
+from graphmend.rule_miner.columns import Floats, Mask
+
+FOLDS = 3
+RIDGE = 1.0
+NEWTON_STEPS = 8
+LEAST_MISTAKES_FOR_TREES = 15
+
+
+def rank(candidates: Candidates, estimate: Estimate | None) -> Floats:
+    """The chance that each candidate is right."""
+    cells, hidden = candidates.cells, candidates.hidden
+    linear, context = _features(candidates, estimate)
+    # A voter is believed a little until the hidden cells say otherwise.
+    start = np.zeros(linear.shape[1])
+    start[: candidates.counts.shape[1]] = 1.0
+    chances, fold_of = np.zeros(len(cells)), np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
+    for fold in range(FOLDS):
+        fitted, asked = np.flatnonzero((fold_of != fold) & (fold_of >= 0)), np.flatnonzero((fold_of == fold) | (fold_of < 0))
+        right = candidates.right[fitted]
+        weights = _fit_choice(linear[fitted], cells[fitted], right, start)
+        own, chance = (_choice(linear[rows] @ weights, cells[rows]) for rows in (fitted, asked))
+        if min((right & (own < 0.5)).sum() + (~right & (own > 0.5)).sum(), right.sum() // 4) >= LEAST_MISTAKES_FOR_TREES:
+            chance = _corrected(candidates, context, (fitted, own), (asked, chance))
+        chances[asked] += chance / np.where(fold_of[asked] < 0, FOLDS, 1)
+    return chances
+
+
+def _features(candidates: Candidates, estimate: Estimate | None) -> tuple[Matrix, Matrix]:
+    """The linear model's inputs, and what the trees see beside the voters' shares."""
+    described = candidates.target.context.profile[candidates.target.field]
+    prior = ((candidates.occurrences + 0.5) / (described.known + 1)).astype(np.float32)[:, None]
+    lift = np.log((candidates.counts / prior + 2) / (candidates.totals[candidates.cells] + 2)) / 3
+    general = [np.ones(len(prior)), np.log(prior[:, 0]) / 2, candidates.occurrences == 0, (candidates.counts > 0).mean(axis=1)]
+    if estimate:
+        apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells])
+        spread = estimate.spread[candidates.cells]
+        general += [candidates.is_estimate, np.log1p(apart / spread), np.minimum(apart / spread, 5), np.log(spread) / 2]
+    others = np.column_stack(general).astype(np.float32)
+    return np.hstack([candidates.shares * 2, lift, others]), others[:, 1:]
+
+
+def _choice(scores: Floats, cells: Positions) -> Floats:
+    """A softmax over each cell's candidates and one more choice, with the score 0, that all are wrong."""
+    odds = np.exp(np.clip(scores, -50, 50).astype(np.float64))
+    return odds / (1 + np.bincount(cells, odds)[cells])
+
+
+def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) -> Matrix:
+    """Newton's method on the softmax's loss, with a pull towards `start`."""
+    weights = start.astype(np.float32)
+    if not len(cells):
+        return weights
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    wanted = right / np.maximum(np.bincount(cells, right)[cells], 1)  # within a tolerance, several may be right
+
+    def loss(trial: Matrix) -> tuple[float, Floats]:
+        scores = features @ trial
+        normalisers = np.log1p(np.add.reduceat(np.exp(np.clip(scores, -50, 50).astype(np.float64)), starts))
+        return normalisers.sum() - wanted @ np.minimum(scores, 50) + RIDGE / 2 * ((trial - start) ** 2).sum(), _choice(scores, cells)
+
+    best, chances = loss(weights)
+    for _ in range(NEWTON_STEPS):
+        weighted = features * chances[:, None].astype(np.float32)
+        means = np.add.reduceat(weighted, starts)
+        curvature = (weighted.T @ features - means.T @ means).astype(np.float64) + RIDGE * np.eye(len(weights))
+        step = np.linalg.solve(curvature, (chances - wanted).astype(np.float32) @ features + RIDGE * (weights - start))
+        for length in (1, 0.3, 0.1, 0.01):
+            if (result := loss(trial := (weights - length * step).astype(np.float32)))[0] < best:
+                break
+        else:
+            break
+        gain, weights, (best, chances) = best - result[0], trial, result
+        if gain < 0.002 * best:
+            break
+    return weights
+
+
+def _corrected(candidates: Candidates, context: Matrix, fitted: tuple[Positions, Floats], asked: tuple[Positions, Floats]) -> Floats:
+    def inputs(rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
+        cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
+        rivals = np.bincount(cells, chance)[cells] - chance
+        table = np.column_stack([candidates.shares[rows], scores, rivals, candidates.totals[cells], context[rows]])
+        return table.astype(np.float32), scores
+
+    likely = fitted[1] > 0.003  # the rest teach nothing, and are most of the rows
+    features, scores = inputs(*fitted)
+    rising = candidates.shares.shape[1] + 1
+    trees = Trees(
+        features[likely],
+        candidates.right[fitted[0][likely]],
+        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40)),
+        start=scores[likely],
+        objective="binary",
+        learning_rate=0.12,
+        num_leaves=8,
+        min_data_in_leaf=20,
+        lambda_l2=10,
+        max_bin=31,
+        # More votes never count against a value. Otherwise trees learn that a hidden cell lowers its own value's count.
+        monotone_constraints=[1] * rising + [0] * (features.shape[1] - rising),
+    )
+    features, scores = inputs(*asked)
+    chances, cells = expit(scores + trees.score(features)), candidates.cells[asked[0]]
+    has_tolerance = candidates.target.context.profile[candidates.target.field].tolerance
+    return chances if has_tolerance else chances / np.maximum(np.bincount(cells, chances)[cells], 1)

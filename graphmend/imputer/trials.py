@@ -1,0 +1,124 @@
+"""Hiding known cells in the shapes of the real holes.
+
+Sources are asked about a hidden cell in a graph that lacks it, so its value cannot reach its own evidence.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmend.graph_schema.profile import run_lengths
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.rule_miner.columns import Column, Mask
+from graphmend.rule_miner.encoded import EncodedGraph
+
+FOLDS = 6
+"""No round hides more than one in this many known cells."""
+HIDDEN_CELLS = (1_000, 6_000)
+HIDDEN_PER_HOLE = 20
+
+
+@dataclass(frozen=True)
+class HoleShape:
+    """The runs of a property's holes: how long each is, and which other properties are blank with it."""
+
+    lengths: Positions
+    companions: dict[Field, Mask]
+
+    @classmethod
+    def of(cls, context: Context, field: Field, holes: Positions) -> "HoleShape":
+        lengths = run_lengths(holes)
+        middles = holes[np.cumsum(lengths) - (lengths + 1) // 2]
+        known = context.graph.column(field).known
+        companions = {}
+        for other in context.schema.fields:
+            if other.label == field.label and other != field and context.profile[other].holes:
+                blank = ~context.graph.column(other).known
+                usual, with_holes = blank[known].mean(), blank[holes].mean()
+                if with_holes - usual > max(0.15, 3 * np.sqrt(usual * (1 - usual) / len(holes))):
+                    companions[other] = blank[middles]
+        longest = min(20 * np.median(lengths), max(1, known.sum() // (2 * FOLDS)))
+        return cls(np.minimum(lengths, int(longest)), companions)
+
+    def cut(self, size: int, random: np.random.Generator) -> tuple[Positions, dict[Field, Mask]]:
+        """Cut rows into blocks that look like the runs: each row's block, and the rows that lack each companion."""
+        runs = random.integers(len(self.lengths), size=ceil(size / self.lengths.min()))
+        blocks = np.searchsorted(np.cumsum(self.lengths[runs]), np.arange(size), "right")
+        return blocks, {other: blank[runs][blocks] for other, blank in self.companions.items()}
+
+
+class Round(NamedTuple):
+    cells: Positions
+    companions: dict[Field, Positions]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A property with holes. Its cells are numbered through the hidden ones, round by round, and then the holes."""
+
+    context: Context
+    field: Field
+    holes: Positions
+    shape: HoleShape
+    rounds: list[Round]
+
+    @classmethod
+    def of(cls, context: Context, field: Field) -> "Target":
+        holes = context.graph.snapshot.holes(field)
+        known, shape = context.graph.column(field).known, HoleShape.of(context, field, holes)
+        random = context.random(field, "trials")
+        blocks, companions = shape.cut(len(known), random)
+        wanted = np.clip(HIDDEN_PER_HOLE * len(holes), *HIDDEN_CELLS)
+        folds = max(FOLDS, known.sum() // wanted)
+        # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
+        fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]
+        rounds: list[Round] = []
+        for fold in np.unique(fold_of[known]):
+            if sum(len(earlier.cells) for earlier in rounds) < 0.8 * wanted or known.sum() <= wanted:
+                cells = np.flatnonzero(known & (fold_of == fold))
+                rounds.append(Round(cells, {other: cells[blank[cells]] for other, blank in companions.items()}))
+        return cls(context, field, holes, shape, rounds)
+
+    @cached_property
+    def hidden(self) -> Positions:
+        return np.concatenate([trial.cells for trial in self.rounds])
+
+    @cached_property
+    def cells(self) -> Positions:
+        return np.concatenate([self.hidden, self.holes])
+
+    @cached_property
+    def truth(self) -> Column:
+        return self.context.graph.column(self.field).take(self.hidden)
+
+    @cached_property
+    def views(self) -> list["View"]:
+        """The graph as it is for each round's cells, and last as it is for the holes."""
+        return list(self._views())
+
+    def _views(self) -> Iterator["View"]:
+        first = 0
+        for trial in self.rounds:
+            graph = self.context.graph
+            for field, rows in {self.field: trial.cells, **trial.companions}.items():
+                graph = graph.hiding(field, rows)
+            yield View(graph, trial.cells, first)
+            first += len(trial.cells)
+        yield View(self.context.graph, self.holes, first)
+
+
+class View(NamedTuple):
+    graph: EncodedGraph
+    cells: Positions
+    first: int
+    """The number of its first cell among the target's."""
+
+    @property
+    def span(self) -> slice:
+        return slice(self.first, self.first + len(self.cells))

@@ -1,0 +1,165 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePath
+
+import chardet
+import polars as pl
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.header import SAMPLE_ROWS, count_title_rows, has_header, usual_width
+from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
+from graphmend.loaders.raw import Edits, RawTable
+
+DELIMITERS = ",;\t|"
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp932"]
+BATCH_ROWS = 20_000
+
+
+class Delimited(Struct, frozen=True, tag="delimited"):
+    """How one file is laid out."""
+
+    encoding: str
+    delimiter: str
+    title_rows: int = 0
+    has_header: bool = True
+
+    @classmethod
+    def detect(cls, name: str, content: bytes, config: Config) -> "Delimited":
+        declared = config.table(PurePath(name).stem)
+        encoding = declared.encoding or config.encoding or _detect_encoding(name, content)
+        text = _decode(name, content, encoding)
+        delimiter = declared.delimiter or max(DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
+        sample = [record for record, _ in islice(_records(name, text, delimiter), SAMPLE_ROWS)]
+        if not any(map(any, sample)):
+            raise InputError(f"{name} is empty. Remove it, or give it a header and rows.")
+        check_columns(name, usual_width(sample))
+        title_rows = count_title_rows(sample)
+        header = has_header(sample[title_rows:]) if declared.header is None else declared.header
+        return cls(encoding, delimiter, title_rows, header)
+
+    def notes(self) -> list[str]:
+        notes = [] if self.encoding.startswith("utf-8") else [f"read as {self.encoding}; --encoding overrides this."]
+        notes += [f"the table starts below {self.title_rows} rows of titles."] if self.title_rows else []
+        return notes + ([] if self.has_header else ["no header, so the columns are column_1, column_2 and so on."])
+
+    def read(self, name: str, content: bytes) -> list[RawTable]:
+        records = islice(_records(name, _decode(name, content, self.encoding), self.delimiter), self.title_rows, None)
+        first, _ = next(records)
+        width = len(first)
+        columns = [str(place) for place in range(width)]
+        frames, batch, odd_rows = [], [] if self.has_header else [first], {}
+        row = len(batch)
+        for record, line in records:
+            if len(record) != width:
+                if _is_blank_line(record):
+                    continue
+                if len(record) < width or any(cell.strip() for cell in record[width:]):
+                    odd_rows[row + 1] = (line, len(record))
+                record = (record + [""] * width)[:width]
+            row += 1
+            batch.append(record)
+            if len(batch) == BATCH_ROWS:
+                frames.append(pl.DataFrame(batch, schema=dict.fromkeys(columns, pl.String), orient="row"))
+                batch = []
+        frames.append(pl.DataFrame(batch, schema=dict.fromkeys(columns, pl.String), orient="row"))
+        cells = pl.concat(frames, rechunk=True).with_row_index("row", offset=1).cast({"row": pl.Int64})
+        unread = _unread_lines(cells, odd_rows, width)
+        is_unread = pl.col("row").is_in(list(unread))
+        cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
+        if unread:
+            cells = cells.with_columns(pl.when(~is_unread).then(pl.col(columns)))
+        headers = first if self.has_header else [""] * width
+        return [RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread)]
+
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+        """Rewrite the edited cells, and no other byte."""
+        [edit] = edits
+        text = _decode(name, content, self.encoding)
+        lines, patched = io.StringIO(text, newline="").readlines(), []
+        start, row, width = 0, 0, 0
+        for index, (record, end) in enumerate(_records(name, text, self.delimiter)):
+            source, start = "".join(lines[start:end]), end
+            width = len(record) if index == self.title_rows else width
+            if index >= self.title_rows + self.has_header and (len(record) == width or not _is_blank_line(record)):
+                row += 1
+                if row in edit.deleted_rows:
+                    continue
+                if row in edit.cells:
+                    source = self._patch_record(source, edit.cells[row])
+            patched.append(source)
+        try:
+            return "".join(patched).encode(self.encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise InputError(f"{name} is in {self.encoding}, which has no {character!r}. Save it as UTF-8.") from error
+
+    def _patch_record(self, source: str, cells: dict[int, str]) -> str:
+        body = source.rstrip("\r\n")
+        delimiter = re.escape(self.delimiter)
+        fields = re.findall(f'( *"(?:[^"]|"")*"|[^{delimiter}]*){delimiter}', body + self.delimiter)
+        fields += [""] * (max(cells) + 1 - len(fields))
+        for place, value in cells.items():
+            old = fields[place].lstrip(" ")
+            if old.startswith('"') or re.search(f'["\r\n{delimiter}]', value) or (len(fields) == 1 and not value):
+                value = '"' + value.replace('"', '""') + '"'
+            fields[place] = fields[place].removesuffix(old) + value
+        return self.delimiter.join(fields) + source[len(body) :]
+
+
+def _detect_encoding(name: str, content: bytes) -> str:
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} is not text. Save it as CSV, or name its encoding with --encoding.")
+    return "utf-8" if encoding == "ascii" else encoding.lower()  # a filled value may need more than ASCII
+
+
+def _decode(name: str, content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{name} cannot be read as {encoding} ({error}). Name its encoding with --encoding.") from error
+
+
+def _reader(text: str, delimiter: str, *, strict: bool) -> "csv.Reader":
+    csv.field_size_limit(MOST_CELL_CHARACTERS)
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _records(name: str, text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Each record, with its last line."""
+    reader, line = _reader(text, delimiter, strict=True), 0
+    try:
+        for record in reader:
+            yield record, (line := reader.line_num)
+    except csv.Error as error:
+        if "limit" in str(error):
+            cause = f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters, or a quote is left open"
+        else:
+            cause = 'a quote is left open or stands alone. Inside a quoted cell, write " as ""'
+        raise InputError(f"{name}, line {line + 1}: {cause}.") from error
+
+
+def _regularity(text: str, delimiter: str) -> tuple[float, int]:
+    """How steadily a delimiter splits the first rows into several fields."""
+    sample = [record for record in islice(_reader(text[:MOST_CELL_CHARACTERS], delimiter, strict=False), 200) if record]
+    width = usual_width(sample)
+    return (sum(len(record) == width for record in sample) / len(sample), width) if width > 1 else (0.5, 0)
+
+
+def _is_blank_line(record: list[str]) -> bool:
+    return len(record) <= 1 and not "".join(record).strip()
+
+
+def _unread_lines(cells: pl.DataFrame, odd_rows: dict[int, tuple[int, int]], width: int) -> dict[int, int]:
+    """Some programs leave out a row's last cells when they are empty. Any other odd row may be shifted."""
+    if not odd_rows:
+        return {}
+    trims_rows = not (cells.filter(~pl.col("row").is_in(list(odd_rows)))[:, -1] == "").any()
+    return {row: line for row, (line, length) in odd_rows.items() if not (trims_rows and 1 < length < width)}

@@ -1,0 +1,28 @@
+"""Giving each file back, with the values that the graph holds now."""
+
+import polars as pl
+
+from graphmend.graph_schema.schema import ROW
+from graphmend.graph_schema.snapshot import look_up
+from graphmend.loaders.raw import Edits
+from graphmend.loaders.sources import Source, SourceTable
+
+
+def export_source(source: Source, frames: dict[str, pl.DataFrame]) -> bytes:
+    edits = [_edits(table, frames[table.layout.label]) for table in source.tables]
+    return source.format.patch(source.name, source.content, edits) if any(edits) else source.content
+
+
+def _edits(table: SourceTable, current: pl.DataFrame) -> Edits:
+    loaded = table.frame()
+    positions = look_up(loaded.select(ROW), current.select(ROW))
+    deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
+    loaded, current = loaded.filter(positions >= 0), current[positions[positions >= 0]]
+    cells: dict[int, dict[int, str]] = {}
+    for place, name in enumerate(table.layout.spellings):
+        differs = current[name].ne_missing(loaded[name]) & ~loaded[ROW].is_in(list(table.raw.unread_lines))
+        if differs.any():
+            spelled = table.spell(name, current[name].filter(differs)).fill_null("")
+            for row, text in zip(loaded[ROW].filter(differs), spelled, strict=True):
+                cells.setdefault(row, {})[place] = text
+    return Edits(cells, deleted_rows)

@@ -1,0 +1,44 @@
+"""Finding where a grid of text starts, and whether its first row names the columns."""
+
+import re
+from collections import Counter
+
+SAMPLE_ROWS = 1_000
+MOST_TITLE_ROWS = 20
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+
+
+def usual_width(records: list[list[str]]) -> int:
+    """The commonest number of fields. On a tie, the larger: a title is narrower than its table."""
+    widths = Counter(len(record) for record in records if any(record))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def count_title_rows(records: list[list[str]]) -> int:
+    """Count the titles, notes and empty rows above the table."""
+    width = usual_width(records)
+    for index, record in enumerate(records[:MOST_TITLE_ROWS]):
+        filled = [place for place, cell in enumerate(record) if cell.strip()]
+        is_title = (filled == [0] or len(record) <= width / 2) and width > 1
+        if filled and not is_title:
+            return index
+    return 0
+
+
+def has_header(records: list[list[str]]) -> bool:
+    """A first row is data when it has numbers or repeated labels as its columns do, and no name above numbers."""
+    first, body = [cell.strip() for cell in records[0]], records[1:]
+    counting = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 5]
+    if len(counting) > 2 and counting == list(range(counting[0], counting[0] + len(counting))):
+        return True  # years, or numbered columns
+    like_data = like_names = 0
+    for place, cell in enumerate(first):
+        below = [record[place].strip() for record in body if len(record) == len(first) and record[place].strip()]
+        if not cell or not below:
+            continue
+        are_numbers = sum(bool(_NUMBER.fullmatch(value)) for value in below) > 0.8 * len(below)
+        if cell in below or (are_numbers and _NUMBER.fullmatch(cell)):
+            like_data += 1
+        elif are_numbers or len(set(below)) * 10 <= len(below):
+            like_names += 1
+    return like_data <= 4 * like_names

@@ -1,0 +1,145 @@
+"""Judging each column's type, null markers, decimal mark and date format from its cells."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+
+import polars as pl
+from msgspec.structs import replace
+
+from graphmend.graph_schema.config import FILE_NAME, ColumnConfig, Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import Field, ValueType
+from graphmend.loaders.spelling import Spelling, shape
+
+NULL_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-")
+NULL_WORDS = ("None", "none", "na", "Null", "nil", "n.a.", "missing", "unknown", "Unknown", "--", "\u2013", "\u2014", ".")
+"""Missing among numbers and dates. Among words they may well be an answer."""
+THOUSANDS = {".": ("", ",", " ", "\u00a0", "'"), ",": ("", ".", " ", "\u00a0", "\u202f")}
+AFFIXES = re.compile(r"-?([$€£¥] ?)?.*?(\s?[%$€£¥])?")
+DATE_FORMATS = {
+    "": ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y"),
+    "dmy": ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%b-%y"),
+    "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+}
+TIME_FORMATS = (
+    *("", " %H:%M:%S", " %H:%M", " %H:%M:%S%.3f", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S+00:00"),
+    *("T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M", "T%H:%M:%S%.3fZ", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", "T%H:%M:%S+00:00"),
+)
+LOOKS_LIKE_A_DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d.*)?$"
+
+Readings = dict[str, Spelling]
+"""The ways to read a column, by the convention that each assumes: a decimal mark, a date order, or "" for none."""
+
+
+def infer_spellings(label: str, columns: dict[str, pl.Series], config: Config) -> dict[str, Spelling]:
+    """A column that can be read in two ways follows the columns of its table that can be read in only one."""
+    distinct = {name: cells.unique().str.strip_chars().unique().drop_nulls().sort() for name, cells in columns.items()}
+    readings = {name: _readings(values, config.column(Field(label, name))) for name, values in distinct.items()}
+    evident = {convention for ways in readings.values() if len(ways) == 1 for convention in ways}
+    declared = {config.decimal, config.date_order}
+    spellings = {}
+    for name, ways in readings.items():
+        field, values = Field(label, name), distinct[name]
+        chosen = ways.keys() & declared or ways.keys() & evident or set(ways)
+        if chosen == {".", ","} and not values.str.contains(",", literal=True).any():
+            chosen = {"."}
+        if len(chosen) > 1:
+            raise _ambiguity(field, values, ways)
+        spellings[name] = ways[chosen.pop()]
+        _check_declared(field, values, spellings[name])
+    return spellings
+
+
+def _readings(distinct: pl.Series, declared: ColumnConfig) -> Readings:
+    candidates = NULL_MARKERS + NULL_WORDS if declared.null_markers is None else declared.null_markers
+    markers = tuple(distinct.filter(distinct.is_in(list(candidates))))
+    values = distinct.filter(~distinct.is_in(["", *markers]))
+    ways: Readings = {}
+    if declared.date_format:
+        has_time = re.search("%[HIT]", declared.date_format)
+        ways = {"": Spelling(ValueType.DATETIME if has_time else ValueType.DATE, date_format=declared.date_format)}
+    elif len(values) and declared.type is not ValueType.TEXT:
+        ways = _numbers(values, declared) or _dates(values)
+        if len(values) <= 6 and values.str.to_lowercase().is_in(["true", "false"]).all():
+            ways = {"": Spelling(ValueType.BOOLEAN)}
+    if declared.type:
+        ways = {key: replace(way, type=declared.type) for key, way in ways.items()} or {"": Spelling(declared.type)}
+    if not ways or declared.type is ValueType.TEXT:
+        ways = {"": Spelling(ValueType.TEXT)}
+        if declared.null_markers is None:
+            markers = tuple(marker for marker in markers if marker in NULL_MARKERS and not _is_value(marker, values))
+    return {convention: replace(way, null_markers=markers) for convention, way in ways.items()}
+
+
+def _is_value(marker: str, values: pl.Series) -> bool:
+    """`NA` among two-letter codes is a code, and `-` beside `+` is a sign."""
+    sample = values.gather_every(len(values) // 200 + 1)
+    return sum(shape(value) == shape(marker) for value in sample) > 0.8 * len(sample)
+
+
+def _numbers(values: pl.Series, declared: ColumnConfig) -> Readings:
+    affixes = AFFIXES.fullmatch(values[0])
+    prefix, suffix = affixes.groups("") if affixes else ("", "")
+    # A plus sign with no minus beside it starts a telephone number, and a leading zero starts a code.
+    sign = "[-+]?" if values.str.starts_with("-").any() else ""
+    ways: Readings = {}
+    for decimal in [declared.decimal] if declared.decimal else THOUSANDS:
+        for thousands in THOUSANDS[decimal]:
+            whole = rf"0|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})*" if thousands else "0|[1-9][0-9]*"
+            digits = f"(({whole})([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?|inf|Inf|Infinity"
+            pattern = f"^{sign}{pl.escape_regex(prefix)}({digits}){pl.escape_regex(suffix)}$"
+            if values.head(5).str.contains(pattern).all() and values.str.contains(pattern).all():
+                is_real = values.str.contains(f"[{decimal}eEf]").any()
+                way = Spelling(ValueType.REAL if is_real else ValueType.INTEGER, (), decimal, thousands, prefix, suffix)
+                if not way.parse(values).has_nulls():  # an integer past 64 bits stays text, with all its digits
+                    ways[decimal] = way
+                break
+    # 1E5 with no point and no sign anywhere is a code.
+    is_code = values.str.contains("[eE][0-9]").any() and not values.str.contains("[.,]").any()
+    return {} if is_code else _unless_alike(ways, values)
+
+
+def _dates(values: pl.Series) -> Readings:
+    if not values.head(5).str.contains(LOOKS_LIKE_A_DATE).all():
+        return {}
+    ways: Readings = {}
+    for order, date_formats in DATE_FORMATS.items():
+        fitting = [way for way in _date_spellings(date_formats, values) if not way.parse(values).has_nulls()]
+        if fitting:
+            ways[order] = max(fitting, key=lambda w: (w.parse(values).dt.to_string(w.date_format) == values).sum())
+    return {"": ways[""]} if "" in ways else _unless_alike(ways, values)
+
+
+def _date_spellings(date_formats: tuple[str, ...], values: pl.Series) -> Iterator[Spelling]:
+    """The formats that read the first value, with and without leading zeros."""
+    first = values.head(1)
+    time_formats = TIME_FORMATS[1:] if ":" in first[0] else TIME_FORMATS[:1]
+    has_century = bool(re.search(r"\d{4}", first[0].split(":")[0]))
+    for date_format, time_format in product(date_formats, time_formats):
+        way = Spelling(ValueType.DATETIME if time_format else ValueType.DATE, date_format=date_format + time_format)
+        if ("%Y" in date_format) == has_century and not way.parse(first).has_nulls():
+            yield way
+            yield replace(way, date_format=re.sub("%([dmI])", r"%-\1", way.date_format))
+
+
+def _unless_alike(ways: Readings, values: pl.Series) -> Readings:
+    """Two readings that give the same values are one, and say nothing about the table's conventions."""
+    first, *others = list(ways.values()) or [None]
+    return {"": first} if first and others and first.parse(values).equals(others[0].parse(values)) else ways
+
+
+def _ambiguity(field: Field, values: pl.Series, ways: Readings) -> InputError:
+    first, second = (way.parse(values) for way in ways.values())
+    place = (first != second).arg_true()[0]
+    option = "--date-order dmy or --date-order mdy" if "dmy" in ways else "--decimal , or --decimal ."
+    return InputError(f"In {field}, {values[place]} may be {first[place]} or {second[place]}. Say which with {option}")
+
+
+def _check_declared(field: Field, values: pl.Series, spelling: Spelling) -> None:
+    misfits = values.filter(spelling.parse(values).is_null() & ~values.is_in(["", *spelling.null_markers]))
+    if len(misfits):
+        raise InputError(
+            f"{field} holds {misfits[0]!r}, which is no {spelling.type} value as {FILE_NAME} declares it. "
+            "Correct the column's settings, or add that text to its null_markers."
+        )

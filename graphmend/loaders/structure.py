@@ -1,0 +1,73 @@
+"""From typed tables to a graph: keys and links as declared, and otherwise as inferred."""
+
+import polars as pl
+from msgspec.structs import replace
+
+from graphmend.graph_schema.config import FILE_NAME, Config, LinkConfig
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ROW, Link, Schema, Table
+from graphmend.graph_schema.snapshot import Snapshot, pick, resolve
+from graphmend.loaders.keys import composite_key, is_key, key_like_columns, single_key
+from graphmend.loaders.links import composite_links, infer_links
+from graphmend.loaders.names import link_type
+
+
+def build_graph(tables: dict[str, Table], frames: dict[str, pl.DataFrame], config: Config) -> Snapshot:
+    config.check_names(Schema(tables))
+    read = {label: frame.filter(~pl.col(ROW).is_in(tables[label].unread_rows)) for label, frame in frames.items()}
+    columns = {label: key_like_columns(label, frame) for label, frame in read.items()}
+    open_labels = [label for label in tables if config.table(label).links is None]
+    links = infer_links([column for found in columns.values() for column in found], set(open_labels))
+    keys = {}
+    for label, frame in read.items():
+        if (key := config.table(label).key) is not None:
+            keys[label] = _existing(tables[label], key)
+        else:
+            own_links = [link for link in links if link.source == label]
+            keys[label] = single_key(frame, columns[label], links) or composite_key(frame, own_links)
+    links += [link for label in open_labels for link in composite_links(read, keys, label)]
+    links += [_declared(tables, keys, label, link) for label in tables for link in config.table(label).links or ()]
+    named: list[Link] = []
+    for link in links:
+        taken = [*tables, *(other.type for other in named if other.source == link.source)]
+        named.append(replace(link, type=link_type(link.columns, link.target, taken)))
+    # A key with blanks or repeats can be pointed at, but cannot name each row.
+    keyed = {label: replace(t, key=keys[label]) if keys[label] and is_key(frames[label], keys[label]) else t for label, t in tables.items()}
+    parents = {link: resolve(link, frames[link.source], frames[link.target]) for link in named}
+    return Snapshot(Schema(keyed, tuple(named)), frames, parents)
+
+
+def irregularities(graph: Snapshot) -> list[str]:
+    """Repeated keys, repeated rows and links to nothing. All are kept, but users should know."""
+    notes = []
+    for label, frame in graph.frames.items():
+        table = graph.schema.tables[label]
+        if not table.key and (repeats := _repeats(frame.filter(~pl.col(ROW).is_in(table.unread_rows)).drop(ROW))):
+            notes.append(f"{label}: {repeats:,} rows repeat an earlier row.")
+    for label, key in dict.fromkeys((link.target, link.target_columns) for link in graph.schema.foreign_keys):
+        if repeats := _repeats(pick(graph.frames[label], key).drop_nulls()):
+            notes.append(f"{label}: {repeats:,} rows repeat an earlier {', '.join(key)}; links lead to the first.")
+    for link in graph.schema.foreign_keys:
+        unlinked = pick(graph.frames[link.source], link.columns).filter(graph.parents[link] < 0).drop_nulls()
+        if len(unlinked):
+            notes.append(f"{link.source}.{', '.join(link.columns)}: {len(unlinked):,} rows name no row of {link.target}.")
+    return notes
+
+
+def _repeats(frame: pl.DataFrame) -> int:
+    return len(frame) - frame.hash_rows().n_unique()
+
+
+def _declared(tables: dict[str, Table], keys: dict[str, tuple[str, ...]], label: str, link: LinkConfig) -> Link:
+    if link.to not in tables:
+        raise InputError(f"{FILE_NAME} links {label} to {link.to!r}. Use one of: {', '.join(tables)}.")
+    key = _existing(tables[link.to], link.key or keys[link.to])
+    if not key or len(key) != len(link.columns):
+        raise InputError(f"The link from {label} to {link.to} needs a `key` with as many columns as it has itself.")
+    return Link(label, "", link.to, _existing(tables[label], link.columns), key)
+
+
+def _existing(table: Table, columns: tuple[str, ...]) -> tuple[str, ...]:
+    for name in set(columns) - table.properties.keys():
+        raise InputError(f"{FILE_NAME} names the column {name!r} of {table.label}. Use one of: {', '.join(table.properties)}.")
+    return columns

@@ -1,0 +1,1 @@
+"""Finding graph differential dependencies in a snapshot, and the cells that break them."""

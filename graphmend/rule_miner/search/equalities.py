@@ -1,0 +1,158 @@
+"""Rows that agree on some terms agree on another: functional dependencies, exact or nearly.
+
+The search climbs from small premises to large ones. A few hundred pairs of agreeing rows refute nearly every
+candidate, and only those that they cannot refute are counted in full.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.rule_miner.agreement import LEAST_SURPRISE
+from graphmend.rule_miner.columns import Floats, Mask, sample
+from graphmend.rule_miner.patterns import chains
+from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.terms import Term, agreement_rule, grouping_terms
+
+MOST_ROWS = 50_000
+SCREENED_PAIRS = 300
+STEPS = 8_000_000
+"""A premise costs a step for each row that still has a partner, and `PREMISE_STEPS` more."""
+PREMISE_STEPS = 4_000
+
+
+class _Premise(NamedTuple):
+    rows: Positions
+    """The rows that agree with another, group by group."""
+    groups: Positions
+    shares: Floats
+    """For each conclusion, the best share of agreeing pairs under this premise or a part of it."""
+    implied: Mask
+    """The conclusions that this premise, or a part of it, gives exactly."""
+
+
+def find_equalities(search: Search, label: str) -> list[Found]:
+    terms = distinct_terms(search, grouping_terms(search.schema, search.profile, label, chains(search.shapes, label, 2)))
+    return list(_EqualitySearch(search, label, terms).run()) if terms else []
+
+
+def distinct_terms(search: Search, terms: Sequence[Term]) -> list[Term]:
+    """Drop the constant terms, and the parents' and parts that group the rows just as an earlier term does."""
+    if not terms:
+        return []
+    rows = sample(search.graph.size(terms[0].root), 2_000)
+    kept: list[Term] = []
+    seen: list[tuple[Positions, int]] = []
+    for term in terms:
+        codes = term.column(search.graph, rows).codes
+        distinct = len(np.unique(codes[codes >= 0]))
+        is_derived = bool(term.path or term.part)
+        repeats = (_same_groups(codes, other) for other, count in seen if abs(count - distinct) <= 0.1 * distinct)
+        if not is_derived or (distinct > 1 and not any(repeats)):
+            kept.append(term)
+            seen.append((codes, distinct))
+    return kept
+
+
+def _same_groups(first: Positions, second: Positions) -> bool:
+    both = (first >= 0) & (second >= 0)
+    if both.sum() < 0.8 * (first >= 0).sum():
+        return False
+    first, second = first[both], second[both]
+    return len(np.unique(first * (second.max() + 1) + second)) == len(np.unique(first)) == len(np.unique(second))
+
+
+class _EqualitySearch:
+    def __init__(self, search: Search, label: str, terms: list[Term]) -> None:
+        self.search, self.label, self.terms = search, label, terms
+        rows = sample(search.graph.size(label), MOST_ROWS)
+        self.codes = [term.column(search.graph, rows).codes for term in terms]
+        # Own properties come first among the terms, and only they are concluded.
+        self.conclusions = [term for term in terms if not term.path and not term.part]
+        self.cells = np.array(self.codes[: len(self.conclusions)], np.int32).reshape(-1, len(rows)).T.copy()
+        self.steps_left = STEPS * search.options.budget
+        chance = np.array([_chance_of_agreeing(codes) for codes in self.cells.T])
+        self.nothing = _Premise(np.arange(len(rows)), np.zeros(len(rows), np.int64), chance, np.zeros(len(chance), bool))
+
+    def run(self) -> Iterator[Found]:
+        level = {(): self.nothing}
+        for size in range(1, self.search.options.most_premises + 1):
+            larger: dict[tuple[int, ...], _Premise] = {}
+            for indices, parts in self._extensions(level):
+                if self.steps_left < 0:
+                    self.search.notes.append(
+                        f"{self.label}: the budget ended among the premises of {size} equalities, at "
+                        f"{self.terms[indices[-1]].field}. The rest of those, and larger ones, were not searched."
+                    )
+                    return
+                premise = self._refine(parts, indices[-1])
+                yield from self._conclude(indices, premise)
+                if len(premise.rows):
+                    larger[indices] = premise
+            level = larger
+
+    def _extensions(self, level: dict[tuple[int, ...], _Premise]) -> Iterator[tuple[tuple[int, ...], list[_Premise]]]:
+        """Each larger premise with its parts, the part without the new term last. Own terms are tried first."""
+        for new, term in enumerate(self.terms):
+            for indices in level:
+                if indices and (new <= indices[-1] or term.part or indices[-1] >= len(self.conclusions)):
+                    continue
+                if any(term.depends_on(self.terms[index].field) for index in indices):
+                    continue
+                larger = (*indices, new)
+                parts = [level.get(larger[:i] + larger[i + 1 :]) for i in range(len(larger))]
+                present = [part for part in parts if part is not None]
+                # A term that the others imply adds nothing.
+                is_padded = any(p is not None and i < len(p.implied) and p.implied[i] for i, p in zip(larger, parts, strict=True))
+                if len(present) == len(parts) and not is_padded:
+                    yield larger, present
+
+    def _refine(self, parts: list[_Premise], new: int) -> _Premise:
+        rows, groups = parts[-1].rows, parts[-1].groups
+        self.steps_left -= len(rows) + PREMISE_STEPS
+        codes = self.codes[new][rows]
+        # Sorting the row along in the key's low bits is several times quicker than argsort.
+        keys = np.sort((((groups << 24 | codes) << 20) | rows)[codes >= 0]) if codes.max() < 2**24 else rows[:0]
+        same = np.zeros(len(keys) + 1, bool)
+        same[1:-1] = keys[1:] >> 20 == keys[:-1] >> 20
+        has_partner = same[1:] | same[:-1]
+        shares, implied = np.max([p.shares for p in parts], axis=0), np.any([p.implied for p in parts], axis=0)
+        return _Premise(keys[has_partner] & (2**20 - 1), np.cumsum(~same[:-1][has_partner]), shares, implied)
+
+    def _conclude(self, indices: tuple[int, ...], premise: _Premise) -> Iterator[Found]:
+        pairs = np.flatnonzero(premise.groups[1:] == premise.groups[:-1])
+        screened = pairs[:: len(pairs) // SCREENED_PAIRS + 1]
+        first, second = self.cells[premise.rows[screened]], self.cells[premise.rows[screened + 1]]
+        known = (first >= 0) & (second >= 0)
+        tested, agreeing = known.sum(axis=0), (known & (first == second)).sum(axis=0)
+        baselines = premise.shares.copy()
+        needed = np.maximum(self.search.options.least_share, (1 + baselines) / 2)
+        allowed = tested * (1 - needed)
+        is_plausible = tested - agreeing <= allowed + 2 * np.sqrt(allowed)
+        could_surprise = -np.log(np.maximum(baselines, 1e-6)) * len(pairs) * self._scale >= LEAST_SURPRISE
+        np.maximum(premise.shares, np.where(tested >= 20, agreeing / (tested + 1), 0), out=premise.shares)
+        terms = [self.terms[index] for index in indices]
+        for index in np.flatnonzero(is_plausible & could_surprise & (tested > 0) & ~premise.implied):
+            conclusion = self.conclusions[index]
+            if any(term.depends_on(conclusion.field) for term in terms):
+                continue
+            dependency = agreement_rule(self.search.schema, terms, conclusion)
+            measured = self.search.measure(dependency)
+            self.steps_left -= 3 * len(self.cells) + 4 * PREMISE_STEPS
+            premise.implied[index] = not measured.violations
+            if measured.independent >= 20:
+                premise.shares[index] = max(baselines[index], measured.share)
+            if self.search.accepts(measured, baselines[index]):
+                yield self.search.found(dependency, measured, self.nothing.shares[index], conclusion.field)
+
+    @property
+    def _scale(self) -> float:
+        """A sample of the rows holds a smaller share of the pairs."""
+        return (self.search.graph.size(self.label) / len(self.cells)) ** 2
+
+
+def _chance_of_agreeing(codes: Positions) -> float:
+    counts = np.bincount(codes[codes >= 0])
+    return float((counts @ counts) / max(counts.sum(), 1) ** 2)

@@ -1,0 +1,1 @@
+"""The pipeline, and the interfaces that call it."""
