@@ -9,6 +9,13 @@ class Status(StrEnum):
     APPLIED = "applied"
     SUGGESTED = "suggested"
     SKIPPED = "skipped"
+    ACCEPTED = "accepted"
+    """A person chose the value. It is evidence like any known cell."""
+    REJECTED = "rejected"
+    """A person said that the cell stays empty, so no later run looks at it."""
+
+
+REVIEWED = (Status.ACCEPTED, Status.REJECTED)
 
 
 class Method(StrEnum):
@@ -20,22 +27,23 @@ class Method(StrEnum):
     BLEND = "blend"
 
 
-DONOR = pl.Struct({"label": pl.String, "row": pl.Int64, "key": pl.String})
+DONOR = pl.Struct({"label": pl.String(), "row": pl.Int64(), "key": pl.String})
 
 DECISIONS = pl.Schema(
     {
-        "label": pl.String,
-        "property": pl.String,
-        "row": pl.Int64,
-        "key": pl.String,
-        "value": pl.String,  # as `schema.to_text` spells it
-        "status": pl.String,
-        "confidence": pl.Float64,
-        "low": pl.Float64,
-        "high": pl.Float64,
-        "method": pl.String,
-        "rule": pl.String,  # a `rule_id`
-        "reason": pl.String,
+        "label": pl.String(),
+        "property": pl.String(),
+        "row": pl.Int64(),
+        "key": pl.String(),
+        "value": pl.String(),  # as `schema.to_text` spells it
+        "status": pl.String(),
+        "confidence": pl.Float64(),
+        "low": pl.Float64(),
+        "high": pl.Float64(),
+        "method": pl.String(),
+        "rule": pl.String(),  # a `rule_id`
+        "reason": pl.String(),
+        "alternatives": pl.List(pl.String),  # other likely values, the likeliest first
         "donors": pl.List(DONOR),
     }
 )

@@ -8,6 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 Value = str | int | float | bool | dt.date | dt.datetime
+EARTH_RADIUS_KM = 6371.0
+SLACK = 1e-9
+"""Binary arithmetic makes 0.3 - 0.1 differ from 0.2, which must not decide whether a constraint holds."""
 BINDING_CONFIDENCE = 0.9
 """An exact rule reaches this confidence with 35 independent matches."""
 
@@ -152,6 +155,10 @@ class RuleRecord(_Part, frozen=True):
     strength: Strength
     origin: Origin = Origin.MINED
     enabled: bool = True
+
+
+def has_mined(records: list[RuleRecord]) -> bool:
+    return any(record.origin is Origin.MINED and record.enabled for record in records)
 
 
 def references(operand: Operand | None) -> Iterator[Reference]:

@@ -111,7 +111,9 @@ class _Builder(Transformer[Token, Rule]):
                 if label and labels.get(var) not in (None, label):
                     raise RuleError(f"{var} has two labels, {labels[var]} and {label}")
                 labels[var] = labels.get(var) or label
-            for (before, _), (is_forward, var, link), (after, _) in zip(path[::2], path[1::2], path[2::2], strict=False):
+            for (before, _), (is_forward, var, link), (after, _) in zip(
+                path[::2], path[1::2], path[2::2], strict=False
+            ):
                 edges.append(Edge(before, link, after, var) if is_forward else Edge(after, link, before, var))
         nodes = []
         for var, label in sorted(labels.items()):

@@ -9,12 +9,17 @@ from graphmend.graph_schema.snapshot import Positions, Snapshot
 from graphmend.imputer.candidates import Candidates
 from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Voter
+from graphmend.rule_miner.columns import Floats
 
 MOST_DONORS = 3
+MOST_ALTERNATIVES = 3
+LEAST_ALTERNATIVE = 0.02
 TRUSTED_COPY = 0.9
 
 
-def attribute(candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None) -> pl.DataFrame:
+def attribute(
+    candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None
+) -> pl.DataFrame:
     """`method`, `rule`, `reason`, `donors` and `is_copied` for each chosen candidate. They are null for -1."""
     has_value = np.flatnonzero(chosen >= 0)
     rows = chosen[has_value]
@@ -31,7 +36,11 @@ def attribute(candidates: Candidates, voters: list[Voter], chosen: Positions, es
     is_copy = np.array([voter.is_copy for voter in voters]) & (candidates.reliability >= TRUSTED_COPY)
     frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
     best = ranked[:, :MOST_DONORS]
-    donors = np.where((np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None], np.take_along_axis(candidates.donors[rows], best, 1), -1)
+    donors = np.where(
+        (np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None],
+        np.take_along_axis(candidates.donors[rows], best, 1),
+        -1,
+    )
     labels = np.array([voter.donor_label for voter in voters])[best]
     frame = frame.with_columns(
         donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors),
@@ -42,6 +51,21 @@ def attribute(candidates: Candidates, voters: list[Voter], chosen: Positions, es
     return frame.vstack(frame.clear(1))[places].with_columns(pl.col("is_copied").fill_null(False))
 
 
+def alternatives(candidates: Candidates, chances: Floats, chosen: Positions) -> pl.Series:
+    """For each hole, the likeliest values after the chosen one."""
+    rows = np.setdiff1d(
+        np.flatnonzero((chances >= LEAST_ALTERNATIVE) & (np.arange(len(chances)) >= candidates.hidden)), chosen
+    )
+    rows = rows[np.lexsort((-chances[rows], candidates.cells[rows]))]
+    holes = candidates.cells[rows] - len(candidates.target.hidden)
+    found = pl.DataFrame({"cell": holes, "value": to_text(candidates.values.take(rows).series())})
+    return _by_cell(found.group_by("cell").agg(pl.col("value").head(MOST_ALTERNATIVES)), len(chosen))
+
+
+def _by_cell(lists: pl.DataFrame, cells: int) -> pl.Series:
+    return pl.DataFrame({"cell": np.arange(cells)}).join(lists, on="cell", how="left", maintain_order="left")[:, 1]
+
+
 def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> pl.Series:
     """For each row of the two tables, its distinct donors. A position of -1 is none."""
     found = [pl.DataFrame(schema={"cell": pl.Int64, "place": pl.Int64, **DONOR.to_schema()})]
@@ -49,10 +73,19 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
         cells, places = np.nonzero((labels == label) & (positions >= 0))
         keys = snapshot.values(Field(label, snapshot.schema.tables[label].identity))
         at = positions[cells, places]
-        found.append(pl.DataFrame({"cell": cells, "place": places, "label": label, "row": snapshot.rows(label)[at], "key": to_text(keys.gather(at))}))
+        found.append(
+            pl.DataFrame(
+                {
+                    "cell": cells,
+                    "place": places,
+                    "label": label,
+                    "row": snapshot.rows(label)[at],
+                    "key": to_text(keys.gather(at)),
+                }
+            )
+        )
     donors = pl.concat(found).sort("cell", "place").unique(["cell", "label", "row"], keep="first", maintain_order=True)
-    lists = donors.group_by("cell").agg(donors=pl.struct("label", "row", "key"))
-    return pl.DataFrame({"cell": np.arange(len(positions))}).join(lists, on="cell", how="left", maintain_order="left")["donors"]
+    return _by_cell(donors.group_by("cell").agg(donors=pl.struct("label", "row", "key")), len(positions))
 
 
 def _estimate_description(estimate: Estimate) -> tuple[str, None, str]:

@@ -71,7 +71,11 @@ def _terms(context: Context, field: Field) -> list[Term]:
     """Keys are left out: that they grow with each new row says nothing about the row."""
     own = [term for term in terms_at(context.schema, context.profile, field.label) if term.field != field]
     terms = dict.fromkeys([*own, *feature_terms(context, field)])
-    return [term for term in terms if term.name not in context.schema.tables[term.field.label].key or not context.profile[term.field].unique]
+    return [
+        term
+        for term in terms
+        if term.name not in context.schema.tables[term.field.label].key or not context.profile[term.field].unique
+    ]
 
 
 def _groups(context: Context, term: Term, column: Column) -> Positions:

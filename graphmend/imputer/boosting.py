@@ -11,7 +11,9 @@ from graphmend.rule_miner.columns import Floats
 class Trees:
     """Boosted trees that add to a starting score. They are the same on every run."""
 
-    def __init__(self, features: Matrix, labels: Floats, rounds: int, start: Floats | None = None, **parameters: Any) -> None:
+    def __init__(
+        self, features: Matrix, labels: Floats, rounds: int, start: Floats | None = None, **parameters: Any
+    ) -> None:
         import lightgbm  # it takes a second, which commands that fit no model are spared
 
         parameters = {"verbosity": -1, "num_threads": 1, "force_col_wise": True, "min_data_in_bin": 1, **parameters}
@@ -22,7 +24,9 @@ class Trees:
                 break
 
     def score(self, features: Matrix) -> Floats:
-        return np.asarray(self._booster.predict(features, raw_score=True, num_threads=1)) if len(features) else np.zeros(0)
+        return (
+            np.asarray(self._booster.predict(features, raw_score=True, num_threads=1)) if len(features) else np.zeros(0)
+        )
 
     def importance(self) -> Floats:
         return np.asarray(self._booster.feature_importance("gain"))

@@ -30,4 +30,4 @@ def calibrate(hidden_scores: Floats, right: Mask, scores: Floats) -> Floats:
     seen = np.add.reduceat(hits, starts)
     rates = np.minimum((seen + 2 * np.minimum(means, 0.5)) / (sizes + 2), 1)
     # Below the scores that were tried, the hidden cells vouch for nothing.
-    return np.interp(scores, [0, *means], [0, *np.maximum.accumulate(rates)])
+    return np.asarray(np.interp(scores, [0, *means], [0, *np.maximum.accumulate(rates)]))

@@ -5,15 +5,16 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.features import Matrix
 from graphmend.imputer.numbers.blend import Estimate
-from graphmend.imputer.precision import conform, is_right
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import fits_property
-from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within
+from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, sum_by
+from graphmend.rule_miner.precision import conform, is_right
 
 MOST_PER_CELL = 8
 
@@ -29,7 +30,7 @@ class Candidates:
     """Each voter's votes for the candidate."""
     totals: Matrix
     """Each voter's votes for all the values of each cell."""
-    donors: Positions
+    donors: NDArray[np.int32]
     occurrences: Positions
     """How often the value is known, in the graph that the cell was asked in."""
     is_estimate: Mask
@@ -55,7 +56,7 @@ class Candidates:
     def reliability(self) -> Floats:
         """How often each voter's clear favourite was right, allowing for few trials."""
         is_favourite = self.counts[: self.hidden] > 0.5 * self.totals[self.cells[: self.hidden]]
-        return (is_favourite[self.right].sum(axis=0) + 1) / (is_favourite.sum(axis=0) + 2)
+        return np.asarray((is_favourite[self.right].sum(axis=0) + 1) / (is_favourite.sum(axis=0) + 2))
 
 
 def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> Candidates:
@@ -66,7 +67,9 @@ def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> C
         named = pl.concat([named, conform(pl.Series(estimate.scale.from_model(estimate.centre)), described)])
     values = Column.of(named)
     askers = np.concatenate([cells, np.arange(size if estimate else 0)])
-    _, first, candidate = np.unique(askers * (len(values.domain) + 1) + values.codes + 1, return_index=True, return_inverse=True)
+    _, first, candidate = np.unique(
+        askers * (len(values.domain) + 1) + values.codes + 1, return_index=True, return_inverse=True
+    )
     is_estimate = np.zeros(len(first), bool)
     is_estimate[candidate[len(cells) :]] = True
     values, owners, candidate = values.take(first), askers[first], candidate[: len(cells)]
@@ -81,12 +84,17 @@ def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> C
     place[kept] = np.arange(len(kept))
     counted = place[candidate] >= 0
     at = place[candidate[counted]], voters[counted]
-    count_table, donors = np.zeros((len(kept), len(proposals.voters)), np.float32), np.full((len(kept), len(proposals.voters)), -1, np.int32)
+    count_table, donors = (
+        np.zeros((len(kept), len(proposals.voters)), np.float32),
+        np.full((len(kept), len(proposals.voters)), -1, np.int32),
+    )
     np.add.at(count_table, at, counts[counted])  # two votes may round to one value
     donors[at] = votes["donor"].to_numpy()[counted]
     total_table = np.zeros((size, len(proposals.voters)), np.float32)
     total_table[cells, voters] = totals
-    return Candidates(target, owners[kept], values.take(kept), count_table, total_table, donors, occurrences[kept], is_estimate[kept])
+    return Candidates(
+        target, owners[kept], values.take(kept), count_table, total_table, donors, occurrences[kept], is_estimate[kept]
+    )
 
 
 def _occurrences(target: Target, cells: Positions, values: Column) -> Positions:
@@ -99,11 +107,15 @@ def _occurrences(target: Target, cells: Positions, values: Column) -> Positions:
     return occurrences
 
 
-def _promise(target: Target, cells: Positions, values: Column, candidate: Positions, voters: Positions, shares: Floats) -> Floats:
+def _promise(
+    target: Target, cells: Positions, values: Column, candidate: Positions, voters: Positions, shares: Floats
+) -> Floats:
     """A first, rough score: the votes, each weighed by how often its voter is right."""
     hidden = np.flatnonzero(cells < len(target.hidden))
     right = np.zeros(len(cells))
-    right[hidden] = is_right(values.take(hidden), target.truth.take(cells[hidden]), target.context.profile[target.field])
+    right[hidden] = is_right(
+        values.take(hidden), target.truth.take(cells[hidden]), target.context.profile[target.field]
+    )
     weights = shares * (candidate < len(hidden))
     merit = (np.bincount(voters, weights * right[candidate]) + 0.5) / (np.bincount(voters, weights) + 1)
-    return np.bincount(candidate, shares * merit[voters] ** 2, len(cells))
+    return sum_by(candidate, shares * merit[voters] ** 2, len(cells))

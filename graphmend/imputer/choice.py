@@ -1,23 +1,26 @@
 """Choosing one value for each hole of a property, and measuring how sure that is."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.attribution import attribute
-from graphmend.imputer.blanks import Apart, standing_apart
+from graphmend.imputer.attribution import alternatives, attribute
+from graphmend.imputer.blanks import standing_apart
 from graphmend.imputer.calibration import calibrate
 from graphmend.imputer.candidates import Candidates, gather
+from graphmend.imputer.measures import Measured, measure
 from graphmend.imputer.numbers.blend import COVERAGE, Estimate, blend
-from graphmend.imputer.precision import rounded
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.ranking import rank
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import Validator
 from graphmend.rule_miner.columns import Floats, ranks_within
+from graphmend.rule_miner.precision import rounded
 
 ATTEMPTS = 3
 LIKELY = 0.45
@@ -28,13 +31,27 @@ LIKELY = 0.45
 class Choices:
     field: Field
     holes: pl.DataFrame
-    """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `reason`, `donors`, and
-    `is_vouched`, which is false where the hole is unlike the known cells."""
-    apart: Apart
+    """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `reason`, `donors`,
+    `alternatives`, `is_apart` where the hole is unlike the known cells, and `is_vouched` where it may be applied."""
+    telling: Field | None
+    """The property that best tells the holes that stand apart from the known cells."""
     reliability: dict[str, float]
     """How often each voter was right on the hidden cells."""
-    accuracy: float
-    """The share of hidden cells whose chosen value was right."""
+    measured: Measured
+
+    def save(self, folder: Path) -> None:
+        self.holes.write_ipc(folder / "holes.arrow")
+        (folder / "choices.json").write_bytes(
+            msgspec.json.encode((self.field, self.telling, self.reliability, self.measured))
+        )
+
+    @classmethod
+    def open(cls, folder: Path) -> "Choices":
+        saved = (folder / "choices.json").read_bytes()
+        field, telling, reliability, measured = msgspec.json.decode(
+            saved, type=tuple[Field, Field | None, dict[str, float], Measured]
+        )
+        return cls(field, pl.read_ipc(folder / "holes.arrow"), telling, reliability, measured)
 
 
 def choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
@@ -50,6 +67,7 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
     real = chosen[hidden:]
     holes = attribute(candidates, proposals.voters, real, estimate).with_columns(
         position=target.holes,
+        alternatives=alternatives(candidates, chances, real),
         value=candidates.values.take(real).series(),
         confidence=pl.Series(confidence[hidden:], nan_to_null=True),
         **_intervals(candidates, estimate, chosen, confidence),
@@ -57,14 +75,20 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
     no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
     apart = standing_apart(target.context, target.field, target.holes)
     holes = holes.with_columns(
-        reason=pl.when(pl.col("value").is_not_null()).then("reason").otherwise(no_value.fill_null(_nothing_fits(target))),
+        reason=pl.when(pl.col("value").is_not_null())
+        .then("reason")
+        .otherwise(no_value.fill_null(_nothing_fits(target))),
+        is_apart=pl.Series(apart.holes),
         is_vouched=~pl.Series(apart.holes) | pl.col("is_copied"),
     )
-    reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability, strict=True))
-    return Choices(target.field, holes.drop("is_copied"), apart, reliability, candidates.right[tried].sum() / hidden)
+    reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
+    measured = measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden])
+    return Choices(target.field, holes.drop("is_copied"), apart.telling, reliability, measured)
 
 
-def _first_valid(candidates: Candidates, preference: Floats, validator: Validator) -> tuple[Positions, list[str | None]]:
+def _first_valid(
+    candidates: Candidates, preference: Floats, validator: Validator
+) -> tuple[Positions, list[str | None]]:
     """Each cell's best candidate that breaks no rule, or -1. And the rule that its best candidate broke, if any."""
     target = candidates.target
     order = np.lexsort((-preference, candidates.cells))
@@ -85,14 +109,19 @@ def _first_valid(candidates: Candidates, preference: Floats, validator: Validato
     return chosen, list(broken)
 
 
-def _intervals(candidates: Candidates, estimate: Estimate | None, chosen: Positions, confidence: Floats) -> dict[str, pl.Series]:
+def _intervals(
+    candidates: Candidates, estimate: Estimate | None, chosen: Positions, confidence: Floats
+) -> dict[str, pl.Series]:
     target = candidates.target
     described, hidden = target.context.profile[target.field], len(target.hidden)
     if estimate is None:
         return dict.fromkeys(("low", "high"), pl.Series([None] * len(target.holes), dtype=pl.Float64))
     values, is_open = candidates.values.take(chosen).numbers, ~(confidence >= COVERAGE)
     low, high = estimate.intervals(target.truth.numbers, is_open)
-    low, high = (np.where(is_open, rounded(bound, described), values + side * described.tolerance) for bound, side in ((low, -1), (high, 1)))
+    low, high = (
+        np.where(is_open, rounded(bound, described), values + side * described.tolerance)
+        for bound, side in ((low, -1), (high, 1))
+    )
     bounds = {"low": np.minimum(low, values), "high": np.maximum(high, values)}
     return {name: pl.Series(bound[hidden:], nan_to_null=True) for name, bound in bounds.items()}
 

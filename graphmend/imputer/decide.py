@@ -11,19 +11,27 @@ from graphmend.imputer.validation import Validator
 
 
 def fillable_fields(context: Context) -> list[Field]:
-    return [field for field in context.schema.fields if context.profile[field].holes and not _cannot_fill(context, field)]
+    return [
+        field for field in context.schema.fields if context.profile[field].holes and not _cannot_fill(context, field)
+    ]
 
 
 def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:
     """One row of `DECISIONS` for each hole, in the order of tables, columns and rows."""
-    holes = _without_conflicts(context, validator, {field: _judged(context, chosen) for field, chosen in choices.items()})
+    holes = _without_conflicts(
+        context, validator, {field: _judged(context, chosen) for field, chosen in choices.items()}
+    )
     frames = [pl.DataFrame(schema=DECISIONS)]
     for field in context.schema.fields:
         if field in holes:
             frames.append(_as_decisions(context, field, holes[field].with_columns(to_text(holes[field]["value"]))))
         elif context.profile[field].holes and (reason := _cannot_fill(context, field)):
             positions = pl.DataFrame({"position": context.graph.snapshot.holes(field)})
-            frames.append(_as_decisions(context, field, positions.with_columns(status=pl.lit(Status.SKIPPED.value), reason=pl.lit(reason))))
+            frames.append(
+                _as_decisions(
+                    context, field, positions.with_columns(status=pl.lit(Status.SKIPPED.value), reason=pl.lit(reason))
+                )
+            )
     return pl.concat(frames, how="diagonal").select(*DECISIONS)
 
 
@@ -38,18 +46,24 @@ def _judged(context: Context, chosen: Choices) -> pl.DataFrame:
     confidence = pl.when(is_vouched).then(pl.col("confidence").round(4))
     is_sure = confidence >= context.settings.min_confidence
     unlike = (
-        f"Not applied: {chosen.apart.telling} tells this blank apart from the known cells, so it may have no true value. "
-        f"If it has, pass --fill {chosen.field}. "
+        f"Not applied: {chosen.telling} tells this blank apart from the known cells, "
+        f"so it may have no true value. If it has, pass --fill {chosen.field}. "
     )
     return chosen.holes.with_columns(
         confidence=confidence,
-        status=pl.when(~has_value).then(pl.lit(Status.SKIPPED.value)).when(is_sure).then(pl.lit(Status.APPLIED.value)).otherwise(pl.lit(Status.SUGGESTED.value)),
+        status=pl.when(~has_value)
+        .then(pl.lit(Status.SKIPPED.value))
+        .when(is_sure)
+        .then(pl.lit(Status.APPLIED.value))
+        .otherwise(pl.lit(Status.SUGGESTED.value)),
         reason=pl.when(has_value & ~is_vouched).then(pl.lit(unlike) + pl.col("reason")).otherwise("reason"),
     )
 
 
-def _without_conflicts(context: Context, validator: Validator, holes: dict[Field, pl.DataFrame]) -> dict[Field, pl.DataFrame]:
-    """Values that are each valid may break a rule together. The less confident half of those give way, until none do."""
+def _without_conflicts(
+    context: Context, validator: Validator, holes: dict[Field, pl.DataFrame]
+) -> dict[Field, pl.DataFrame]:
+    """Values that are each valid may break a rule together. The less confident half give way, until none do."""
     for field, frame in holes.items():
         if context.profile[field].unique:
             applied = frame.filter(status=Status.APPLIED).sort("confidence", descending=True, maintain_order=True)
@@ -86,7 +100,7 @@ def _demoted(frame: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
 def _as_decisions(context: Context, field: Field, holes: pl.DataFrame) -> pl.DataFrame:
     snapshot, positions = context.graph.snapshot, holes["position"].to_numpy()
     keys = snapshot.values(Field(field.label, context.schema.tables[field.label].identity))
-    return holes.drop("position", "is_vouched", strict=False).with_columns(
+    return holes.drop("position", "is_apart", "is_vouched", strict=False).with_columns(
         label=pl.lit(field.label),
         property=pl.lit(field.name),
         row=snapshot.rows(field.label)[positions],

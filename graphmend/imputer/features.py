@@ -7,7 +7,7 @@ from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.rule_miner.columns import Column, Floats, group_ids
+from graphmend.rule_miner.columns import Column, Floats, group_ids, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.terms import Term, terms_at
@@ -47,7 +47,7 @@ def held_out_means(groups: Positions, values: Floats, folds: Positions, prior_we
     parts = group_ids([groups, folds], len(groups))
 
     def outside_fold(weights: Floats) -> Floats:
-        whole, own = (np.bincount(ids[counted], weights[counted], ids.max() + 2)[ids] for ids in (groups, parts))
+        whole, own = (sum_by(ids[counted], weights[counted], ids.max() + 2)[ids] for ids in (groups, parts))
         return whole - own
 
     with np.errstate(invalid="ignore", divide="ignore"):

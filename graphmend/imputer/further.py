@@ -12,21 +12,24 @@ from graphmend.imputer.attribution import TRUSTED_COPY, donor_lists
 from graphmend.imputer.choice import Choices
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.dependencies import Rulebook
-from graphmend.imputer.precision import conformed
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.validation import Validator, fits_property
-from graphmend.rule_miner.columns import Floats, count_in
+from graphmend.rule_miner.columns import Floats, count_in, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.evaluation import Matches
 from graphmend.rule_miner.expectation import Expectation
+from graphmend.rule_miner.precision import conformed
 
 CONFIDENT = 0.9
 MOST_PASSES = 3
 
 
-def with_further_passes(context: Context, rulebook: Rulebook, validator: Validator, choices: dict[Field, Choices]) -> dict[Field, Choices]:
+def with_further_passes(
+    context: Context, rulebook: Rulebook, validator: Validator, choices: dict[Field, Choices]
+) -> dict[Field, Choices]:
     for _ in range(MOST_PASSES):
-        filled, doubts = context.graph, {}
+        filled = context.graph
+        doubts: dict[Field, Floats] = {}
         for field, chosen in choices.items():
             sure = chosen.holes.filter("is_vouched", pl.col("confidence") >= CONFIDENT)
             if len(sure):
@@ -36,7 +39,9 @@ def with_further_passes(context: Context, rulebook: Rulebook, validator: Validat
         before, choices = choices, dict(choices)
         for field, chosen in before.items():
             for voter, expectation in rulebook.reaching.get(field, []):
-                if chosen.reliability.get(voter.name, 0) >= CONFIDENT and any(cell.field in doubts for cell in expectation.plan.cells()):
+                if chosen.reliability.get(voter.name, 0) >= CONFIDENT and any(
+                    cell.field in doubts for cell in expectation.plan.cells()
+                ):
                     choices[field] = _improved(context, validator, filled, doubts, choices[field], voter, expectation)
         if all(choices[field] is before[field] for field in choices):
             break
@@ -63,14 +68,25 @@ def _improved(
     # Only what a filled value made possible is new. The ranking has weighed the rest already.
     doubt = _doubt(filled, doubts, expectation, cells)[votes.cells]
     confidence = chosen.reliability[voter.name] * np.exp(-doubt)
-    is_better = (doubt > 0) & (votes.count == votes.total) & (confidence > holes["confidence"].fill_null(0).to_numpy()[places[votes.cells]])
+    is_better = (
+        (doubt > 0)
+        & (votes.tallies == votes.total)
+        & (confidence > holes["confidence"].fill_null(0).to_numpy()[places[votes.cells]])
+    )
     is_better &= fits_property(context, field, values, count_in(values.codes_in(column.domain), column.codes))
     kept = np.flatnonzero(is_better)
-    rules = validator.broken_by_values(filled, field, cells[votes.cells[kept]], values.take(kept).series()) if len(kept) else []
+    rules = (
+        validator.broken_by_values(filled, field, cells[votes.cells[kept]], values.take(kept).series())
+        if len(kept)
+        else []
+    )
     kept = kept[[rule is None for rule in rules]] if len(kept) else kept
     if not len(kept):
         return chosen
-    at, numbers = places[votes.cells[kept]], values.take(kept).numbers if described.kind.is_quantity else np.full(len(kept), np.nan)
+    at, numbers = (
+        places[votes.cells[kept]],
+        values.take(kept).numbers if described.kind.is_quantity else np.full(len(kept), np.nan),
+    )
     updates = holes[at].with_columns(
         value=values.take(kept).series(),
         confidence=confidence[kept],
@@ -79,8 +95,12 @@ def _improved(
         method=pl.lit(voter.method.value),
         rule=pl.lit(voter.rule),
         reason=pl.lit(f"From {voter.name}, with other values that this run filled."),
-        donors=donor_lists(context.graph.snapshot, np.full((len(kept), 1), votes.donor_label), votes.donors[kept, None]),
-        is_vouched=pl.Series(~chosen.apart.holes[at] | (voter.is_copy and chosen.reliability[voter.name] >= TRUSTED_COPY)),
+        donors=donor_lists(
+            context.graph.snapshot, np.full((len(kept), 1), votes.donor_label), votes.donors[kept, None]
+        ),
+        is_vouched=pl.Series(
+            ~holes["is_apart"].to_numpy()[at] | (voter.is_copy and chosen.reliability[voter.name] >= TRUSTED_COPY)
+        ),
     )
     return replace(chosen, holes=pl.concat([updates, holes]).unique("position", keep="first").sort("position"))
 
@@ -91,12 +111,12 @@ def _doubt(filled: EncodedGraph, doubts: dict[Field, Floats], expectation: Expec
     asking, asked = expectation.matches_at(filled, cells)
     is_total = isinstance(fitted.then.right, Total)
     matches = Matches.of_side(fitted, filled) if is_total else asking
-    doubt = np.zeros(len(matches))
+    doubt: Floats = np.zeros(len(matches))
     for cell in sorted(fitted.cells(), key=str):
         if cell.side == expectation.cell.side and cell.field in doubts:
             doubt += doubts[cell.field][matches.nodes(cell.side, cell.path)]
     if is_total:
-        doubt = np.bincount(matches.parents(), doubt, 1)[asking.parents()]
+        doubt = sum_by(matches.parents(), doubt, 1)[asking.parents()]
     worst = np.zeros(len(cells))
     np.maximum.at(worst, asked, doubt)
     return worst

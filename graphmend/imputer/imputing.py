@@ -1,6 +1,6 @@
-"""The imputing stages, one after the other in one process."""
+"""The steps of imputing: each engine proposes for a label, each property's values are chosen, and all are decided."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,7 +12,9 @@ from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.decide import decide, fillable_fields
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.further import with_further_passes
+from graphmend.imputer.measures import Measured
 from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.settings import Engine
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import Validator
 
@@ -20,8 +22,7 @@ from graphmend.imputer.validation import Validator
 @dataclass(frozen=True)
 class Imputed:
     decisions: pl.DataFrame
-    accuracy: dict[Field, float]
-    """The share of each property's hidden cells that came back right."""
+    measures: dict[Field, Measured]
 
 
 class Imputing:
@@ -31,18 +32,35 @@ class Imputing:
         self._validator = Validator(context)
         self.fields = fillable_fields(context)
 
-    def propose(self, field: Field) -> Proposals:
-        return rules_engine.propose(Target.of(self._context, field), self._rulebook)
+    def tasks(self) -> list[tuple[Engine, str]]:
+        """Each engine with each label that it has work on. They can run in any order, and anywhere."""
+        return [(Engine.RULES, label) for label in dict.fromkeys(field.label for field in self.fields)]
 
-    def decide(self, proposals_for: Callable[[Field], Proposals], on_done: Callable[[], None] = lambda: None) -> Imputed:
-        """`proposals_for` is `propose`, or reads what it gave elsewhere. Only a few are in memory at a time."""
+    def fields_of(self, label: str) -> list[Field]:
+        return [field for field in self.fields if field.label == label]
+
+    def propose(self, engine: Engine, label: str) -> Iterator[tuple[Field, Proposals]]:
+        fields = self.fields_of(label)
+        targets = (Target.of(self._context, field) for field in fields)
+        return zip(
+            fields, in_parallel(lambda target: rules_engine.propose(target, self._rulebook), targets), strict=True
+        )
+
+    def choose(self, field: Field, proposals: list[Proposals]) -> Choices:
+        """`proposals` come in the order of `tasks`."""
+        return choose(Target.of(self._context, field), Proposals.joined(proposals), self._validator)
+
+    def decide(self, choices: dict[Field, Choices]) -> Imputed:
+        choices = with_further_passes(self._context, self._rulebook, self._validator, choices)
+        measures = {field: chosen.measured for field, chosen in choices.items()}
+        return Imputed(decide(self._context, self._validator, choices), measures)
+
+    def run(self, on_field: Callable[[], None] = lambda: None) -> Imputed:
+        """All the steps in this process. The rules' many votes are kept only until their property is chosen."""
 
         def chosen(field: Field) -> Choices:
-            choices = choose(Target.of(self._context, field), proposals_for(field), self._validator)
-            on_done()
+            choices = self.choose(field, [rules_engine.propose(Target.of(self._context, field), self._rulebook)])
+            on_field()
             return choices
 
-        choices = dict(zip(self.fields, in_parallel(chosen, self.fields), strict=True))
-        choices = with_further_passes(self._context, self._rulebook, self._validator, choices)
-        accuracy = {field: chosen.accuracy for field, chosen in choices.items()}
-        return Imputed(decide(self._context, self._validator, choices), accuracy)
+        return self.decide(dict(zip(self.fields, in_parallel(chosen, self.fields), strict=True)))

@@ -50,5 +50,5 @@ class Proposals:
 
 
 def no_votes(dtype: pl.DataType) -> pl.DataFrame:
-    columns = {"cell": pl.Int32, "voter": pl.Int16, "value": dtype, "count": pl.Float32, "total": pl.Float32}
-    return pl.DataFrame(schema={**columns, "donor": pl.Int32})
+    counts = dict.fromkeys(("count", "total"), pl.Float32())
+    return pl.DataFrame(schema={"cell": pl.Int32(), "voter": pl.Int16(), "value": dtype, **counts, "donor": pl.Int32()})

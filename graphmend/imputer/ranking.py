@@ -12,11 +12,11 @@ from graphmend.imputer.boosting import Trees
 from graphmend.imputer.candidates import Candidates
 from graphmend.imputer.features import Matrix
 from graphmend.imputer.numbers.blend import Estimate
-from graphmend.rule_miner.columns import Floats, Mask
+from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
 RIDGE = 1.0
-NEWTON_STEPS = 8
+NEWTON_STEPS = 15
 LEAST_MISTAKES_FOR_TREES = 15
 
 
@@ -26,14 +26,20 @@ def rank(candidates: Candidates, estimate: Estimate | None) -> Floats:
     linear, context = _features(candidates, estimate)
     # A voter is believed a little until the hidden cells say otherwise.
     start = np.zeros(linear.shape[1])
-    start[: candidates.counts.shape[1]] = 1.0
+    start[: candidates.counts.shape[1]] = min(1.0, 2 / candidates.counts.shape[1])
     chances, fold_of = np.zeros(len(cells)), np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
     for fold in range(FOLDS):
-        fitted, asked = np.flatnonzero((fold_of != fold) & (fold_of >= 0)), np.flatnonzero((fold_of == fold) | (fold_of < 0))
+        fitted, asked = (
+            np.flatnonzero((fold_of != fold) & (fold_of >= 0)),
+            np.flatnonzero((fold_of == fold) | (fold_of < 0)),
+        )
         right = candidates.right[fitted]
         weights = _fit_choice(linear[fitted], cells[fitted], right, start)
         own, chance = (_choice(linear[rows] @ weights, cells[rows]) for rows in (fitted, asked))
-        if min((right & (own < 0.5)).sum() + (~right & (own > 0.5)).sum(), right.sum() // 4) >= LEAST_MISTAKES_FOR_TREES:
+        if (
+            min((right & (own < 0.5)).sum() + (~right & (own > 0.5)).sum(), right.sum() // 4)
+            >= LEAST_MISTAKES_FOR_TREES
+        ):
             chance = _corrected(candidates, context, (fitted, own), (asked, chance))
         chances[asked] += chance / np.where(fold_of[asked] < 0, FOLDS, 1)
     return chances
@@ -44,7 +50,12 @@ def _features(candidates: Candidates, estimate: Estimate | None) -> tuple[Matrix
     described = candidates.target.context.profile[candidates.target.field]
     prior = ((candidates.occurrences + 0.5) / (described.known + 1)).astype(np.float32)[:, None]
     lift = np.log((candidates.counts / prior + 2) / (candidates.totals[candidates.cells] + 2)) / 3
-    general = [np.ones(len(prior)), np.log(prior[:, 0]) / 2, candidates.occurrences == 0, (candidates.counts > 0).mean(axis=1)]
+    general = [
+        np.ones(len(prior)),
+        np.log(prior[:, 0]) / 2,
+        candidates.occurrences == 0,
+        (candidates.counts > 0).mean(axis=1),
+    ]
     if estimate:
         apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells])
         spread = estimate.spread[candidates.cells]
@@ -70,7 +81,9 @@ def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) 
     def loss(trial: Matrix) -> tuple[float, Floats]:
         scores = features @ trial
         normalisers = np.log1p(np.add.reduceat(np.exp(np.clip(scores, -50, 50).astype(np.float64)), starts))
-        return normalisers.sum() - wanted @ np.minimum(scores, 50) + RIDGE / 2 * ((trial - start) ** 2).sum(), _choice(scores, cells)
+        return normalisers.sum() - wanted @ np.minimum(scores, 50) + RIDGE / 2 * ((trial - start) ** 2).sum(), _choice(
+            scores, cells
+        )
 
     best, chances = loss(weights)
     for _ in range(NEWTON_STEPS):
@@ -78,18 +91,20 @@ def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) 
         means = np.add.reduceat(weighted, starts)
         curvature = (weighted.T @ features - means.T @ means).astype(np.float64) + RIDGE * np.eye(len(weights))
         step = np.linalg.solve(curvature, (chances - wanted).astype(np.float32) @ features + RIDGE * (weights - start))
-        for length in (1, 0.3, 0.1, 0.01):
+        for length in 0.4 ** np.arange(12):
             if (result := loss(trial := (weights - length * step).astype(np.float32)))[0] < best:
                 break
         else:
             break
         gain, weights, (best, chances) = best - result[0], trial, result
-        if gain < 0.002 * best:
+        if gain < 0.003 * best + 0.05 and length == 1:
             break
     return weights
 
 
-def _corrected(candidates: Candidates, context: Matrix, fitted: tuple[Positions, Floats], asked: tuple[Positions, Floats]) -> Floats:
+def _corrected(
+    candidates: Candidates, context: Matrix, fitted: tuple[Positions, Floats], asked: tuple[Positions, Floats]
+) -> Floats:
     def inputs(rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
         cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
         rivals = np.bincount(cells, chance)[cells] - chance
@@ -101,7 +116,7 @@ def _corrected(candidates: Candidates, context: Matrix, fitted: tuple[Positions,
     rising = candidates.shares.shape[1] + 1
     trees = Trees(
         features[likely],
-        candidates.right[fitted[0][likely]],
+        candidates.right[fitted[0][likely]].astype(float),
         rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40)),
         start=scores[likely],
         objective="binary",
@@ -114,6 +129,7 @@ def _corrected(candidates: Candidates, context: Matrix, fitted: tuple[Positions,
         monotone_constraints=[1] * rising + [0] * (features.shape[1] - rising),
     )
     features, scores = inputs(*asked)
-    chances, cells = expit(scores + trees.score(features)), candidates.cells[asked[0]]
+    chances: Floats = expit(scores + trees.score(features))
+    cells = candidates.cells[asked[0]]
     has_tolerance = candidates.target.context.profile[candidates.target.field].tolerance
-    return chances if has_tolerance else chances / np.maximum(np.bincount(cells, chances)[cells], 1)
+    return chances if has_tolerance else chances / np.maximum(sum_by(cells, chances)[cells], 1)

@@ -49,7 +49,9 @@ class Validator:
                         if not (fitted.is_mirror and cell.side and cell._replace(side=0) in fitted.cells()):
                             self._checks.setdefault(cell.field, []).append(Check(rule_id(record.rule), fitted, cell))
 
-    def broken_by_values(self, graph: EncodedGraph, field: Field, cells: Positions, values: pl.Series) -> list[str | None]:
+    def broken_by_values(
+        self, graph: EncodedGraph, field: Field, cells: Positions, values: pl.Series
+    ) -> list[str | None]:
         """For each value, a rule that it breaks together with the known cells."""
         if field not in self._checks:
             return [None] * len(cells)

@@ -37,7 +37,9 @@ def read_dataset(paths: list[Path], config: Config) -> Dataset:
         sources.append(Source.read(file, config, list(tables_of(sources))))
     tables = tables_of(sources)
     if not any(len(table.raw.rows) for table in tables.values()):
-        raise InputError(f"{', '.join(source.name for source in sources)}: no rows below the header. Give a table with data.")
+        raise InputError(
+            f"{', '.join(source.name for source in sources)}: no rows below the header. Give a table with data."
+        )
     frames = {label: table.frame() for label, table in tables.items()}
     graph = build_graph({label: table.table for label, table in tables.items()}, frames, config)
     return Dataset(sources, graph, [note for source in sources for note in _notes(source)] + irregularities(graph))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import chardet
 import polars as pl
@@ -16,6 +17,9 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.header import SAMPLE_ROWS, count_title_rows, has_header, usual_width
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
 from graphmend.loaders.raw import Edits, RawTable
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = ",;\t|"
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp932"]
@@ -124,10 +128,12 @@ def _decode(name: str, content: bytes, encoding: str) -> str:
     try:
         return content.decode(encoding)
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{name} cannot be read as {encoding} ({error}). Name its encoding with --encoding.") from error
+        raise InputError(
+            f"{name} cannot be read as {encoding} ({error}). Name its encoding with --encoding."
+        ) from error
 
 
-def _reader(text: str, delimiter: str, *, strict: bool) -> "csv.Reader":
+def _reader(text: str, delimiter: str, *, strict: bool) -> "Reader":
     csv.field_size_limit(MOST_CELL_CHARACTERS)
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
 

@@ -13,7 +13,21 @@ from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.loaders.spelling import Spelling, shape
 
 NULL_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-")
-NULL_WORDS = ("None", "none", "na", "Null", "nil", "n.a.", "missing", "unknown", "Unknown", "--", "\u2013", "\u2014", ".")
+NULL_WORDS = (
+    "None",
+    "none",
+    "na",
+    "Null",
+    "nil",
+    "n.a.",
+    "missing",
+    "unknown",
+    "Unknown",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+)
 """Missing among numbers and dates. Among words they may well be an answer."""
 THOUSANDS = {".": ("", ",", " ", "\u00a0", "'"), ",": ("", ".", " ", "\u00a0", "\u202f")}
 AFFIXES = re.compile(r"-?([$€£¥] ?)?.*?(\s?[%$€£¥])?")
@@ -125,8 +139,8 @@ def _date_spellings(date_formats: tuple[str, ...], values: pl.Series) -> Iterato
 
 def _unless_alike(ways: Readings, values: pl.Series) -> Readings:
     """Two readings that give the same values are one, and say nothing about the table's conventions."""
-    first, *others = list(ways.values()) or [None]
-    return {"": first} if first and others and first.parse(values).equals(others[0].parse(values)) else ways
+    parsed = [way.parse(values) for way in ways.values()] if len(ways) == 2 else []
+    return {"": next(iter(ways.values()))} if parsed and parsed[0].equals(parsed[1]) else ways
 
 
 def _ambiguity(field: Field, values: pl.Series, ways: Readings) -> InputError:

@@ -73,7 +73,9 @@ class Source:
         file_format = FORMATS[path.suffix.lower()].detect(path.name, content, config)
         tables: list[SourceTable] = []
         for raw in file_format.read(path.name, content):
-            label = unused(tidy(raw.name) or "table", [*RESERVED_LABELS, *taken_labels, *(t.layout.label for t in tables)])
+            label = unused(
+                tidy(raw.name) or "table", [*RESERVED_LABELS, *taken_labels, *(t.layout.label for t in tables)]
+            )
             columns = dict(zip(property_names(raw.headers), raw.columns, strict=True))
             tables.append(SourceTable(raw, TableLayout(label, infer_spellings(label, columns, config))))
         return cls(path.name, content, file_format, tables)

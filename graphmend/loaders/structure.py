@@ -32,7 +32,10 @@ def build_graph(tables: dict[str, Table], frames: dict[str, pl.DataFrame], confi
         taken = [*tables, *(other.type for other in named if other.source == link.source)]
         named.append(replace(link, type=link_type(link.columns, link.target, taken)))
     # A key with blanks or repeats can be pointed at, but cannot name each row.
-    keyed = {label: replace(t, key=keys[label]) if keys[label] and is_key(frames[label], keys[label]) else t for label, t in tables.items()}
+    keyed = {
+        label: replace(t, key=keys[label]) if keys[label] and is_key(frames[label], keys[label]) else t
+        for label, t in tables.items()
+    }
     parents = {link: resolve(link, frames[link.source], frames[link.target]) for link in named}
     return Snapshot(Schema(keyed, tuple(named)), frames, parents)
 
@@ -50,7 +53,9 @@ def irregularities(graph: Snapshot) -> list[str]:
     for link in graph.schema.foreign_keys:
         unlinked = pick(graph.frames[link.source], link.columns).filter(graph.parents[link] < 0).drop_nulls()
         if len(unlinked):
-            notes.append(f"{link.source}.{', '.join(link.columns)}: {len(unlinked):,} rows name no row of {link.target}.")
+            notes.append(
+                f"{link.source}.{', '.join(link.columns)}: {len(unlinked):,} rows name no row of {link.target}."
+            )
     return notes
 
 
@@ -69,5 +74,7 @@ def _declared(tables: dict[str, Table], keys: dict[str, tuple[str, ...]], label:
 
 def _existing(table: Table, columns: tuple[str, ...]) -> tuple[str, ...]:
     for name in set(columns) - table.properties.keys():
-        raise InputError(f"{FILE_NAME} names the column {name!r} of {table.label}. Use one of: {', '.join(table.properties)}.")
+        raise InputError(
+            f"{FILE_NAME} names the column {name!r} of {table.label}. Use one of: {', '.join(table.properties)}."
+        )
     return columns

@@ -31,7 +31,9 @@ class Agreement:
     """How many rows were looked at, if not all."""
 
     @classmethod
-    def of_mirror(cls, rows: Positions, matches: Positions, agreeing: Positions, is_complete: bool = True) -> "Agreement":
+    def of_mirror(
+        cls, rows: Positions, matches: Positions, agreeing: Positions, is_complete: bool = True
+    ) -> "Agreement":
         return cls(rows, matches, agreeing, float((matches / (matches + 1)).sum()), is_complete)
 
     @property
@@ -59,7 +61,11 @@ class Agreement:
 
     def strength(self, plan: Plan, graph: EncodedGraph, baseline: float = 0.0) -> Strength:
         confidence = wilson_lower_bound(self.share, self.independent)
-        counted = plan.label(plan.then.left.var) if isinstance(plan.then.left, Attribute) and isinstance(plan.then.right, Total) else plan.roots[0]
+        counted = (
+            plan.label(plan.then.left.var)
+            if isinstance(plan.then.left, Attribute) and isinstance(plan.then.right, Total)
+            else plan.roots[0]
+        )
         coverage = np.count_nonzero(self.matches) / max(self.sampled or graph.size(counted), 1)
         length = len(plan.dependency.given) + len(plan.dependency.pattern.edges)
         usefulness = max(confidence - baseline, 0) * sqrt(coverage) / (1 + 0.1 * length)
@@ -123,5 +129,5 @@ def _by_pairs(plan: Plan, pairing: Pairing) -> Agreement:
     matches, agreeing = (np.bincount(left[chosen], minlength=len(rows)) for chosen in (known, known & holds))
     if plan.is_mirror:
         return Agreement.of_mirror(rows, matches, agreeing, is_complete)
-    independent = min(np.count_nonzero(matches), len(np.unique(right[known])))
+    independent = min(int(np.count_nonzero(matches)), len(np.unique(right[known])))
     return Agreement(rows, matches, agreeing, float(independent), is_complete)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from graphmend.graph_schema.schema import to_text
 from graphmend.graph_schema.snapshot import Positions, look_up
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 T = TypeVar("T")
 MICROSECONDS_PER_DAY = 86_400e6
@@ -113,6 +113,10 @@ def count_in(groups: Positions, members: Positions) -> Positions:
     """For each of `groups`, how many of `members` are in it."""
     size = max(groups.max(initial=0), members.max(initial=0)) + 2
     return np.bincount(members[members >= 0], minlength=size)[groups]
+
+
+def sum_by(groups: Positions, weights: Floats | Mask | Positions, size: int = 0) -> Floats:
+    return np.bincount(groups, weights, size).astype(float, copy=False)
 
 
 def spread(starts: Positions, lengths: Positions) -> tuple[Positions, Positions]:

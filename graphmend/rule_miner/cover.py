@@ -15,7 +15,8 @@ def without_weakened(schema: Schema, found: Sequence[Found]) -> list[Found]:
         fields = {cell.field for cell in plan(schema, item.dependency).cells()}
         rivals = kept.setdefault(item.about, [])
         if not any(
-            read <= fields and (rival.strength.confidence >= item.strength.confidence or not rival.strength.violations)
+            read <= fields
+            and (rival.strength.confidence >= item.strength.confidence or not rival.strength.violations)
             and (item.strength.violations or not rival.strength.violations)
             for read, rival in rivals
         ):

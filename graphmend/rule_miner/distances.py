@@ -12,13 +12,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel, Levenshtein
 
 from graphmend.graph_schema.errors import InputError, RuleError
+from graphmend.graph_schema.rule import EARTH_RADIUS_KM
 from graphmend.graph_schema.schema import ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.rule_miner.columns import Column, Domain, Floats
-
-EARTH_RADIUS_KM = 6371.0
-SLACK = 1e-9
-"""Binary arithmetic makes 0.3 - 0.1 differ from 0.2, which must not decide whether a constraint holds."""
 
 Values = tuple[Column, ...]
 """One column, or a latitude and a longitude."""
@@ -56,7 +53,9 @@ def _scored(scorer: Callable[..., float], items: Callable[[Domain], list[Any]]) 
         if len(left) * len(right) <= 8 * known.size:  # the whole table costs far less for each pair
             scores = process.cdist(left, right, scorer=scorer, dtype=np.float64)[rows, columns]
         else:
-            scores = process.cpdist([left[i] for i in rows], [right[i] for i in columns], scorer=scorer, dtype=np.float64)
+            scores = process.cpdist(
+                [left[i] for i in rows], [right[i] for i in columns], scorer=scorer, dtype=np.float64
+            )
         return np.where(known, scores, np.nan)
 
     return between
@@ -94,7 +93,9 @@ def register_distance(name: str, function: Callable[[Any, Any], float]) -> None:
         try:
             return float(function(first[0], second[0]))
         except Exception as error:
-            raise InputError(f"Your distance {name} failed: {error!r}. It must return a number for any two values.") from error
+            raise InputError(
+                f"Your distance {name} failed: {error!r}. It must return a number for any two values."
+            ) from error
 
     # rapidfuzz takes a NaN or None for a missing value, so each value goes in a tuple.
     DISTANCES[name] = Distance(frozenset(ValueType), _scored(scorer, lambda domain: [(v,) for v in domain.values]))

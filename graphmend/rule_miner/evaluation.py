@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.rule import (
+    SLACK,
     Arithmetic,
     Attribute,
     Constant,
@@ -20,8 +21,8 @@ from graphmend.graph_schema.rule import (
 )
 from graphmend.graph_schema.schema import Path
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.columns import Column, Domain, Floats, Mask
-from graphmend.rule_miner.distances import SLACK, Values, distance_named
+from graphmend.rule_miner.columns import Column, Domain, Floats, Mask, sum_by
+from graphmend.rule_miner.distances import Values, distance_named
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.plan import Plan
 
@@ -68,7 +69,9 @@ class Matches:
     def test(self, constraint: Constraint) -> tuple[Mask, Mask]:
         """Where both of the constraint's values are known, and where it holds."""
         if constraint.distance:
-            apart = distance_named(constraint.distance).between(self.values(constraint.left), self.values(constraint.right))
+            apart = distance_named(constraint.distance).between(
+                self.values(constraint.left), self.values(constraint.right)
+            )
             return ~np.isnan(apart), apart <= constraint.threshold * (1 + SLACK) + SLACK
         if is_computed(constraint.left) or is_computed(constraint.right):
             first, second = self.numbers(constraint.left), self.numbers(constraint.right)
@@ -109,7 +112,7 @@ class Matches:
         everything = Matches.of_side(self.plan, self.sides[0][0])
         terms = everything.numbers(total.of) if total.of else np.ones(len(everything))
         parents, own = everything.parents(), self.parents()
-        sums, unknown = (np.bincount(parents, weights)[own] for weights in (np.nan_to_num(terms), np.isnan(terms)))
+        sums, unknown = (sum_by(parents, weights)[own] for weights in (np.nan_to_num(terms), np.isnan(terms)))
         return sums, unknown
 
     def parents(self) -> Positions:

@@ -9,7 +9,7 @@ import numpy as np
 from graphmend.graph_schema.rule import Arithmetic, Operand, Point, Reference, Total, references
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, spread
+from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, spread, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.evaluation import Matches, is_computed
 from graphmend.rule_miner.pairing import Pairing
@@ -25,14 +25,16 @@ class Votes(NamedTuple):
     cells: Positions
     """Indices into the cells that were asked about."""
     values: Column
-    count: Floats
+    tallies: Floats
     total: Floats
     """The votes for all the cell's values."""
     donors: Positions
     donor_label: str
 
 
-def tally(asking: Positions, groups: Positions, values: Column, donors: Positions, label: str, weights: Floats | None = None) -> Votes:
+def tally(
+    asking: Positions, groups: Positions, values: Column, donors: Positions, label: str, weights: Floats | None = None
+) -> Votes:
     """Each of `asking` names a group, and gets the votes of the donors in that group."""
     is_asked = np.zeros(max(asking.max(initial=0), groups.max(initial=0)) + 2, bool)
     is_asked[asking[asking >= 0]] = True
@@ -42,7 +44,7 @@ def tally(asking: Positions, groups: Positions, values: Column, donors: Position
     )
     counts = np.bincount(ballot, None if weights is None else weights[voters]).astype(float)
     first = voters[first]
-    totals = np.bincount(groups[first], counts, len(is_asked))
+    totals = sum_by(groups[first], counts, len(is_asked))
     order = np.lexsort((-counts, groups[first]))
     order = order[ranks_within(groups[first][order]) < VALUES_PER_CELL]
     first, counts = first[order], counts[order]
@@ -90,7 +92,7 @@ class Expectation:
         others = pairing.others
         votes = tally(pairing.asking_groups, pairing.other_groups, others.column(self.source), *self._donors(others))
         if self.cell.path:  # several matches may speak for one cell
-            return tally(everyone, asked[votes.cells], votes.values, votes.donors, votes.donor_label, votes.count)
+            return tally(everyone, asked[votes.cells], votes.values, votes.donors, votes.donor_label, votes.tallies)
         return votes._replace(cells=asked[votes.cells])
 
     def matches_at(self, graph: EncodedGraph, cells: Positions) -> tuple[Matches, Positions]:

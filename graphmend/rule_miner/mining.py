@@ -1,11 +1,12 @@
 """The mining stage: from a snapshot and its frequent patterns to rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.rule import Origin, Rule, RuleRecord
-from graphmend.graph_schema.rule_text import by_usefulness
+from graphmend.graph_schema.rule_text import by_usefulness, rule_id
 from graphmend.rule_miner.agreement import agreement
 from graphmend.rule_miner.cover import joint_strength, merge, minimal_cover, without_weakened
 from graphmend.rule_miner.encoded import EncodedGraph
@@ -22,16 +23,33 @@ EXPLAINS = 0.7
 """A property with a rule this useful needs no rules about single values, or about closeness."""
 
 
-def mine(search: Search, stored: Sequence[RuleRecord] = ()) -> list[RuleRecord]:
-    """Of the `stored` rules, those that users added or switched off are kept, and measured again."""
-    kept = [record for record in stored if record.origin is Origin.USER or not record.enabled]
+def mine(
+    search: Search, stored: Sequence[RuleRecord] = (), on_label: Callable[[], None] = lambda: None
+) -> list[RuleRecord]:
+    kept = refitted(search.graph, stored)
     decided = {dependency for record in kept for dependency in record.rule.dependencies}
     found = _limited(search, "copies", list(find_copies(search)))
     for label in search.schema.tables:
         if search.graph.size(label) >= LEAST_ROWS:
             found += _mine_label(search, label, found)
-    records = [replace(record, strength=user_rule(search.graph, record.rule).strength) for record in kept]
-    return by_usefulness(records + merge([item for item in found if item.dependency not in decided]))
+        on_label()
+    return by_usefulness(kept + merge([item for item in found if item.dependency not in decided]))
+
+
+def refitted(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRecord]:
+    """The rules that users added or switched off, measured on this graph."""
+    kept = []
+    for record in stored:
+        if record.origin is Origin.USER or not record.enabled:
+            try:
+                kept.append(replace(record, strength=user_rule(graph, record.rule).strength))
+            except RuleError as error:
+                if record.enabled:
+                    raise RuleError(
+                        f"Your rule {rule_id(record.rule)} does not fit the data: {error}. "
+                        "Switch it off with `graphmend rules --disable`."
+                    ) from error
+    return kept
 
 
 def user_rule(graph: EncodedGraph, rule: Rule) -> RuleRecord:

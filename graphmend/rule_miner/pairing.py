@@ -44,7 +44,7 @@ class Pairing:
         asking_order, other_order = self._sort_keys()
         by_key = np.argsort(other_order, kind="stable")
         groups = self.other_groups[by_key]
-        first, end = (np.searchsorted(groups, self.asking_groups, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, end = (np.searchsorted(groups, self.asking_groups, side) for side in ("left", "right"))
         sizes = np.where(self.asking_groups < 0, 0, end - first)
         is_complete = bool(sizes.sum() <= most)
         if not is_complete:

@@ -15,7 +15,9 @@ def frequent_shapes(schema: Schema, count: Callable[[Shape], int]) -> list[Shape
     paths: list[Path] = []
     level: list[Path] = [(link,) for link in schema.links]
     while level:
-        level = [path for path in level if relationships(path) <= MOST_LINKS and count(Shape((), path)) >= LEAST_MATCHES]
+        level = [
+            path for path in level if relationships(path) <= MOST_LINKS and count(Shape((), path)) >= LEAST_MATCHES
+        ]
         paths += level
         level = [(*path, link) for path in level for link in schema.links_from(path[-1].target)]
     combined = list(_combinations(paths))
@@ -23,7 +25,9 @@ def frequent_shapes(schema: Schema, count: Callable[[Shape], int]) -> list[Shape
 
 
 def chains(shapes: Sequence[Shape], root: str, longest: int = MOST_LINKS) -> list[Path]:
-    return [shape.right for shape in shapes if not shape.left and shape.roots == (root,) and len(shape.right) <= longest]
+    return [
+        shape.right for shape in shapes if not shape.left and shape.roots == (root,) and len(shape.right) <= longest
+    ]
 
 
 def relationships(*paths: Path) -> float:

@@ -148,7 +148,9 @@ class Plan:
         if isinstance(left, Total) or isinstance(right, Total):
             is_parent = isinstance(left, Attribute) and self.read(left).path
             if not (is_parent and len(self.roots) == 1 and constraint is self.then):
-                raise RuleError("a total is a conclusion about a parent, as in FOR (l:Line)-[:OF]->(o:Order) THEN o.n = count(*)")
+                raise RuleError(
+                    "a total is a conclusion about a parent, as in FOR (l:Line)-[:OF]->(o:Order) THEN o.n = count(*)"
+                )
 
 
 def plan(schema: Schema, dependency: Dependency) -> Plan:
@@ -212,5 +214,7 @@ def _edge_link(schema: Schema, labels: dict[str, str], edge: Edge) -> Link:
 def _foreign_key(schema: Schema, label: str, link_type: str) -> Link:
     links = {link.type: link for link in schema.foreign_keys if link.source == label}
     if link_type not in links:
-        raise RuleError(f"no {link_type} relationship leads from {label} to one node. These do: {', '.join(links) or 'none'}")
+        raise RuleError(
+            f"no {link_type} relationship leads from {label} to one node. These do: {', '.join(links) or 'none'}"
+        )
     return links[link_type]

@@ -43,7 +43,9 @@ class Term(NamedTuple):
 
     def __str__(self) -> str:
         name = str(self.field) if self.path else self.name
-        return {None: name, "left": f"first {self.length} characters of {name}"}.get(self.part, f"{self.part} of {name}")
+        return {None: name, "left": f"first {self.length} characters of {name}"}.get(
+            self.part, f"{self.part} of {name}"
+        )
 
     def column(self, graph: EncodedGraph, rows: Positions) -> Column:
         column = graph.read(self.root, rows, self.path, self.name)
@@ -71,14 +73,17 @@ def grouping_terms(schema: Schema, profile: Profile, root: str, paths: Sequence[
         terms += [
             term
             for term in terms_at(schema, profile, root, path)
-            if 1 < profile[term.field].distinct < 0.9 * profile[term.field].known and not schema.identity_link(term.field)
+            if 1 < profile[term.field].distinct < 0.9 * profile[term.field].known
+            and not schema.identity_link(term.field)
         ]
     for term in own:
         described = profile[term.field]
         if described.type.is_time:
-            terms += [term._replace(part=part) for part in ("year", "month")]  # type: ignore[arg-type]
+            terms += [term._replace(part=part) for part in ("year", "month")]
         elif described.distinct > 20 and (described.type is ValueType.TEXT or described.kind is Kind.CATEGORY):
-            terms += [term._replace(part="left", length=n) for n in PREFIX_LENGTHS if not schema.identity_link(term.field)]
+            terms += [
+                term._replace(part="left", length=n) for n in PREFIX_LENGTHS if not schema.identity_link(term.field)
+            ]
     return terms
 
 
@@ -109,12 +114,13 @@ class RuleBuilder:
         return self._vars[side, path]
 
     def operand(self, term: Term, side: int = 0) -> Operand:
-        var, operand = self.var(side, term.path), None
+        var = self.var(side, term.path)
+        if term.part:
+            return Part(term.part, Attribute(var, term.name), term.length)
         if term.path and term.name == self._schema.tables[term.field.label].identity:
-            operand = Entity(var)
-        elif link := self._schema.identity_link(term.field):
-            operand = Relation(var, link.type)
-        return Part(term.part, Attribute(var, term.name), term.length) if term.part else operand or Attribute(var, term.name)
+            return Entity(var)
+        link = self._schema.identity_link(term.field)
+        return Relation(var, link.type) if link else Attribute(var, term.name)
 
     def agree(self, term: Term, distance: str | None = None, threshold: float = 0.0) -> Constraint:
         return Constraint(self.operand(term, 0), self.operand(term, 1), distance, threshold)

@@ -54,13 +54,16 @@ def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sou
     nodes = [label for label, table in graph.schema.tables.items() if not table.relationship]
     for label in (*OWN_LABELS, *nodes):
         if store.has_label(label):
-            raise StoreError(f"{store.location} already has {label} nodes that graphmend did not make. Use another store.")
+            raise StoreError(
+                f"{store.location} already has {label} nodes that graphmend did not make. Use another store."
+            )
 
     def describe() -> None:
         for source in sources:
             _store_source(store, source)
         store.run(
-            "CREATE (:GraphmendStore {id: 'store', format: $format, schema: $schema, config: $config, digest: $digest})",
+            "CREATE (:GraphmendStore "
+            "{id: 'store', format: $format, schema: $schema, config: $config, digest: $digest})",
             format=FORMAT,
             schema=msgspec.json.encode(graph.schema).decode(),
             config=msgspec.json.encode(config).decode(),
@@ -70,9 +73,15 @@ def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sou
     store.create_graph(graph, describe)
 
 
+def save_config(store: Store, config: Config) -> None:
+    store.run(
+        "MATCH (s:GraphmendStore {id: 'store'}) SET s.config = $config", config=msgspec.json.encode(config).decode()
+    )
+
+
 def read_sources(store: Store) -> list[StoredSource]:
     parts: dict[str, list[bytes]] = {}
-    layouts = {}
+    layouts: dict[str, str] = {}
     statement = "MATCH (s:GraphmendSource) RETURN s.name, s.part, s.layout, s.content"
     for name, _, layout, content in sorted(store.run(statement), key=lambda row: row[:2]):
         parts.setdefault(name, []).append(content)

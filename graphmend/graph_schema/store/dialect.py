@@ -13,6 +13,7 @@ class Dialect:
     """Each template is filled with Cypher expressions, never with values."""
 
     backslash: str
+    label: str
     append: str
     keep: str
     """The items `item` of a list that pass a test."""
@@ -24,6 +25,7 @@ class Dialect:
     edit_distance: str
     words: str
     """The distinct words of a text, in lower case."""
+    count_shared: str
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -56,6 +58,7 @@ class Dialect:
 
 NEO4J = Dialect(
     backslash="\\u005C",  # Neo4j reads \u0060 as a backtick even between backticks
+    label="labels({0})[0]",
     append="coalesce({list}, []) + {item}",
     keep="[item IN {list} WHERE {test}]",
     date_part="{value}.{part}",
@@ -74,10 +77,12 @@ NEO4J = Dialect(
         "reduce(seen = [], word IN split(toLower({0}), ' ') | "
         "CASE WHEN word = '' OR word IN seen THEN seen ELSE seen + word END)"
     ),
+    count_shared="size([word IN {0} WHERE word IN {1}])",
 )
 
 LADYBUG = Dialect(
     backslash="\\",
+    label="label({0})",
     append="list_append(coalesce({list}, []), {item})",
     keep="list_filter({list}, item -> {test})",
     date_part="date_part('{part}', {value})",
@@ -87,4 +92,5 @@ LADYBUG = Dialect(
     text="CAST({0} AS STRING)",
     edit_distance="levenshtein({0}, {1})",
     words="list_distinct(string_split(lower({0}), ' '))",
+    count_shared="(size({0}) + size({1}) - size(list_distinct(list_concat({0}, {1}))))",
 )

@@ -27,7 +27,7 @@ IMPUTATION_COLUMNS = {
     **dict.fromkeys(["id", "label", "key", "property", "value", "status", "method", "reason"], "STRING"),
     **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
     "row": "INT64",
-    "donors": "STRING[]",
+    **dict.fromkeys(["donors", "alternatives"], "STRING[]"),
 }
 OWN_COLUMNS = {
     "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING",
@@ -154,7 +154,9 @@ class EmbeddedStore(Store):
 
     def _frame(self, statement: str, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
         columns = pl.DataFrame(self._execute(statement, {}).get_as_arrow(chunk_size=100_000))
-        return pl.DataFrame([c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)])
+        return pl.DataFrame(
+            [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
+        )
 
     def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
         if len(rows):

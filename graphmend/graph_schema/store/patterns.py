@@ -1,6 +1,6 @@
 """Counting the matches of a pattern."""
 
-from graphmend.graph_schema.schema import Path, Schema
+from graphmend.graph_schema.schema import ROW, Path, Schema
 from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.store.base import Store
 
@@ -16,9 +16,10 @@ def count_matches(store: Store, schema: Schema, shape: Shape) -> int:
     if not shape.meet:
         steps = f"{follow(shape.left, 'n', 'a')} {follow(shape.right, 'n', 'b')}"
         return int(store.run(f"{start(shape.right, 'n')} {steps} RETURN count(*)")[0][0])
+
     # Multiplying degrees counts the pairs around a hub without making them.
-    left, right = (
-        dict(store.run(f"{start(path, 'n')} {follow(path, 'n', 'a')} RETURN a_tip._row, count(*)"))
-        for path in (shape.left, shape.right)
-    )
-    return sum(degree * right.get(hub, 0) for hub, degree in left.items())
+    def degrees(path: Path) -> dict[int, int]:
+        return dict(store.run(f"{start(path, 'n')} {follow(path, 'n', 'a')} RETURN a_tip.{ROW}, count(*)"))
+
+    right = degrees(shape.right)
+    return sum(degree * right.get(hub, 0) for hub, degree in degrees(shape.left).items())

@@ -11,7 +11,7 @@ from functools import partial
 import polars as pl
 
 from graphmend import __version__
-from graphmend.graph_schema.decision import DECISIONS, Status
+from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import IMPUTED, INFERRED, ROW, Field, Link, Schema, to_text
 from graphmend.graph_schema.store.base import Store
@@ -61,8 +61,8 @@ def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame) ->
         [(rows,)] = store.each(cells.select("row"), f"{match} WHERE {value} IS NULL RETURN collect(row)") or [([],)]
         cells = cells.filter(pl.col("row").is_in(rows or []))
         applied = _typed(schema, field, cells.filter(status=Status.APPLIED))
-        tagged = dialect.append.format(list=dialect.keep.format(list=tags, test="item <> $name"), item="$name")
-        store.each(applied, f"{match} SET {value} = value, {tags} = {tagged}", name=name)
+        tagged = dialect.append.format(list=dialect.keep.format(list=tags, test="item <> name"), item="name")
+        store.each(applied, f"{match} SET {value} = value, {tags} = {tagged}")
         for link in schema.links_through(field):
             _relate(store, schema, link, applied.select("row"))
         still_empty.append(cells)
@@ -102,7 +102,9 @@ def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFra
     frames = [pl.DataFrame(schema=dtypes)]
     for field in filter(by_field.__contains__, schema.fields):
         columns = zip(dtypes.items(), zip(*by_field[field], strict=True), strict=True)
-        series = [_text(name, c) if name in ("key", "value") else pl.Series(name, c, dtype) for (name, dtype), c in columns]
+        series = [
+            _text(name, c) if name in ("key", "value") else pl.Series(name, c, dtype) for (name, dtype), c in columns
+        ]
         frames.append(pl.DataFrame(series).sort("row"))
     return pl.concat(frames)
 
@@ -112,11 +114,23 @@ def _text(name: str, cells: tuple[object, ...]) -> pl.Series:
     return to_text(pl.Series(name, [cell.to_native() if hasattr(cell, "to_native") else cell for cell in cells]))
 
 
-def read_evidence(store: Store, imputation: str, label: str) -> list[int]:
-    """The rows of one label that are an imputation's donors."""
-    donor = f"(n:{store.dialect.name(label)})"
-    statement = f"MATCH (:Imputation {{id: $id}})-[:FROM_EVIDENCE]->{donor} RETURN n.{ROW}"
-    return sorted(row for (row,) in store.run(statement, id=imputation))
+def read_record(store: Store, schema: Schema, label: str, row: int) -> dict[str, object]:
+    table = schema.tables[label]
+    values = ", ".join(f"n.{store.dialect.name(name)}" for name in table.properties)
+    found = store.run(f"MATCH {store.dialect.elements(table, row='$row')} RETURN {values}", row=row)
+    return dict(zip(table.properties, found[0], strict=True)) if found else {}
+
+
+def read_donors(store: Store, imputation: str) -> list[tuple[str, int]]:
+    """The label and row of each node that an imputation has as evidence."""
+    label = store.dialect.label.format("n")
+    return sorted(
+        store.run(f"MATCH (:Imputation {{id: $id}})-[:FROM_EVIDENCE]->(n) RETURN {label}, n.{ROW}", id=imputation)
+    )
+
+
+def has_reviews(store: Store) -> bool:
+    return bool(store.run("MATCH (i:Imputation) WHERE i.status IN $of RETURN 1 LIMIT 1", of=list(map(str, REVIEWED))))
 
 
 def live_runs(store: Store) -> list[str]:
@@ -125,14 +139,14 @@ def live_runs(store: Store) -> list[str]:
 
 
 def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
-    """Take back a run's values, links and imputations. A value that someone has changed since stays."""
+    """Take back a run's values, links and imputations. A value that someone has changed or reviewed stays."""
     runs = live_runs(store)
     if not runs:
         raise InputError("There is no run to undo.")
     run = run or runs[-1]
     if run not in runs:
         raise InputError(f"There is no run {run!r} to undo. These can be undone: {', '.join(runs)}.")
-    decisions = read_decisions(store, schema, run=run)
+    decisions = read_decisions(store, schema, run=run).filter(~pl.col("status").is_in(REVIEWED))
     batches = decisions.iter_slices(store.batch_rows)
     removed = sum(store.atomically(partial(_undo_batch, store, schema, batch)) for batch in batches)
     store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
@@ -143,13 +157,13 @@ def _undo_batch(store: Store, schema: Schema, batch: pl.DataFrame) -> int:
     dialect, removed = store.dialect, 0
     for (label, name), cells in batch.filter(status=Status.APPLIED).group_by("label", "property", maintain_order=True):
         field, table = Field(label, name), schema.tables[label]
-        value, rows = f"n.{dialect.name(name)}", cells.select("row")
+        value, rows = f"n.{dialect.name(name)}", cells.select("row", name="property")
         match = f"MATCH {dialect.elements(table, row='row')}"
         store.lock(table, cells["row"])
         clear = f"{match} WHERE {value} = value SET {value} = NULL RETURN count(*)"
         removed += sum(count for (count,) in store.each(_typed(schema, field, cells), clear))
-        others = dialect.keep.format(list=f"n.{IMPUTED}", test="item <> $name")
-        store.each(rows, f"{match} SET n.{IMPUTED} = {others}", name=name)
+        others = dialect.keep.format(list=f"n.{IMPUTED}", test="item <> name")
+        store.each(rows, f"{match} SET n.{IMPUTED} = {others}")
         store.each(rows, f"{match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
         for link in schema.links_through(field):
             store.each(rows, f"{match}-[r:{dialect.name(link.type)}]->() WHERE r.{INFERRED} DELETE r")
@@ -162,4 +176,4 @@ def _forget(store: Store, cells: pl.DataFrame) -> None:
 
 
 def _typed(schema: Schema, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([cells["row"], schema.type_of(field).from_text(cells["value"])])
+    return cells.select("row", name="property", value=schema.type_of(field).from_text(cells["value"]))

@@ -3,7 +3,6 @@
 import polars as pl
 from msgspec.structs import astuple
 
-from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.rule_text import by_usefulness, pattern_text, rule_id, rule_text
@@ -33,15 +32,16 @@ def save_rules(store: Store, records: list[RuleRecord]) -> None:
     store.atomically(save)
 
 
-def switch_rule(store: Store, identifier: str, *, enabled: bool) -> None:
-    statement = "MATCH (r:GddRule {id: $id}) WHERE NOT r.retired SET r.enabled = $enabled RETURN r.id"
-    if not store.run(statement, id=identifier, enabled=enabled):
-        raise RuleError(f"No rule has the id {identifier!r}. `graphmend rules` lists the ids.")
-
-
 def rule_table(records: list[RuleRecord]) -> pl.DataFrame:
     rows = [
-        (rule_id(r.rule), rule_text(r.rule), pattern_text(r.rule.pattern), str(r.origin), r.enabled, *astuple(r.strength))
+        (
+            rule_id(r.rule),
+            rule_text(r.rule),
+            pattern_text(r.rule.pattern),
+            str(r.origin),
+            r.enabled,
+            *astuple(r.strength),
+        )
         for r in records
     ]
     columns = {

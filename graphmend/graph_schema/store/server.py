@@ -175,7 +175,9 @@ class Neo4jStore(Store):
         unique = [(label, "id") for label in OWN_LABELS]
         unique += [(label, ROW) for label, table in schema.tables.items() if not table.relationship]
         indexed = {(f"(n:{quote(link.target)})", link.target_columns) for link in schema.foreign_keys}
-        indexed |= {(f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship}
+        indexed |= {
+            (f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship
+        }
 
         def create() -> None:
             for label, name in unique:
@@ -183,7 +185,9 @@ class Neo4jStore(Store):
                 self.run(f"CREATE CONSTRAINT {index} IF NOT EXISTS FOR (n:{quote(label)}) REQUIRE n.{name} IS UNIQUE")
             for number, (elements, names) in enumerate(sorted(indexed)):
                 columns = ", ".join(f"n.{quote(name)}" for name in names)
-                self.run(f"CREATE INDEX {quote(f'graphmend index {number}')} IF NOT EXISTS FOR {elements} ON ({columns})")
+                self.run(
+                    f"CREATE INDEX {quote(f'graphmend index {number}')} IF NOT EXISTS FOR {elements} ON ({columns})"
+                )
 
         self.atomically(create)
         self.run("CALL db.awaitIndexes()")
@@ -195,7 +199,9 @@ class Neo4jStore(Store):
         if edge := table.relationship:
             source, target = (edges_of(graph, end)["target"] for end in table.ends)
             create = f"CREATE (a)-[:{quote(edge.type)} {{{properties}}}]->(b)"
-            self.each(rows.with_columns(source=source, target=target), f"{self._match_ends(edge.start, edge.end)} {create}")
+            self.each(
+                rows.with_columns(source=source, target=target), f"{self._match_ends(edge.start, edge.end)} {create}"
+            )
         else:
             self.each(rows, f"CREATE (:{quote(table.label)} {{{properties}}})")
 
@@ -210,7 +216,9 @@ class Neo4jStore(Store):
                 self.run(f"DROP {kind} {quote(name)}")
         # The store's own node goes last, so that a drop that is cut short can be repeated.
         for label in sorted([*labels, *OWN_LABELS], key=lambda label: label == "GraphmendStore"):
-            while self.run(f"MATCH (n:{quote(label)}) WITH n LIMIT {self.batch_rows} DETACH DELETE n RETURN count(*)")[0][0]:
+            while self.run(f"MATCH (n:{quote(label)}) WITH n LIMIT {self.batch_rows} DETACH DELETE n RETURN count(*)")[
+                0
+            ][0]:
                 pass
 
     def _pages(self, table: Table, matches: str, values: str) -> Iterator[list[list[Any]]]:
@@ -243,7 +251,9 @@ def _translated(uri: str) -> Iterator[None]:
         raise StoreError(f"Neo4j at {uri} refused the login. Set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
     except (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.TransientError) as error:
         cause = str(error).splitlines()[0]
-        raise StoreUnavailableError(f"Neo4j at {uri} is not available ({cause}). Start it, or check --store.") from error
+        raise StoreUnavailableError(
+            f"Neo4j at {uri} is not available ({cause}). Start it, or check --store."
+        ) from error
     except exceptions.Neo4jError as error:
         raise StoreError(f"Neo4j refused the statement: {error.message}") from error
     except exceptions.ConfigurationError as error:

@@ -14,12 +14,16 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
     frames, settled = {}, {}
     applied = read_decisions(store, schema, status=Status.APPLIED).partition_by("label", "property", as_dict=True)
+    rejected = read_decisions(store, schema, status=Status.REJECTED)
     for label, table in schema.tables.items():
         frame, misfits = store.read_table(table)
         frame = frame.sort(ROW).rechunk()
         for name, value_type in table.properties.items():
             values = frame.get_column(name)
             no_evidence = frame[ROW].is_in([*table.unread_rows, *misfits.get(name, [])])
+            no_evidence |= (
+                frame[ROW].is_in(rejected.filter(label=label, property=name)["row"].to_list()) & values.is_null()
+            )
             if values.dtype.is_float():
                 no_evidence |= ~values.is_finite().fill_null(True)
             if (cells := applied.get((label, name))) is not None:

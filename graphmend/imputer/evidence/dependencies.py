@@ -33,7 +33,9 @@ class Rulebook:
                     voter = Voter(f"the rule {_text(dependency)}", method, rule_id(record.rule), expectation.is_copy)
                     self.reaching.setdefault(expectation.field, []).append((voter, expectation))
         self._hints: dict[Field, list[Expectation]] = {}
-        leads = copy_leads(context.search, lambda share, chance: share > 0.03 + np.minimum(2 * chance, (1 + 3 * chance) / 4))
+        leads = copy_leads(
+            context.search, lambda share, chance: share > 0.03 + np.minimum(2 * chance, (1 + 3 * chance) / 4)
+        )
         for lead in sorted(leads, key=lambda lead: (lead.chance - lead.share) * lead.coverage):
             if lead.dependency not in self.stored and any(context.profile[field].holes for field in lead.fields):
                 for expectation in expectations(plan(context.schema, lead.dependency)):

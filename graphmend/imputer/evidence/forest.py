@@ -36,7 +36,11 @@ def _votes(context: Context, field: Field, terms: list[Term], graph: EncodedGrap
     donors = np.flatnonzero(column.known)
     donors = donors[sample(len(donors), MOST_DONORS)]
     known, asked = (np.nan_to_num(ordinal_matrix(graph, terms, rows), nan=-1) for rows in (donors, cells))
-    asked, values, seeds = np.ascontiguousarray(asked), column.take(donors), np.random.RandomState(random.integers(2**31))
+    asked, values, seeds = (
+        np.ascontiguousarray(asked),
+        column.take(donors),
+        np.random.RandomState(random.integers(2**31)),
+    )
     own_leaves, asked_leaves, first_leaf = [], [], 0
     with config_context(skip_parameter_validation=True):
         for _ in range(TREES if len(donors) else 0):
@@ -48,6 +52,10 @@ def _votes(context: Context, field: Field, terms: list[Term], graph: EncodedGrap
             asked_leaves.append(tree.apply(asked, check_input=False) + first_leaf)
             first_leaf += tree.tree_.node_count
     voters = np.tile(donors, len(own_leaves))
-    by_leaf = tally(np.array(asked_leaves, int).ravel(), np.array(own_leaves, int).ravel(), column.take(voters), voters, field.label)
+    by_leaf = tally(
+        np.array(asked_leaves, int).ravel(), np.array(own_leaves, int).ravel(), column.take(voters), voters, field.label
+    )
     askers = by_leaf.cells % len(cells)
-    return tally(np.arange(len(cells)), askers, by_leaf.values, by_leaf.donors, field.label, by_leaf.count / by_leaf.total)
+    return tally(
+        np.arange(len(cells)), askers, by_leaf.values, by_leaf.donors, field.label, by_leaf.tallies / by_leaf.total
+    )

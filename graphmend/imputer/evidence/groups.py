@@ -52,9 +52,11 @@ def _best_keys(context: Context, field: Field) -> list[Key]:
         """The share of each row's group that has the row's value, drawn towards chance in a small group."""
         groups = group_ids([codes[term] for term in key], len(rows))
         alike = group_ids([groups, values], len(rows))
-        return np.where(groups < 0, chance, (count_in(alike, alike) - 1 + chance) / np.maximum(count_in(groups, groups), 1))
+        return np.where(
+            groups < 0, chance, (count_in(alike, alike) - 1 + chance) / np.maximum(count_in(groups, groups), 1)
+        )
 
-    singles = {(term,): merits((term,)) for term in codes}
+    singles: dict[Key, Floats] = {(term,): merits((term,)) for term in codes}
     ranked = sorted(singles, key=lambda key: -singles[key].mean())
     chosen = _complementary(singles, chance, SINGLES)
     partners = sorted(ranked, key=lambda key: bool(key[0].path or key[0].part))[:PARTNERS]
@@ -63,9 +65,13 @@ def _best_keys(context: Context, field: Field) -> list[Key]:
         if not seeds or max(best[seed].mean() for seed in seeds) > 0.9:
             break
         order = list(codes).index
-        keys = {tuple(sorted({*s, *p}, key=order)) for s in seeds for p in partners if all(t.field != p[0].field for t in s)}
+        keys = {
+            tuple(sorted({*s, *p}, key=order)) for s in seeds for p in partners if all(t.field != p[0].field for t in s)
+        }
         best = {key: merits(key) for key in sorted(keys, key=lambda key: [*map(order, key)])}
-        seeds = _complementary(best, np.max([singles[key] for key in chosen[:3] if key in singles] or [chance], axis=0), most)
+        seeds = _complementary(
+            best, np.max([singles[key] for key in chosen[:3] if key in singles] or [chance], axis=0), most
+        )
         chosen, seeds = chosen + seeds, seeds[:2]
     return chosen
 
@@ -74,7 +80,8 @@ def _complementary(merits: dict[Key, Floats], start: Floats, most: int) -> list[
     keys: Sequence[Key] = list(merits)
     if not keys:
         return []
-    table, reached, chosen = np.array(list(merits.values()), np.float32), start.astype(np.float32), []
+    table, reached = np.array(list(merits.values()), np.float32), start.astype(np.float32)
+    chosen: list[int] = []
     own_gain = table.mean(axis=1) - start.mean()
     for _ in range(min(most, len(keys))):
         # A key that repeats another still helps where the other's cell is blank, or as a second opinion.

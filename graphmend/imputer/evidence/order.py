@@ -44,7 +44,9 @@ def _telling_terms(context: Context, field: Field, rows: Positions, continues: P
     return [term for term in sorted(merits, key=lambda term: -merits[term])[:TELLING_TERMS] if merits[term] > 0.1]
 
 
-def _votes(field: Field, direction: int, step: float, terms: list[Term], graph: EncodedGraph, cells: Positions) -> Votes:
+def _votes(
+    field: Field, direction: int, step: float, terms: list[Term], graph: EncodedGraph, cells: Positions
+) -> Votes:
     column = graph.column(field)
     known = np.flatnonzero(column.known)
     donors = np.append(known, -1)[np.searchsorted(known, cells) - (direction < 0)]

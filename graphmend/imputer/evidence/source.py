@@ -1,19 +1,19 @@
 """A source of evidence, and the polling of many."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.precision import conformed, is_right
 from graphmend.imputer.proposals import Proposals, Voter, no_votes
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
+from graphmend.rule_miner.precision import conformed, is_right
 
 RELIABLE = 0.98
 
@@ -55,13 +55,17 @@ class Poll:
 
     def _answer(self, source: Source, view: View) -> Votes:
         votes = source.votes(view.graph, view.cells)
-        return votes._replace(cells=votes.cells + view.first, values=conformed(votes.values, self._described, self._column))
+        return votes._replace(
+            cells=votes.cells + view.first, values=conformed(votes.values, self._described, self._column)
+        )
 
     def _earns_its_place(self, answers: list[Votes]) -> bool:
         truth = self._target.truth
         right = np.concatenate([is_right(v.values, truth.take(v.cells), self._described) for v in answers])
         chance = np.concatenate([self._chance[v.values.codes_in(truth.domain)] for v in answers])
-        cells, shares = (np.concatenate(part) for part in zip(*((v.cells, v.count / v.total) for v in answers), strict=True))
+        cells, shares = (
+            np.concatenate(part) for part in zip(*((v.cells, v.tallies / v.total) for v in answers), strict=True)
+        )
         is_sure = shares > 0.9
         if right[is_sure].sum() >= RELIABLE * is_sure.sum():
             self._is_solved[cells[is_sure & right]] = True
@@ -75,6 +79,6 @@ class Poll:
 
         values = pl.concat([votes.values.series() for votes in answers])
         voter = np.full(len(values), len(self._voters))
-        columns = [joined("cells"), voter, values, joined("count"), joined("total"), joined("donors")]
+        columns: list[Any] = [joined("cells"), voter, values, joined("tallies"), joined("total"), joined("donors")]
         schema = self._frames[0].schema
         return pl.DataFrame([pl.Series(name, c).cast(schema[name]) for name, c in zip(schema, columns, strict=True)])

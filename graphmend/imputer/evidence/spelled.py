@@ -32,7 +32,10 @@ STYLES: dict[str, tuple[Callable[[str], str], Callable[[pl.Series], pl.Series]]]
     "in upper case": (str.upper, lambda texts: texts.str.to_uppercase()),
     "with spaces": (lambda text: text.replace("_", " "), lambda texts: texts.str.replace_all("_", " ")),
     "without spaces": (lambda text: text.replace(" ", "_"), lambda texts: texts.str.replace_all(" ", "_")),
-    "as a slug": (lambda text: text.lower().replace(" ", "-"), lambda t: t.str.to_lowercase().str.replace_all(" ", "-")),
+    "as a slug": (
+        lambda text: text.lower().replace(" ", "-"),
+        lambda t: t.str.to_lowercase().str.replace_all(" ", "-"),
+    ),
 }
 
 
@@ -53,7 +56,11 @@ def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
     known = np.flatnonzero(column.known)
     rows = known[sample(len(known), EXAMPLES)]
     wanted = to_text(column.take(rows).series())
-    names = [f.name for f in context.schema.fields if f.label == field.label and f != field and context.profile[f].distinct > 1]
+    names = [
+        f.name
+        for f in context.schema.fields
+        if f.label == field.label and f != field and context.profile[f].distinct > 1
+    ]
     if context.schema.type_of(field) is not ValueType.TEXT:  # a number or a date can be cut only out of a text
         names = [name for name in names if context.schema.type_of(Field(field.label, name)) is ValueType.TEXT]
     texts = {name: _texts(graph, field.label, name, rows).to_list() for name in names}
@@ -62,7 +69,9 @@ def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
         cells = {name: text for name in names if (text := texts[name][index]) and len(text) <= LONGEST_TEXT}
         suggested.update([*_cuts(value, cells), *_joins(value, cells)])
     recipes = [recipe for recipe, count in suggested.most_common(TRIED_RECIPES) if count >= LEAST_HITS]
-    hits = {recipe: (_cook(recipe, graph, field.label, rows) == wanted).fill_null(False).to_numpy() for recipe in recipes}
+    hits = {
+        recipe: (_cook(recipe, graph, field.label, rows) == wanted).fill_null(False).to_numpy() for recipe in recipes
+    }
     missed = np.ones(len(rows), bool)
     for number in range(1, min(KEPT_RECIPES, len(hits)) + 1):
         best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + 0.05 * hits[recipe].sum())
@@ -81,7 +90,11 @@ def _cuts(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
             if found := re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text := restyle(cell)):
                 before, after = text[: found.start()], text[found.end() :]
                 marks = {re.search(mark, before)[0] for mark in (r".?$", r"[^\W_]*[\W_]*$")}  # type: ignore[index]
-                starts = [f"^{skip}{_escaped(mark)}" for mark in sorted(marks) for skip in (".*?", ".*")] if before else ["^"]
+                starts = (
+                    [f"^{skip}{_escaped(mark)}" for mark in sorted(marks) for skip in (".*?", ".*")]
+                    if before
+                    else ["^"]
+                )
                 follower = re.match(r"[\W_]*[^\W_]*", after)[0]  # type: ignore[index]
                 ends = [f"(.+?){_escaped(follower)}", f"(.+?){_escaped(after[0])}"] if after else ["(.+)$"]
                 ends.append(rf"([^ ]+(?: [^ ]+){{{value.count(' ')}}})")
@@ -130,11 +143,15 @@ def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> p
             result = result + piece
         else:
             texts = STYLES[piece.style][1](_texts(graph, label, piece.name, rows))
-            result = result + (texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts)
+            result = result + (
+                texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts
+            )
     return result
 
 
 def _votes(field: Field, recipe: Recipe, graph: EncodedGraph, cells: Positions) -> Votes:
     values = Column.of(_cook(recipe, graph, field.label, cells))
     asked = np.flatnonzero(values.known)
-    return Votes(asked, values.take(asked), np.ones(len(asked)), np.ones(len(asked)), np.full(len(asked), -1), field.label)
+    return Votes(
+        asked, values.take(asked), np.ones(len(asked)), np.ones(len(asked)), np.full(len(asked), -1), field.label
+    )

@@ -32,7 +32,11 @@ def text_terms(context: Context, field: Field) -> list[Term]:
 
 
 def word_sources(context: Context, field: Field) -> Iterator[Source]:
-    terms = [t for t in text_terms(context, field) if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)]
+    terms = [
+        t
+        for t in text_terms(context, field)
+        if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)
+    ]
     for term in terms[:MOST_COLUMNS]:
         yield Source(Voter(f"rows with like words in {term}"), partial(_votes, field, term))
 
@@ -45,7 +49,7 @@ def _votes(field: Field, term: Term, graph: EncodedGraph, cells: Positions) -> V
     holder, held_words = words_in(term.column(graph, donors))
     by_word = tally(asked_words, held_words, column.take(donors[holder]), donors[holder], field.label)
     # A word counts as far as the rows that have it agree.
-    weights = (by_word.count / (by_word.total + 1)) ** 2
+    weights = (by_word.tallies / (by_word.total + 1)) ** 2
     return tally(np.arange(len(cells)), asker[by_word.cells], by_word.values, by_word.donors, field.label, weights)
 
 
@@ -62,6 +66,8 @@ def _split(domain: Domain) -> tuple[Positions, Positions, Positions]:
     words = text.str.extract_all(r"\p{L}+|\p{N}+").list.head(MOST_WORDS)
     pairs = words.list.eval(pl.element() + " " + pl.element().shift(-1)).list.drop_nulls()
     endings = [text.str.tail(length) + "$" for length in (1, 2, 3)]
-    lists = domain.values.to_frame("text").select(pl.concat_list(words, pairs, *endings).list.unique(maintain_order=True))
+    lists = domain.values.to_frame("text").select(
+        pl.concat_list(words, pairs, *endings).list.unique(maintain_order=True)
+    )
     lengths = np.append(lists.to_series().list.len().to_numpy().astype(np.int64), 0)
     return np.cumsum(lengths) - lengths, lengths, Column.of(lists.to_series().explode()).codes

@@ -27,7 +27,11 @@ class _Estimator:
         self.scale = Scale.of(numbers)
         values = self.scale.to_model(numbers)
         self.terms = feature_terms(context, field)
-        self.scales = {t: Scale.of(context.graph.column(t.field).numbers) for t in self.terms if context.profile[t.field].kind.is_quantity}
+        self.scales = {
+            t: Scale.of(context.graph.column(t.field).numbers)
+            for t in self.terms
+            if context.profile[t.field].kind.is_quantity
+        }
         self.groups = telling_groups(context, field, values)
         self.is_ordered = follows_row_order(values)
         self.blocks, self.companions = target.shape.cut(len(values), context.random(field, "estimates"))
@@ -39,7 +43,9 @@ class _Estimator:
         rows = np.concatenate([known, view.cells])
         features, is_linear = self._features(view, values, rows, len(known))
         if len(known) < 5 or not len(is_linear):
-            return dict.fromkeys(("trees", "linear"), np.full(len(view.cells), values[known].mean() if len(known) else 0))
+            return dict.fromkeys(
+                ("trees", "linear"), np.full(len(view.cells), values[known].mean() if len(known) else 0)
+            )
         line = _linear_fit(features[:, is_linear], values[known])
         # Starting from half the line gives smooth trends to the trees without tying them to it.
         trees = Trees(
@@ -65,7 +71,10 @@ class _Estimator:
                 if term.depends_on(companion):  # rows to learn from lack what the holes lack
                     numbers[:fitted][is_blank[rows[:fitted]]] = np.nan
             columns.append((numbers, term in self.scales or len(column.domain) == 2))
-        around = [*group_means(view.graph, self.groups, values, self.blocks), *neighbourhood(self.context, view.graph, self.field, values)]
+        around = [
+            *group_means(view.graph, self.groups, values, self.blocks),
+            *neighbourhood(self.context, view.graph, self.field, values),
+        ]
         around += adjacent(values, self.blocks) if self.is_ordered else []
         columns += [(numbers[rows], True) for numbers in around]
         features = np.array([numbers for numbers, _ in columns], np.float32).reshape(-1, len(rows)).T
@@ -73,7 +82,7 @@ class _Estimator:
 
 
 def _linear_fit(features: Matrix, labels: Floats) -> Floats:
-    """Fit a ridge regression to the first rows, which have labels, and predict all. A blank input counts as its mean."""
+    """Fit a ridge regression to the first rows, which have labels, and predict all. A blank counts as the mean."""
     data = np.column_stack([features, np.append(labels, np.full(len(features) - len(labels), np.nan))])
     is_known = ~np.isnan(data)
     counts = is_known[: len(labels)].sum(axis=0)

@@ -26,7 +26,11 @@ def telling_groups(context: Context, field: Field, values: Floats) -> list[Term]
         if len(column.domain) > 12 and not context.profile[term.field].kind.is_quantity:
             means = held_out_means(column.codes, values[rows], np.arange(len(rows)) % FOLDS, prior_weight=0.5)
             errors[term] = np.mean((means - values[rows]) ** 2)
-    return [term for term in sorted(errors, key=errors.__getitem__)[:GROUP_TERMS] if errors[term] < 0.98 * values[rows].var()]
+    return [
+        term
+        for term in sorted(errors, key=errors.__getitem__)[:GROUP_TERMS]
+        if errors[term] < 0.98 * values[rows].var()
+    ]
 
 
 def group_means(graph: EncodedGraph, terms: list[Term], values: Floats, blocks: Positions) -> Iterator[Floats]:

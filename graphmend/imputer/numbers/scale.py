@@ -34,4 +34,7 @@ class Scale:
     def from_model(self, scaled: Floats) -> Floats:
         """The result lies within the known values."""
         with np.errstate(over="ignore"):
-            return np.clip(np.sinh(scaled / LINEAR_WITHIN) * LINEAR_WITHIN * self.spread + self.centre, self.least, self.most)
+            numbers: Floats = np.clip(
+                np.sinh(scaled / LINEAR_WITHIN) * LINEAR_WITHIN * self.spread + self.centre, self.least, self.most
+            )
+        return numbers

@@ -52,7 +52,9 @@ def _implied_values(search: Search, term: Term, column: Column, premises: list[t
         table = np.bincount(pairs, minlength=(len(values.domain) + 1) * (size + 1)).reshape(-1, size + 1)[1:, 1:]
         best, totals = table.argmax(axis=1), table.sum(axis=1)
         shares = table.max(axis=1) / np.maximum(totals, 1)
-        gains = np.where((totals >= LEAST_ROWS) & (shares >= search.options.least_share), totals * (shares - chance[best]), 0)
+        gains = np.where(
+            (totals >= LEAST_ROWS) & (shares >= search.options.least_share), totals * (shares - chance[best]), 0
+        )
         leads += [(-gains[code], index, int(code), int(best[code])) for code in np.flatnonzero(gains > 0)]
     for _, index, code, implied in sorted(leads)[: max(RULES_PER_PROPERTY, search.options.rules_per_property // 4)]:
         builder, (other, values) = RuleBuilder(search.schema, term.root), premises[index]

@@ -64,18 +64,28 @@ def _second_keys(search: Search, shape: Shape) -> list[list[tuple[Link, Link]]]:
     return [[], *([pair] for pair in shared)]
 
 
-def _leads_in(search: Search, shape: Shape, keys: list[tuple[Link, Link]], is_lead: Callable[[Floats, Floats], Mask]) -> Iterator[Lead]:
+def _leads_in(
+    search: Search, shape: Shape, keys: list[tuple[Link, Link]], is_lead: Callable[[Floats, Floats], Mask]
+) -> Iterator[Lead]:
     schema, profile = search.schema, search.profile
     if shape.meet:
         left_rows, right_rows, coverage = _sample_pairs(search, shape, keys)
-        joined = [{*path[0].columns, *(c for pair in keys for c in pair[side].columns)} for side, path in enumerate((shape.left, shape.right))]
-        left, right = ([t for t in terms_at(schema, profile, root) if t.name not in used] for root, used in zip(shape.roots, joined, strict=True))
+        joined = [
+            {*path[0].columns, *(c for pair in keys for c in pair[side].columns)}
+            for side, path in enumerate((shape.left, shape.right))
+        ]
+        left, right = (
+            [t for t in terms_at(schema, profile, root) if t.name not in used]
+            for root, used in zip(shape.roots, joined, strict=True)
+        )
     else:
         left_rows = right_rows = sample(search.graph.size(shape.roots[0]), SCREENED_MATCHES)
         left, right = (terms_at(schema, profile, shape.roots[0], path) for path in (shape.left, shape.right))
         coverage = 1.0
     for first, second, share, chance, known in _equal_terms(search, left, left_rows, right, right_rows, is_lead):
-        yield Lead(_rule(search, shape, keys, first, second), (first.field, second.field), share, chance, coverage * known)
+        yield Lead(
+            _rule(search, shape, keys, first, second), (first.field, second.field), share, chance, coverage * known
+        )
 
 
 def _sample_pairs(search: Search, shape: Shape, keys: list[tuple[Link, Link]]) -> tuple[Positions, Positions, float]:
@@ -83,7 +93,9 @@ def _sample_pairs(search: Search, shape: Shape, keys: list[tuple[Link, Link]]) -
     graph = search.graph
     left, right = (sample(graph.size(root), most) for root, most in zip(shape.roots, (20_000, 200_000), strict=True))
     paths = [(shape.left, shape.right), *(((a,), (b,)) for a, b in keys)]
-    groups = group_ids([np.concatenate([graph.walk(left, a), graph.walk(right, b)]) for a, b in paths], len(left) + len(right))
+    groups = group_ids(
+        [np.concatenate([graph.walk(left, a), graph.walk(right, b)]) for a, b in paths], len(left) + len(right)
+    )
     own, theirs = groups[: len(left)], groups[len(left) :]
     order = np.argsort(theirs, kind="stable")
     first, end = np.searchsorted(theirs[order], own), np.searchsorted(theirs[order], own, "right")

@@ -34,7 +34,9 @@ class _Premise(NamedTuple):
 
 
 def find_equalities(search: Search, label: str) -> list[Found]:
-    terms = distinct_terms(search, grouping_terms(search.schema, search.profile, label, chains(search.shapes, label, 2)))
+    terms = distinct_terms(
+        search, grouping_terms(search.schema, search.profile, label, chains(search.shapes, label, 2))
+    )
     return list(_EqualitySearch(search, label, terms).run()) if terms else []
 
 
@@ -73,11 +75,13 @@ class _EqualitySearch:
         self.conclusions = [term for term in terms if not term.path and not term.part]
         self.cells = np.array(self.codes[: len(self.conclusions)], np.int32).reshape(-1, len(rows)).T.copy()
         self.steps_left = STEPS * search.options.budget
-        chance = np.array([_chance_of_agreeing(codes) for codes in self.cells.T])
-        self.nothing = _Premise(np.arange(len(rows)), np.zeros(len(rows), np.int64), chance, np.zeros(len(chance), bool))
+        chance = np.array([_chance_of_agreeing(codes) for codes in self.codes[: len(self.conclusions)]])
+        self.nothing = _Premise(
+            np.arange(len(rows)), np.zeros(len(rows), np.int64), chance, np.zeros(len(chance), bool)
+        )
 
     def run(self) -> Iterator[Found]:
-        level = {(): self.nothing}
+        level: dict[tuple[int, ...], _Premise] = {(): self.nothing}
         for size in range(1, self.search.options.most_premises + 1):
             larger: dict[tuple[int, ...], _Premise] = {}
             for indices, parts in self._extensions(level):
@@ -105,7 +109,9 @@ class _EqualitySearch:
                 parts = [level.get(larger[:i] + larger[i + 1 :]) for i in range(len(larger))]
                 present = [part for part in parts if part is not None]
                 # A term that the others imply adds nothing.
-                is_padded = any(p is not None and i < len(p.implied) and p.implied[i] for i, p in zip(larger, parts, strict=True))
+                is_padded = any(
+                    p is not None and i < len(p.implied) and p.implied[i] for i, p in zip(larger, parts, strict=True)
+                )
                 if len(present) == len(parts) and not is_padded:
                     yield larger, present
 

@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from graphmend.graph_schema.rule import Arithmetic, Constraint, Dependency, Operand, Total
+from graphmend.graph_schema.rule import SLACK, Arithmetic, Constraint, Dependency, Operand, Total
 from graphmend.graph_schema.schema import Field, Path, ValueType
 from graphmend.rule_miner.columns import Floats, Mask, sample
-from graphmend.rule_miner.distances import SLACK
 from graphmend.rule_miner.evaluation import OPERATORS
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.search.context import Found, Search
@@ -69,7 +68,9 @@ def _date_parts(search: Search, label: str, own: list[Term], paths: list[Path]) 
     parts = [
         term._replace(part=part)  # type: ignore[arg-type]
         for term in terms
-        for part in {ValueType.DATE: DATE_PARTS, ValueType.DATETIME: DATE_PARTS + TIME_PARTS}.get(search.schema.type_of(term.field), ())
+        for part in {ValueType.DATE: DATE_PARTS, ValueType.DATETIME: DATE_PARTS + TIME_PARTS}.get(
+            search.schema.type_of(term.field), ()
+        )
     ]
     values = np.array([part.column(search.graph, rows).numbers for part in parts]).reshape(-1, len(rows))
     for term in own:

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.profile import words_of
-from graphmend.graph_schema.rule import Constraint, Point
+from graphmend.graph_schema.rule import SLACK, Constraint, Point
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.rule_miner.agreement import Agreement
 from graphmend.rule_miner.columns import Column, Floats, Mask, group_ids, sample
-from graphmend.rule_miner.distances import SLACK, distance_named
+from graphmend.rule_miner.distances import distance_named
 from graphmend.rule_miner.search.context import Found, Search
 from graphmend.rule_miner.terms import RuleBuilder, Term, terms_at
 
@@ -55,7 +55,9 @@ def find_similarities(search: Search, label: str) -> list[Found]:
     if len(ladders) < 2 or not any(predicate.distance for ladder in ladders for predicate in ladder):
         return []
     if len(rows) < size:
-        search.notes.append(f"{label}: rules with distances were searched and measured on {len(rows):,} of {size:,} rows.")
+        search.notes.append(
+            f"{label}: rules with distances were searched and measured on {len(rows):,} of {size:,} rows."
+        )
     return list(search_ladders(search, ladders, rows))
 
 
@@ -101,13 +103,15 @@ def predicates(search: Search, terms: tuple[Term, ...], rows: Positions) -> list
 
     found = []
     for name in _distances(search, terms, columns[0]):
-        down, across = (tuple(Column(c.codes[first].reshape(shape), c.domain) for c in columns) for shape in ((-1, 1), (1, -1)))
+        down, across = (
+            tuple(Column(c.codes[first].reshape(shape), c.domain) for c in columns) for shape in ((-1, 1), (1, -1))
+        )
         apart = distance_named(name).between(down, across)
         for threshold in _thresholds(name, apart[np.ix_(inverse[:400], inverse[:400])]):
             found.append(predicate(name, threshold, apart <= threshold * (1 + SLACK) + SLACK))
     if len(terms) == 1:
         found.append(predicate(None, 0.0, np.eye(len(distinct), dtype=bool)))
-    return [item for item in found if 0 < item.chance < 0.9 or item.distance is None and item.chance > 0]
+    return [item for item in found if 0 < item.chance < 0.9 or (item.distance is None and item.chance > 0)]
 
 
 def _thresholds(distance: str, apart: Floats) -> list[float]:
@@ -151,7 +155,9 @@ def search_ladders(search: Search, ladders: list[list[Predicate]], rows: Positio
         bits = np.bitwise_and.reduce([predicate.holds for predicate in premise])
         words = np.flatnonzero(bits)
         screened = words[:: len(words) // SCREENED_WORDS + 1]
-        tested, agreeing = (np.bitwise_count(t[screened] & bits[screened, None]).sum(axis=0, dtype=float) for t in (known, holds))
+        tested, agreeing = (
+            np.bitwise_count(t[screened] & bits[screened, None]).sum(axis=0, dtype=float) for t in (known, holds)
+        )
         baselines = np.max([shares[part] for part in combinations(indices, len(indices) - 1)], axis=0)
         shares[indices] = np.maximum(baselines, np.where(tested >= 30, agreeing / (tested + 1), 0))
         allowed = tested * (1 - np.maximum(search.options.least_share, (1 + baselines) / 2))
@@ -159,9 +165,11 @@ def search_ladders(search: Search, ladders: list[list[Predicate]], rows: Positio
             if is_closed[index]:
                 continue
             conclusion, owners = conclusions[index], words // (len(bits) // len(rows))
-            counts = (np.bincount(owners, np.bitwise_count(t[words] & bits[words]), len(rows)) for t in (conclusion.known, conclusion.holds))
-            measured = Agreement.of_mirror(rows, *(count.astype(np.int64) for count in counts))
-            measured = replace(measured, sampled=len(rows))
+            matches, agreeing_matches = (
+                np.bincount(owners, np.bitwise_count(pairs[words] & bits[words]), len(rows)).astype(np.int64)
+                for pairs in (conclusion.known, conclusion.holds)
+            )
+            measured = replace(Agreement.of_mirror(rows, matches, agreeing_matches), sampled=len(rows))
             if search.accepts(measured, baselines[index]):
                 is_closed |= implied_by[index]
                 kept.append((set(indices), implied_by[index]))

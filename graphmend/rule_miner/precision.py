@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.profile import MOST_DECIMALS, PropertyProfile
+from graphmend.graph_schema.rule import SLACK
 from graphmend.graph_schema.schema import ValueType
 from graphmend.rule_miner.columns import Column, Floats, Mask
-from graphmend.rule_miner.distances import SLACK
 
 
 def conform(values: pl.Series, described: PropertyProfile) -> pl.Series:
@@ -36,4 +36,4 @@ def rounded(numbers: Floats, described: PropertyProfile) -> Floats:
 def is_right(values: Column, truth: Column, described: PropertyProfile) -> Mask:
     if described.tolerance:
         return np.abs(values.numbers - truth.numbers) <= described.tolerance * (1 + SLACK)
-    return truth.known & (values.codes_in(truth.domain) == truth.codes)
+    return truth.known & np.equal(values.codes_in(truth.domain), truth.codes)

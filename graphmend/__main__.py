@@ -1,0 +1,3 @@
+from graphmend.services.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""Files of rules that users write: one rule a line, and comments after `#` at the start of a line."""
+
+from pathlib import Path
+
+from graphmend.graph_schema.errors import InputError, RuleError
+from graphmend.graph_schema.rule import RuleRecord
+from graphmend.graph_schema.rule_parser import parse_rule
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.mining import user_rule
+
+
+def read_rule_file(path: Path, graph: EncodedGraph) -> list[RuleRecord]:
+    """Measure each rule on the graph. One mistake refuses the whole file."""
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path}: {error}. A rule file is UTF-8 text.") from error
+    records = []
+    for number, line in enumerate(lines, start=1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            try:
+                records.append(user_rule(graph, parse_rule(line)))
+            except RuleError as error:
+                raise RuleError(f"{path}, line {number}: {error}.") from error
+    if not records:
+        raise RuleError(f"{path} holds no rules. Write one on each line, as `graphmend rules` prints them.")
+    return records

@@ -1,0 +1,121 @@
+"""The known cells that break a rule or the format of their column."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.profile import Profile
+from graphmend.graph_schema.rule import Origin, Rule, RuleRecord, references
+from graphmend.graph_schema.rule_text import rule_text
+from graphmend.graph_schema.schema import Field, ValueType, to_text
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.rule_miner.agreement import agreement
+from graphmend.rule_miner.columns import Floats, Mask, count_in, group_ids, ranks_within
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.expectation import expectations
+from graphmend.rule_miner.formats import misspelt
+from graphmend.rule_miner.plan import Plan, plan
+from graphmend.rule_miner.precision import conformed
+
+FORMAT_WEIGHT = 0.7
+SUSPECTS = pl.Schema({"position": pl.Int64, "expected": pl.String, "weight": pl.Float64, "reason": pl.String})
+
+
+def find_suspects(graph: EncodedGraph, profile: Profile, rules: Sequence[RuleRecord]) -> pl.DataFrame:
+    """`label`, `property`, `row`, `value`, `expected` and `reason`, with values as `to_text` spells them.
+
+    A mined rule may have honest exceptions, so a cell is cleared when other records vouch for it more strongly.
+    """
+    accusations: dict[Field, list[pl.DataFrame]] = {
+        field: [pl.DataFrame(schema=SUSPECTS)] for field in graph.schema.fields
+    }
+    support: dict[Field, Floats] = {field: np.zeros(graph.size(field.label)) for field in graph.schema.fields}
+    for record in rules:
+        for dependency in record.rule.dependencies if record.enabled else ():
+            if record.origin is Origin.USER or not dependency.is_about_closeness:
+                for field, frame in _hear(graph, profile, plan(graph.schema, dependency), record, support):
+                    accusations[field].append(frame)
+    frames = []
+    for field, frames_of_field in accusations.items():
+        column = graph.column(field)
+        if (
+            graph.schema.type_of(field) is ValueType.TEXT
+            and profile[field].known
+            and not graph.schema.links_through(field)
+        ):
+            frames_of_field.append(_against_format(graph, field))
+        found = pl.concat(frames_of_field).sort("position", "weight", descending=[False, True], maintain_order=True)
+        found = found.unique("position", keep="first", maintain_order=True)
+        found = found.filter(found["weight"] > support[field][found["position"].to_numpy()])
+        positions = found["position"].to_numpy()
+        cells = {"row": graph.snapshot.rows(field.label)[positions], "value": to_text(column.take(positions).series())}
+        frames.append(
+            pl.DataFrame(cells).with_columns(
+                found["expected"], found["reason"], label=pl.lit(field.label), property=pl.lit(field.name)
+            )
+        )
+    return pl.concat(frames).select("label", "property", "row", "value", "expected", "reason")
+
+
+def _hear(
+    graph: EncodedGraph, profile: Profile, fitted: Plan, record: RuleRecord, support: dict[Field, Floats]
+) -> Iterator[tuple[Field, pl.DataFrame]]:
+    """Note which cells on the conclusion's left the rule vouches for, and give those that it speaks against."""
+    reference = next(iter([*references(fitted.then.left), *references(fitted.then.right)]))
+    cell = fitted.cell(reference) or fitted.read(reference)
+    if cell.field not in support:  # a node's row number is no cell
+        return
+    measured = agreement(fitted, graph, cell.side)
+    tested = measured.matches > 0
+    nodes, size = graph.walk(measured.rows[tested], cell.path), graph.size(cell.field.label)
+    matches, agreeing = (np.bincount(nodes, counts[tested], size) for counts in (measured.matches, measured.agreeing))
+    # A pair of rows may be wrong together. A formula or a parent speaks with its whole confidence.
+    trust = record.strength.confidence * (matches / (matches + 0.5) if fitted.is_mirror else np.ones(size))
+    np.maximum(support[cell.field], trust * agreeing / np.maximum(matches, 1), out=support[cell.field])
+    is_users = record.origin is Origin.USER
+    positions = np.flatnonzero((agreeing < matches / 2) & (is_users | (matches > 1) | (not fitted.is_mirror)))
+    expected, share = pl.Series([None] * len(positions), dtype=pl.String), np.zeros(len(positions))
+    if expectation := next((e for e in expectations(fitted) if e.unknown == reference), None):
+        votes = expectation.votes(graph, positions)
+        own = graph.column(cell.field)
+        values = conformed(votes.values, profile[cell.field], own)
+        differs = np.flatnonzero(values.codes_in(own.domain) != own.codes[positions[votes.cells]])
+        best = differs[ranks_within(votes.cells[differs]) == 0]
+        expected.scatter(votes.cells[best], to_text(values.take(best).series()))
+        share[votes.cells[best]] = votes.tallies[best] / matches[positions[votes.cells[best]]]
+    weight = (
+        np.full(len(positions), np.inf)
+        if is_users
+        else np.where(share > 0.5, np.minimum(share, 1) * trust[positions], 0)
+    )
+    if not is_users:
+        weight[_are_systematic(graph, cell.field, positions, np.zeros_like(positions), least=5)] = 0
+    reason = pl.lit(f"It breaks the rule {rule_text(Rule.of(fitted.dependency))}")
+    yield (
+        cell.field,
+        pl.DataFrame({"position": positions, "expected": expected, "weight": weight}).with_columns(reason=reason),
+    )
+
+
+def _against_format(graph: EncodedGraph, field: Field) -> pl.DataFrame:
+    column = graph.column(field)
+    cells = pl.DataFrame({"position": np.arange(len(column.codes)), "code": column.codes})
+    found = cells.join(misspelt(column).cast({"code": pl.Int64}), on="code", maintain_order="left")
+    found = found.filter(
+        ~_are_systematic(graph, field, found["position"].to_numpy(), found["code"].to_numpy(), least=2)
+    )
+    reason = pl.format("It is a rare spelling, close to the common {} (9 is any digit)", "format")
+    return found.select("position", "expected", weight=pl.lit(FORMAT_WEIGHT), reason=reason)
+
+
+def _are_systematic(graph: EncodedGraph, field: Field, positions: Positions, kinds: Positions, least: int) -> Mask:
+    """Errors are scattered. An oddity that nearly all the rows of some group share is a fact about that group."""
+    is_systematic = np.zeros(len(positions), bool)
+    for other in graph.schema.fields:
+        if other.label == field.label and other != field:
+            codes = graph.column(other).codes
+            alike = group_ids([codes[positions], kinds], len(positions))
+            odd = count_in(alike, alike)
+            is_systematic |= (odd >= least) & (odd >= 0.7 * count_in(codes[positions], codes))
+    return is_systematic

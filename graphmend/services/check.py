@@ -1,0 +1,36 @@
+"""Finding suspect cells in a store or in files."""
+
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.rule import has_mined
+from graphmend.graph_schema.store import Store, open_store
+from graphmend.graph_schema.store.rules import read_rules
+from graphmend.loaders.dataset import read_dataset, tables_of
+from graphmend.rule_miner.suspects import find_suspects
+from graphmend.services import stages
+from graphmend.services.pipeline import stored_sources
+from graphmend.services.progress import SILENT, Progress
+from graphmend.services.tables import spelled
+
+
+def check_store(store: Store, config: Config | None = None, progress: Progress = SILENT) -> pl.DataFrame:
+    """If no rules were mined yet, they are mined for this check and not stored."""
+    frozen, rules = stages.freeze(store, config, progress), read_rules(store)
+    if not has_mined(rules):
+        rules = stages.mine(frozen, rules, progress=progress).rules
+    with progress.stage("Checking"):
+        suspects = spelled(
+            find_suspects(frozen.graph, frozen.profile, rules), tables_of(stored_sources(store)), ["value", "expected"]
+        )
+    return suspects.select("table", "row", "column", "value", "expected", "reason")
+
+
+def check_files(sources: list[Path], config: Config, progress: Progress = SILENT) -> pl.DataFrame:
+    dataset = read_dataset(sources, config)
+    with tempfile.TemporaryDirectory() as scratch, open_store(f"{scratch}/graph", create=True) as store:
+        stages.load(store, dataset, config, progress=progress)
+        return check_store(store, config, progress)

@@ -1,0 +1,65 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.imputer.settings import Engine
+
+if TYPE_CHECKING:
+    from graphmend.graph_schema.config import Config
+    from graphmend.services.options import ColumnOptions
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+_STORE = typer.Option("--store", envvar="GRAPHMEND_STORE", help="A path for the embedded store, or a Neo4j URI.")
+Store = Annotated[str, _STORE]
+OptionalStore = Annotated[str | None, _STORE]
+Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Files of tables, or folders of them.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder, or one that graphmend wrote.")]
+RowFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Drop other data that the store holds.")]
+
+ConfigFile = Annotated[Path | None, typer.Option("--config", help="A graphmend.toml that overrides what is inferred.")]
+Encoding = Annotated[str | None, typer.Option("--encoding", help="The text encoding of the files.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option("--date-order", help="How to read 03/04/2024.")]
+Decimal = Annotated[Literal[".", ","] | None, typer.Option("--decimal", help="The decimal mark, as in 1,234.")]
+
+MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="Apply the values that are at least this sure.")]
+Seed = Annotated[int, typer.Option(min=0, help="Picks the hidden cells.")]
+EngineChoice = Annotated[Engine, typer.Option("--engine", help="Which engines propose values.")]
+Tolerance = Annotated[
+    list[str] | None,
+    typer.Option("--tolerance", metavar="COLUMN=AMOUNT", help="How close a number must be to be right."),
+]
+Fill = Annotated[list[str] | None, typer.Option("--fill", metavar="COLUMN", help="All its blanks have a true value.")]
+Leave = Annotated[list[str] | None, typer.Option("--leave", metavar="COLUMN", help="Its blanks are meant; fill none.")]
+
+
+def loading_config(sources: list[Path], file: Path | None, **options: str | None) -> "Config":
+    from msgspec.structs import replace
+
+    from graphmend.services.options import find_config
+
+    return replace(find_config(file, sources), **{name: value for name, value in options.items() if value})
+
+
+def column_options(tolerance: list[str] | None, fill: list[str] | None, leave: list[str] | None) -> "ColumnOptions":
+    from graphmend.services.options import ColumnOptions
+
+    tolerances = {}
+    for text in tolerance or []:
+        name, _, amount = text.rpartition("=")
+        try:
+            tolerances[name] = float(amount)
+        except ValueError:
+            raise InputError(f"--tolerance {text} is not COLUMN=AMOUNT, as in --tolerance temp=1.5") from None
+    return ColumnOptions(tolerances, tuple(fill or ()), tuple(leave or ()))

@@ -1,0 +1,156 @@
+"""The commands that fill holes, explain the values and take them back."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphmend.imputer.settings import Engine, Settings
+from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
+
+app = typer.Typer()
+
+
+@app.command()
+def clean(
+    sources: arg.Sources,
+    out: arg.Out,
+    store: arg.OptionalStore = None,
+    min_confidence: arg.MinConfidence = 0.9,
+    tolerance: arg.Tolerance = None,
+    fill: arg.Fill = None,
+    leave: arg.Leave = None,
+    engine: arg.EngineChoice = Engine.AUTO,
+    seed: arg.Seed = 0,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+    replace: arg.Replace = False,
+) -> None:
+    """Load tables, mine rules, fill the holes and write the tables back out.
+
+    Example: graphmend clean data/ --out cleaned/ --tolerance temp=1.5
+    """
+    from graphmend.services import pipeline
+    from graphmend.services.options import CleanRequest
+
+    request = CleanRequest(
+        sources,
+        out,
+        store,
+        arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal),
+        arg.column_options(tolerance, fill, leave),
+        Settings(min_confidence, seed, engine),
+        replace,
+    )
+    print_outcome(pipeline.clean(request, TerminalProgress()), request.location)
+    say(f"The filled tables are in {out / 'tables'}, beside imputations.csv and report.html.")
+
+
+@app.command()
+def impute(
+    store: arg.Store,
+    min_confidence: arg.MinConfidence = 0.9,
+    tolerance: arg.Tolerance = None,
+    fill: arg.Fill = None,
+    leave: arg.Leave = None,
+    engine: arg.EngineChoice = Engine.AUTO,
+    seed: arg.Seed = 0,
+    config: arg.ConfigFile = None,
+) -> None:
+    """Fill the holes of a loaded graph with its stored rules. If it has none, mine them first.
+
+    Example: graphmend impute --store shop.graph --min-confidence 0.95
+    """
+    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.rule import has_mined
+    from graphmend.graph_schema.store import open_store
+    from graphmend.graph_schema.store.catalog import read_catalog
+    from graphmend.graph_schema.store.rules import read_rules
+    from graphmend.services import pipeline, stages
+
+    progress = TerminalProgress()
+    with open_store(store) as opened:
+        catalog, columns = read_catalog(opened), arg.column_options(tolerance, fill, leave)
+        frozen = stages.freeze(
+            opened, columns.applied_to(read_config(config) if config else catalog.config, catalog.schema), progress
+        )
+        rules = read_rules(opened)
+        if not has_mined(rules):
+            rules = pipeline.mine(opened, frozen, progress=progress).rules
+        outcome = pipeline.impute(opened, frozen, rules, Settings(min_confidence, seed, engine), progress)
+    print_outcome(outcome, store)
+
+
+@app.command()
+def explain(
+    table: str,
+    row: Annotated[int, typer.Argument(min=1, max=2**62, help="1 is the first data row.")],
+    column: str,
+    store: arg.Store,
+) -> None:
+    """Show a hole's value with its confidence, its rule and the records behind it.
+
+    Example: graphmend explain Invoice 12 BillingCity --store cleaned/graph
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.services.explain import explain
+
+    with open_store(store, read_only=True) as opened:
+        say(explain(opened, table, row, column))
+
+
+@app.command()
+def undo(store: arg.Store, run: Annotated[str | None, typer.Argument(help="By default, the latest.")] = None) -> None:
+    """Take back the values of one run. A value that someone has changed since stays.
+
+    Example: graphmend undo --store cleaned/graph
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.graph_schema.store.catalog import read_catalog
+    from graphmend.graph_schema.store.provenance import undo_run
+
+    with open_store(store) as opened:
+        undone = undo_run(opened, read_catalog(opened).schema, run)
+    say(f"Undid run {undone.run}: {undone.removed:,} values were taken back.")
+    if undone.changed_since:
+        say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
+    say("Files that were written before are unchanged; `graphmend export` writes them again.")
+
+
+@app.command()
+def demo(out: arg.Out = Path("demo")) -> None:
+    """Blank some cells of real flights, clean them, and explain one value.
+
+    Example: graphmend demo --out demo/
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.services import pipeline
+    from graphmend.services.demo import write_demo_tables
+    from graphmend.services.explain import explain
+    from graphmend.services.options import CleanRequest
+
+    with tempfile.TemporaryDirectory() as scratch:
+        blanked = write_demo_tables(Path(scratch) / "tables")
+        request = CleanRequest([Path(scratch) / "tables"], out)
+        outcome = pipeline.clean(request, TerminalProgress())
+    print_outcome(outcome, request.location)
+    applied = outcome.decisions.filter(status="applied").join(
+        blanked, on=["label", "property", "row"], maintain_order="left"
+    )
+    right = (applied["value"] == applied["truth"]).sum()
+    say(
+        "",
+        f"The demo blanked {len(blanked)} known cells. {len(applied)} were applied, and {right} of those are right.",
+        "",
+    )
+    cell = applied.drop_nulls("rule").row(0, named=True)
+    with open_store(request.location, read_only=True) as opened:
+        say(
+            explain(opened, cell["label"], cell["row"], cell["property"]),
+            "",
+            f"Open {out / 'report.html'} for the rest.",
+        )

@@ -1,0 +1,126 @@
+"""The commands that put tables into a store, look at it, and take the tables out again."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.printing import TerminalProgress, print_rows, say
+
+app = typer.Typer()
+
+
+@app.command()
+def load(
+    sources: arg.Sources,
+    store: arg.Store,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+    replace: arg.Replace = False,
+) -> None:
+    """Turn tables into a graph: a table is a label, a row a node, and a foreign key a relationship.
+
+    Example: graphmend load data/ --store shop.graph
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.loaders.dataset import read_dataset
+    from graphmend.services import stages
+
+    settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
+    progress = TerminalProgress()
+    with progress.stage("Reading files"):
+        dataset = read_dataset(sources, settings)
+    with open_store(store, create=True) as opened:
+        is_new = stages.load(opened, dataset, settings, replace=replace, progress=progress)
+    graph = dataset.graph
+    nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
+    say(*(f"Note: {note}" for note in dataset.notes))
+    say(f"{'Loaded' if is_new else 'The store already holds these'} {nodes:,} nodes and {links:,} relationships.")
+    say("Next: `graphmend profile` shows what was inferred, and `graphmend impute` fills the holes.")
+
+
+@app.command()
+def profile(
+    sources: Annotated[
+        list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
+    ] = None,
+    store: arg.OptionalStore = None,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+) -> None:
+    """Show what was inferred: keys, links, and each column's type, kind and holes.
+
+    Example: graphmend profile data/
+    """
+    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.profile import profile
+    from graphmend.graph_schema.schema import Field
+    from graphmend.graph_schema.store import open_store
+    from graphmend.loaders.dataset import read_dataset
+    from graphmend.services import stages
+
+    if sources:
+        settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
+        dataset = read_dataset(sources, settings)
+        graph = dataset.graph
+        say(*(f"Note: {note}" for note in dataset.notes))
+    elif store:
+        with open_store(store, read_only=True) as opened:
+            frozen = stages.freeze(opened, read_config(config) if config else None)
+        graph, settings = frozen.snapshot, frozen.config
+    else:
+        raise InputError("There is nothing to profile. Name files, or a store with --store.")
+    profiles = profile(graph, settings)
+    for label, table in graph.schema.tables.items():
+        say("", f"{label}: {len(graph.frames[label]):,} rows; key: {', '.join(table.key) or 'none'}")
+        for link in graph.schema.foreign_keys:
+            if link.source == label:
+                say(f"  {', '.join(link.columns)} -[:{link.type}]-> {link.target} ({', '.join(link.target_columns)})")
+        rows = []
+        for name in table.properties:
+            described, values = profiles[Field(label, name)], graph.values(Field(label, name)).drop_nulls()
+            is_ordered = described.type.is_number or described.type.is_time
+            domain = f"{values.min()!s} to {values.max()!s}" if is_ordered and len(values) else None
+            rows.append(
+                (
+                    name,
+                    described.type,
+                    described.kind,
+                    described.distinct,
+                    described.holes,
+                    described.longest_run,
+                    domain,
+                )
+            )
+        print_rows(["column", "type", "kind", "distinct", "holes", "longest run", "range"], rows)
+
+
+@app.command()
+def query(statement: str, store: arg.Store, row_format: arg.RowFormat = arg.Format.TABLE) -> None:
+    """Run Cypher that only reads.
+
+    Example: graphmend query "MATCH (i:Imputation) RETURN i.status, count(*)" --store cleaned/graph
+    """
+    from graphmend.graph_schema.store import open_store
+
+    with open_store(store, read_only=True) as opened:
+        print_rows(*opened.query(statement), row_format)
+
+
+@app.command()
+def export(out: arg.Out, store: arg.Store) -> None:
+    """Write each loaded file to DIR/tables/, with the values that the graph holds now.
+
+    Example: graphmend export --store shop.graph --out cleaned/
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.services import pipeline
+
+    with open_store(store, read_only=True) as opened:
+        say(*(f"Wrote {out / name}" for name in pipeline.export(opened, out)))

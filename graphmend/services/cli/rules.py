@@ -1,0 +1,106 @@
+"""The commands that find rules, manage them, and list what breaks them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.printing import TerminalProgress, print_rows, say
+
+app = typer.Typer()
+RuleIds = list[str] | None
+
+
+@app.command()
+def mine(
+    store: arg.Store,
+    min_share: Annotated[
+        float, typer.Option(min=0.5, max=1, help="In this share of its matches a rule must hold.")
+    ] = 0.9,
+    max_premises: Annotated[int, typer.Option(min=1, help="The most constraints after IF.")] = 3,
+    budget: Annotated[float, typer.Option(min=0.01, help="A multiple of the usual search effort.")] = 1.0,
+    max_rules: Annotated[int, typer.Option(min=1, help="The most rules of one family about one property.")] = 8,
+    config: arg.ConfigFile = None,
+) -> None:
+    """Find the graph's dependencies, and store them as GddRule nodes.
+
+    Example: graphmend mine --store shop.graph --budget 10
+    """
+    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.store import open_store
+    from graphmend.rule_miner.search.context import MiningOptions
+    from graphmend.services import pipeline, stages
+
+    progress = TerminalProgress()
+    with open_store(store) as opened:
+        frozen = stages.freeze(opened, read_config(config) if config else None, progress)
+        mined = pipeline.mine(opened, frozen, MiningOptions(min_share, max_premises, budget, max_rules), progress)
+    exact = sum(not record.strength.violations for record in mined.rules)
+    say(f"Stored {len(mined.rules):,} rules, {exact:,} of them exact. `graphmend rules` lists them.")
+    if mined.notes:
+        say("The search was limited; --budget and --max-rules widen it:", *(f"  {note}" for note in mined.notes))
+
+
+@app.command()
+def rules(
+    store: arg.Store,
+    add: Annotated[Path | None, typer.Option(metavar="FILE", help="Add the rules in this file.")] = None,
+    disable: Annotated[RuleIds, typer.Option(metavar="ID", help="Switch a rule off.")] = None,
+    enable: Annotated[RuleIds, typer.Option(metavar="ID", help="Switch it on again.")] = None,
+    cypher: Annotated[
+        str | None, typer.Option(metavar="ID", help="Print the Cypher that lists its violations.")
+    ] = None,
+    row_format: arg.RowFormat = arg.Format.TABLE,
+) -> None:
+    """List the rules, the most useful first. After a change, list those that it touched.
+
+    Example: graphmend rules --store shop.graph --add my.rules
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.graph_schema.store.catalog import read_catalog
+    from graphmend.graph_schema.store.rules import read_rules, rule_table
+    from graphmend.graph_schema.store.violations import violations_cypher
+    from graphmend.services.rulebook import change_rules, find_rule
+
+    is_change = bool(add or disable or enable)
+    with open_store(store, read_only=not is_change) as opened:
+        schema = read_catalog(opened).schema
+        records = change_rules(opened, add, disable or [], enable or []) if is_change else read_rules(opened)
+        if cypher:
+            say(violations_cypher(find_rule(read_rules(opened), cypher).rule, schema, opened.dialect))
+            return
+    table = rule_table(records).select("id", "support", "violations", "confidence", "origin", "enabled", "text")
+    print_rows(table.columns, table.rows(), row_format)
+
+
+@app.command()
+def check(
+    sources: Annotated[
+        list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
+    ] = None,
+    store: arg.OptionalStore = None,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+    row_format: arg.RowFormat = arg.Format.TABLE,
+) -> None:
+    """List the known cells that break a rule or the format of their column. It changes nothing.
+
+    Example: graphmend check hospitals.csv --format csv
+    """
+    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.store import open_store
+    from graphmend.services.check import check_files, check_store
+
+    if sources:
+        settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
+        suspects = check_files(sources, settings, TerminalProgress())
+    elif store:
+        with open_store(store, read_only=True) as opened:
+            suspects = check_store(opened, read_config(config) if config else None, TerminalProgress())
+    else:
+        raise InputError("There is nothing to check. Name files, or a store with --store.")
+    print_rows(suspects.columns, suspects.rows(), row_format)

@@ -1,0 +1,116 @@
+"""Whole jobs, made of the stages, in one process."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.rule import RuleRecord
+from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.store import Store, open_store
+from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
+from graphmend.graph_schema.store.provenance import Run, has_reviews, live_runs, read_decisions, undo_run
+from graphmend.graph_schema.store.rules import read_rules, save_rules
+from graphmend.imputer.measures import Measured
+from graphmend.imputer.settings import Settings
+from graphmend.loaders.dataset import read_dataset, tables_of
+from graphmend.loaders.export import export_source
+from graphmend.loaders.sources import Source
+from graphmend.rule_miner.search.context import MiningOptions
+from graphmend.services import stages
+from graphmend.services.options import CleanRequest
+from graphmend.services.output import OutputFolder
+from graphmend.services.progress import SILENT, Progress
+from graphmend.services.report import render_report
+from graphmend.services.tables import imputations_csv, spelled
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    settings: Settings
+    frozen: stages.Frozen
+    rules: list[RuleRecord]
+    decisions: pl.DataFrame
+    """As the store holds them, so without any cell that someone filled while the run worked."""
+    measures: dict[Field, Measured]
+    notes: list[str]
+
+
+def clean(request: CleanRequest, progress: Progress = SILENT) -> Outcome:
+    """Load, mine, impute and export. The result depends on the input and settings, not on earlier runs."""
+    with OutputFolder(request.out, request.location, request.sources) as output:
+        with progress.stage("Reading files"):
+            dataset = read_dataset(request.sources, request.config)
+            config = request.columns.applied_to(request.config, dataset.graph.schema)
+        with open_store(request.location, create=True) as store:
+            schema, is_reviewed = dataset.graph.schema, find_catalog(store) is not None and has_reviews(store)
+            # The store in the output folder is a result like the files, until people have put work into it.
+            replace = request.replace or not (request.store or is_reviewed)
+            if not stages.load(store, dataset, config, replace=replace, progress=progress):
+                for run in reversed(live_runs(store)):
+                    undo_run(store, schema, run)
+            frozen = stages.freeze(store, config, progress)
+            rules = mine(store, frozen, progress=progress).rules
+            outcome = impute(store, frozen, rules, request.settings, progress, dataset.notes)
+            with progress.stage("Exporting"):
+                files = exported_tables(store, schema, dataset.sources)
+                imputations = spelled(
+                    read_decisions(store, schema) if is_reviewed else outcome.decisions,
+                    tables_of(dataset.sources),
+                    ["value"],
+                )
+                files["imputations.csv"] = imputations_csv(imputations)
+                files["report.html"] = render_report(outcome).encode()
+                output.write(files)
+    return outcome
+
+
+def mine(
+    store: Store, frozen: stages.Frozen, options: MiningOptions | None = None, progress: Progress = SILENT
+) -> stages.Mined:
+    mined = stages.mine(frozen, read_rules(store), options, progress)
+    save_rules(store, mined.rules)
+    return mined
+
+
+def impute(
+    store: Store,
+    frozen: stages.Frozen,
+    rules: list[RuleRecord],
+    settings: Settings,
+    progress: Progress = SILENT,
+    notes: list[str] | None = None,
+) -> Outcome:
+    run = Run.start(msgspec.json.encode(settings).decode())
+    imputed = stages.impute(frozen, rules, settings, progress)
+    stages.write(store, frozen, imputed, run, progress)
+    decisions = read_decisions(store, frozen.snapshot.schema, run=run.id)
+    return Outcome(run, settings, frozen, rules, decisions, imputed.measures, notes or [])
+
+
+def export(store: Store, out: Path) -> list[str]:
+    with OutputFolder(out, store.location) as output:
+        files = exported_tables(store, read_catalog(store).schema, stored_sources(store))
+        output.write(files)
+    return list(files)
+
+
+def stored_sources(store: Store) -> list[Source]:
+    return [Source.restore(stored) for stored in read_sources(store)]
+
+
+def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
+    files = {}
+    for source in sources:
+        frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
+        for label, (_, misfits) in frames.items():
+            for name, rows in misfits.items():
+                raise StoreError(
+                    f"{label}.{name} is {schema.type_of(Field(label, name))} in its file, but the graph now holds "
+                    f"another type in row {rows[0]}. Correct that value in the graph."
+                )
+        files[f"tables/{source.name}"] = export_source(source, {label: frame for label, (frame, _) in frames.items()})
+    return files

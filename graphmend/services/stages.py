@@ -1,0 +1,115 @@
+"""The stages of a run, as every interface calls them. Only `write` changes a value."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import msgspec
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.profile import Profile, profile
+from graphmend.graph_schema.rule import RuleRecord
+from graphmend.graph_schema.shape import Shape
+from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.catalog import create_graph, find_catalog, read_catalog, save_config
+from graphmend.graph_schema.store.patterns import count_matches
+from graphmend.graph_schema.store.provenance import Run, write_decisions
+from graphmend.graph_schema.store.rules import read_rules, save_rules
+from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.imputer.context import Context
+from graphmend.imputer.imputing import Imputed, Imputing
+from graphmend.imputer.settings import Settings
+from graphmend.loaders.dataset import Dataset
+from graphmend.rule_miner import mining
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.patterns import frequent_shapes
+from graphmend.rule_miner.search.context import MiningOptions, Search
+from graphmend.services.progress import SILENT, Progress
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """All that mining and imputing need from the store."""
+
+    snapshot: Snapshot
+    shapes: list[Shape]
+    config: Config
+
+    @cached_property
+    def graph(self) -> EncodedGraph:
+        return EncodedGraph(self.snapshot)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile(self.snapshot, self.config)
+
+    def context(self, rules: list[RuleRecord], settings: Settings) -> Context:
+        return Context(self.graph, self.profile, self.shapes, rules, self.config, settings)
+
+    def save(self, folder: Path) -> None:
+        self.snapshot.save(folder)
+        (folder / "frozen.json").write_bytes(msgspec.json.encode((self.shapes, self.config)))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Frozen":
+        shapes, config = msgspec.json.decode((folder / "frozen.json").read_bytes(), type=tuple[list[Shape], Config])
+        return cls(Snapshot.open(folder), shapes, config)
+
+
+@dataclass(frozen=True)
+class Mined:
+    rules: list[RuleRecord]
+    notes: list[str]
+    """What was not searched."""
+
+
+def load(store: Store, dataset: Dataset, config: Config, *, replace: bool = False, progress: Progress = SILENT) -> bool:
+    """Give false if the store held this very input already. Users' own rules outlive a replacement."""
+    with progress.stage("Loading"):
+        store.recover()
+        catalog, digest, rules = find_catalog(store), dataset.digest, []
+        if catalog and catalog.digest == digest:
+            save_config(store, config)
+            return False
+        if catalog:
+            if not replace:
+                raise StoreError(
+                    f"{store.location} holds other data. Use another store, or pass --replace to drop that data "
+                    "with its imputations."
+                )
+            rules = mining.refitted(EncodedGraph(dataset.graph), read_rules(store))
+            store.drop_graph(catalog.schema)
+        create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
+        save_rules(store, rules)
+        return True
+
+
+def freeze(store: Store, config: Config | None = None, progress: Progress = SILENT) -> Frozen:
+    """Without a `config`, the one that the graph was loaded with applies."""
+    with progress.stage("Reading the graph"):
+        catalog = read_catalog(store)
+        config = config or catalog.config
+        config.check_names(catalog.schema)
+        shapes = frequent_shapes(catalog.schema, partial(count_matches, store, catalog.schema))
+        return Frozen(read_snapshot(store, catalog.schema), shapes, config)
+
+
+def mine(
+    frozen: Frozen, stored: list[RuleRecord], options: MiningOptions | None = None, progress: Progress = SILENT
+) -> Mined:
+    with progress.stage("Mining rules", len(frozen.snapshot.frames)) as advance:
+        search = Search(frozen.graph, frozen.profile, frozen.shapes, frozen.config, options or MiningOptions())
+        return Mined(mining.mine(search, stored, advance), search.notes)
+
+
+def impute(frozen: Frozen, rules: list[RuleRecord], settings: Settings, progress: Progress = SILENT) -> Imputed:
+    imputing = Imputing(frozen.context(rules, settings))
+    with progress.stage("Filling holes", len(imputing.fields)) as advance:
+        return imputing.run(advance)
+
+
+def write(store: Store, frozen: Frozen, imputed: Imputed, run: Run, progress: Progress = SILENT) -> None:
+    with progress.stage("Writing"):
+        write_decisions(store, frozen.snapshot.schema, run, imputed.decisions)

@@ -1,0 +1,48 @@
+"""Cells as users know them: by table and column, spelled as in their file, and safe in a spreadsheet."""
+
+import polars as pl
+
+from graphmend.loaders.sources import SourceTable
+
+IMPUTATION_COLUMNS = [
+    "table",
+    "row",
+    "column",
+    "value",
+    "status",
+    "confidence",
+    "low",
+    "high",
+    "method",
+    "rule",
+    "reason",
+]
+
+
+def spelled(cells: pl.DataFrame, tables: dict[str, SourceTable], values: list[str]) -> pl.DataFrame:
+    """Turn `label` and `property` into `table` and `column`, and respell the columns named in `values`."""
+    parts = [cells.clear()]
+    for (label, name), part in cells.group_by("label", "property", maintain_order=True):
+        if table := tables.get(label):
+            value_type = table.layout.spellings[name].type
+            respelled = {column: table.spell(name, value_type.from_text(part[column])) for column in values}
+            part = part.with_columns(label=pl.lit(table.raw.name), **respelled)
+        parts.append(part)
+    return pl.concat(parts).rename({"label": "table", "property": "column"})
+
+
+def imputations_csv(imputations: pl.DataFrame) -> bytes:
+    bounds = pl.col("low", "high").cast(pl.String).str.strip_suffix(".0")
+    return safe_csv(imputations.with_columns(bounds).select(IMPUTATION_COLUMNS)).encode()
+
+
+def safe_csv(frame: pl.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def guarded(texts: pl.Series) -> pl.Series:
+        is_number = texts.str.contains(r"^[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?$")
+        return ("'" + texts).zip_with(texts.str.contains(r"^[=+\-@\t\r]") & ~is_number, texts).alias(texts.name)
+
+    columns = [guarded(column) if column.dtype == pl.String else column for column in frame]
+    header = guarded(pl.Series(frame.columns))
+    return pl.DataFrame([column.alias(name) for column, name in zip(columns, header, strict=True)]).write_csv()

@@ -1,0 +1,37 @@
+"""Graphs in memory, for tests of one stage."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.schema import ROW, Table, ValueType
+from graphmend.imputer.settings import Settings
+from graphmend.loaders.structure import build_graph
+from graphmend.rule_miner.patterns import frequent_shapes
+from graphmend.services import stages
+
+
+def table_of(label, frame, **options):
+    types = {name: next(t for t in ValueType if t.dtype == dtype) for name, dtype in frame.drop(ROW).schema.items()}
+    return Table(label, types, **options)
+
+
+def numbered(columns):
+    return pl.DataFrame(columns).with_row_index(ROW, offset=1).cast({ROW: pl.Int64})
+
+
+def frozen(config=None, **tables):
+    """Each table is a dictionary of columns. Keys and links are inferred, and every pattern counts as frequent."""
+    config, frames = config or Config(), {label: numbered(columns) for label, columns in tables.items()}
+    graph = build_graph({label: table_of(label, frame) for label, frame in frames.items()}, frames, config)
+    return stages.Frozen(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
+
+
+def decisions(graph, rules=None, **settings):
+    rules = stages.mine(graph, []).rules if rules is None else rules
+    return stages.impute(graph, rules, Settings(**settings)).decisions
+
+
+def configured(graph, field, **settings):
+    return replace(graph, config=graph.config.with_column(field, **settings))
