@@ -22,6 +22,8 @@ class Store(ABC):
     dialect: Dialect
     batch_rows: int
     """How many cells one transaction should write."""
+    keeps_types = True
+    """Whether the `key` and `value` of an `Imputation` have their own types, or are text."""
 
     def __enter__(self) -> Self:
         return self

@@ -23,9 +23,11 @@ TYPE_NAMES = {
     ValueType.DATETIME: "TIMESTAMP",
     ValueType.BOOLEAN: "BOOL",
 }
+REVIEW_COLUMNS = ("reviewed", "proposed")
 IMPUTATION_COLUMNS = {
     **dict.fromkeys(["id", "label", "key", "property", "value", "status", "method", "reason"], "STRING"),
     **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
+    **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
     "row": "INT64",
     **dict.fromkeys(["donors", "alternatives"], "STRING[]"),
 }
@@ -44,6 +46,7 @@ READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RET
 class EmbeddedStore(Store):
     dialect = LADYBUG
     batch_rows = 500_000
+    keeps_types = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
@@ -137,7 +140,8 @@ class EmbeddedStore(Store):
         return self._frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
-        self._copy("Imputation", decisions.with_columns(donor_names()).select(*IMPUTATION_COLUMNS))
+        unreviewed = dict.fromkeys(REVIEW_COLUMNS, pl.lit(None, pl.String))
+        self._copy("Imputation", decisions.with_columns(donor_names(), **unreviewed).select(*IMPUTATION_COLUMNS))
         self._copy("IN_RUN", decisions.select("id", run=pl.lit(run)))
         self._copy("BY_RULE", decisions.select("id", "rule").drop_nulls())
         for (label,), cells in decisions.group_by("label", maintain_order=True):

@@ -52,23 +52,34 @@ def write_decisions(store: Store, schema: Schema, run: Run, decisions: pl.DataFr
 
 
 def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame) -> None:
-    dialect, still_empty = store.dialect, []
-    for (label, name), cells in batch.group_by("label", "property", maintain_order=True):
-        field, table = Field(label, name), schema.tables[label]
-        value, tags = f"n.{dialect.name(name)}", f"n.{IMPUTED}"
-        match = f"MATCH {dialect.elements(table, row='row')}"
-        store.lock(table, cells["row"])
-        [(rows,)] = store.each(cells.select("row"), f"{match} WHERE {value} IS NULL RETURN collect(row)") or [([],)]
-        cells = cells.filter(pl.col("row").is_in(rows or []))
-        applied = _typed(schema, field, cells.filter(status=Status.APPLIED))
-        tagged = dialect.append.format(list=dialect.keep.format(list=tags, test="item <> name"), item="name")
-        store.each(applied, f"{match} SET {value} = value, {tags} = {tagged}")
-        for link in schema.links_through(field):
-            _relate(store, schema, link, applied.select("row"))
-        still_empty.append(cells)
-    written = pl.concat(still_empty)
+    written = pl.concat([lock_empty(store, schema, field, cells) for field, cells in by_field(batch)])
+    for field, cells in by_field(written.filter(status=Status.APPLIED)):
+        set_values(store, schema, field, cells)
     _forget(store, written)
     store.add_imputations(schema, run, written)
+
+
+def by_field(cells: pl.DataFrame) -> list[tuple[Field, pl.DataFrame]]:
+    return [(Field(*names), part) for names, part in cells.group_by("label", "property", maintain_order=True)]
+
+
+def lock_empty(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
+    """Lock the cells until the transaction ends, and give those that are still empty."""
+    table, value = schema.tables[field.label], f"n.{store.dialect.name(field.name)}"
+    match = f"MATCH {store.dialect.elements(table, row='row')}"
+    store.lock(table, cells["row"])
+    [(rows,)] = store.each(cells.select("row"), f"{match} WHERE {value} IS NULL RETURN collect(row)") or [([],)]
+    return cells.filter(pl.col("row").is_in(rows or []))
+
+
+def set_values(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> None:
+    """Write the values of cells that `lock_empty` gave, with their tags and the links that they make."""
+    dialect, tags, typed = store.dialect, f"n.{IMPUTED}", _typed(schema, field, cells)
+    match = f"MATCH {dialect.elements(schema.tables[field.label], row='row')}"
+    tagged = dialect.append.format(list=dialect.keep.format(list=tags, test="item <> name"), item="name")
+    store.each(typed, f"{match} SET n.{dialect.name(field.name)} = value, {tags} = {tagged}")
+    for link in schema.links_through(field):
+        _relate(store, schema, link, typed.select("row"))
 
 
 def _relate(store: Store, schema: Schema, link: Link, rows: pl.DataFrame) -> None:
@@ -91,17 +102,17 @@ def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFra
     rows = store.run(
         f"MATCH (i:Imputation)-[:IN_RUN]->(run:CleaningRun) WHERE {' AND '.join(tests) or 'true'} "
         f"OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule) "
-        f"RETURN {', '.join(f'i.{name}' for name in stored)}, r.text, i.donors, i.id, run.id",
+        f"RETURN {', '.join(f'i.{name}' for name in stored)}, r.text, i.donors, i.id, run.id, i.reviewed, i.proposed",
         **{name: str(value) if isinstance(value, str) else value for name, value in wanted.items()},
     )
     dtypes = {name: DECISIONS[name] for name in (*stored, "rule")}
-    dtypes |= {"donors": pl.List(pl.String), "id": pl.String(), "run": pl.String()}
-    by_field: dict[Field, list[tuple[object, ...]]] = {}
+    dtypes |= {"donors": pl.List(pl.String), **dict.fromkeys(["id", "run", "reviewed", "proposed"], pl.String())}
+    rows_of: dict[Field, list[tuple[object, ...]]] = {}
     for row in rows:
-        by_field.setdefault(Field(*row[:2]), []).append(row)
+        rows_of.setdefault(Field(*row[:2]), []).append(row)
     frames = [pl.DataFrame(schema=dtypes)]
-    for field in filter(by_field.__contains__, schema.fields):
-        columns = zip(dtypes.items(), zip(*by_field[field], strict=True), strict=True)
+    for field in filter(rows_of.__contains__, schema.fields):
+        columns = zip(dtypes.items(), zip(*rows_of[field], strict=True), strict=True)
         series = [
             _text(name, c) if name in ("key", "value") else pl.Series(name, c, dtype) for (name, dtype), c in columns
         ]
@@ -154,20 +165,25 @@ def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
 
 
 def _undo_batch(store: Store, schema: Schema, batch: pl.DataFrame) -> int:
-    dialect, removed = store.dialect, 0
-    for (label, name), cells in batch.filter(status=Status.APPLIED).group_by("label", "property", maintain_order=True):
-        field, table = Field(label, name), schema.tables[label]
-        value, rows = f"n.{dialect.name(name)}", cells.select("row", name="property")
-        match = f"MATCH {dialect.elements(table, row='row')}"
-        store.lock(table, cells["row"])
-        clear = f"{match} WHERE {value} = value SET {value} = NULL RETURN count(*)"
-        removed += sum(count for (count,) in store.each(_typed(schema, field, cells), clear))
-        others = dialect.keep.format(list=f"n.{IMPUTED}", test="item <> name")
-        store.each(rows, f"{match} SET n.{IMPUTED} = {others}")
-        store.each(rows, f"{match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
-        for link in schema.links_through(field):
-            store.each(rows, f"{match}-[r:{dialect.name(link.type)}]->() WHERE r.{INFERRED} DELETE r")
+    applied = by_field(batch.filter(status=Status.APPLIED))
+    removed = sum(clear_values(store, schema, field, cells) for field, cells in applied)
     _forget(store, batch)
+    return removed
+
+
+def clear_values(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> int:
+    """Reverse `set_values`, and count the values that were removed. One that someone has changed since stays."""
+    dialect, table = store.dialect, schema.tables[field.label]
+    value, rows = f"n.{dialect.name(field.name)}", cells.select("row", name="property")
+    match = f"MATCH {dialect.elements(table, row='row')}"
+    store.lock(table, cells["row"])
+    clear = f"{match} WHERE {value} = value SET {value} = NULL RETURN count(*)"
+    removed: int = sum(count for (count,) in store.each(_typed(schema, field, cells), clear))
+    others = dialect.keep.format(list=f"n.{IMPUTED}", test="item <> name")
+    store.each(rows, f"{match} SET n.{IMPUTED} = {others}")
+    store.each(rows, f"{match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
+    for link in schema.links_through(field):
+        store.each(rows, f"{match}-[r:{dialect.name(link.type)}]->() WHERE r.{INFERRED} DELETE r")
     return removed
 
 

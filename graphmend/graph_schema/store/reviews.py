@@ -1,0 +1,94 @@
+"""People's decisions about suggestions. Each is kept on the `Imputation`, and can be taken back.
+
+`reviewed` is the time of the decision, which all the cells of one decision share. Where a person chose another value,
+`proposed` keeps graphmend's. The functions take rows of `read_decisions`, and give back those that they changed.
+"""
+
+import datetime as dt
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from graphmend.graph_schema.decision import REVIEWED, Status
+from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.provenance import by_field, clear_values, lock_empty, set_values
+
+NONE = pl.lit(None, pl.String)
+
+
+def accept(store: Store, schema: Schema, cells: pl.DataFrame, value: str | None = None) -> pl.DataFrame:
+    """Write the suggestions, or `value` in their place, where the cell is still empty."""
+
+    def change(field: Field, empty: pl.DataFrame) -> pl.DataFrame:
+        if value is not None:
+            empty = empty.with_columns(value=pl.lit(value), proposed=pl.when(pl.col("value") != value).then("value"))
+        set_values(store, schema, field, empty)
+        return empty
+
+    return _decide(store, schema, cells, Status.ACCEPTED, change)
+
+
+def reject(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
+    return _decide(store, schema, cells, Status.REJECTED, lambda _, empty: empty)
+
+
+def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
+    """Make them suggestions again. An accepted value that someone has changed since stays in its cell."""
+
+    def reopen(field: Field, part: pl.DataFrame) -> pl.DataFrame:
+        store.lock(schema.tables[field.label], part["row"])
+        part = _as_stored(store, part)
+        clear_values(store, schema, field, part.filter(status=Status.ACCEPTED))
+        suggested = {"status": pl.lit(Status.SUGGESTED.value), "value": pl.coalesce("proposed", "value")}
+        return part.with_columns(**suggested, proposed=NONE, reviewed=NONE)
+
+    return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
+
+
+def credited(decisions: pl.DataFrame) -> pl.DataFrame:
+    """The confidence and evidence of an edited value are those of the proposal, and must not vouch for the edit."""
+    is_proposal = pl.col("proposed").is_null()
+    return decisions.with_columns(
+        pl.when(is_proposal).then(pl.col("confidence", "low", "high", "method", "rule")),
+        reason=pl.format("A person chose this in place of {}.", "proposed").fill_null(pl.col("reason")),
+    )
+
+
+Change = Callable[[Field, pl.DataFrame], pl.DataFrame]
+
+
+def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, change: Change) -> pl.DataFrame:
+    now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
+
+    def decide(field: Field, part: pl.DataFrame) -> pl.DataFrame:
+        empty = _as_stored(store, lock_empty(store, schema, field, part))
+        return change(field, empty).with_columns(status=pl.lit(status.value), reviewed=pl.lit(now))
+
+    return _in_batches(store, schema, cells.filter(status=Status.SUGGESTED), decide)
+
+
+def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Change) -> pl.DataFrame:
+    def save(field: Field, batch: pl.DataFrame) -> pl.DataFrame:
+        changed = change(field, batch)
+        rows = changed.select("id", "status", "value", "proposed", "reviewed")
+        if store.keeps_types:
+            rows = rows.with_columns(schema.type_of(field).from_text(rows["value"]))
+        assignments = ", ".join(f"i.{name} = {name}" for name in rows.columns[1:])
+        store.each(rows, f"MATCH (i:Imputation {{id: id}}) SET {assignments}")
+        return changed
+
+    parts = by_field(cells.unique("id").sort("label", "property", "row"))
+    batches = ((field, batch) for field, part in parts for batch in part.iter_slices(store.batch_rows))
+    return pl.concat([cells.clear(), *(store.atomically(partial(save, *batch)) for batch in batches)])
+
+
+def _as_stored(store: Store, cells: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the cells that another run or reviewer has decided anew since they were read."""
+    found = store.each(
+        cells.select("id", "run", "status", reviewed=pl.col("reviewed").fill_null("")),
+        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) "
+        "WHERE r.id = run AND i.status = status AND coalesce(i.reviewed, '') = reviewed RETURN collect(i.id)",
+    )
+    return cells.filter(pl.col("id").is_in([cell for (ids,) in found for cell in ids or []]))
