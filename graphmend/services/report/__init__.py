@@ -1,22 +1,66 @@
-"""`report.html`."""
+"""`report.html`: one file with no script and no link out. Each list is capped, which bounds its size and its cost."""
 
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import polars as pl
 
-from graphmend.graph_schema.store.rules import rule_table
-from graphmend.services.summary import by_property
+from graphmend import __version__
+from graphmend.graph_schema.rule_text import rule_text
+from graphmend.graph_schema.schema import Field
+from graphmend.rule_miner.suspects import find_suspects
+from graphmend.services.report.charts import calibration, distribution, hole_strip
+from graphmend.services.report.diagram import draw_schema
+from graphmend.services.summary import by_property, why_left
+from graphmend.services.templates import TEMPLATES
+from graphmend.services.wording import in_words, reworded
 
 if TYPE_CHECKING:
     from graphmend.services.pipeline import Outcome
 
-LISTED_RULES = 30
+LISTED_PROPERTIES = 100
+CHARTED_PROPERTIES = 24
+LISTED = 12
+CHECKED_RULES = 30
+CHECKED_ROWS = 1_200_000
+"""A rule's check reads all its rows, so a large graph gets fewer rules. `graphmend check` uses them all."""
 
 
 def render_report(outcome: "Outcome") -> str:
-    templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("report.html").render(
+    snapshot, decisions = outcome.frozen.snapshot, outcome.decisions
+    properties = by_property(decisions, outcome.measures)
+    listed = {Field(p["label"], p["property"]): p for p in properties.head(LISTED_PROPERTIES).to_dicts()}
+    cells = decisions.select("label", "property", "value", "status").drop_nulls("value")
+    values = cells.partition_by("label", "property", as_dict=True)
+    rules = [record for record in outcome.rules if record.enabled]
+    largest = max(map(len, snapshot.frames.values()))
+    checked = rules[: min(CHECKED_RULES, max(1, CHECKED_ROWS // max(largest, 1)))]
+    suspects = find_suspects(outcome.frozen.graph, outcome.frozen.profile, checked)
+    # One cell of each column in turn, so that a column with many does not hide the others.
+    varied = suspects.sort(pl.int_range(pl.len()).over("label", "property"), maintain_order=True).head(LISTED)
+    return TEMPLATES.get_template("report/report.html").render(
+        version=__version__,
         outcome=outcome,
-        properties=by_property(outcome.decisions, outcome.measures),
-        rules=rule_table(outcome.rules[:LISTED_RULES]).to_dicts(),
+        listed=LISTED,
+        totals={name: properties[name].sum() for name in ("holes", "applied", "suggested", "skipped")},
+        expected_right=decisions.filter(status="applied")["confidence"].mean(),
+        properties=listed,
+        filled=properties.filter(pl.col("applied") > 0)
+        .sort("applied", descending=True, maintain_order=True)
+        .head(LISTED)
+        .to_dicts(),
+        unlisted=len(properties) - len(listed),
+        causes=why_left(decisions, outcome.settings.min_confidence).to_dicts(),
+        diagram=draw_schema(snapshot),
+        sizes={label: len(frame) for label, frame in snapshot.frames.items()},
+        strips={field: hole_strip(snapshot, field) for field in snapshot.schema.fields if field in listed},
+        calibration=calibration(outcome.measures.values()),
+        distributions={
+            field: distribution(snapshot.values(field), outcome.frozen.profile[field], values[field])
+            for field in [field for field in listed if field in values][:CHARTED_PROPERTIES]
+        },
+        rules=[(in_words(r.rule, snapshot.schema), rule_text(r.rule), r.strength) for r in rules[:LISTED]],
+        rule_count=len(rules),
+        checked_rules=len(checked),
+        suspects=[cell | {"reason": reworded(cell["reason"], snapshot.schema)} for cell in varied.to_dicts()],
+        suspect_count=len(suspects),
     )

@@ -1,0 +1,107 @@
+"""Rules in plain words, for people who do not read the rule language."""
+
+from graphmend.graph_schema.errors import RuleError
+from graphmend.graph_schema.rule import (
+    Arithmetic,
+    Attribute,
+    Constraint,
+    Entity,
+    Operand,
+    Part,
+    Point,
+    Relation,
+    Rule,
+    Total,
+)
+from graphmend.graph_schema.rule_parser import parse_rule
+from graphmend.graph_schema.rule_text import operand_text
+from graphmend.graph_schema.schema import Schema
+
+UNITS = {"diff": "", "km": " km", "edit": " edits"}
+"""The distances whose threshold means something without its definition."""
+
+
+def in_words(rule: Rule, schema: Schema) -> str:
+    words = _Words(rule, schema)
+    given = ", or ".join(words.all_of(premise) for premise in rule.premises if premise)
+    then = words.all_of(rule.conclusions)
+    labels = list(dict.fromkeys(node.label for node in rule.pattern.nodes))
+    if len(rule.pattern.nodes) == 2 and len(labels) == 1 and not rule.pattern.edges:
+        constraints = [*(c for premise in rule.premises for c in premise), *rule.conclusions]
+        if given and all(map(words.is_mirror, constraints)):
+            return f"Rows of {labels[0]} with {given} have {then}."
+    subject = f"linked rows of {_listed(labels)}" if rule.pattern.edges else f"rows of {_listed(labels)}"
+    return f"In {subject}{f' with {given}' if given else ''}: {then}."
+
+
+def reworded(reason: str, schema: Schema) -> str:
+    """A reason that ends by citing a rule, with that rule in words."""
+    start, cites, text = reason.partition(" rule FOR ")
+    try:
+        return f"{start} rule: {in_words(parse_rule('FOR ' + text.removesuffix('.')), schema)}" if cites else reason
+    except RuleError:  # more follows the rule
+        return reason
+
+
+class _Words:
+    def __init__(self, rule: Rule, schema: Schema) -> None:
+        self._schema = schema
+        self._labels = {node.var: node.label for node in rule.pattern.nodes}
+        self._labels |= {edge.var: edge.type for edge in rule.pattern.edges if edge.var}
+        self._names: dict[str, str] = {}
+        for var, label in self._labels.items():
+            twins = [other for other, its in self._labels.items() if its == label]
+            self._names[var] = f"{label} #{twins.index(var) + 1}" if len(twins) > 1 else label
+
+    def is_mirror(self, constraint: Constraint) -> bool:
+        """It compares the same thing in two rows of the only label."""
+        left, right = self._operand(constraint.left, False), self._operand(constraint.right, False)
+        return left == right and len(set(self._labels.values())) == 1
+
+    def all_of(self, constraints: tuple[Constraint, ...]) -> str:
+        same = [c for c in constraints if self.is_mirror(c) and c.distance is None]
+        shared = [f"the same {_listed([self._operand(c.left, False) for c in same])}"] if same else []
+        return _listed(shared + [self._constraint(c) for c in constraints if c not in same])
+
+    def _constraint(self, constraint: Constraint) -> str:
+        unit = UNITS.get(constraint.distance or "")
+        within = f"within {constraint.threshold:g}{unit}".replace(" 1 edits", " 1 edit")
+        if self.is_mirror(constraint):
+            thing = self._operand(constraint.left, False)
+            return f"a similar {thing}" if unit is None else f"{thing} {within}"
+        left, right = (self._operand(side, len(self._labels) > 1) for side in (constraint.left, constraint.right))
+        if constraint.distance is None:
+            return f"{left} is {right}"
+        return f"{left} is similar to {right}" if unit is None else f"{left} is {within} of {right}"
+
+    def _operand(self, operand: Operand, is_qualified: bool) -> str:
+        def of(var: str, name: str) -> str:
+            return f"{self._names[var]}.{name}" if is_qualified else name
+
+        def inner(part: Operand) -> str:
+            text = self._operand(part, is_qualified)
+            return f"({text})" if isinstance(part, Arithmetic) and not isinstance(operand, Total) else text
+
+        match operand:
+            case Attribute(var=var, name=name):
+                return of(var, name)
+            case Entity(var=var):
+                return f"the row of {self._names[var]}" if is_qualified else "row"
+            case Relation(var=var, type=link_type):
+                links = self._schema.links_from(self._labels[var])
+                return of(var, next((", ".join(k.columns) for k in links if k.type == link_type), "") or link_type)
+            case Part(name="left", of=part, length=length):
+                return f"first {length} characters of {inner(part)}"
+            case Part(name=name, of=part):
+                return f"{name} of {inner(part)}"
+            case Point(latitude=latitude, longitude=longitude):
+                return f"place ({inner(latitude)}, {inner(longitude)})"
+            case Total(of=part):
+                return "their number" if part is None else f"the sum of {inner(part)}"
+            case Arithmetic(operator=operator, left=left, right=right):
+                return f"{inner(left)} {operator} {inner(right)}"
+        return operand_text(operand)
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
