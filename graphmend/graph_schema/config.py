@@ -55,6 +55,7 @@ class TableConfig(_Section, frozen=True):
     links: tuple[LinkConfig, ...] | None = None
     encoding: str | None = None
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    title_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     header: bool | None = None
     columns: dict[str, ColumnConfig] = {}
 

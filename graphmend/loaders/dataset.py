@@ -1,7 +1,9 @@
 """Everything that the user gave, as one graph."""
 
 import hashlib
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -9,7 +11,11 @@ import msgspec
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.loaders.sources import Source, SourceTable, find_files
+from graphmend.loaders.declarations import nesting_links, with_declared_keys, with_relationships
+from graphmend.loaders.files import find_files, read_file
+from graphmend.loaders.import_files import recognise_import_files
+from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
+from graphmend.loaders.sources import File, Source, SourceTable
 from graphmend.loaders.structure import build_graph, irregularities
 
 LISTED_LINES = 10
@@ -31,17 +37,36 @@ class Dataset:
         return digest.hexdigest()
 
 
-def read_dataset(paths: list[Path], config: Config) -> Dataset:
+def read_dataset(locations: Sequence[Location], config: Config) -> Dataset:
+    files: list[File] = []
+    paths = [Path(location) for location in locations if not is_url(location)]
+    for location in [*find_files(paths), *filter(is_url, locations)]:
+        if isinstance(location, Path) and not is_url(location) and location.suffix.lower() not in SQLITE_SUFFIXES:
+            files.append(File.detect(location.name, read_file(location), config))
+        else:
+            from graphmend.loaders.database import read_database  # SQLAlchemy is slow to import
+
+            files += read_database(location)
+    return assemble(sorted(files, key=lambda file: file.name), config)
+
+
+def assemble(files: list[File], config: Config) -> Dataset:
+    for name, count in Counter(file.name.lower() for file in files).items():
+        if count > 1:
+            raise InputError(f"Two sources have the name {name}, so their results would too. Rename one.")
+    parts = iter(recognise_import_files([part for file in files for part in file.parts]))
     sources: list[Source] = []
-    for file in find_files(paths):
-        sources.append(Source.read(file, config, list(tables_of(sources))))
+    for file in files:
+        recognised = replace(file, parts=[next(parts) for _ in file.parts])
+        sources.append(Source.read(recognised, config, list(tables_of(sources))))
     tables = tables_of(sources)
     if not any(len(table.raw.rows) for table in tables.values()):
         raise InputError(
             f"{', '.join(source.name for source in sources)}: no rows below the header. Give a table with data."
         )
     frames = {label: table.frame() for label, table in tables.items()}
-    graph = build_graph({label: table.table for label, table in tables.items()}, frames, config)
+    marked, ends = with_relationships(tables)
+    graph = build_graph(marked, frames, ends, nesting_links(tables), with_declared_keys(config, tables))
     return Dataset(sources, graph, [note for source in sources for note in _notes(source)] + irregularities(graph))
 
 
@@ -51,11 +76,12 @@ def tables_of(sources: list[Source]) -> dict[str, SourceTable]:
 
 def _notes(source: Source) -> list[str]:
     """Whatever about the reading of a file might surprise its owner."""
-    notes = source.format.notes()
+    found = []
     for table in source.tables:
-        if not len(table.raw.rows):
-            notes.append(f"{table.raw.name} has no rows.")
+        notes = table.raw.notes + ([] if len(table.raw.rows) else ["there are no rows."])
         if lines := list(table.raw.unread_lines.values()):
             listed = ", ".join(map(str, lines[:LISTED_LINES])) + (", ..." if len(lines) > LISTED_LINES else "")
             notes.append(f"{len(lines):,} rows do not fit the columns and are left as they are (lines {listed}).")
-    return [f"{source.name}: {note}" for note in notes]
+        where = source.name if len(source.tables) == 1 else f"{source.name}, {table.layout.label}"
+        found += [f"{where}: {note}" for note in notes]
+    return found

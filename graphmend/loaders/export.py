@@ -4,16 +4,21 @@ import polars as pl
 
 from graphmend.graph_schema.schema import ROW
 from graphmend.graph_schema.snapshot import look_up
+from graphmend.loaders.packing import repack
 from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import Source, SourceTable
 
 
 def export_source(source: Source, frames: dict[str, pl.DataFrame]) -> bytes:
-    edits = [_edits(table, frames[table.layout.label]) for table in source.tables]
-    return source.format.patch(source.name, source.content, edits) if any(edits) else source.content
+    changed = {}
+    for part in source.parts:
+        edits = [find_edits(table, frames[table.layout.label]) for table in source.tables if table.part is part]
+        if any(edits):
+            changed[part.name] = part.patch(edits)
+    return repack(source.name, source.content, changed) if changed else source.content
 
 
-def _edits(table: SourceTable, current: pl.DataFrame) -> Edits:
+def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
     loaded = table.frame()
     positions = look_up(loaded.select(ROW), current.select(ROW))
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))

@@ -40,16 +40,22 @@ TIME_FORMATS = (
     *("", " %H:%M:%S", " %H:%M", " %H:%M:%S%.3f", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S+00:00"),
     *("T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M", "T%H:%M:%S%.3fZ", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", "T%H:%M:%S+00:00"),
 )
+ISO_FORMATS = {ValueType.DATE: "%Y-%m-%d", ValueType.DATETIME: "%Y-%m-%d %H:%M:%S%.f"}
 LOOKS_LIKE_A_DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d.*)?$"
 
 Readings = dict[str, Spelling]
 """The ways to read a column, by the convention that each assumes: a decimal mark, a date order, or "" for none."""
 
 
-def infer_spellings(label: str, columns: dict[str, pl.Series], config: Config) -> dict[str, Spelling]:
+def infer_spellings(
+    label: str, columns: dict[str, pl.Series], source_types: dict[str, ValueType], config: Config
+) -> dict[str, Spelling]:
     """A column that can be read in two ways follows the columns of its table that can be read in only one."""
     distinct = {name: cells.unique().str.strip_chars().unique().drop_nulls().sort() for name, cells in columns.items()}
-    readings = {name: _readings(values, config.column(Field(label, name))) for name, values in distinct.items()}
+    readings = {
+        name: _readings(values, config.column(Field(label, name)), source_types.get(name))
+        for name, values in distinct.items()
+    }
     evident = {convention for ways in readings.values() if len(ways) == 1 for convention in ways}
     declared = {config.decimal, config.date_order}
     spellings = {}
@@ -65,7 +71,7 @@ def infer_spellings(label: str, columns: dict[str, pl.Series], config: Config) -
     return spellings
 
 
-def _readings(distinct: pl.Series, declared: ColumnConfig) -> Readings:
+def _readings(distinct: pl.Series, declared: ColumnConfig, source_type: ValueType | None) -> Readings:
     candidates = NULL_MARKERS + NULL_WORDS if declared.null_markers is None else declared.null_markers
     markers = tuple(distinct.filter(distinct.is_in(list(candidates))))
     values = distinct.filter(~distinct.is_in(["", *markers]))
@@ -73,13 +79,16 @@ def _readings(distinct: pl.Series, declared: ColumnConfig) -> Readings:
     if declared.date_format:
         has_time = re.search("%[HIT]", declared.date_format)
         ways = {"": Spelling(ValueType.DATETIME if has_time else ValueType.DATE, date_format=declared.date_format)}
-    elif len(values) and declared.type is not ValueType.TEXT:
+    elif source_type and declared.type in (None, source_type) and not declared.decimal:
+        typed = Spelling(source_type, date_format=ISO_FORMATS.get(source_type, ""))
+        ways = {} if typed.parse(values).has_nulls() else {"": typed}
+    if not ways and len(values) and declared.type is not ValueType.TEXT:
         ways = _numbers(values, declared) or _dates(values)
         if len(values) <= 6 and values.str.to_lowercase().is_in(["true", "false"]).all():
             ways = {"": Spelling(ValueType.BOOLEAN)}
     if declared.type:
         ways = {key: replace(way, type=declared.type) for key, way in ways.items()} or {"": Spelling(declared.type)}
-    if not ways or declared.type is ValueType.TEXT:
+    if all(way.type is ValueType.TEXT for way in ways.values()):
         ways = {"": Spelling(ValueType.TEXT)}
         if declared.null_markers is None:
             markers = tuple(marker for marker in markers if marker in NULL_MARKERS and not _is_value(marker, values))

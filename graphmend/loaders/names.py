@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from graphmend.graph_schema.profile import CODE_WORDS, words_of
 from graphmend.graph_schema.schema import IMPUTED, INFERRED, OWN_LABELS, OWN_TYPES, ROW
@@ -29,6 +30,11 @@ def unused(name: str, taken: Iterable[str]) -> str:
 
 def tidy(name: str) -> str:
     return re.sub(r"[\s\0]+", " ", name).strip()[:LONGEST_NAME]
+
+
+def file_stem(table: str, taken_files: list[str]) -> str:
+    """A table's name as that of a file, which cannot lead out of its folder."""
+    return unused(re.sub(r'[/\\:*?"<>|]|^\.', "_", tidy(table)) or "table", (PurePath(f).stem for f in taken_files))
 
 
 def property_names(headers: list[str]) -> list[str]:

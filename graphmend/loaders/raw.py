@@ -4,9 +4,29 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from graphmend.graph_schema.config import LinkConfig
+from graphmend.graph_schema.schema import ValueType
+
+
+@dataclass(frozen=True)
+class End:
+    """One end of each of a table's relationships."""
+
+    table: str
+    ids: pl.Series
+
+
+@dataclass(frozen=True)
+class Edges:
+    type: str
+    start: End
+    end: End
+
 
 @dataclass(frozen=True)
 class RawTable:
+    """Tables and columns go by the names that they have in their source."""
+
     name: str
     headers: list[str]
     rows: pl.Series
@@ -15,6 +35,19 @@ class RawTable:
     """Cells as they are spelled."""
     unread_lines: dict[int, int] = field(default_factory=dict)
     """For each row that does not fit the columns, its line. All its cells are null."""
+    notes: list[str] = field(default_factory=list)
+    """Whatever about the reading might surprise the file's owner."""
+    types: dict[int, ValueType] = field(default_factory=dict)
+    """By column index, the types that the source declares."""
+    key: tuple[str, ...] | None = None
+    links: tuple[LinkConfig, ...] | None = None
+    """None, like a key of None, leaves them to be inferred."""
+    parent_links: tuple[LinkConfig, ...] = ()
+    """From nested records to those that hold them. Other links may still be inferred."""
+    ids: pl.Series | None = None
+    """What a graph's relationships call each of these nodes."""
+    edges: Edges | None = None
+    """Set if the rows are relationships."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +55,12 @@ class Edits:
     """How a table in the graph differs from its file."""
 
     cells: dict[int, dict[int, str]]
-    """Row, then column index, then the new spelling."""
+    """Row, then column index, then the new spelling. An empty one clears the cell."""
     deleted_rows: frozenset[int]
 
     def __bool__(self) -> bool:
         return bool(self.cells or self.deleted_rows)
+
+
+def numbered(count: int) -> pl.Series:
+    return pl.int_range(1, count + 1, eager=True)

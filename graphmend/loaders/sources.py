@@ -1,7 +1,8 @@
 """A source file with its tables: read for the first time, or again from the copy in a store."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from pathlib import PurePath
 
 import msgspec
 import polars as pl
@@ -11,15 +12,14 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ROW, Table
 from graphmend.graph_schema.store.catalog import StoredSource
-from graphmend.loaders.delimited import Delimited
+from graphmend.loaders.files import KNOWN, is_table_in_folder
+from graphmend.loaders.formats import FORMATS, Format, Part
 from graphmend.loaders.inference import infer_spellings
+from graphmend.loaders.limits import check_cell, check_columns
 from graphmend.loaders.names import RESERVED_LABELS, property_names, tidy, unused
+from graphmend.loaders.packing import suffix_of, unpack
 from graphmend.loaders.raw import RawTable
 from graphmend.loaders.spelling import Spelling
-
-FORMATS = {".csv": Delimited, ".tsv": Delimited, ".txt": Delimited}
-FOLDER_SUFFIXES = FORMATS.keys() - {".txt"}
-"""A text file in a folder of tables is more often a note than a table."""
 
 
 class TableLayout(Struct, frozen=True):
@@ -31,12 +31,13 @@ class TableLayout(Struct, frozen=True):
 class Layout(Struct, frozen=True):
     """All that was inferred about a file. It is stored, so a later version reads the stored copy the same way."""
 
-    format: Delimited
+    formats: dict[str, Format]
     tables: list[TableLayout]
 
 
 @dataclass(frozen=True)
 class SourceTable:
+    part: Part
     raw: RawTable
     layout: TableLayout
 
@@ -48,7 +49,14 @@ class SourceTable:
     def place(self, name: str) -> int:
         return list(self.layout.spellings).index(name)
 
+    def properties(self, headers: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(list(self.layout.spellings)[self.raw.headers.index(header)] for header in headers)
+
     def frame(self) -> pl.DataFrame:
+        return self._frame
+
+    @cached_property
+    def _frame(self) -> pl.DataFrame:
         columns = zip(self.layout.spellings.items(), self.raw.columns, strict=True)
         values = [spelling.parse(cells).alias(name) for (name, spelling), cells in columns]
         return pl.DataFrame([self.raw.rows.alias(ROW), *values])
@@ -58,58 +66,61 @@ class SourceTable:
 
 
 @dataclass(frozen=True)
-class Source:
+class File:
+    """A file whose formats are known, but whose tables are not read yet."""
+
     name: str
     content: bytes
-    format: Delimited
+    parts: list[Part]
+
+    @classmethod
+    def detect(cls, name: str, content: bytes, config: Config) -> "File":
+        members = unpack(name, content)
+        parts = [
+            Part(member, inner, FORMATS[suffix_of(member)].detect(PurePath(member).name, inner, config))
+            for member, inner in members.items()
+            if is_table_in_folder(member) or (len(members) == 1 and suffix_of(member) in FORMATS)
+        ]
+        if not parts:
+            raise InputError(f"{name} holds no tables. {KNOWN}.")
+        return cls(name, content, parts)
+
+    @classmethod
+    def made(cls, name: str, content: bytes, file_format: Format) -> "File":
+        """A file that graphmend made of something that is no file."""
+        return cls(name, content, [Part(name, content, file_format)])
+
+
+@dataclass(frozen=True)
+class Source(File):
     tables: list[SourceTable]
 
     @classmethod
-    def read(cls, path: Path, config: Config, taken_labels: list[str]) -> "Source":
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-        file_format = FORMATS[path.suffix.lower()].detect(path.name, content, config)
+    def read(cls, file: File, config: Config, taken_labels: list[str]) -> "Source":
         tables: list[SourceTable] = []
-        for raw in file_format.read(path.name, content):
-            label = unused(
-                tidy(raw.name) or "table", [*RESERVED_LABELS, *taken_labels, *(t.layout.label for t in tables)]
-            )
-            columns = dict(zip(property_names(raw.headers), raw.columns, strict=True))
-            tables.append(SourceTable(raw, TableLayout(label, infer_spellings(label, columns, config))))
-        return cls(path.name, content, file_format, tables)
+        for part in file.parts:
+            for raw in part.read():
+                check_columns(file.name, len(raw.columns))
+                check_cell(file.name, max(map(_longest, raw.columns), default=0))
+                taken = [*RESERVED_LABELS, *taken_labels, *(table.layout.label for table in tables)]
+                label, names = unused(tidy(raw.name) or "table", taken), property_names(raw.headers)
+                types = {names[place]: value_type for place, value_type in raw.types.items()}
+                spellings = infer_spellings(label, dict(zip(names, raw.columns, strict=True)), types, config)
+                tables.append(SourceTable(part, raw, TableLayout(label, spellings)))
+        return cls(file.name, file.content, file.parts, tables)
 
     @classmethod
     def restore(cls, stored: StoredSource) -> "Source":
-        layout = msgspec.json.decode(stored.layout, type=Layout)
-        raws = layout.format.read(stored.name, stored.content)
-        tables = [SourceTable(raw, table) for raw, table in zip(raws, layout.tables, strict=True)]
-        return cls(stored.name, stored.content, layout.format, tables)
+        layout, members = msgspec.json.decode(stored.layout, type=Layout), unpack(stored.name, stored.content)
+        parts = [Part(member, members[member], file_format) for member, file_format in layout.formats.items()]
+        raws = [(part, raw) for part in parts for raw in part.read()]
+        tables = [SourceTable(part, raw, table) for (part, raw), table in zip(raws, layout.tables, strict=True)]
+        return cls(stored.name, stored.content, parts, tables)
 
     def stored(self) -> StoredSource:
-        layout = Layout(self.format, [table.layout for table in self.tables])
+        layout = Layout({part.name: part.format for part in self.parts}, [table.layout for table in self.tables])
         return StoredSource(self.name, msgspec.json.encode(layout).decode(), self.content)
 
 
-def find_files(paths: list[Path]) -> list[Path]:
-    """The files named, and the tables in the folders named, in order of name."""
-    files = []
-    kinds = ", ".join(FORMATS)
-    for path in paths:
-        if path.is_dir():
-            inside = [p for p in path.iterdir() if p.suffix.lower() in FOLDER_SUFFIXES and p.name[0] not in ".~"]
-            if not inside:
-                raise InputError(f"The folder {path} holds no tables. graphmend reads {kinds}.")
-            files += inside
-        elif not path.exists():
-            raise InputError(f"There is no file or folder {path}. Check the path.")
-        elif path.suffix.lower() not in FORMATS:
-            raise InputError(f"The format of {path} is not known. graphmend reads {kinds}.")
-        else:
-            files.append(path)
-    by_name: dict[str, Path] = {}
-    for file in files:
-        if not (other := by_name.setdefault(file.name.lower(), file)).samefile(file):
-            raise InputError(f"{other} and {file} have the same name, so their results would too. Rename one.")
-    return sorted(by_name.values(), key=lambda file: file.name)
+def _longest(cells: pl.Series) -> int:
+    return int(cells.to_frame("cell").select(pl.col("cell").str.len_chars().max()).item() or 0)

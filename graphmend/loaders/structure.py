@@ -6,19 +6,30 @@ from msgspec.structs import replace
 from graphmend.graph_schema.config import FILE_NAME, Config, LinkConfig
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ROW, Link, Schema, Table
-from graphmend.graph_schema.snapshot import Snapshot, pick, resolve
+from graphmend.graph_schema.snapshot import Positions, Snapshot, pick, resolve
 from graphmend.loaders.keys import composite_key, is_key, key_like_columns, single_key
 from graphmend.loaders.links import composite_links, infer_links
 from graphmend.loaders.names import link_type
 
 
-def build_graph(tables: dict[str, Table], frames: dict[str, pl.DataFrame], config: Config) -> Snapshot:
+def build_graph(
+    tables: dict[str, Table],
+    frames: dict[str, pl.DataFrame],
+    ends: dict[Link, Positions],
+    nesting: list[Link],
+    config: Config,
+) -> Snapshot:
     config.check_names(Schema(tables))
-    read = {label: frame.filter(~pl.col(ROW).is_in(tables[label].unread_rows)) for label, frame in frames.items()}
+    nodes = {label: table for label, table in tables.items() if not table.relationship}
+    edge_types = [table.relationship.type for table in tables.values() if table.relationship]
+    read = {label: _readable_rows(table, frames[label]) for label, table in nodes.items()}
     columns = {label: key_like_columns(label, frame) for label, frame in read.items()}
-    open_labels = [label for label in tables if config.table(label).links is None]
+    open_labels = [label for label in nodes if config.table(label).links is None]
     links = infer_links([column for found in columns.values() for column in found], set(open_labels))
-    keys = {}
+    nested = {(link.source, link.columns) for link in nesting}
+    links = [link for link in links if (link.source, link.columns) not in nested]
+    links += [link for link in nesting if link.source in open_labels]
+    keys: dict[str, tuple[str, ...]] = dict.fromkeys(tables, ())
     for label, frame in read.items():
         if (key := config.table(label).key) is not None:
             keys[label] = _existing(tables[label], key)
@@ -26,10 +37,10 @@ def build_graph(tables: dict[str, Table], frames: dict[str, pl.DataFrame], confi
             own_links = [link for link in links if link.source == label]
             keys[label] = single_key(frame, columns[label], links) or composite_key(frame, own_links)
     links += [link for label in open_labels for link in composite_links(read, keys, label)]
-    links += [_declared(tables, keys, label, link) for label in tables for link in config.table(label).links or ()]
+    links += [_declared(nodes, keys, label, link) for label in nodes for link in config.table(label).links or ()]
     named: list[Link] = []
     for link in links:
-        taken = [*tables, *(other.type for other in named if other.source == link.source)]
+        taken = [*tables, *edge_types, *(other.type for other in named if other.source == link.source)]
         named.append(replace(link, type=link_type(link.columns, link.target, taken)))
     # A key with blanks or repeats can be pointed at, but cannot name each row.
     keyed = {
@@ -37,7 +48,7 @@ def build_graph(tables: dict[str, Table], frames: dict[str, pl.DataFrame], confi
         for label, t in tables.items()
     }
     parents = {link: resolve(link, frames[link.source], frames[link.target]) for link in named}
-    return Snapshot(Schema(keyed, tuple(named)), frames, parents)
+    return Snapshot(Schema(keyed, tuple(named)), frames, parents | ends)
 
 
 def irregularities(graph: Snapshot) -> list[str]:
@@ -45,7 +56,7 @@ def irregularities(graph: Snapshot) -> list[str]:
     notes = []
     for label, frame in graph.frames.items():
         table = graph.schema.tables[label]
-        if not table.key and (repeats := _repeats(frame.filter(~pl.col(ROW).is_in(table.unread_rows)).drop(ROW))):
+        if not (table.key or table.relationship) and (repeats := _repeats(_readable_rows(table, frame).drop(ROW))):
             notes.append(f"{label}: {repeats:,} rows repeat an earlier row.")
     for label, key in dict.fromkeys((link.target, link.target_columns) for link in graph.schema.foreign_keys):
         if repeats := _repeats(pick(graph.frames[label], key).drop_nulls()):
@@ -57,6 +68,10 @@ def irregularities(graph: Snapshot) -> list[str]:
                 f"{link.source}.{', '.join(link.columns)}: {len(unlinked):,} rows name no row of {link.target}."
             )
     return notes
+
+
+def _readable_rows(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(~pl.col(ROW).is_in(table.unread_rows)) if table.unread_rows else frame
 
 
 def _repeats(frame: pl.DataFrame) -> int:

@@ -1,7 +1,6 @@
 """Finding suspect cells in a store or in files."""
 
 import tempfile
-from pathlib import Path
 
 import polars as pl
 
@@ -29,7 +28,7 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
     return suspects.select("table", "row", "column", "value", "expected", "reason")
 
 
-def check_files(sources: list[Path], config: Config, progress: Progress = SILENT) -> pl.DataFrame:
+def check_files(sources: list[str], config: Config, progress: Progress = SILENT) -> pl.DataFrame:
     dataset = read_dataset(sources, config)
     with tempfile.TemporaryDirectory() as scratch, open_store(f"{scratch}/graph", create=True) as store:
         stages.load(store, dataset, config, progress=progress)

@@ -1,5 +1,6 @@
 """What users ask for, as plain data."""
 
+from collections.abc import Sequence
 from math import inf
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from graphmend.graph_schema.config import FILE_NAME, Config, find_fields, read_c
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Schema
 from graphmend.imputer.settings import Settings
+from graphmend.loaders.locations import Location, local_paths
 
 
 class ColumnOptions(Struct, frozen=True):
@@ -34,7 +36,8 @@ class ColumnOptions(Struct, frozen=True):
 
 
 class CleanRequest(Struct, frozen=True):
-    sources: list[Path]
+    sources: list[str]
+    """A SQL URL among them may hold a password, so they are never stored or printed as they are."""
     out: Path
     store: str | None = None
     config: Config = Config()
@@ -47,7 +50,8 @@ class CleanRequest(Struct, frozen=True):
         return self.store or str(self.out / "graph")
 
 
-def find_config(named: Path | None, sources: list[Path]) -> Config:
+def find_config(named: Path | None, sources: Sequence[Location]) -> Config:
     """The file that is named, or else the one that lies with the first source."""
-    folder = sources[0] if sources[0].is_dir() else sources[0].parent
-    return read_config(named or folder / FILE_NAME) if named or (folder / FILE_NAME).is_file() else Config()
+    beside = [(path if path.is_dir() else path.parent) / FILE_NAME for path in local_paths(sources)[:1]]
+    found = named or next((path for path in beside if path.is_file()), None)
+    return read_config(found) if found else Config()

@@ -17,6 +17,7 @@ from graphmend.imputer.measures import Measured
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import read_dataset, tables_of
 from graphmend.loaders.export import export_source
+from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
 from graphmend.rule_miner.search.context import MiningOptions
 from graphmend.services import stages
@@ -41,7 +42,7 @@ class Outcome:
 
 def clean(request: CleanRequest, progress: Progress = SILENT) -> Outcome:
     """Load, mine, impute and export. The result depends on the input and settings, not on earlier runs."""
-    with OutputFolder(request.out, request.location, request.sources) as output:
+    with OutputFolder(request.out, request.location, local_paths(request.sources)) as output:
         with progress.stage("Reading files"):
             dataset = read_dataset(request.sources, request.config)
             config = request.columns.applied_to(request.config, dataset.graph.schema)

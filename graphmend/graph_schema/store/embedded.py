@@ -101,11 +101,8 @@ class EmbeddedStore(Store):
             for table in nodes:
                 self.run(f"CREATE NODE TABLE {quote(table.label)}({_declare(table)}, PRIMARY KEY({ROW}))")
                 self._copy(table.label, _untagged(graph.frames[table.label]))
-            for table in schema.tables.values():
-                if edge := table.relationship:
-                    ends = pl.DataFrame([edges_of(graph, end)["target"].alias(end.type) for end in table.ends])
-                    self._declare_edges(edge.type, [(edge.start, edge.end)], _declare(table))
-                    self._copy(edge.type, ends.hstack(_untagged(graph.frames[table.label])), edge.start, edge.end)
+            for edge_type in dict.fromkeys(t.relationship.type for t in schema.tables.values() if t.relationship):
+                self._create_relationships(graph, edge_type)
             for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
                 links = [link for link in schema.foreign_keys if link.type == link_type]
                 self._declare_edges(link_type, [(link.source, link.target) for link in links], f"{INFERRED} BOOL")
@@ -149,6 +146,18 @@ class EmbeddedStore(Store):
                 self._copy("HAS_IMPUTATION", cells.select("row", "id"), label, "Imputation")
         for label, donors in evidence_of(schema, decisions).items():
             self._copy("FROM_EVIDENCE", donors, "Imputation", label)
+
+    def _create_relationships(self, graph: Snapshot, edge_type: str) -> None:
+        """A type has one set of properties here, so its tables get those of all."""
+        edges = [(t, e) for t in graph.schema.tables.values() if (e := t.relationship) and e.type == edge_type]
+        properties = {name: of for table, _ in edges for name, of in table.properties.items()}
+        self._declare_edges(edge_type, [(e.start, e.end) for _, e in edges], _declare(Table(edge_type, properties)))
+        empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in properties.items()})
+        for table, edge in edges:
+            ends = [edges_of(graph, end)["target"] for end in table.ends]
+            columns = [*ends, *_untagged(pl.concat([empty, graph.frames[table.label]], how="diagonal"))]
+            rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+            self._copy(edge_type, rows, edge.start, edge.end)
 
     def _execute(self, statement: str, parameters: dict[str, object]) -> Any:
         try:

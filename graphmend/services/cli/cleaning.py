@@ -135,7 +135,7 @@ def demo(out: arg.Out = Path("demo")) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         blanked = write_demo_tables(Path(scratch) / "tables")
-        request = CleanRequest([Path(scratch) / "tables"], out)
+        request = CleanRequest([f"{scratch}/tables"], out)
         outcome = pipeline.clean(request, TerminalProgress())
     print_outcome(outcome, request.location)
     applied = outcome.decisions.filter(status="applied").join(

@@ -1,6 +1,5 @@
 """The commands that put tables into a store, look at it, and take the tables out again."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,7 +45,7 @@ def load(
 @app.command()
 def profile(
     sources: Annotated[
-        list[Path] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
+        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
     ] = None,
     store: arg.OptionalStore = None,
     config: arg.ConfigFile = None,

@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-import chardet
 import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.loaders.header import SAMPLE_ROWS, count_title_rows, has_header, usual_width
+from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
+from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header, usual_width
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
 from graphmend.loaders.raw import Edits, RawTable
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 DELIMITERS = ",;\t|"
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp932"]
 BATCH_ROWS = 20_000
+HEAD_BYTES = 200_000
 
 
 class Delimited(Struct, frozen=True, tag="delimited"):
@@ -31,34 +31,32 @@ class Delimited(Struct, frozen=True, tag="delimited"):
 
     encoding: str
     delimiter: str
-    title_rows: int = 0
-    has_header: bool = True
+    header: Header
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Delimited":
         declared = config.table(PurePath(name).stem)
-        encoding = declared.encoding or config.encoding or _detect_encoding(name, content)
-        text = _decode(name, content, encoding)
+        encoding = declared.encoding or config.encoding or detect_encoding(name, content)
+        text = decode(name, content, encoding)
         delimiter = declared.delimiter or max(DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
         sample = [record for record, _ in islice(_records(name, text, delimiter), SAMPLE_ROWS)]
         if not any(map(any, sample)):
             raise InputError(f"{name} is empty. Remove it, or give it a header and rows.")
         check_columns(name, usual_width(sample))
-        title_rows = count_title_rows(sample)
-        header = has_header(sample[title_rows:]) if declared.header is None else declared.header
-        return cls(encoding, delimiter, title_rows, header)
+        return cls(encoding, delimiter, find_header(sample, declared))
 
-    def notes(self) -> list[str]:
-        notes = [] if self.encoding.startswith("utf-8") else [f"read as {self.encoding}; --encoding overrides this."]
-        notes += [f"the table starts below {self.title_rows} rows of titles."] if self.title_rows else []
-        return notes + ([] if self.has_header else ["no header, so the columns are column_1, column_2 and so on."])
+    def first_record(self, name: str, content: bytes) -> list[str]:
+        line = content[:HEAD_BYTES].decode(self.encoding, errors="ignore").removeprefix("\ufeff")
+        return next(_reader(line, self.delimiter, strict=False), [])
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        records = islice(_records(name, _decode(name, content, self.encoding), self.delimiter), self.title_rows, None)
+        records = islice(
+            _records(name, decode(name, content, self.encoding), self.delimiter), self.header.title_rows, None
+        )
         first, _ = next(records)
         width = len(first)
         columns = [str(place) for place in range(width)]
-        frames, batch, odd_rows = [], [] if self.has_header else [first], {}
+        frames, batch, odd_rows = [], [] if self.header.has_names else [first], {}
         row = len(batch)
         for record, line in records:
             if len(record) != width:
@@ -79,30 +77,29 @@ class Delimited(Struct, frozen=True, tag="delimited"):
         cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
         if unread:
             cells = cells.with_columns(pl.when(~is_unread).then(pl.col(columns)))
-        headers = first if self.has_header else [""] * width
-        return [RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread)]
+        headers = first if self.header.has_names else [""] * width
+        notes = encoding_notes(self.encoding) + self.header.notes()
+        return [RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread, notes)]
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited cells, and no other byte."""
         [edit] = edits
-        text = _decode(name, content, self.encoding)
+        text = decode(name, content, self.encoding)
         lines, patched = io.StringIO(text, newline="").readlines(), []
         start, row, width = 0, 0, 0
         for index, (record, end) in enumerate(_records(name, text, self.delimiter)):
             source, start = "".join(lines[start:end]), end
-            width = len(record) if index == self.title_rows else width
-            if index >= self.title_rows + self.has_header and (len(record) == width or not _is_blank_line(record)):
+            width = len(record) if index == self.header.title_rows else width
+            if index >= self.header.title_rows + self.header.has_names and (
+                len(record) == width or not _is_blank_line(record)
+            ):
                 row += 1
                 if row in edit.deleted_rows:
                     continue
                 if row in edit.cells:
                     source = self._patch_record(source, edit.cells[row])
             patched.append(source)
-        try:
-            return "".join(patched).encode(self.encoding)
-        except UnicodeEncodeError as error:
-            character = error.object[error.start]
-            raise InputError(f"{name} is in {self.encoding}, which has no {character!r}. Save it as UTF-8.") from error
+        return encode(name, "".join(patched), self.encoding, content)
 
     def _patch_record(self, source: str, cells: dict[int, str]) -> str:
         body = source.rstrip("\r\n")
@@ -115,22 +112,6 @@ class Delimited(Struct, frozen=True, tag="delimited"):
                 value = '"' + value.replace('"', '""') + '"'
             fields[place] = fields[place].removesuffix(old) + value
         return self.delimiter.join(fields) + source[len(body) :]
-
-
-def _detect_encoding(name: str, content: bytes) -> str:
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError(f"{name} is not text. Save it as CSV, or name its encoding with --encoding.")
-    return "utf-8" if encoding == "ascii" else encoding.lower()  # a filled value may need more than ASCII
-
-
-def _decode(name: str, content: bytes, encoding: str) -> str:
-    try:
-        return content.decode(encoding)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{name} cannot be read as {encoding} ({error}). Name its encoding with --encoding."
-        ) from error
 
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> "Reader":

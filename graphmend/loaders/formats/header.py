@@ -3,9 +3,30 @@
 import re
 from collections import Counter
 
+from msgspec import Struct
+
+from graphmend.graph_schema.config import FILE_NAME, TableConfig
+from graphmend.graph_schema.errors import InputError
+
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+
+
+class Header(Struct, frozen=True):
+    title_rows: int = 0
+    has_names: bool = True
+
+    def notes(self) -> list[str]:
+        notes = [f"the table starts below {self.title_rows} rows of titles."] if self.title_rows else []
+        return notes + ([] if self.has_names else ["no header, so the columns are column_1, column_2 and so on."])
+
+
+def find_header(records: list[list[str]], declared: TableConfig) -> Header:
+    title_rows = _count_title_rows(records) if declared.title_rows is None else declared.title_rows
+    if title_rows >= len(records):
+        raise InputError(f"title_rows = {title_rows} in {FILE_NAME} leaves no rows. Give a smaller number.")
+    return Header(title_rows, _has_names(records[title_rows:]) if declared.header is None else declared.header)
 
 
 def usual_width(records: list[list[str]]) -> int:
@@ -14,7 +35,7 @@ def usual_width(records: list[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def count_title_rows(records: list[list[str]]) -> int:
+def _count_title_rows(records: list[list[str]]) -> int:
     """Count the titles, notes and empty rows above the table."""
     width = usual_width(records)
     for index, record in enumerate(records[:MOST_TITLE_ROWS]):
@@ -25,7 +46,7 @@ def count_title_rows(records: list[list[str]]) -> int:
     return 0
 
 
-def has_header(records: list[list[str]]) -> bool:
+def _has_names(records: list[list[str]]) -> bool:
     """A first row is data when it has numbers or repeated labels as its columns do, and no name above numbers."""
     first, body = [cell.strip() for cell in records[0]], records[1:]
     counting = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 5]

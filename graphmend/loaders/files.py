@@ -1,0 +1,46 @@
+"""Finding the files of tables among the paths that users name."""
+
+from pathlib import Path, PurePath
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.formats import FORMATS
+from graphmend.loaders.locations import SQLITE_SUFFIXES
+from graphmend.loaders.packing import CODECS, ZIP, inner_name, suffix_of
+
+KNOWN = f"graphmend reads {', '.join([*FORMATS, *SQLITE_SUFFIXES])}, also packed as {', '.join([*CODECS, ZIP])}"
+
+
+def is_table_in_folder(name: str) -> bool:
+    """Hidden files and lock files are no tables, and a text file among tables is more often a note."""
+    return suffix_of(name) in FORMATS.keys() - {".txt"} and PurePath(name).name[0] not in ".~"
+
+
+def find_files(paths: list[Path]) -> list[Path]:
+    """The files named, and the tables in the folders named."""
+    files = []
+    for path in paths:
+        if path.is_dir():
+            inside = [p for p in path.iterdir() if p.is_file() and _is_readable(p.name, named=False)]
+            if not inside:
+                raise InputError(f"The folder {path} holds no tables. {KNOWN}.")
+            files += inside
+        elif not path.exists():
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        elif not _is_readable(path.name, named=True):
+            raise InputError(f"The format of {path} is not known. {KNOWN}.")
+        else:
+            files.append(path)
+    return list({file.resolve(): file for file in files}.values())
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _is_readable(name: str, *, named: bool) -> bool:
+    if suffix_of(name) in (ZIP, *SQLITE_SUFFIXES):
+        return named or (name[0] != "." and name.lower() != "thumbs.db")
+    return suffix_of(inner_name(name)) in FORMATS if named else is_table_in_folder(inner_name(name))

@@ -1,0 +1,37 @@
+"""The file formats. Each reads a file as tables of text, and patches changed cells into the same file."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from graphmend.loaders.formats.delimited import Delimited
+from graphmend.loaders.formats.dump import Dump
+from graphmend.loaders.formats.graphml import GraphML
+from graphmend.loaders.formats.neo4j_import import ImportFile
+from graphmend.loaders.formats.parquet import Parquet
+from graphmend.loaders.formats.records import Records
+from graphmend.loaders.formats.workbook import Workbook
+from graphmend.loaders.raw import Edits, RawTable
+
+Format = Delimited | Dump | GraphML | ImportFile | Parquet | Records | Workbook
+FORMATS: dict[str, type[Delimited | GraphML | Parquet | Records | Workbook]] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], Delimited),
+    **dict.fromkeys([".xlsx", ".xlsm"], Workbook),
+    ".parquet": Parquet,
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], Records),
+    ".graphml": GraphML,
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file after unpacking. An archive may have several."""
+
+    name: str
+    content: bytes
+    format: Format
+
+    def read(self) -> list[RawTable]:
+        return self.format.read(PurePath(self.name).name, self.content)
+
+    def patch(self, edits: list[Edits]) -> bytes:
+        return self.format.patch(PurePath(self.name).name, self.content, edits)

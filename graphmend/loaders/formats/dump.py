@@ -1,0 +1,28 @@
+"""A database's table as a CSV file, with what the database declares about it."""
+
+from dataclasses import replace
+
+from msgspec import Struct
+
+from graphmend.graph_schema.config import LinkConfig
+from graphmend.graph_schema.schema import ValueType
+from graphmend.loaders.formats.delimited import Delimited
+from graphmend.loaders.formats.header import Header
+from graphmend.loaders.raw import Edits, RawTable
+
+CSV = Delimited("utf-8", ",", Header())
+
+
+class Dump(Struct, frozen=True, tag="dump"):
+    table: str
+    headers: list[str]
+    types: dict[int, ValueType]
+    key: tuple[str, ...] | None
+    links: tuple[LinkConfig, ...] | None
+
+    def read(self, name: str, content: bytes) -> list[RawTable]:
+        [raw] = CSV.read(name, content)
+        return [replace(raw, name=self.table, headers=self.headers, types=self.types, key=self.key, links=self.links)]
+
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+        return CSV.patch(name, content, edits)

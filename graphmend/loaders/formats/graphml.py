@@ -1,0 +1,82 @@
+"""GraphML files."""
+
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ValueType
+from graphmend.loaders.formats.elements import Element, element_tables
+from graphmend.loaders.formats.xml import Node, add_child, parse_xml, write_xml
+from graphmend.loaders.raw import Edits, RawTable
+
+TYPES = {
+    **dict.fromkeys(["int", "long"], ValueType.INTEGER),
+    **dict.fromkeys(["float", "double"], ValueType.REAL),
+    "boolean": ValueType.BOOLEAN,
+}
+"""`string` is the default, and also what dates are saved as, so its type is inferred."""
+IDS = {"node": ("id",), "edge": ("source", "target")}
+
+
+class GraphML(Struct, frozen=True, tag="graphml"):
+    @classmethod
+    def detect(cls, name: str, content: bytes, config: Config) -> "GraphML":
+        return cls()
+
+    def read(self, name: str, content: bytes) -> list[RawTable]:
+        return _tables(name, parse_xml(name, content))
+
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+        root = parse_xml(name, content)
+        elements, keys = {kind: list(root.iter(f"{{*}}{kind}")) for kind in IDS}, {k: _keys(root, k) for k in IDS}
+        for raw, edit in zip(_tables(name, root), edits, strict=True):
+            kind = "edge" if raw.edges else "node"
+            for row, cells in edit.cells.items():
+                for place, text in cells.items():
+                    ids = [key_id for key_id, key in keys[kind].items() if _name(key) == raw.headers[place]]
+                    if not ids:
+                        raise InputError(f"The id of node {row} of {name} was changed in the graph. Change it back.")
+                    # networkx declares a name twice if it has both whole and real numbers.
+                    widest = max(ids, key=lambda key_id: keys[kind][key_id].get("attr.type") not in ("int", "long"))
+                    _set(elements[kind][row - 1], ids, widest, text)
+            for row in edit.deleted_rows:
+                if (parent := elements[kind][row - 1].getparent()) is not None:
+                    parent.remove(elements[kind][row - 1])
+        return write_xml(root)
+
+
+def _tables(name: str, root: Node) -> list[RawTable]:
+    elements: dict[str, list[Element]] = {kind: [] for kind in IDS}
+    types: dict[tuple[str, str], ValueType] = {}
+    for kind, id_names in IDS.items():
+        keys = _keys(root, kind)
+        names = {key_id: _name(key) for key_id, key in keys.items()}
+        defaults = {_name(key): text for key in keys.values() if (text := key.findtext("{*}default"))}
+        types |= {(kind, _name(key)): TYPES[of] for key in keys.values() if (of := key.get("attr.type")) in TYPES}
+        for element in root.iter(f"{{*}}{kind}"):
+            # Data with elements inside is a drawing program's own.
+            found = [data for data in element.iterfind("{*}data") if data.get("key") in names and not len(data)]
+            cells = {names[data.attrib["key"]]: data.text or "" for data in found}
+            cells |= {header: text for header, text in defaults.items() if header not in cells}
+            elements[kind].append(Element(tuple(element.get(id_name, "") for id_name in id_names), cells))
+    if not elements["node"]:
+        raise InputError(f"{name} has no GraphML nodes. Check that it is the right file.")
+    return element_tables(elements["node"], elements["edge"], types)
+
+
+def _keys(root: Node, kind: str) -> dict[str, Node]:
+    return {key.get("id", ""): key for key in root.iterfind("{*}key") if key.get("for", "all") in (kind, "all")}
+
+
+def _name(key: Node) -> str:
+    return key.get("attr.name") or key.get("id", "")
+
+
+def _set(element: Node, old_keys: list[str], key: str, text: str) -> None:
+    for data in element.findall("{*}data"):
+        if data.get("key") in old_keys:
+            element.remove(data)
+    if text:
+        data = add_child(element, "data", text, key=key)
+        if (nested := element.find("{*}graph")) is not None:  # the schema puts it after all data
+            nested.addprevious(data)

@@ -1,0 +1,159 @@
+"""JSON and JSON Lines. An object in a record gives dotted columns, and a list of objects a table of its own."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Config, LinkConfig
+from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
+from graphmend.loaders.formats.json_text import JsonPath, JsonText
+from graphmend.loaders.limits import check_columns, check_nesting
+from graphmend.loaders.names import unused
+from graphmend.loaders.raw import Edits, RawTable, numbered
+from graphmend.loaders.values import as_cells, as_value, types_of
+
+Keys = tuple[str, ...]
+
+
+class Records(Struct, frozen=True, tag="records"):
+    encoding: str
+
+    @classmethod
+    def detect(cls, name: str, content: bytes, config: Config) -> "Records":
+        return cls(config.table(PurePath(name).stem).encoding or config.encoding or detect_encoding(name, content))
+
+    def read(self, name: str, content: bytes) -> list[RawTable]:
+        tables = _find_tables(name, JsonText(name, decode(name, content, self.encoding)).documents())
+        try:
+            return [table.raw(encoding_notes(self.encoding) if table is tables[0] else []) for table in tables]
+        except UnicodeEncodeError as error:
+            raise InputError(f"{name} holds half of a character, {error.object[error.start]!a}. Remove it.") from error
+
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+        """Rewrite the edited values, and no other byte."""
+        text = JsonText(name, decode(name, content, self.encoding))
+        for table, edit in zip(_find_tables(name, text.documents()), edits, strict=True):
+            keys, columns = list(table.cells), table.columns()
+            types = types_of(columns)
+            listed = {place for place, column in enumerate(columns) if list in set(map(type, column))}
+            for row, cells in edit.cells.items():
+                for place, cell in cells.items():
+                    if place >= len(keys):
+                        raise InputError(f"Row {row} of {table.name} has another place in the graph. Change it back.")
+                    value = _as_list(cell) if place in listed else as_value(cell, types.get(place))
+                    text.put((*table.paths[row - 1], *keys[place]), value)
+            for row in edit.deleted_rows:
+                text.delete(table.paths[row - 1])
+        return encode(name, text.edited(), self.encoding, content)
+
+
+@dataclass
+class _Table:
+    name: str
+    parent: "_Table | None" = None
+    paths: list[JsonPath] = field(default_factory=list)
+    parent_rows: list[int] = field(default_factory=list)
+    cells: dict[Keys, dict[int, object]] = field(default_factory=dict)
+    children: dict[Keys, "_Table"] = field(default_factory=dict)
+    objects: set[Keys] = field(default_factory=set)
+
+    def add(self, record: dict[str, object], path: JsonPath, parent_row: int = 0) -> None:
+        self.paths.append(path)
+        self.parent_rows.append(parent_row)
+        self._add_members(record, ())
+        check_columns(self.name, len(self.cells))
+
+    def _add_members(self, record: dict[str, object], above: Keys) -> None:
+        row, path = len(self.paths), self.paths[-1]
+        check_nesting(self.name, len(path) + len(above))
+        for key, value in record.items():
+            keys = (*above, key)
+            if isinstance(value, dict):
+                self.objects.add(keys)
+                self._add_members(value, keys)
+            elif isinstance(value, list) and _are_records(value):
+                child = self.children.setdefault(keys, _Table("_".join([self.name, *keys]), self))
+                for index, item in enumerate(value):
+                    child.add(item, (*path, *keys, index), row)
+            else:
+                self.cells.setdefault(keys, {})[row] = value
+
+    def family(self) -> list["_Table"]:
+        """This table and those below it, once all records are added. A null in place of an object is no column."""
+        for keys in (self.objects | self.children.keys()) & self.cells.keys():
+            if all(value in (None, []) for value in self.cells[keys].values()):
+                del self.cells[keys]
+        return [self, *(table for child in self.children.values() for table in child.family())]
+
+    def columns(self) -> list[list[object]]:
+        return [[cells.get(row) for row in range(1, len(self.paths) + 1)] for cells in self.cells.values()]
+
+    @property
+    def headers(self) -> list[str]:
+        return [".".join(keys) for keys in self.cells]
+
+    @property
+    def place_header(self) -> str:
+        """Records need not have a key, so their places join them to the records inside them."""
+        return unused(f"{self.name}_record", self.headers)
+
+    def raw(self, notes: list[str]) -> RawTable:
+        headers, columns, rows = self.headers, self.columns(), numbered(len(self.paths))
+        links: tuple[LinkConfig, ...] = ()
+        if self.children:
+            headers.append(self.place_header)
+            columns.append(rows.to_list())
+        if self.parent:
+            headers.append(unused(self.parent.place_header, headers))
+            columns.append(list(self.parent_rows))
+            links = (LinkConfig((headers[-1],), self.parent.name, (self.parent.place_header,)),)
+        cells = [as_cells(column) for column in columns]
+        return RawTable(self.name, headers, rows, cells, notes=notes, types=types_of(columns), parent_links=links)
+
+
+def _find_tables(name: str, documents: list[object]) -> list[_Table]:
+    lists: dict[JsonPath, dict[JsonPath, object]] = {(): {(index,): item for index, item in enumerate(documents)}}
+    if len(documents) == 1:
+        lists = _record_lists(name, documents[0], (0,)) or lists
+    tables = []
+    for path, records in lists.items():
+        table = _Table(PurePath(name).stem if len(lists) == 1 else "_".join(map(str, path[1:])))
+        for place, record in records.items():
+            if not isinstance(record, dict) or (len(records) == 1 and _is_by_column(record)):
+                raise InputError(
+                    f'{name} holds something other than records. Save it as a list of objects, as in [{{"a": 1}}], '
+                    "or with one object on each line."
+                )
+            table.add(record, place)
+        tables += table.family()
+    if not any(table.cells for table in tables):
+        raise InputError(f"{name} is empty. Remove it, or give it records.")
+    return tables
+
+
+def _record_lists(name: str, value: object, path: JsonPath) -> dict[JsonPath, dict[JsonPath, object]]:
+    """The lists of records in a file of one document, which may wrap them as in {"data": [...]}."""
+    check_nesting(name, len(path))
+    if isinstance(value, list) and (len(path) == 1 or _are_records(value)):
+        return {path: {(*path, index): item for index, item in enumerate(value)}}
+    members = value.items() if isinstance(value, dict) else ()
+    return {at: found for key, item in members for at, found in _record_lists(name, item, (*path, key)).items()}
+
+
+def _are_records(items: list[object]) -> bool:
+    return bool(items) and all(isinstance(item, dict) for item in items)
+
+
+def _is_by_column(record: dict[str, object]) -> bool:
+    """pandas saves a table like this unless told otherwise. As one wide record, it would be misread in silence."""
+    return len(record) > 1 and all(isinstance(value, dict | list) for value in record.values())
+
+
+def _as_list(cell: str) -> object:
+    try:
+        return json.loads(cell) if cell.startswith("[") else cell or None
+    except ValueError:
+        return cell

@@ -1,0 +1,103 @@
+"""Data frames and networkx graphs, which go in and out as Parquet and GraphML files that are held in memory."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from lxml import etree
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ValueType
+from graphmend.loaders.dataset import Dataset, assemble, tables_of
+from graphmend.loaders.export import export_source, find_edits
+from graphmend.loaders.formats.graphml import TYPES, GraphML
+from graphmend.loaders.formats.parquet import Parquet
+from graphmend.loaders.formats.xml import add_child, write_xml
+from graphmend.loaders.names import file_stem
+from graphmend.loaders.sources import File
+from graphmend.loaders.values import as_text, as_value, type_of
+
+Graph = Any
+"""Any of networkx's four classes."""
+GRAPHML_TYPES = {value_type: name for name, value_type in TYPES.items()}
+
+
+def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Dataset:
+    """Columns keep their types, so a column of strings is text. `Dataset.sources` is in the order of `frames`."""
+    if not frames:
+        raise InputError("There are no tables. Give at least one frame.")
+    files: list[File] = []
+    for name, frame in frames.items():
+        if objects := [column.name for column in frame if column.dtype == pl.Object]:
+            raise InputError(f"{name}.{objects[0]} holds Python objects. Convert them to text or numbers.")
+        content = io.BytesIO()
+        frame.write_parquet(content, compression="uncompressed")
+        files.append(
+            File.made(f"{file_stem(name, [file.name for file in files])}.parquet", content.getvalue(), Parquet())
+        )
+    return assemble(files, config)
+
+
+def filled_frames(dataset: Dataset, frames: dict[str, pl.DataFrame]) -> list[pl.DataFrame]:
+    """The frames that `dataset_from_frames` took, in their order and types, with the values of the graph's `frames`."""
+    return [pl.read_parquet(export_source(source, frames)) for source in dataset.sources]
+
+
+def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:
+    """Attributes that are lists, arrays or other objects are left out."""
+    root = etree.fromstring('<graphml xmlns="http://graphml.graphdrawing.org/xmlns"/>')
+    attributes = {kind: [_scalars(data) for data in found] for kind, found in _attributes(graph).items()}
+    keys: dict[tuple[str, str], str] = {}
+    for kind, elements in attributes.items():
+        for name, value_type in _types(elements).items():
+            declared = {"for": kind, "attr.name": name, "attr.type": GRAPHML_TYPES.get(value_type, "string")}
+            add_child(root, "key", id=keys.setdefault((kind, name), f"d{len(keys)}"), **declared)
+    body = add_child(root, "graph", edgedefault="directed" if graph.is_directed() else "undirected")
+    spell = str if len(set(map(str, graph))) == len(graph) else repr  # 1 and "1" are two nodes
+    ids = {
+        "node": [{"id": spell(node)} for node in graph],
+        "edge": [{"source": spell(start), "target": spell(end)} for start, end in graph.edges()],
+    }
+    for kind, elements in attributes.items():
+        for own_ids, values in zip(ids[kind], elements, strict=True):
+            element = add_child(body, kind, **own_ids)
+            for name, value in values.items():
+                add_child(element, "data", as_text(value), key=keys[kind, name])
+    return assemble([File.made("graph.graphml", write_xml(root), GraphML())], config)
+
+
+def filled_networkx(graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFrame]) -> Graph:
+    """A copy of the graph that `dataset_from_networkx` took, with the values of the graph's `frames`."""
+    filled, attributes = graph.copy(), _attributes(graph)
+    # A copy may list its edges in another order, so they are found by their names.
+    edges = graph.edges(keys=True) if graph.is_multigraph() else graph.edges()
+    copies = {"node": [filled.nodes[node] for node in graph], "edge": [filled.edges[edge] for edge in edges]}
+    types = {kind: _types([_scalars(data) for data in found]) for kind, found in attributes.items()}
+    for label, table in tables_of(dataset.sources).items():
+        kind = "edge" if table.raw.edges else "node"
+        for row, cells in find_edits(table, frames[label]).cells.items():
+            data = copies[kind][row - 1]
+            for place, text in cells.items():
+                name = table.raw.headers[place]
+                if data.get(name) is None or name in _scalars(data):
+                    data[name] = as_value(text, types[kind].get(name))
+    return filled
+
+
+def _attributes(graph: Graph) -> dict[str, list[dict[Any, object]]]:
+    return {"node": [data for _, data in graph.nodes(data=True)], "edge": [e[-1] for e in graph.edges(data=True)]}
+
+
+def _scalars(data: Mapping[Any, object]) -> dict[str, object]:
+    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in data.items()}
+    return {
+        n: value for n, value in plain.items() if isinstance(n, str) and (isinstance(value, str) or type_of([value]))
+    }
+
+
+def _types(elements: Sequence[dict[str, object]]) -> dict[str, ValueType]:
+    names = dict.fromkeys(name for values in elements for name in values)
+    return {name: type_of([values.get(name) for values in elements]) or ValueType.TEXT for name in names}
