@@ -57,6 +57,8 @@ class TableConfig(_Section, frozen=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     title_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     header: bool | None = None
+    time: str | None = None
+    series: str | None = None
     columns: dict[str, ColumnConfig] = {}
 
 
@@ -83,7 +85,7 @@ class Config(_Section, frozen=True):
             if label not in schema.tables:
                 raise InputError(f"{FILE_NAME} names the table {label!r}. Use one of: {', '.join(schema.tables)}.")
             known = schema.tables[label].properties
-            for name in table.columns.keys() - known.keys():
+            for name in {*table.columns, *filter(None, (table.time, table.series))} - known.keys():
                 raise InputError(f"{FILE_NAME} names the column {name!r} of {label}. Use one of: {', '.join(known)}.")
 
 

@@ -156,6 +156,10 @@ class RuleRecord(_Part, frozen=True):
     origin: Origin = Origin.MINED
     enabled: bool = True
 
+    def binds(self, dependency: Dependency) -> bool:
+        """Whether no filled value may break this part of the rule. Closeness may have been measured on a sample."""
+        return self.strength.is_binding and not dependency.is_about_closeness
+
 
 def has_mined(records: list[RuleRecord]) -> bool:
     return any(record.origin is Origin.MINED and record.enabled for record in records)

@@ -11,7 +11,7 @@ ROW = "_row"
 IMPUTED = "_imputed"
 INFERRED = "_inferred"
 
-OWN_LABELS = ("Imputation", "GddRule", "CleaningRun", "GraphmendStore", "GraphmendSource")
+OWN_LABELS = ("Imputation", "GddRule", "CleaningRun", "GraphmendStore", "GraphmendSource", "GraphmendModel")
 OWN_TYPES = ("HAS_IMPUTATION", "BY_RULE", "IN_RUN", "FROM_EVIDENCE")
 
 

@@ -23,6 +23,8 @@ class Snapshot:
     """For each link: the target of each source element."""
     settled: dict[Field, Positions] = field(default_factory=dict)
     """Cells that are null here but are no holes, such as those that an earlier run filled."""
+    seen: dict[Field, Positions] = field(default_factory=dict)
+    """Holes that a run leaves as they are, because an earlier one has looked at them."""
 
     def values(self, of: Field) -> pl.Series:
         return self.frames[of.label].get_column(of.name)
@@ -41,7 +43,8 @@ class Snapshot:
         for index, label in enumerate(self.schema.tables):
             self.frames[label].write_ipc(folder / f"{index}.arrow")
         arrays = {f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)}
-        arrays |= {f"field{i}": self.settled[of] for i, of in enumerate(self.schema.fields) if of in self.settled}
+        for name, cells in (("settled", self.settled), ("seen", self.seen)):
+            arrays |= {f"{name}{index}": cells[of] for index, of in enumerate(self.schema.fields) if of in cells}
         np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
 
     @classmethod
@@ -50,8 +53,11 @@ class Snapshot:
         frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
         with np.load(folder / "positions.npz") as arrays:
             parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
-            settled = {of: arrays[f"field{i}"] for i, of in enumerate(schema.fields) if f"field{i}" in arrays}
-        return cls(schema, frames, parents, settled)
+            settled, seen = (
+                {of: arrays[f"{name}{i}"] for i, of in enumerate(schema.fields) if f"{name}{i}" in arrays}
+                for name in ("settled", "seen")
+            )
+        return cls(schema, frames, parents, settled, seen)
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

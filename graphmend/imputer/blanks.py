@@ -32,9 +32,11 @@ class Apart(NamedTuple):
     telling: Field | None = None
 
 
-def standing_apart(context: Context, field: Field, holes: Positions) -> Apart:
+def standing_apart(context: Context, field: Field) -> Apart:
+    """For all of the property's holes, whether or not an earlier run has seen them."""
+    holes = context.graph.snapshot.holes(field)
     nothing = Apart(np.zeros(len(holes), bool))
-    if context.config.column(field).blanks == "missing":
+    if context.config.column(field).blanks == "missing" or not len(holes):
         return nothing
     random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
     rows = np.concatenate([holes, known])
@@ -49,7 +51,7 @@ def standing_apart(context: Context, field: Field, holes: Positions) -> Apart:
     if not rates:
         return nothing
     features, fitted = np.column_stack(list(rates.values())), random.permutation(len(rows))[:MOST_ROWS]
-    trees = Trees(
+    trees = Trees.fit(
         features[fitted],
         is_blank[fitted],
         rounds=25,
@@ -70,7 +72,7 @@ def standing_apart(context: Context, field: Field, holes: Positions) -> Apart:
 def _terms(context: Context, field: Field) -> list[Term]:
     """Keys are left out: that they grow with each new row says nothing about the row."""
     own = [term for term in terms_at(context.schema, context.profile, field.label) if term.field != field]
-    terms = dict.fromkeys([*own, *feature_terms(context, field)])
+    terms = dict.fromkeys([*own, *feature_terms(context, field.label, without=field)])
     return [
         term
         for term in terms

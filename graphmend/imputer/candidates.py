@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.features import Matrix
+from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import fits_property
 from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, sum_by
-from graphmend.rule_miner.precision import conform, is_right
+from graphmend.rule_miner.precision import is_right
 
 MOST_PER_CELL = 8
 
@@ -56,15 +57,16 @@ class Candidates:
     def reliability(self) -> Floats:
         """How often each voter's clear favourite was right, allowing for few trials."""
         is_favourite = self.counts[: self.hidden] > 0.5 * self.totals[self.cells[: self.hidden]]
-        return np.asarray((is_favourite[self.right].sum(axis=0) + 1) / (is_favourite.sum(axis=0) + 2))
+        hits, trials = is_favourite[self.right].sum(axis=0), is_favourite.sum(axis=0)
+        return self.target.memory.learn("reliability", Array, lambda: np.asarray((hits + 1) / (trials + 2)))
 
 
 def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> Candidates:
-    votes, described = proposals.votes.drop_nulls("value"), target.context.profile[target.field]
+    votes = proposals.votes.drop_nulls("value")
     cells, voters, counts, totals = (votes[name].to_numpy() for name in ("cell", "voter", "count", "total"))
     size, named = len(target.cells), votes["value"]
     if estimate:
-        named = pl.concat([named, conform(pl.Series(estimate.scale.from_model(estimate.centre)), described)])
+        named = pl.concat([named, estimate.values()])
     values = Column.of(named)
     askers = np.concatenate([cells, np.arange(size if estimate else 0)])
     _, first, candidate = np.unique(
@@ -76,7 +78,10 @@ def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> C
 
     occurrences = _occurrences(target, owners, values)
     fits = fits_property(target.context, target.field, values, occurrences)
-    promise = _promise(target, owners, values, candidate, voters, counts / (totals + 0.5)) + 1e3 * is_estimate
+    promise = (
+        _promise(target, owners, values, candidate, voters, counts / (totals + 0.5), len(proposals.voters))
+        + 1e3 * is_estimate
+    )
     order = np.flatnonzero(fits)[np.lexsort((-promise[fits], owners[fits]))]
     kept = order[ranks_within(owners[order]) < MOST_PER_CELL]
 
@@ -108,7 +113,13 @@ def _occurrences(target: Target, cells: Positions, values: Column) -> Positions:
 
 
 def _promise(
-    target: Target, cells: Positions, values: Column, candidate: Positions, voters: Positions, shares: Floats
+    target: Target,
+    cells: Positions,
+    values: Column,
+    candidate: Positions,
+    voters: Positions,
+    shares: Floats,
+    count: int,
 ) -> Floats:
     """A first, rough score: the votes, each weighed by how often its voter is right."""
     hidden = np.flatnonzero(cells < len(target.hidden))
@@ -117,5 +128,6 @@ def _promise(
         values.take(hidden), target.truth.take(cells[hidden]), target.context.profile[target.field]
     )
     weights = shares * (candidate < len(hidden))
-    merit = (np.bincount(voters, weights * right[candidate]) + 0.5) / (np.bincount(voters, weights) + 1)
+    hits, trials = sum_by(voters, weights * right[candidate], count), sum_by(voters, weights, count)
+    merit = target.memory.learn("merit", Array, lambda: (hits + 0.5) / (trials + 1))
     return sum_by(candidate, shares * merit[voters] ** 2, len(cells))

@@ -1,6 +1,6 @@
 """Choosing one value for each hole of a property, and measuring how sure that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -11,20 +11,23 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.attribution import alternatives, attribute
 from graphmend.imputer.blanks import standing_apart
-from graphmend.imputer.calibration import calibrate
+from graphmend.imputer.calibration import Calibration
 from graphmend.imputer.candidates import Candidates, gather
 from graphmend.imputer.measures import Measured, measure
+from graphmend.imputer.memory import Models
 from graphmend.imputer.numbers.blend import COVERAGE, Estimate, blend
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.ranking import rank
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import Validator
-from graphmend.rule_miner.columns import Floats, ranks_within
+from graphmend.rule_miner.columns import Column, Floats, ranks_within, sum_by
 from graphmend.rule_miner.precision import rounded
 
-ATTEMPTS = 3
+ATTEMPTS = 4
 LIKELY = 0.45
 """For a quantity, a candidate that is less likely than this gives way to the estimate, which misses by less."""
+HOPELESS = 0.05
+"""The same for a code that is spelled as a number, where a near miss is worth little."""
 
 
 @dataclass(frozen=True)
@@ -38,32 +41,40 @@ class Choices:
     reliability: dict[str, float]
     """How often each voter was right on the hidden cells."""
     measured: Measured
+    models: Models
 
     def save(self, folder: Path) -> None:
         self.holes.write_ipc(folder / "holes.arrow")
-        (folder / "choices.json").write_bytes(
-            msgspec.json.encode((self.field, self.telling, self.reliability, self.measured))
-        )
+        rest = (self.field, self.telling, self.reliability, self.measured, self.models)
+        (folder / "choices.msgpack").write_bytes(msgspec.msgpack.encode(rest))
 
     @classmethod
     def open(cls, folder: Path) -> "Choices":
-        saved = (folder / "choices.json").read_bytes()
-        field, telling, reliability, measured = msgspec.json.decode(
-            saved, type=tuple[Field, Field | None, dict[str, float], Measured]
-        )
-        return cls(field, pl.read_ipc(folder / "holes.arrow"), telling, reliability, measured)
+        kinds = tuple[Field, Field | None, dict[str, float], Measured, Models]
+        rest = msgspec.msgpack.decode((folder / "choices.msgpack").read_bytes(), type=kinds)
+        return cls(rest[0], pl.read_ipc(folder / "holes.arrow"), *rest[1:])
 
 
 def choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
     hidden = len(target.hidden)
+    is_quantity = target.context.profile[target.field].kind.is_quantity
     estimate = blend(target, proposals.estimates) if proposals.estimates.width else None
     candidates = gather(target, proposals, estimate)
-    chances = rank(candidates, estimate)
-    preference = chances + LIKELY * candidates.is_estimate * (chances < LIKELY)
-    chosen, broken = _first_valid(candidates, np.minimum(preference, np.maximum(chances, LIKELY)), validator)
+    chances = rank(candidates, proposals.voters, estimate)
+    if estimate:
+        estimate = _with_candidates(estimate, candidates, chances)
+        candidates, chances = _moved(candidates, chances, estimate)
+    preference = np.where(candidates.is_estimate, np.maximum(chances, LIKELY if is_quantity else HOPELESS), chances)
+    chosen, broken = _first_valid(candidates, preference, validator)
 
     tried = chosen[:hidden][chosen[:hidden] >= 0]
-    confidence = calibrate(chances[tried], candidates.right[tried], np.append(chances, np.nan)[chosen])
+    calibration = target.memory.learn(
+        "calibration", Calibration, lambda: Calibration.fit(chances[tried], candidates.right[tried])
+    )
+    confidence = calibration.confidence(np.append(chances, np.nan)[chosen])
+    if estimate:  # a number that breaks a rule is never applied, but it is still the best guess at the size
+        guesses = np.flatnonzero(candidates.is_estimate & (chosen[candidates.cells] < 0))
+        chosen[candidates.cells[guesses]], confidence[candidates.cells[guesses]] = guesses, 0
     real = chosen[hidden:]
     holes = attribute(candidates, proposals.voters, real, estimate).with_columns(
         position=target.holes,
@@ -73,17 +84,53 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
         **_intervals(candidates, estimate, chosen, confidence),
     )
     no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
-    apart = standing_apart(target.context, target.field, target.holes)
+    apart = standing_apart(target.context, target.field)
+    is_apart = pl.Series(apart.holes[np.searchsorted(target.context.graph.snapshot.holes(target.field), target.holes)])
     holes = holes.with_columns(
         reason=pl.when(pl.col("value").is_not_null())
         .then("reason")
         .otherwise(no_value.fill_null(_nothing_fits(target))),
-        is_apart=pl.Series(apart.holes),
-        is_vouched=~pl.Series(apart.holes) | pl.col("is_copied"),
+        is_apart=is_apart,
+        is_vouched=~is_apart | pl.col("is_copied"),
     )
     reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
-    measured = measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden])
-    return Choices(target.field, holes.drop("is_copied"), apart.telling, reliability, measured)
+    measured = target.memory.learn(
+        "measured", Measured, lambda: measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden])
+    )
+    return Choices(
+        target.field, holes.drop("is_copied"), apart.telling, reliability, measured, proposals.models | target.learned()
+    )
+
+
+def _with_candidates(estimate: Estimate, candidates: Candidates, chances: Floats) -> Estimate:
+    """The candidates may know what the estimators do not, such as that the value is one of two."""
+    cells, size = candidates.cells, len(estimate.centre)
+    offsets = estimate.scale.to_model(candidates.values.numbers) - estimate.centre[cells]
+    shift = sum_by(cells, chances * offsets, size) / np.maximum(sum_by(cells, chances, size), 1)
+    return estimate.drawn_towards(estimate.centre + shift)
+
+
+def _moved(candidates: Candidates, chances: Floats, estimate: Estimate) -> tuple[Candidates, Floats]:
+    """Make the final estimate each cell's estimate. If it is no candidate yet, it takes the first one's chance."""
+    described = candidates.target.context.profile[candidates.target.field]
+    final = estimate.values()
+    is_final = (candidates.values.series() == final.gather(candidates.cells)).to_numpy()
+    is_listed = sum_by(candidates.cells, is_final, len(final)) > 0
+    copied = np.flatnonzero(candidates.is_estimate & ~is_listed[candidates.cells] & (not described.unique))
+    rows = np.concatenate([np.arange(len(chances)), copied])
+    order = np.argsort(candidates.cells[rows], kind="stable")
+    values = Column.of(pl.concat([candidates.values.series(), final.gather(candidates.cells[copied])]))
+    rows, is_new = rows[order], order >= len(chances)
+    moved = replace(
+        candidates,
+        cells=candidates.cells[rows],
+        values=values.take(order),
+        counts=candidates.counts[rows] * ~is_new[:, None],
+        donors=candidates.donors[rows],
+        occurrences=candidates.occurrences[rows],
+        is_estimate=is_final[rows] | is_new,
+    )
+    return moved, np.where(is_new, np.minimum(chances[rows], 1 - chances[rows]), chances[rows])
 
 
 def _first_valid(
@@ -114,10 +161,11 @@ def _intervals(
 ) -> dict[str, pl.Series]:
     target = candidates.target
     described, hidden = target.context.profile[target.field], len(target.hidden)
-    if estimate is None:
+    if not described.type.is_number or target.context.schema.identity_link(target.field):
         return dict.fromkeys(("low", "high"), pl.Series([None] * len(target.holes), dtype=pl.Float64))
     values, is_open = candidates.values.take(chosen).numbers, ~(confidence >= COVERAGE)
-    low, high = estimate.intervals(target.truth.numbers, is_open)
+    known = target.context.graph.column(target.field).domain.numbers[:-1]
+    low, high = estimate.intervals(is_open) if estimate else (known[:1], known[-1:])
     low, high = (
         np.where(is_open, rounded(bound, described), values + side * described.tolerance)
         for bound, side in ((low, -1), (high, 1))

@@ -2,10 +2,10 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +15,8 @@ from graphmend.graph_schema.profile import Profile
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.shape import Shape
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
@@ -35,7 +37,9 @@ class Context:
     rules: list[RuleRecord]
     config: Config = field(default_factory=Config)
     settings: Settings = field(default_factory=Settings)
-    _terms: dict[str, list[Term]] = field(default_factory=dict)
+    models: Models | None = None
+    """Those of an earlier run. Properties that have one are not fitted again."""
+    _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def schema(self) -> Schema:
@@ -45,16 +49,31 @@ class Context:
     def search(self) -> Search:
         return Search(self.graph, self.profile, self.shapes, self.config)
 
+    def holes(self, of: Field) -> Positions:
+        return np.setdiff1d(self.graph.snapshot.holes(of), self.graph.snapshot.seen.get(of, []), assume_unique=True)
+
+    def is_wanted(self, of: Field) -> bool:
+        return (self.settings.fit_all and not self.models) or bool(self.profile[of].holes and len(self.holes(of)))
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Share a result between properties."""
+        if key not in self._computed:
+            self._computed[key] = compute()
+        result: T = self._computed[key]
+        return result
+
     def random(self, of: Field, purpose: str) -> np.random.Generator:
         """Each property has its own seed, so its results do not depend on which others have holes."""
         return np.random.default_rng([self.settings.seed, zlib.crc32(f"{of}/{purpose}".encode())])
 
     def grouping_terms(self, without: Field) -> list[Term]:
         """The terms that can group a property's rows while the property itself is unknown."""
-        if (label := without.label) not in self._terms:
-            terms = grouping_terms(self.schema, self.profile, label, chains(self.shapes, label, 2))
-            self._terms[label] = distinct_terms(self.search, terms)
-        return [term for term in self._terms[label] if not term.depends_on(without)]
+        label, paths = without.label, chains(self.shapes, without.label, 2)
+        terms = self.once(
+            ("terms", label),
+            lambda: distinct_terms(self.search, grouping_terms(self.schema, self.profile, label, paths)),
+        )
+        return [term for term in terms if not term.depends_on(without)]
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -11,9 +11,7 @@ from graphmend.imputer.validation import Validator
 
 
 def fillable_fields(context: Context) -> list[Field]:
-    return [
-        field for field in context.schema.fields if context.profile[field].holes and not _cannot_fill(context, field)
-    ]
+    return [field for field in context.schema.fields if context.is_wanted(field) and not _cannot_fill(context, field)]
 
 
 def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:
@@ -25,8 +23,8 @@ def decide(context: Context, validator: Validator, choices: dict[Field, Choices]
     for field in context.schema.fields:
         if field in holes:
             frames.append(_as_decisions(context, field, holes[field].with_columns(to_text(holes[field]["value"]))))
-        elif context.profile[field].holes and (reason := _cannot_fill(context, field)):
-            positions = pl.DataFrame({"position": context.graph.snapshot.holes(field)})
+        elif context.is_wanted(field) and (reason := _cannot_fill(context, field)):
+            positions = pl.DataFrame({"position": context.holes(field)})
             frames.append(
                 _as_decisions(
                     context, field, positions.with_columns(status=pl.lit(Status.SKIPPED.value), reason=pl.lit(reason))

@@ -1,44 +1,83 @@
 """A row's other values as numbers, for the models that learn from them."""
 
 import numpy as np
+import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from graphmend.graph_schema.config import Kind
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.rule_miner.columns import Column, Floats, group_ids, sum_by
+from graphmend.imputer.numbers.scale import Scale
+from graphmend.rule_miner.columns import Domain, Floats, group_ids, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.terms import Term, terms_at
 
 Matrix = NDArray[np.float32]
-MOST_TERMS = 80
+MOST_CUTS = 250
+MOST_INDICATORS = 8
 
 
-def feature_terms(context: Context, field: Field) -> list[Term]:
-    """The row's own properties and its parents', less the free text and whatever the property itself decides."""
+class Feature(Struct, frozen=True):
+    """A term as a number. The same value gives the same number when the graph has grown."""
+
+    term: Term
+    scale: Scale | None
+    cuts: tuple[str, ...] = ()
+    """A text's number is how many of these sort before it."""
+    indicates: str | None = None
+    """If given, the number is 1 for this text and 0 for any other."""
+
+    @classmethod
+    def of(cls, graph: EncodedGraph, term: Term) -> "Feature":
+        column = graph.column(term.field)
+        if graph.schema.type_of(term.field) is not ValueType.TEXT:
+            return cls(term, scale_of(graph, term.field))
+        return cls(term, None, tuple(column.domain.values.gather_every(len(column.domain) // MOST_CUTS + 1)))
+
+    def indicators(self) -> list["Feature"]:
+        """For a text with few values, a feature for each but the first."""
+        return (
+            [Feature(self.term, None, (), text) for text in self.cuts[1:]] if len(self.cuts) <= MOST_INDICATORS else []
+        )
+
+    def numbers(self, graph: EncodedGraph, rows: Positions) -> Floats:
+        column = self.term.column(graph, rows)
+        return column.domain.remember((self.scale, self.cuts, self.indicates), self._of_domain)[column.codes]
+
+    def _of_domain(self, domain: Domain) -> Floats:
+        if self.scale:
+            return self.scale.to_model(domain.numbers)
+        if self.indicates is not None:
+            return np.append((domain.values == self.indicates).to_numpy(), np.nan)
+        return np.append(pl.Series(self.cuts, dtype=pl.String).search_sorted(domain.values).to_numpy(), np.nan)
+
+
+def scale_of(graph: EncodedGraph, field: Field) -> Scale:
+    column = graph.column(field)
+    return column.domain.remember("scale", lambda _: Scale.of(column.numbers))
+
+
+def feature_terms(context: Context, label: str, without: Field | None = None) -> list[Term]:
+    """A row's own properties and its parents', less the free text and whatever `without` decides."""
     terms = []
-    for path in [(), *chains(context.shapes, field.label, 1)]:
-        for term in terms_at(context.schema, context.profile, field.label, path):
+    for path in [(), *chains(context.shapes, label, 1)]:
+        for term in terms_at(context.schema, context.profile, label, path):
             described = context.profile[term.field]
             is_ordered = described.type.is_number or described.type.is_time
             is_useful = is_ordered or described.kind in (Kind.CATEGORY, Kind.FLAG)
-            if is_useful and described.distinct > 1 and not term.depends_on(field):
+            if is_useful and described.distinct > 1 and not (without and term.depends_on(without)):
                 terms.append(term)
     return terms
 
 
-def ordinal(column: Column) -> Floats:
-    """Each value's rank in its domain. Trees need only the order, and ranks fit a float32 whatever the values."""
-    return np.where(column.known, column.codes, np.nan)
-
-
-def ordinal_matrix(graph: EncodedGraph, terms: list[Term], rows: Positions) -> Matrix:
-    matrix = np.empty((len(rows), len(terms)), np.float32, order="F")
-    for place, term in enumerate(terms):
-        matrix[:, place] = ordinal(term.column(graph, rows))
-    return matrix
+def matrix(features: list[Feature], graph: EncodedGraph, rows: Positions) -> Matrix:
+    table = np.empty((len(rows), len(features)), np.float32, order="F")
+    for place, feature in enumerate(features):
+        table[:, place] = feature.numbers(graph, rows)
+    return table
 
 
 def held_out_means(groups: Positions, values: Floats, folds: Positions, prior_weight: float = 0.0) -> Floats:
@@ -52,4 +91,5 @@ def held_out_means(groups: Positions, values: Floats, folds: Positions, prior_we
 
     with np.errstate(invalid="ignore", divide="ignore"):
         counts = outside_fold(np.ones(len(groups))) + prior_weight
-        return np.where(counts > 0, (outside_fold(values) + prior_weight * np.nanmean(values)) / counts, np.nan)
+        prior = prior_weight * np.nansum(values) / max(np.isfinite(values).sum(), 1)
+        return np.where(counts > 0, (outside_fold(values) + prior) / counts, np.nan)

@@ -38,7 +38,8 @@ def with_further_passes(
                 doubts[field][sure["position"]] = -np.log(sure["confidence"].to_numpy())
         before, choices = choices, dict(choices)
         for field, chosen in before.items():
-            for voter, expectation in rulebook.reaching.get(field, []):
+            for source in rulebook.rules(field):
+                voter, expectation = source.voter, source.expectation(context.schema)
                 if chosen.reliability.get(voter.name, 0) >= CONFIDENT and any(
                     cell.field in doubts for cell in expectation.plan.cells()
                 ):

@@ -5,13 +5,16 @@ are enough, boosted trees correct it. Each hidden cell is scored by models that 
 """
 
 import numpy as np
+from msgspec import Struct
 from scipy.special import expit, logit
 
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.candidates import Candidates
 from graphmend.imputer.features import Matrix
+from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.blend import Estimate
+from graphmend.imputer.proposals import Voter
 from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
@@ -20,41 +23,74 @@ NEWTON_STEPS = 15
 LEAST_MISTAKES_FOR_TREES = 15
 
 
-def rank(candidates: Candidates, estimate: Estimate | None) -> Floats:
+class Ranker(Struct, frozen=True):
+    weights: Array
+    trees: Trees | None
+
+
+def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> Floats:
     """The chance that each candidate is right."""
     cells, hidden = candidates.cells, candidates.hidden
     linear, context = _features(candidates, estimate)
-    # A voter is believed a little until the hidden cells say otherwise.
+    fold_of = np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
+    training = [np.flatnonzero((fold_of != fold) & (fold_of >= 0)) for fold in range(FOLDS)]
+    rankers = candidates.target.memory.learn(
+        "rankers", list[Ranker], lambda: [_fit(candidates, linear, context, rows) for rows in training]
+    )
+    chances = np.zeros(len(cells))
+    for fold, ranker in enumerate(rankers):
+        rows = np.flatnonzero((fold_of == fold) | (fold_of < 0))
+        chance = _choice(linear[rows] @ ranker.weights, cells[rows])
+        if ranker.trees:
+            features, scores = _tree_inputs(candidates, context, rows, chance)
+            chance = expit(scores + ranker.trees.score(features))
+            if not candidates.target.context.profile[candidates.target.field].tolerance:
+                chance /= np.maximum(sum_by(cells[rows], chance)[cells[rows]], 1)
+        chances[rows] += chance / np.where(fold_of[rows] < 0, FOLDS, 1)
+    # Any other value would break a binding rule, so its value is as sure as the rule, however unusual it looks.
+    is_bound = (
+        (candidates.counts == candidates.totals[cells]) & (candidates.counts > 0) & [v.is_binding for v in voters]
+    )
+    return np.asarray(np.maximum(chances, (is_bound * candidates.reliability).max(axis=1, initial=0)))
+
+
+def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions) -> Ranker:
+    cells, right, voters = candidates.cells[rows], candidates.right[rows], candidates.counts.shape[1]
     start = np.zeros(linear.shape[1])
-    start[: candidates.counts.shape[1]] = min(1.0, 2 / candidates.counts.shape[1])
-    chances, fold_of = np.zeros(len(cells)), np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
-    for fold in range(FOLDS):
-        fitted, asked = (
-            np.flatnonzero((fold_of != fold) & (fold_of >= 0)),
-            np.flatnonzero((fold_of == fold) | (fold_of < 0)),
-        )
-        right = candidates.right[fitted]
-        weights = _fit_choice(linear[fitted], cells[fitted], right, start)
-        own, chance = (_choice(linear[rows] @ weights, cells[rows]) for rows in (fitted, asked))
-        if (
-            min((right & (own < 0.5)).sum() + (~right & (own > 0.5)).sum(), right.sum() // 4)
-            >= LEAST_MISTAKES_FOR_TREES
-        ):
-            chance = _corrected(candidates, context, (fitted, own), (asked, chance))
-        chances[asked] += chance / np.where(fold_of[asked] < 0, FOLDS, 1)
-    return chances
+    start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
+    weights = _fit_choice(linear[rows], cells, right, start)
+    chance = _choice(linear[rows] @ weights, cells)
+    if min((right != (chance > 0.5)).sum(), right.sum() // 4) < LEAST_MISTAKES_FOR_TREES:
+        return Ranker(weights, None)
+    features, scores = _tree_inputs(candidates, context, rows, chance)
+    likely = chance > 0.003  # the rest teach nothing, and are most of the rows
+    trees = Trees.fit(
+        features[likely],
+        right[likely].astype(float),
+        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40)),
+        start=scores[likely],
+        objective="binary",
+        learning_rate=0.12,
+        num_leaves=8,
+        min_data_in_leaf=20,
+        lambda_l2=10,
+        max_bin=31,
+        # More votes never count against a value. Otherwise trees learn that a hidden cell lowers its own value's count.
+        monotone_constraints=[1] * (voters + 1) + [0] * (features.shape[1] - voters - 1),
+    )
+    return Ranker(weights, trees)
 
 
 def _features(candidates: Candidates, estimate: Estimate | None) -> tuple[Matrix, Matrix]:
     """The linear model's inputs, and what the trees see beside the voters' shares."""
-    described = candidates.target.context.profile[candidates.target.field]
-    prior = ((candidates.occurrences + 0.5) / (described.known + 1)).astype(np.float32)[:, None]
+    known = candidates.target.views[-1].graph.column(candidates.target.field).known.sum()
+    prior = ((candidates.occurrences + 0.5) / (known + 1)).astype(np.float32)[:, None]
     lift = np.log((candidates.counts / prior + 2) / (candidates.totals[candidates.cells] + 2)) / 3
     general = [
         np.ones(len(prior)),
         np.log(prior[:, 0]) / 2,
         candidates.occurrences == 0,
-        (candidates.counts > 0).mean(axis=1),
+        (candidates.counts > 0).sum(axis=1) / max(candidates.counts.shape[1], 1),
     ]
     if estimate:
         apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells])
@@ -102,34 +138,8 @@ def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) 
     return weights
 
 
-def _corrected(
-    candidates: Candidates, context: Matrix, fitted: tuple[Positions, Floats], asked: tuple[Positions, Floats]
-) -> Floats:
-    def inputs(rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
-        cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
-        rivals = np.bincount(cells, chance)[cells] - chance
-        table = np.column_stack([candidates.shares[rows], scores, rivals, candidates.totals[cells], context[rows]])
-        return table.astype(np.float32), scores
-
-    likely = fitted[1] > 0.003  # the rest teach nothing, and are most of the rows
-    features, scores = inputs(*fitted)
-    rising = candidates.shares.shape[1] + 1
-    trees = Trees(
-        features[likely],
-        candidates.right[fitted[0][likely]].astype(float),
-        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40)),
-        start=scores[likely],
-        objective="binary",
-        learning_rate=0.12,
-        num_leaves=8,
-        min_data_in_leaf=20,
-        lambda_l2=10,
-        max_bin=31,
-        # More votes never count against a value. Otherwise trees learn that a hidden cell lowers its own value's count.
-        monotone_constraints=[1] * rising + [0] * (features.shape[1] - rising),
-    )
-    features, scores = inputs(*asked)
-    chances: Floats = expit(scores + trees.score(features))
-    cells = candidates.cells[asked[0]]
-    has_tolerance = candidates.target.context.profile[candidates.target.field].tolerance
-    return chances if has_tolerance else chances / np.maximum(sum_by(cells, chances)[cells], 1)
+def _tree_inputs(candidates: Candidates, context: Matrix, rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
+    cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
+    rivals = sum_by(cells, chance)[cells] - chance
+    table = np.column_stack([candidates.shares[rows], scores, rivals, candidates.totals[cells], context[rows]])
+    return table.astype(np.float32), scores

@@ -1,29 +1,52 @@
 """The engine that needs no neural network: rules, and the statistics around them."""
 
-from graphmend.imputer.evidence.dependencies import Rulebook
-from graphmend.imputer.evidence.forest import forest_sources
-from graphmend.imputer.evidence.groups import commonest, group_sources
-from graphmend.imputer.evidence.order import order_sources
-from graphmend.imputer.evidence.source import Poll
-from graphmend.imputer.evidence.spelled import spelled_sources
-from graphmend.imputer.evidence.words import word_sources
+from dataclasses import replace
+
+from graphmend.graph_schema.config import Kind
+from graphmend.imputer.evidence.absences import AbsenceSource, absence_sources
+from graphmend.imputer.evidence.dependencies import DependencySource, Rulebook
+from graphmend.imputer.evidence.forest import ForestSource, forest_sources
+from graphmend.imputer.evidence.groups import GroupSource, commonest, group_sources
+from graphmend.imputer.evidence.order import OrderSource, order_sources
+from graphmend.imputer.evidence.poll import Poll
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.evidence.spelled import SpelledSource, spelled_sources
+from graphmend.imputer.evidence.words import WordSource, word_sources
 from graphmend.imputer.numbers.estimators import estimate
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target
 
+AnySource = AbsenceSource | DependencySource | ForestSource | GroupSource | OrderSource | SpelledSource | WordSource
 WORTH_MORE_WORK = 0.01
 """The costly sources are asked only while more than this share of the hidden cells is unsolved."""
 
 
 def propose(target: Target, rulebook: Rulebook) -> Proposals:
-    context, field, poll = target.context, target.field, Poll(target)
-    described = context.profile[field]
+    poll = Poll(target)
+    sources = target.memory.learn("sources", list[AnySource], lambda: _audition(target, rulebook, poll))
+    if target.memory.is_recalled:
+        poll.ask(sources, always_keep=True)
+    is_estimated = target.memory.learn("is estimated", bool, lambda: _is_estimated(target, poll))
+    return replace(poll.proposals(estimate(target) if is_estimated else {}), models=target.learned())
+
+
+def _is_estimated(target: Target, poll: Poll) -> bool:
+    """Quantities are. So are codes spelled as numbers that nothing settles, since those are often given in order."""
+    described = target.context.profile[target.field]
+    is_code = described.type.is_number and described.kind is Kind.CATEGORY and described.distinct > 20
+    is_open = poll.unsolved > 0.5 and not target.context.schema.links_through(target.field)
+    return described.kind.is_quantity or (is_code and is_open)
+
+
+def _audition(target: Target, rulebook: Rulebook, poll: Poll) -> list[Source]:
+    context, field = target.context, target.field
     poll.ask([commonest(field), *rulebook.rules(field)], always_keep=True)
     poll.ask(rulebook.hints(field))
-    poll.ask(order_sources(context, field))
-    if described.distinct < described.known:
+    if not context.settings.independent_rows:
+        poll.ask(order_sources(context, field))
+    if context.profile[field].distinct < context.profile[field].known:
         poll.ask(group_sources(context, field, rulebook))
-    for costly in (spelled_sources, word_sources, forest_sources):
+    for costly in (spelled_sources, word_sources, absence_sources, forest_sources):
         if poll.unsolved > WORTH_MORE_WORK:
             poll.ask(costly(context, field))
-    return poll.proposals(estimate(target) if described.kind.is_quantity else {})
+    return poll.kept

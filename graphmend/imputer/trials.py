@@ -3,6 +3,7 @@
 Sources are asked about a hidden cell in a graph that lacks it, so its value cannot reach its own evidence.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ from graphmend.graph_schema.profile import run_lengths
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.manifest import Manifest
+from graphmend.imputer.memory import Memory, Models
 from graphmend.rule_miner.columns import Column, Mask
 from graphmend.rule_miner.encoded import EncodedGraph
 
@@ -22,6 +25,11 @@ FOLDS = 6
 """No round hides more than one in this many known cells."""
 HIDDEN_CELLS = (1_000, 6_000)
 HIDDEN_PER_HOLE = 20
+CHOOSING = "choice"
+
+
+def memory_name(step: str, of: Field | str) -> str:
+    return json.dumps([step, of])
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,8 @@ class HoleShape:
 
     @classmethod
     def of(cls, context: Context, field: Field, holes: Positions) -> "HoleShape":
+        if not len(holes):
+            return cls(np.ones(1, np.int64), {})
         lengths = run_lengths(holes)
         middles = holes[np.cumsum(lengths) - (lengths + 1) // 2]
         known = context.graph.column(field).known
@@ -67,10 +77,17 @@ class Target:
     holes: Positions
     shape: HoleShape
     rounds: list[Round]
+    """None are needed where stored models are reused."""
+    step: str
+    memory: Memory
 
     @classmethod
-    def of(cls, context: Context, field: Field) -> "Target":
-        holes = context.graph.snapshot.holes(field)
+    def of(cls, context: Context, field: Field, step: str) -> "Target":
+        """Every step gets the same hidden cells, and a memory of its own."""
+        holes, models = context.holes(field), context.models or {}
+        memory = Memory(models.get(memory_name(step, field)))
+        if memory_name(CHOOSING, field) in models:
+            return cls(context, field, holes, HoleShape.of(context, field, holes[:0]), [], step, memory)
         known, shape = context.graph.column(field).known, HoleShape.of(context, field, holes)
         random = context.random(field, "trials")
         blocks, companions = shape.cut(len(known), random)
@@ -83,11 +100,19 @@ class Target:
             if sum(len(earlier.cells) for earlier in rounds) < 0.8 * wanted or known.sum() <= wanted:
                 cells = np.flatnonzero(known & (fold_of == fold))
                 rounds.append(Round(cells, {other: cells[blank[cells]] for other, blank in companions.items()}))
-        return cls(context, field, holes, shape, rounds)
+        return cls(context, field, holes, shape, rounds, step, memory)
+
+    def learned(self) -> Models:
+        return self.memory.saved_as(memory_name(self.step, self.field))
+
+    @cached_property
+    def cuts(self) -> tuple[Positions, dict[Field, Mask]]:
+        """`HoleShape.cut`, for the rows that models learn from."""
+        return self.shape.cut(self.context.graph.size(self.field.label), self.context.random(self.field, "cuts"))
 
     @cached_property
     def hidden(self) -> Positions:
-        return np.concatenate([trial.cells for trial in self.rounds])
+        return np.concatenate([self.holes[:0], *(trial.cells for trial in self.rounds)])
 
     @cached_property
     def cells(self) -> Positions:
@@ -108,9 +133,13 @@ class Target:
             graph = self.context.graph
             for field, rows in {self.field: trial.cells, **trial.companions}.items():
                 graph = graph.hiding(field, rows)
-            yield View(graph, trial.cells, first)
+            yield View(graph, trial.cells, first, Memory())
             first += len(trial.cells)
-        yield View(self.context.graph, self.holes, first)
+        graph = self.context.graph
+        if self.context.models and self.context.settings.independent_rows:
+            fitted_rows = Manifest.read(self.context.models).rows[self.field.label]
+            graph = graph.hiding(self.field, np.arange(fitted_rows, graph.size(self.field.label)))
+        yield View(graph, self.holes, first, self.memory)
 
 
 class View(NamedTuple):
@@ -118,6 +147,8 @@ class View(NamedTuple):
     cells: Positions
     first: int
     """The number of its first cell among the target's."""
+    memory: Memory
+    """Only what is learned for the holes is kept."""
 
     @property
     def span(self) -> slice:

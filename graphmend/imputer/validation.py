@@ -42,8 +42,8 @@ class Validator:
     def __init__(self, context: Context) -> None:
         self._checks: dict[Field, list[Check]] = {}
         for record in context.rules:
-            for dependency in record.rule.dependencies if record.enabled and record.strength.is_binding else ():
-                if not dependency.is_about_closeness:  # those may have been measured on a sample
+            for dependency in record.rule.dependencies if record.enabled else ():
+                if record.binds(dependency):
                     fitted = plan(context.schema, dependency)
                     for cell in sorted(fitted.cells(), key=str):
                         if not (fitted.is_mirror and cell.side and cell._replace(side=0) in fitted.cells()):

@@ -52,6 +52,17 @@ def refitted(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleReco
     return kept
 
 
+def remeasured(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRecord]:
+    """The rules on a graph that has changed, where one that was exact may be so no longer. Each keeps its place."""
+    records = []
+    for record in stored:
+        if any(map(record.binds, record.rule.dependencies)):
+            strength = replace(user_rule(graph, record.rule).strength, usefulness=record.strength.usefulness)
+            record = replace(record, strength=strength)
+        records.append(record)
+    return records
+
+
 def user_rule(graph: EncodedGraph, rule: Rule) -> RuleRecord:
     """Measure a rule that a user wrote. Raise `RuleError` if it does not fit the graph."""
     parts = []

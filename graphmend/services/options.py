@@ -44,6 +44,7 @@ class CleanRequest(Struct, frozen=True):
     columns: ColumnOptions = ColumnOptions()
     settings: Settings = Settings()
     replace: bool = False
+    reuse: bool = False
 
     @property
     def location(self) -> str:

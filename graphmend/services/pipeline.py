@@ -11,14 +11,18 @@ from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
+from graphmend.graph_schema.store.models import read_models
 from graphmend.graph_schema.store.provenance import Run, has_reviews, live_runs, read_decisions, undo_run
 from graphmend.graph_schema.store.rules import read_rules, save_rules
+from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.measures import Measured
+from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import read_dataset, tables_of
 from graphmend.loaders.export import export_source
 from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
+from graphmend.rule_miner import mining
 from graphmend.rule_miner.search.context import MiningOptions
 from graphmend.services import stages
 from graphmend.services.options import CleanRequest
@@ -50,12 +54,18 @@ def clean(request: CleanRequest, progress: Progress = SILENT) -> Outcome:
             schema, is_reviewed = dataset.graph.schema, find_catalog(store) is not None and has_reviews(store)
             # The store in the output folder is a result like the files, until people have put work into it.
             replace = request.replace or not (request.store or is_reviewed)
+            rules, models = stored_learning(store) if request.reuse else ([], None)
+            if models is not None:  # refuse them while the store still holds what they fit
+                Imputing(stages.Frozen(dataset.graph, [], config).context(rules, request.settings, models))
             if not stages.load(store, dataset, config, replace=replace, progress=progress):
                 for run in reversed(live_runs(store)):
                     undo_run(store, schema, run)
             frozen = stages.freeze(store, config, progress)
-            rules = mine(store, frozen, progress=progress).rules
-            outcome = impute(store, frozen, rules, request.settings, progress, dataset.notes)
+            if request.reuse:
+                save_rules(store, rules := mining.remeasured(frozen.graph, rules))
+            else:
+                rules = mine(store, frozen, progress=progress).rules
+            outcome = impute(store, frozen, rules, request.settings, progress, dataset.notes, models)
             with progress.stage("Exporting"):
                 files = exported_tables(store, schema, dataset.sources)
                 imputations = spelled(
@@ -84,12 +94,18 @@ def impute(
     settings: Settings,
     progress: Progress = SILENT,
     notes: list[str] | None = None,
+    models: Models | None = None,
 ) -> Outcome:
     run = Run.start(msgspec.json.encode(settings).decode())
-    imputed = stages.impute(frozen, rules, settings, progress)
+    imputed = stages.impute(frozen, rules, settings, progress, models)
     stages.write(store, frozen, imputed, run, progress)
     decisions = read_decisions(store, frozen.snapshot.schema, run=run.id)
     return Outcome(run, settings, frozen, rules, decisions, imputed.measures, notes or [])
+
+
+def stored_learning(store: Store) -> tuple[list[RuleRecord], Models]:
+    """The rules and models that a run reuses."""
+    return (read_rules(store), read_models(store)) if find_catalog(store) else ([], {})
 
 
 def export(store: Store, out: Path) -> list[str]:

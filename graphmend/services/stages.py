@@ -14,12 +14,14 @@ from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import create_graph, find_catalog, read_catalog, save_config
+from graphmend.graph_schema.store.models import save_models
 from graphmend.graph_schema.store.patterns import count_matches
 from graphmend.graph_schema.store.provenance import Run, write_decisions
 from graphmend.graph_schema.store.rules import read_rules, save_rules
-from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.graph_schema.store.snapshots import read_snapshot, with_seen_holes
 from graphmend.imputer.context import Context
 from graphmend.imputer.imputing import Imputed, Imputing
+from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import Dataset
 from graphmend.rule_miner import mining
@@ -45,8 +47,8 @@ class Frozen:
     def profile(self) -> Profile:
         return profile(self.snapshot, self.config)
 
-    def context(self, rules: list[RuleRecord], settings: Settings) -> Context:
-        return Context(self.graph, self.profile, self.shapes, rules, self.config, settings)
+    def context(self, rules: list[RuleRecord], settings: Settings, models: Models | None = None) -> Context:
+        return Context(self.graph, self.profile, self.shapes, rules, self.config, settings, models)
 
     def save(self, folder: Path) -> None:
         self.snapshot.save(folder)
@@ -86,14 +88,17 @@ def load(store: Store, dataset: Dataset, config: Config, *, replace: bool = Fals
         return True
 
 
-def freeze(store: Store, config: Config | None = None, progress: Progress = SILENT) -> Frozen:
-    """Without a `config`, the one that the graph was loaded with applies."""
+def freeze(
+    store: Store, config: Config | None = None, progress: Progress = SILENT, *, only_new: bool = False
+) -> Frozen:
+    """Without a `config`, the one that the graph was loaded with applies. `only_new` leaves out earlier runs' holes."""
     with progress.stage("Reading the graph"):
         catalog = read_catalog(store)
         config = config or catalog.config
         config.check_names(catalog.schema)
         shapes = frequent_shapes(catalog.schema, partial(count_matches, store, catalog.schema))
-        return Frozen(read_snapshot(store, catalog.schema), shapes, config)
+        snapshot = read_snapshot(store, catalog.schema)
+        return Frozen(with_seen_holes(store, snapshot) if only_new else snapshot, shapes, config)
 
 
 def mine(
@@ -104,8 +109,15 @@ def mine(
         return Mined(mining.mine(search, stored, advance), search.notes)
 
 
-def impute(frozen: Frozen, rules: list[RuleRecord], settings: Settings, progress: Progress = SILENT) -> Imputed:
-    imputing = Imputing(frozen.context(rules, settings))
+def impute(
+    frozen: Frozen,
+    rules: list[RuleRecord],
+    settings: Settings,
+    progress: Progress = SILENT,
+    models: Models | None = None,
+) -> Imputed:
+    """Given the `models` of an earlier run, it fits only what those lack."""
+    imputing = Imputing(frozen.context(rules, settings, models))
     with progress.stage("Filling holes", len(imputing.fields)) as advance:
         return imputing.run(advance)
 
@@ -113,3 +125,4 @@ def impute(frozen: Frozen, rules: list[RuleRecord], settings: Settings, progress
 def write(store: Store, frozen: Frozen, imputed: Imputed, run: Run, progress: Progress = SILENT) -> None:
     with progress.stage("Writing"):
         write_decisions(store, frozen.snapshot.schema, run, imputed.decisions)
+        save_models(store, imputed.models)

@@ -5,9 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.schema import ROW, Table, ValueType
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.structure import build_graph
+from graphmend.rule_miner.mining import user_rule
 from graphmend.rule_miner.patterns import frequent_shapes
 from graphmend.services import stages
 
@@ -35,3 +37,11 @@ def decisions(graph, rules=None, **settings):
 
 def configured(graph, field, **settings):
     return replace(graph, config=graph.config.with_column(field, **settings))
+
+
+def blanked(frame, name, positions):
+    return frame.with_columns(frame[name].scatter(list(positions), None))
+
+
+def rule(graph, text):
+    return user_rule(graph.graph, parse_rule(text))

@@ -34,6 +34,7 @@ IMPUTATION_COLUMNS = {
 OWN_COLUMNS = {
     "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING",
     "GraphmendSource": "id STRING, name STRING, part INT64, layout STRING, content BLOB",
+    "GraphmendModel": "id INT64, content BLOB",
     "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL",
     "GddRule": "id STRING, text STRING, pattern STRING, support INT64, violations INT64, confidence DOUBLE, "
     "usefulness DOUBLE, origin STRING, enabled BOOL, retired BOOL",

@@ -1,5 +1,7 @@
 """Reading a graph into a snapshot."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -47,3 +49,12 @@ def _read_parents(
     for column in link.columns:
         parents[settled.get(Field(link.source, column), [])] = -1
     return parents
+
+
+def with_seen_holes(store: Store, snapshot: Snapshot) -> Snapshot:
+    """Mark the holes that an earlier run has made a suggestion for, or skipped."""
+    seen = {}
+    statement = "MATCH (i:Imputation) WHERE i.status IN $open RETURN i.label, i.property, collect(i.row)"
+    for label, name, rows in store.run(statement, open=[Status.SUGGESTED.value, Status.SKIPPED.value]):
+        seen[Field(label, name)] = np.flatnonzero(np.isin(snapshot.rows(label), rows))
+    return replace(snapshot, seen=seen)

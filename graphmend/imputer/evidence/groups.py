@@ -1,18 +1,16 @@
 """Votes from the rows that agree with a row on one to three terms."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
 from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Floats, count_in, group_ids, sample
-from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes, tally
 from graphmend.rule_miner.terms import Term, agreement_rule
 
@@ -23,20 +21,24 @@ PARTNERS = 30
 Key = tuple[Term, ...]
 
 
+class GroupSource(Source, frozen=True):
+    key: Key
+
+    def votes(self, view: View) -> Votes:
+        rows = np.arange(view.graph.size(self.field.label))
+        groups = group_ids([term.column(view.graph, rows).codes for term in self.key], len(rows))
+        donors = rows if self.key else np.full(len(rows), -1)
+        return tally(groups[view.cells], groups, view.graph.column(self.field), donors, self.field.label)
+
+
 def commonest(field: Field) -> Source:
-    return Source(Voter("the commonest values"), partial(_votes, field, ()))
+    return GroupSource(Voter("the commonest values"), field, ())
 
 
 def group_sources(context: Context, field: Field, rulebook: Rulebook) -> Iterator[Source]:
     for key in _best_keys(context, field):
         if agreement_rule(context.schema, key, Term.own(field)) not in rulebook.stored:
-            yield Source(Voter(f"rows with the same {' and '.join(map(str, key))}"), partial(_votes, field, key))
-
-
-def _votes(field: Field, key: Key, graph: EncodedGraph, cells: Positions) -> Votes:
-    rows = np.arange(graph.size(field.label))
-    groups = group_ids([term.column(graph, rows).codes for term in key], len(rows))
-    return tally(groups[cells], groups, graph.column(field), rows if key else np.full(len(rows), -1), field.label)
+            yield GroupSource(Voter(f"rows with the same {' and '.join(map(str, key))}"), field, key)
 
 
 def _best_keys(context: Context, field: Field) -> list[Key]:

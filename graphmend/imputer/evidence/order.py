@@ -1,7 +1,6 @@
 """Votes from the rows before and after a row: files are often sorted, or written as things happened."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -10,12 +9,35 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, follow
-from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
 from graphmend.rule_miner.terms import Term
 
 TELLING_TERMS = 3
+
+
+class OrderSource(Source, frozen=True):
+    direction: int
+    step: float
+    terms: list[Term]
+
+    def votes(self, view: View) -> Votes:
+        graph, cells = view.graph, view.cells
+        column = graph.column(self.field)
+        known = np.flatnonzero(column.known)
+        donors = np.append(known, -1)[np.searchsorted(known, cells) - (self.direction < 0)]
+        asked = np.flatnonzero(donors >= 0)
+        cells, donors = cells[asked], donors[asked]
+        values = Column(follow(column.codes, donors), column.domain)
+        if self.step:
+            values = Column.of_numbers(values.numbers + self.step * (cells - donors))
+        # The vote is stronger the more the rows have in common, and the nearer they are.
+        alike = 1.0 + sum(
+            3.0 * (term.column(graph, cells).codes == term.column(graph, donors).codes) for term in self.terms
+        )
+        total = 3.0 * len(self.terms) + np.sqrt(np.abs(cells - donors))
+        return Votes(asked, values, np.broadcast_to(alike, len(asked)), total, donors, self.field.label)
 
 
 def order_sources(context: Context, field: Field) -> Iterator[Source]:
@@ -30,7 +52,7 @@ def order_sources(context: Context, field: Field) -> Iterator[Source]:
         terms = _telling_terms(context, field, rows, continues)
         for direction, name in ((-1, "previous"), (1, "next")):
             voter = Voter(f"counting on from the {name} row" if step else f"the {name} row")
-            yield Source(voter, partial(_votes, field, direction, step, terms))
+            yield OrderSource(voter, field, direction, step, terms)
 
 
 def _telling_terms(context: Context, field: Field, rows: Positions, continues: Positions) -> list[Term]:
@@ -42,20 +64,3 @@ def _telling_terms(context: Context, field: Field, rows: Positions, continues: P
         if len(stays) and stays.std() and continues.std():
             merits[term] = np.corrcoef(stays, continues)[0, 1]
     return [term for term in sorted(merits, key=lambda term: -merits[term])[:TELLING_TERMS] if merits[term] > 0.1]
-
-
-def _votes(
-    field: Field, direction: int, step: float, terms: list[Term], graph: EncodedGraph, cells: Positions
-) -> Votes:
-    column = graph.column(field)
-    known = np.flatnonzero(column.known)
-    donors = np.append(known, -1)[np.searchsorted(known, cells) - (direction < 0)]
-    asked = np.flatnonzero(donors >= 0)
-    cells, donors = cells[asked], donors[asked]
-    values = Column(follow(column.codes, donors), column.domain)
-    if step:
-        values = Column.of_numbers(values.numbers + step * (cells - donors))
-    # The vote is stronger the more the rows have in common, and the nearer they are.
-    alike = 1.0 + sum(3.0 * (term.column(graph, cells).codes == term.column(graph, donors).codes) for term in terms)
-    total = 3.0 * len(terms) + np.sqrt(np.abs(cells - donors))
-    return Votes(asked, values, np.broadcast_to(alike, len(asked)), total, donors, field.label)

@@ -7,7 +7,6 @@ address). Both are learned from examples: each known value suggests recipes, and
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, sample
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
@@ -49,6 +49,23 @@ class Piece(NamedTuple):
 Recipe = tuple[Piece | str, ...]
 
 
+class SpelledSource(Source, frozen=True):
+    recipe: Recipe
+
+    def votes(self, view: View) -> Votes:
+        graph, cells = view.graph, view.cells
+        values = Column.of(_cook(self.recipe, graph, self.field.label, cells))
+        asked = np.flatnonzero(values.known)
+        return Votes(
+            asked,
+            values.take(asked),
+            np.ones(len(asked)),
+            np.ones(len(asked)),
+            np.full(len(asked), -1),
+            self.field.label,
+        )
+
+
 def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
     graph, column = context.graph, context.graph.column(field)
     if context.profile[field].distinct < 5:
@@ -77,7 +94,7 @@ def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
         best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + 0.05 * hits[recipe].sum())
         missed &= ~hits.pop(best)
         read = " and ".join(dict.fromkeys(piece.name for piece in best if isinstance(piece, Piece)))
-        yield Source(Voter(f"the spelling of {read} (way {number})"), partial(_votes, field, best))
+        yield SpelledSource(Voter(f"the spelling of {read} (way {number})"), field, best)
 
 
 def _cuts(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
@@ -147,11 +164,3 @@ def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> p
                 texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts
             )
     return result
-
-
-def _votes(field: Field, recipe: Recipe, graph: EncodedGraph, cells: Positions) -> Votes:
-    values = Column.of(_cook(recipe, graph, field.label, cells))
-    asked = np.flatnonzero(values.known)
-    return Votes(
-        asked, values.take(asked), np.ones(len(asked)), np.ones(len(asked)), np.full(len(asked), -1), field.label
-    )

@@ -1,7 +1,6 @@
 """Votes from the rows that share words with a row: "IPA" in a beer's name, or the area code in a number."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,32 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, Domain, sample, spread
-from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes, tally
 from graphmend.rule_miner.terms import Term, terms_at
 
 MOST_COLUMNS = 6
 MOST_DONORS = 30_000
 MOST_WORDS = 24
+
+
+class WordSource(Source, frozen=True):
+    term: Term
+
+    def votes(self, view: View) -> Votes:
+        graph, cells = view.graph, view.cells
+        column = graph.column(self.field)
+        donors = np.flatnonzero(column.known)
+        donors = donors[np.sort(sample(len(donors), MOST_DONORS))] if len(donors) > MOST_DONORS else donors
+        asker, asked_words = words_in(self.term.column(graph, cells))
+        holder, held_words = words_in(self.term.column(graph, donors))
+        by_word = tally(asked_words, held_words, column.take(donors[holder]), donors[holder], self.field.label)
+        # A word counts as far as the rows that have it agree.
+        weights = (by_word.tallies / (by_word.total + 1)) ** 2
+        return tally(
+            np.arange(len(cells)), asker[by_word.cells], by_word.values, by_word.donors, self.field.label, weights
+        )
 
 
 def text_terms(context: Context, field: Field) -> list[Term]:
@@ -38,19 +55,7 @@ def word_sources(context: Context, field: Field) -> Iterator[Source]:
         if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)
     ]
     for term in terms[:MOST_COLUMNS]:
-        yield Source(Voter(f"rows with like words in {term}"), partial(_votes, field, term))
-
-
-def _votes(field: Field, term: Term, graph: EncodedGraph, cells: Positions) -> Votes:
-    column = graph.column(field)
-    donors = np.flatnonzero(column.known)
-    donors = donors[np.sort(sample(len(donors), MOST_DONORS))] if len(donors) > MOST_DONORS else donors
-    asker, asked_words = words_in(term.column(graph, cells))
-    holder, held_words = words_in(term.column(graph, donors))
-    by_word = tally(asked_words, held_words, column.take(donors[holder]), donors[holder], field.label)
-    # A word counts as far as the rows that have it agree.
-    weights = (by_word.tallies / (by_word.total + 1)) ** 2
-    return tally(np.arange(len(cells)), asker[by_word.cells], by_word.values, by_word.donors, field.label, weights)
+        yield WordSource(Voter(f"rows with like words in {term}"), field, term)
 
 
 def words_in(column: Column) -> tuple[Positions, Positions]:

@@ -1,16 +1,19 @@
 """One estimate from several, and how far off it is likely to be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from scipy.optimize import nnls
 
-from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.schema import Field
 from graphmend.imputer.boosting import Trees
+from graphmend.imputer.features import scale_of
+from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.scale import Scale
 from graphmend.imputer.trials import Target
-from graphmend.rule_miner.columns import Floats, Mask
+from graphmend.rule_miner.columns import Column, Floats, Mask
+from graphmend.rule_miner.precision import conform
 
 COVERAGE = 0.9
 
@@ -19,71 +22,99 @@ COVERAGE = 0.9
 class Estimate:
     """For each of a target's cells, on the property's scale."""
 
+    target: Target
     scale: Scale
     centre: Floats
     spread: Floats
     weights: dict[str, float]
 
-    def intervals(self, truth: Floats, is_open: Mask) -> tuple[Floats, Floats]:
+    @property
+    def truth(self) -> Floats:
+        return self.scale.to_model(self.target.truth.numbers)
+
+    def values(self) -> pl.Series:
+        """At the property's precision. A code is moved to the nearest that exists."""
+        numbers, described = self.scale.from_model(self.centre), self.target.context.profile[self.target.field]
+        if described.kind.is_quantity:
+            return conform(pl.Series(numbers), described)
+        values = []
+        for view in self.target.views:
+            column = view.graph.column(self.target.field)
+            codes = np.unique(column.codes[column.known]) if column.known.any() else np.array([-1])
+            known = column.domain.numbers[codes]
+            values.append(
+                Column(codes[np.searchsorted((known[1:] + known[:-1]) / 2, numbers[view.span])], column.domain).series()
+            )
+        return pl.concat(values)
+
+    def drawn_towards(self, expected: Floats) -> "Estimate":
+        """Move as far towards other estimates, such as the candidates' mean, as the hidden cells favour."""
+        table = np.column_stack([self.centre, expected])
+        weights = self.target.memory.learn("pull", Array, lambda: _weights(table[: len(self.truth)], self.truth))
+        return replace(self, centre=table @ weights)
+
+    def intervals(self, is_open: Mask) -> tuple[Floats, Floats]:
         """Conformal intervals: as many spreads wide as held 90% of the open hidden cells."""
-        errors = (self.scale.to_model(truth) - self.centre[: len(truth)]) / self.spread[: len(truth)]
-        errors = np.sort(errors[is_open[: len(truth)]] if is_open[: len(truth)].sum() >= 20 else errors)
+        below, above = self.target.memory.learn("interval", Array, lambda: self._quantiles(is_open))
+        low, high = (self.scale.from_model(self.centre + spreads * self.spread) for spreads in (below, above))
+        return low, high
+
+    def _quantiles(self, is_open: Mask) -> Floats:
+        hidden = len(self.target.hidden)
+        errors = (self.truth - self.centre[:hidden]) / self.spread[:hidden]
+        errors = np.sort(errors[is_open[:hidden]] if is_open[:hidden].sum() >= 20 else errors)
         outside = int((len(errors) + 1) * (1 - COVERAGE) / 2)
-        below, above = (errors[outside - 1], errors[-outside]) if outside else (-np.inf, np.inf)
-        return self.scale.from_model(self.centre + below * self.spread), self.scale.from_model(
-            self.centre + above * self.spread
-        )
+        return np.array([errors[outside - 1], errors[-outside]] if outside else [-np.inf, np.inf])
 
 
 def blend(target: Target, estimates: pl.DataFrame) -> Estimate:
-    """Weigh the estimators by the hidden cells. Each half of those is estimated with the other half's weights."""
-    scale = Scale.of(target.context.graph.column(target.field).numbers)
-    truth, table = scale.to_model(target.truth.numbers), estimates.to_numpy()
-    half = np.arange(len(table)) % 2
-    half[len(truth) :] = 2
-    weights = np.array(
-        [_weights(table[: len(truth)][half[: len(truth)] != k], truth[half[: len(truth)] != k]) for k in range(3)]
-    )
-    centre = (table * weights[half]).sum(axis=1)
-    spread = _spread(target, np.column_stack([centre, table.std(axis=1)]), np.abs(truth - centre[: len(truth)]), half)
-    return Estimate(scale, centre, spread, dict(zip(estimates.columns, weights[2], strict=True)))
+    scale = target.memory.learn("scale", Scale, lambda: scale_of(target.context.graph, target.field))
+    truth, table = scale.to_model(target.truth.numbers), scale.to_model(estimates.to_numpy())
+    weights = target.memory.learn("blend", Array, lambda: _weights(table[: len(truth)], truth))
+    centre = table @ weights
+    spread = _spread(target, np.column_stack([centre, table.std(axis=1)]), np.abs(truth - centre[: len(truth)]))
+    return Estimate(target, scale, centre, spread, dict(zip(estimates.columns, weights.tolist(), strict=True)))
 
 
 def _weights(table: Floats, truth: Floats) -> Floats:
-    """Least squares with weights that are not negative and sum to one."""
-    if len(truth) < 5:
-        return np.full(table.shape[1], 1 / table.shape[1])
-    errors = table - truth[:, None]
-    weights: Floats = nnls(
-        np.vstack([errors / (np.abs(errors).mean() + 1e-12), np.ones(table.shape[1])]),
-        np.append(np.zeros(len(truth)), 1),
-    )[0]
-    return weights / float(weights.sum())
-
-
-def _spread(target: Target, signs: Floats, errors: Floats, half: Positions) -> Floats:
-    """Learn the size of the error from the estimate, the estimators' disagreement, and what else the row lacks."""
-    floor = 0.1 * errors.mean() + 1e-9
-    if len(errors) < 100:
-        return np.full(len(signs), 10 * floor)
-    others = [
-        f for f in target.context.schema.fields if f.label == target.field.label and target.context.profile[f].holes
-    ]
-    blanks = [np.concatenate([~view.graph.column(f).known[view.cells] for view in target.views]) for f in others]
-    features, spread = (
-        np.column_stack([signs, np.sum(blanks, axis=0), *blanks]).astype(np.float32),
-        np.zeros(len(signs)),
-    )
-    for k in range(2):
-        fitted, asked = np.flatnonzero(half == 1 - k), half != 1 - k
-        trees = Trees(
-            features[fitted],
-            errors[fitted] + floor,
-            20,
-            objective="gamma",
-            learning_rate=0.2,
-            num_leaves=4,
-            min_data_in_leaf=20,
+    """Weights that are not negative and sum to one. Large errors count less than in least squares: they are few."""
+    errors, weights = table - truth[:, None], np.full(table.shape[1], 1 / table.shape[1])
+    for _ in range(2 if len(truth) >= 5 else 0):
+        sizes = np.abs(errors @ weights)
+        scaled = errors / np.sqrt(sizes + 2 * sizes.mean() + 1e-12)[:, None]
+        system = np.vstack(
+            [scaled / (np.linalg.norm(scaled @ weights) + 1e-12), 0.1 * np.eye(len(weights)), np.ones(len(weights))]
         )
-        spread[asked] += np.exp(trees.score(features[asked])) / np.where(half[asked] == 2, 2, 1)
-    return spread
+        weights = nnls(system, np.append(np.zeros(len(system) - 1), 1))[0]
+        weights /= weights.sum()
+    return weights
+
+
+def _spread(target: Target, signs: Floats, errors: Floats) -> Floats:
+    """Learn the size of the error from the estimate, the estimators' disagreement, and what else the row lacks.
+
+    Each half of the hidden cells gets its spread from the other half's model, so that the intervals stay honest.
+    """
+    context, memory = target.context, target.memory
+    floor = memory.learn("least spread", float, lambda: 0.1 * float(errors.mean()) + 1e-9)
+    lacking = [
+        field for field in context.schema.fields if field.label == target.field.label and context.profile[field].holes
+    ]
+    lacking = memory.learn("lacking", list[Field], lambda: lacking)
+    blanks = [
+        np.concatenate([~view.graph.column(field).known[view.cells] for view in target.views]) for field in lacking
+    ]
+    features = np.column_stack([signs, sum(blanks, np.zeros(len(signs))), *blanks]).astype(np.float32)
+
+    def fit(half: int) -> Trees:
+        rows = np.arange(half, len(errors), 2)
+        options = {"objective": "gamma", "learning_rate": 0.2, "num_leaves": 4, "min_data_in_leaf": 20}
+        return Trees.fit(features[rows], errors[rows] + floor, 15, None, **options)
+
+    models = memory.learn("spread", list[Trees], lambda: [fit(1), fit(0)] if len(errors) >= 100 else [])
+    if not models:
+        return np.full(len(signs), 10 * floor)
+    spreads = np.exp([model.score(features) for model in models])
+    return np.append(
+        spreads[np.arange(len(errors)) % 2, np.arange(len(errors))], spreads[:, len(errors) :].mean(axis=0)
+    )

@@ -1,97 +1,153 @@
-"""Estimates of a quantity by boosted trees and by a linear fit."""
+"""Estimates of a quantity by a linear fit, boosted trees and a kernel."""
 
 import numpy as np
+from msgspec import Struct
 
+from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.boosting import Trees
-from graphmend.imputer.features import Matrix, feature_terms, ordinal
-from graphmend.imputer.numbers.inputs import adjacent, follows_row_order, group_means, neighbourhood, telling_groups
-from graphmend.imputer.numbers.scale import Scale
+from graphmend.imputer.context import Context
+from graphmend.imputer.features import Feature, feature_terms, matrix
+from graphmend.imputer.numbers.gaussian import Gaussian
+from graphmend.imputer.numbers.kernel import Kernel
+from graphmend.imputer.numbers.surroundings import Surroundings
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats, sample
 
-MOST_ROWS = 60_000
+MOST_ROWS = 50_000
+GAUSSIAN_ROWS = 3_000
+MOST_LINEAR_INPUTS = 40
+MOST_COMPANION_SERIES = 8
+ESTIMATORS = ("linear", "trees", "kernel")
+TRUST_IN_LINE = 0.7
+"""The trees start from this much of the linear estimate, which gives them its trends without tying them to it."""
+
+
+class Inputs(Struct, frozen=True):
+    own: Surroundings
+    linear: list[Feature]
+    """Quantities, flags and small categories. Their blanks are filled before the trees see them."""
+    others: list[Feature]
+    series: list[Surroundings]
+    """The row's other readings. How far each lies from its own line tells how far this one does."""
+
+    @classmethod
+    def of(cls, target: Target) -> "Inputs":
+        context, field = target.context, target.field
+        own = surroundings(context, field)
+        features = [Feature.of(context.graph, term) for term in feature_terms(context, field.label, without=field)]
+        numbers = [
+            f for f in features if f.scale and context.profile[f.term.field].kind in (Kind.WHOLE, Kind.REAL, Kind.FLAG)
+        ]
+        numbers += [one for feature in features if not feature.scale for one in feature.indicators()]
+        rows = sample(context.graph.size(field.label), GAUSSIAN_ROWS)
+        if len(numbers) > MOST_LINEAR_INPUTS:
+            merits = _correlations(matrix(numbers, context.graph, rows), own.values(context.graph)[rows])
+            numbers = [numbers[index] for index in np.sort(np.argsort(-merits)[:MOST_LINEAR_INPUTS])]
+        readings = [f.term.field for f in numbers if own.ordering and not f.term.path and f.scale]
+        series = [other for of in readings if (other := surroundings(context, of)).ordering]
+        if len(series) > MOST_COMPANION_SERIES:
+            table = np.column_stack([other.values(context.graph)[rows] for other in series])
+            series = [
+                series[i]
+                for i in np.argsort(-_correlations(table, own.values(context.graph)[rows]))[:MOST_COMPANION_SERIES]
+            ]
+        return cls(own, numbers, [feature for feature in features if feature not in numbers], series)
+
+
+class Fitted(Struct, frozen=True):
+    gaussian: Gaussian
+    trees: Trees
+    kernel: Kernel
+
+
+def surroundings(context: Context, field: Field) -> Surroundings:
+    return context.once(("surroundings", field), lambda: Surroundings.of(context, field))
 
 
 def estimate(target: Target) -> dict[str, Floats]:
-    """Each estimator's value for each of the target's cells, on the property's `Scale`."""
-    estimator = _Estimator(target)
-    by_view = [estimator.estimate(view) for view in target.views]
-    return {name: np.concatenate([estimates[name] for estimates in by_view]) for name in by_view[0]}
+    """Each estimator's value for each of the target's cells."""
+    inputs = target.memory.learn("inputs", Inputs, lambda: Inputs.of(target))
+    table = np.concatenate([_estimate(target, inputs, view) for view in target.views])
+    return dict(zip(ESTIMATORS, inputs.own.scale.from_model(table.T), strict=True))
 
 
-class _Estimator:
-    def __init__(self, target: Target) -> None:
-        self.context, self.field = context, field = target.context, target.field
-        numbers = context.graph.column(field).numbers
-        self.scale = Scale.of(numbers)
-        values = self.scale.to_model(numbers)
-        self.terms = feature_terms(context, field)
-        self.scales = {
-            t: Scale.of(context.graph.column(t.field).numbers)
-            for t in self.terms
-            if context.profile[t.field].kind.is_quantity
-        }
-        self.groups = telling_groups(context, field, values)
-        self.is_ordered = follows_row_order(values)
-        self.blocks, self.companions = target.shape.cut(len(values), context.random(field, "estimates"))
+def _estimate(target: Target, inputs: Inputs, view: View) -> Floats:
+    values = inputs.own.values(view.graph)
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) < 8:
+        return np.full((len(view.cells), len(ESTIMATORS)), values[known].mean() if len(known) else 0)
+    known = known[:0] if target.memory.is_recalled else known[sample(len(known), MOST_ROWS)]
+    linear, others = _tables(target, inputs, view, known)
+    fitted = view.memory.learn(
+        "estimators", Fitted, lambda: _fit(linear[: len(known)], others[: len(known)], values[known])
+    )
+    line, filled, features = _prepared(fitted.gaussian, linear[len(known) :], others[len(known) :])
+    return np.column_stack(
+        [line, line * TRUST_IN_LINE + fitted.trees.score(features), line + fitted.kernel.predict(filled)]
+    )
 
-    def estimate(self, view: View) -> dict[str, Floats]:
-        values = self.scale.to_model(view.graph.column(self.field).numbers)
-        known = np.flatnonzero(~np.isnan(values))
-        known = known[sample(len(known), MOST_ROWS)]
-        rows = np.concatenate([known, view.cells])
-        features, is_linear = self._features(view, values, rows, len(known))
-        if len(known) < 5 or not len(is_linear):
-            return dict.fromkeys(
-                ("trees", "linear"), np.full(len(view.cells), values[known].mean() if len(known) else 0)
-            )
-        line = _linear_fit(features[:, is_linear], values[known])
-        # Starting from half the line gives smooth trends to the trees without tying them to it.
-        trees = Trees(
-            features[: len(known)],
-            values[known],
-            rounds=int(np.clip(len(known) ** 0.5 * 2, 40, 200)),
-            start=line[: len(known)] / 2,
-            objective="regression",
-            learning_rate=0.12,
-            num_leaves=int(np.clip(len(known) ** 0.5 / 2.5, 4, 63)),
-            min_data_in_leaf=int(np.clip(len(known) // 100, 2, 20)),
-            feature_fraction=0.7,
-            max_bin=63 if len(known) < 5_000 else 255,
+
+def _tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tuple[Floats, Floats]:
+    """The linear inputs and the others, of the rows to learn from and then of the view's cells."""
+    context, graph, rows = target.context, view.graph, np.concatenate([known, view.cells])
+    blocks, companions = target.cuts
+
+    def lacking(field: Field, numbers: Floats) -> Floats:
+        """Rows to learn from lack what the holes lack."""
+        if field in companions:
+            numbers[: len(known)][companions[field][known]] = np.nan
+        return numbers
+
+    def read(feature: Feature) -> Floats:
+        term = feature.term
+        return lacking(
+            Field(term.root, next(iter(term.path[0].columns), "") if term.path else term.name),
+            feature.numbers(graph, rows),
         )
-        return {"trees": trees.score(features[len(known) :]) + line[len(known) :] / 2, "linear": line[len(known) :]}
 
-    def _features(self, view: View, values: Floats, rows: Positions, fitted: int) -> tuple[Matrix, list[bool]]:
-        columns: list[tuple[Floats, bool]] = []
-        for term in self.terms:
-            column = term.column(view.graph, rows)
-            numbers = self.scales[term].to_model(column.numbers) if term in self.scales else ordinal(column)
-            for companion, is_blank in self.companions.items():
-                if term.depends_on(companion):  # rows to learn from lack what the holes lack
-                    numbers[:fitted][is_blank[rows[:fitted]]] = np.nan
-            columns.append((numbers, term in self.scales or len(column.domain) == 2))
-        around = [
-            *group_means(view.graph, self.groups, values, self.blocks),
-            *neighbourhood(self.context, view.graph, self.field, values),
-        ]
-        around += adjacent(values, self.blocks) if self.is_ordered else []
-        columns += [(numbers[rows], True) for numbers in around]
-        features = np.array([numbers for numbers, _ in columns], np.float32).reshape(-1, len(rows)).T
-        return features, [is_linear for _, is_linear in columns]
+    linear, others = [read(feature) for feature in inputs.linear], [read(feature) for feature in inputs.others]
+    linear += [numbers[rows] for numbers in inputs.own.in_graph(graph, blocks)]
+    if in_time := [numbers[rows] for numbers in inputs.own.in_time(context, graph, blocks)]:
+        line, previous, following, *nearness = in_time[:5]
+        linear += [line, (previous + following) / 2, *in_time[5:]]
+        others += [previous - line, following - line, *nearness, *(numbers - line for numbers in in_time[5:])]
+    for other in inputs.series:
+        line, *rest = other.in_time(context, graph, blocks)
+        for expected in (line, *rest[4:5]):
+            linear.append(lacking(other.field, other.values(graph)[rows]) - expected[rows])
+    return np.column_stack([np.empty((len(rows), 0)), *linear]), np.column_stack([np.empty((len(rows), 0)), *others])
 
 
-def _linear_fit(features: Matrix, labels: Floats) -> Floats:
-    """Fit a ridge regression to the first rows, which have labels, and predict all. A blank counts as the mean."""
-    data = np.column_stack([features, np.append(labels, np.full(len(features) - len(labels), np.nan))])
-    is_known = ~np.isnan(data)
-    counts = is_known[: len(labels)].sum(axis=0)
-    data = np.nan_to_num(data)
-    means = data[: len(labels)].sum(axis=0) / np.maximum(counts, 1)
-    data = (data - means) * is_known
-    spreads = np.sqrt((data[: len(labels)] ** 2).sum(axis=0) / np.maximum(counts, 1)) + 1e-9
-    inputs = (data / spreads)[:, :-1]
-    fitted = inputs[: len(labels)]
-    weights = np.linalg.solve(fitted.T @ fitted + 2 * np.eye(inputs.shape[1]), fitted.T @ data[: len(labels), -1])
-    line: Floats = np.clip(inputs @ weights + means[-1], labels.min(), labels.max())
-    return line
+def _fit(linear: Floats, others: Floats, labels: Floats) -> Fitted:
+    gaussian = Gaussian.fit(np.column_stack([linear, labels])[:GAUSSIAN_ROWS])
+    line, filled, features = _prepared(gaussian, linear, others)
+    size = len(labels)
+    trees = Trees.fit(
+        features,
+        labels,
+        rounds=int(np.clip(size**0.5 * 1.7, 30, 200)),
+        start=line * TRUST_IN_LINE,
+        objective="regression",
+        learning_rate=0.12,
+        num_leaves=int(np.clip(size**0.5 / 2.5, 4, 63)),
+        min_data_in_leaf=int(np.clip(size // 80, 2, 20)),
+        feature_fraction=0.7,
+        extra_trees=size < 5_000,
+        max_bin=63 if size < 5_000 else 255,
+    )
+    relevance = np.sqrt(trees.importance()[: filled.shape[1]])
+    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance))
+
+
+def _prepared(gaussian: Gaussian, linear: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
+    """The linear estimate, the linear inputs with their blanks filled and that estimate, and all that the trees see."""
+    filled = gaussian.complete(np.column_stack([linear, np.full(len(linear), np.nan)]))
+    return filled[:, -1], filled, np.column_stack([filled, np.isnan(linear).sum(axis=1), others]).astype(np.float32)
+
+
+def _correlations(table: Floats, values: Floats) -> Floats:
+    both = np.ma.masked_invalid(np.column_stack([table, values]))
+    scaled = ((both - both.mean(axis=0)) / both.std(axis=0)).filled(0)
+    return np.asarray(np.abs(scaled[:, :-1].T @ scaled[:, -1]))

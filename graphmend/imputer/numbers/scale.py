@@ -1,8 +1,7 @@
 """A scale on which models can fit any numbers."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from graphmend.rule_miner.columns import Floats
 
@@ -10,8 +9,7 @@ LINEAR_WITHIN = 20.0
 """Further from the median than this many spreads, the scale turns logarithmic, so one wild value cannot rule."""
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(Struct, frozen=True):
     centre: float
     spread: float
     least: float

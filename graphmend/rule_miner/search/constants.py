@@ -43,7 +43,6 @@ def find_constants(search: Search, label: str, explained: set[Field]) -> Iterato
 
 def _implied_values(search: Search, term: Term, column: Column, premises: list[tuple[Term, Column]]) -> Iterator[Found]:
     size = len(column.domain)
-    chance = np.bincount(column.codes[column.known], minlength=size) / column.known.sum()
     leads = []
     for index, (other, values) in enumerate(premises):
         if other.depends_on(term.field):
@@ -51,13 +50,18 @@ def _implied_values(search: Search, term: Term, column: Column, premises: list[t
         pairs = (values.codes + 1) * (size + 1) + column.codes + 1
         table = np.bincount(pairs, minlength=(len(values.domain) + 1) * (size + 1)).reshape(-1, size + 1)[1:, 1:]
         best, totals = table.argmax(axis=1), table.sum(axis=1)
+        chance = table.sum(axis=0) / max(totals.sum(), 1)
         shares = table.max(axis=1) / np.maximum(totals, 1)
         gains = np.where(
             (totals >= LEAST_ROWS) & (shares >= search.options.least_share), totals * (shares - chance[best]), 0
         )
-        leads += [(-gains[code], index, int(code), int(best[code])) for code in np.flatnonzero(gains > 0)]
-    for _, index, code, implied in sorted(leads)[: max(RULES_PER_PROPERTY, search.options.rules_per_property // 4)]:
+        leads += [
+            (-gains[code], index, int(code), int(best[code]), chance[best[code]]) for code in np.flatnonzero(gains > 0)
+        ]
+    for _, index, code, implied, baseline in sorted(leads)[
+        : max(RULES_PER_PROPERTY, search.options.rules_per_property // 4)
+    ]:
         builder, (other, values) = RuleBuilder(search.schema, term.root), premises[index]
         given = Constraint(builder.operand(other), Constant(values.domain.values[code]))
         then = Constraint(builder.operand(term), Constant(column.domain.values[implied]))
-        yield from search.tested(builder.dependency([given], then), chance[implied], term.field)
+        yield from search.tested(builder.dependency([given], then), baseline, term.field)

@@ -133,6 +133,10 @@ class _EqualitySearch:
         first, second = self.cells[premise.rows[screened]], self.cells[premise.rows[screened + 1]]
         known = (first >= 0) & (second >= 0)
         tested, agreeing = known.sum(axis=0), (known & (first == second)).sum(axis=0)
+        if len(indices) == 1:
+            # Where the premise is known, a conclusion may be far less varied than in the whole table.
+            with_premise = self.cells[np.flatnonzero(self.codes[indices[0]] >= 0)[: 4 * SCREENED_PAIRS]]
+            np.maximum(premise.shares, [_chance_of_agreeing(codes) for codes in with_premise.T], out=premise.shares)
         baselines = premise.shares.copy()
         needed = np.maximum(self.search.options.least_share, (1 + baselines) / 2)
         allowed = tested * (1 - needed)

@@ -137,6 +137,8 @@ def _pair_bits(table: Mask, inverse: Positions) -> Bits:
 def search_ladders(search: Search, ladders: list[list[Predicate]], rows: Positions) -> Iterator[Found]:
     """Each ladder holds one property's predicates. A rule is kept only if no rule found before it implies it."""
     conclusions = [p for ladder in ladders for p in reversed(ladder) if p.distance not in ("edit", "token")]
+    if not conclusions:
+        return
     holds, known = (np.stack([getattr(p, bits) for p in conclusions], axis=1) for bits in ("holds", "known"))
     implied_by = np.array([[a.implies(b) for b in conclusions] for a in conclusions])
     needs_distance = np.array([p.distance is None for p in conclusions])
@@ -154,11 +156,11 @@ def search_ladders(search: Search, ladders: list[list[Predicate]], rows: Positio
             is_closed |= needs_distance
         bits = np.bitwise_and.reduce([predicate.holds for predicate in premise])
         words = np.flatnonzero(bits)
-        screened = words[:: len(words) // SCREENED_WORDS + 1]
-        tested, agreeing = (
-            np.bitwise_count(t[screened] & bits[screened, None]).sum(axis=0, dtype=float) for t in (known, holds)
-        )
+        tested, agreeing = _screen(bits, known, holds)
         baselines = np.max([shares[part] for part in combinations(indices, len(indices) - 1)], axis=0)
+        if len(premise) == 1:  # where the premise is known, a conclusion may be less varied than in the whole table
+            possible, by_chance = _screen(premise[0].known, known, holds)
+            baselines = np.maximum(baselines, by_chance / np.maximum(possible, 1))
         shares[indices] = np.maximum(baselines, np.where(tested >= 30, agreeing / (tested + 1), 0))
         allowed = tested * (1 - np.maximum(search.options.least_share, (1 + baselines) / 2))
         for index in np.flatnonzero((tested - agreeing <= allowed + 2 * np.sqrt(allowed)) & (tested > 0) & ~is_closed):
@@ -174,6 +176,14 @@ def search_ladders(search: Search, ladders: list[list[Predicate]], rows: Positio
                 is_closed |= implied_by[index]
                 kept.append((set(indices), implied_by[index]))
                 yield _found(search, premise, conclusion, measured)
+
+
+def _screen(bits: Bits, known: Bits, holds: Bits) -> tuple[Floats, Floats]:
+    """Among some of these pairs, for each conclusion: how many have its values, and how many meet it."""
+    words = np.flatnonzero(bits)
+    words = words[:: len(words) // SCREENED_WORDS + 1]
+    tested, agreeing = (np.bitwise_count(t[words] & bits[words, None]).sum(axis=0, dtype=float) for t in (known, holds))
+    return tested, agreeing
 
 
 def _premises(search: Search, ladders: list[list[Predicate]]) -> Iterator[tuple[int, ...]]:

@@ -36,6 +36,7 @@ Decimal = Annotated[Literal[".", ","] | None, typer.Option("--decimal", help="Th
 MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="Apply the values that are at least this sure.")]
 Seed = Annotated[int, typer.Option(min=0, help="Picks the hidden cells.")]
 EngineChoice = Annotated[Engine, typer.Option("--engine", help="Which engines propose values.")]
+Reuse = Annotated[bool, typer.Option("--reuse", help="Fill new holes with the stored rules and models; fit nothing.")]
 Tolerance = Annotated[
     list[str] | None,
     typer.Option("--tolerance", metavar="COLUMN=AMOUNT", help="How close a number must be to be right."),

@@ -29,6 +29,7 @@ def clean(
     date_order: arg.DateOrder = None,
     decimal: arg.Decimal = None,
     replace: arg.Replace = False,
+    reuse: arg.Reuse = False,
 ) -> None:
     """Load tables, mine rules, fill the holes and write the tables back out.
 
@@ -45,6 +46,7 @@ def clean(
         arg.column_options(tolerance, fill, leave),
         Settings(min_confidence, seed, engine),
         replace,
+        reuse,
     )
     print_outcome(pipeline.clean(request, TerminalProgress()), request.location)
     say(f"The filled tables are in {out / 'tables'}, beside imputations.csv and report.html.")
@@ -60,6 +62,7 @@ def impute(
     engine: arg.EngineChoice = Engine.AUTO,
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
+    reuse: arg.Reuse = False,
 ) -> None:
     """Fill the holes of a loaded graph with its stored rules. If it has none, mine them first.
 
@@ -76,12 +79,17 @@ def impute(
     with open_store(store) as opened:
         catalog, columns = read_catalog(opened), arg.column_options(tolerance, fill, leave)
         frozen = stages.freeze(
-            opened, columns.applied_to(read_config(config) if config else catalog.config, catalog.schema), progress
+            opened,
+            columns.applied_to(read_config(config) if config else catalog.config, catalog.schema),
+            progress,
+            only_new=reuse,
         )
-        rules = read_rules(opened)
-        if not has_mined(rules):
+        rules, models = pipeline.stored_learning(opened) if reuse else (read_rules(opened), None)
+        if not (reuse or has_mined(rules)):
             rules = pipeline.mine(opened, frozen, progress=progress).rules
-        outcome = pipeline.impute(opened, frozen, rules, Settings(min_confidence, seed, engine), progress)
+        outcome = pipeline.impute(
+            opened, frozen, rules, Settings(min_confidence, seed, engine), progress, models=models
+        )
     print_outcome(outcome, store)
 
 

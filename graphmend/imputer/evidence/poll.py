@@ -1,0 +1,64 @@
+"""Asking sources about a property's cells."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.proposals import Proposals, Voter
+from graphmend.imputer.trials import Target, View
+from graphmend.rule_miner.columns import Floats
+from graphmend.rule_miner.expectation import Votes
+from graphmend.rule_miner.precision import conformed, is_right
+
+RELIABLE = 0.98
+
+
+class Poll:
+    """Asks sources about the hidden cells, and about the holes too if they do better than chance."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._described = target.context.profile[target.field]
+        self._column = target.context.graph.column(target.field)
+        counts = np.bincount(self._column.codes[self._column.known], minlength=len(self._column.domain))
+        self._chance = np.append(counts / counts.sum(), 0)
+        self._answers: list[tuple[Voter, list[Votes]]] = []
+        self._is_solved = np.zeros(len(target.hidden), bool)
+        self.kept: list[Source] = []
+
+    @property
+    def unsolved(self) -> float:
+        """The share of hidden cells that no reliable source has named."""
+        return float(1 - self._is_solved.mean())
+
+    def ask(self, sources: Iterable[Source], *, always_keep: bool = False) -> None:
+        *trials, real = self._target.views
+        for source in sources:
+            answers = [self._answer(source, view) for view in trials]
+            if (trials and self._earns_its_place(answers)) or always_keep:
+                answers.append(self._answer(source, real))
+                self._answers.append((replace(source.voter, donor_label=answers[-1].donor_label), answers))
+                self.kept.append(source)
+
+    def proposals(self, estimates: dict[str, Floats]) -> Proposals:
+        return Proposals.of(self._described.type, self._answers, estimates)
+
+    def _answer(self, source: Source, view: View) -> Votes:
+        votes = source.votes(view)
+        values = conformed(votes.values, self._described, self._column)
+        return votes._replace(cells=votes.cells + view.first, values=values)
+
+    def _earns_its_place(self, answers: list[Votes]) -> bool:
+        truth = self._target.truth
+        right = np.concatenate([is_right(v.values, truth.take(v.cells), self._described) for v in answers])
+        chance = np.concatenate([self._chance[v.values.codes_in(truth.domain)] for v in answers])
+        cells = np.concatenate([votes.cells for votes in answers])
+        shares = np.concatenate([votes.tallies / votes.total for votes in answers])
+        is_sure = shares > 0.9
+        if right[is_sure].sum() >= RELIABLE * is_sure.sum():
+            self._is_solved[cells[is_sure & right]] = True
+        # Votes for the same cell compete, so the spread of luck is taken over cells.
+        surplus = np.bincount(cells, shares * (right - chance), 1)
+        return bool(surplus.sum() > 1.5 * np.sqrt(surplus @ surplus))

@@ -1,0 +1,58 @@
+"""What a set of stored models belongs to. Models that do not fit the graph are refused."""
+
+import msgspec
+from msgspec import Struct
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.rule_text import rule_id, rule_text
+from graphmend.graph_schema.schema import Link, ValueType
+from graphmend.imputer.context import Context
+from graphmend.imputer.memory import Models
+
+NAME = "manifest"
+FORMAT = 1
+
+
+class Manifest(Struct, frozen=True):
+    format: int
+    properties: dict[str, dict[str, ValueType]]
+    links: tuple[Link, ...]
+    rules: dict[str, str]
+    """The text of each rule that was in force, by id."""
+    tolerances: dict[str, float]
+    rows: dict[str, int]
+
+    @classmethod
+    def of(cls, context: Context) -> "Manifest":
+        schema = context.schema
+        return cls(
+            FORMAT,
+            {label: table.properties for label, table in schema.tables.items()},
+            schema.links,
+            {rule_id(record.rule): rule_text(record.rule) for record in context.rules if record.enabled},
+            {str(field): described.tolerance for field, described in context.profile.items() if described.tolerance},
+            {label: context.graph.size(label) for label in schema.tables},
+        )
+
+    @classmethod
+    def read(cls, models: Models) -> "Manifest":
+        if NAME not in models:
+            raise InputError("There are no stored models to reuse. Run once without --reuse.")
+        return msgspec.json.decode(models[NAME], type=cls)
+
+    def saved(self) -> Models:
+        return {NAME: msgspec.json.encode(self)}
+
+    def check_fits(self, now: "Manifest") -> None:
+        causes = ["they are from a later graphmend"] if self.format > FORMAT else []
+        for label, properties in self.properties.items():
+            for name, value_type in properties.items():
+                if (found := now.properties.get(label, {}).get(name)) != value_type:
+                    causes.append(f"{label}.{name} was {value_type}, and is now {found or 'gone'}")
+        causes += [f"the link {link.source}-[:{link.type}] has changed" for link in self.links if link not in now.links]
+        causes += [f"the rule {rule} is gone or switched off" for rule in self.rules if rule not in now.rules]
+        causes += ["their confidence was measured with other tolerances"] if self.tolerances != now.tolerances else []
+        if causes:
+            raise InputError(
+                f"The stored models do not fit this graph: {causes[0]}. Run without --reuse to fit new ones."
+            )

@@ -1,0 +1,43 @@
+"""Kernel ridge regression on a few hundred landmarks. It follows smooth functions, which trees cut into steps."""
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.imputer.memory import Array
+from graphmend.rule_miner.columns import Floats
+
+LANDMARKS = 250
+MOST_ROWS = 4_000
+RIDGES = (0.003, 0.03, 0.3, 3.0)
+
+
+class Kernel(Struct, frozen=True):
+    stretch: Array
+    landmarks: Array
+    weights: Array
+
+    @classmethod
+    def fit(cls, inputs: Floats, labels: Floats, relevance: Floats) -> "Kernel":
+        """Inputs are stretched by their relevance. The last quarter of the rows, in random order, picks the ridge."""
+        inputs, labels = inputs[:MOST_ROWS], labels[:MOST_ROWS]
+        stretch = np.sqrt(relevance / relevance.sum()) / (inputs.std(axis=0) + 1e-6) if relevance.any() else relevance
+        split = len(inputs) * 3 // 4
+        landmarks = inputs[: min(LANDMARKS, split)] * stretch
+        design = _closeness(inputs * stretch, landmarks)
+        early, late, prior = design[:split], design[split:], design[: len(landmarks)] + 1e-4 * np.eye(len(landmarks))
+        gram, moment = early.T @ early, early.T @ labels[:split]
+        errors = [
+            np.abs(late @ np.linalg.solve(gram + ridge * prior, moment) - labels[split:]).mean() for ridge in RIDGES
+        ]
+        ridge = RIDGES[int(np.argmin(errors))]
+        return cls(stretch, landmarks, np.linalg.solve(gram + late.T @ late + ridge * prior, design.T @ labels))
+
+    def predict(self, inputs: Floats) -> Floats:
+        return np.asarray(_closeness(inputs * self.stretch, self.landmarks) @ self.weights)
+
+
+def _closeness(first: Floats, second: Floats) -> Floats:
+    """The Matérn 3/2 kernel."""
+    squared = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
+    apart = np.sqrt(np.maximum(squared, 0))
+    return np.asarray((1 + apart) * np.exp(-apart))

@@ -1,0 +1,116 @@
+"""Readings in time: which rows come before and after a row, and which were taken at the same moment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.rule_miner.columns import Floats, count_in, group_ids, sum_by
+from graphmend.rule_miner.encoded import EncodedGraph
+
+
+class Ordering(Struct, frozen=True):
+    """With neither property, it is the order of the file."""
+
+    time: Field | None = None
+    series: Field | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    order: Positions
+    """The rows, by series and then by time."""
+    series: Positions
+    """In that order."""
+    moments: Positions | None
+    """For each row, if there are several series."""
+
+    @classmethod
+    def of(cls, graph: EncodedGraph, label: str, ordering: Ordering) -> "Timeline":
+        size = graph.size(label)
+        times = graph.column(ordering.time).codes if ordering.time else np.arange(size)
+        series = graph.column(ordering.series).codes if ordering.series else np.zeros(size, np.int64)
+        order = np.lexsort((times, series))
+        return cls(order, series[order], times if ordering.time and ordering.series else None)
+
+    def adjacent(self, values: Floats, blocks: Positions) -> list[Floats]:
+        """The line between the known values around each row, those values, and how near each is.
+
+        `blocks` cuts the timeline into runs like the holes. A known row looks past its own block, so that it sees as
+        little as a hole does.
+        """
+        values, steps = values[self.order], np.arange(len(values))
+        known, is_blank = np.flatnonzero(~np.isnan(values)), np.isnan(values)
+        first = np.where(is_blank, steps, np.searchsorted(blocks, blocks))
+        last = np.where(is_blank, steps, np.searchsorted(blocks, blocks, "right") - 1)
+        places = np.append(known, -1)
+        before, after = places[np.searchsorted(known, first) - 1], places[np.searchsorted(known, last, "right")]
+        previous, following = (
+            np.where((at >= 0) & (self.series[at] == self.series), values[at], np.nan) for at in (before, after)
+        )
+        back, forth = np.maximum(steps - before, 1), np.maximum(after - steps, 1)
+        line = (previous * forth + following * back) / (back + forth)
+        columns = [
+            np.where(np.isnan(line), np.fmax(previous, following), line),
+            previous,
+            following,
+            1 / back,
+            1 / forth,
+        ]
+        in_row_order = np.empty((len(columns), len(steps)))
+        in_row_order[:, self.order] = columns
+        return list(in_row_order)
+
+    def across(self, values: Floats, blocks: Positions) -> list[Floats]:
+        """The other series at each row's time: their mean, and that mean moved by this series' usual lead nearby."""
+        if self.moments is None:
+            return []
+        known, moments = ~np.isnan(values), self.moments + 1
+        others = count_in(moments, moments[known]) - known
+        mean = (sum_by(moments, np.nan_to_num(values))[moments] - np.nan_to_num(values)) / np.where(
+            others, others, np.nan
+        )
+        return [mean + self.adjacent(values - mean, blocks)[0], mean]
+
+    def smoothness(self, values: Floats) -> float:
+        """The rank correlation between each known value and the next."""
+        known = values[self.order][~np.isnan(values[self.order])]
+        ranks = np.unique(known, return_inverse=True)[1]
+        if len(known) < 20 or not ranks[1:].std() or not ranks[:-1].std():
+            return 0.0
+        correlation = float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1])
+        return correlation if correlation > max(0.15, 4 / np.sqrt(len(known))) else 0.0
+
+
+def find_ordering(context: Context, label: str) -> Ordering | None:
+    """The declared time and series, or those along which the label's numbers are smoothest, if any are smooth."""
+    declared, graph = context.config.table(label), context.graph
+    fields = [field for field in context.schema.fields if field.label == label]
+    if declared.time or declared.series:
+        return Ordering(*(Field(label, name) if name else None for name in (declared.time, declared.series)))
+    if context.settings.independent_rows:
+        return None
+    orderings = []
+    for time in [
+        field for field in fields if context.profile[field].type.is_time and context.profile[field].distinct > 20
+    ][:3]:
+        for series in [None, *(field for field in fields if context.profile[field].kind in (Kind.CATEGORY, Kind.FLAG))]:
+            moments = group_ids([graph.column(field).codes for field in (time, series) if field], graph.size(label))
+            if (count_in(moments, moments) == 1).mean() > 0.9 and (
+                not series or context.profile[series].distinct * 10 <= len(moments)
+            ):
+                orderings.append(Ordering(time, series))
+                break
+    quantities = [
+        graph.column(field).numbers
+        for field in fields
+        if context.profile[field].kind.is_quantity and context.is_wanted(field)
+    ]
+    merits = {o: sum(map(Timeline.of(graph, label, o).smoothness, quantities[:10])) for o in [*orderings, Ordering()]}
+    # A real time also gives the other series at that time, so it wins a near tie with the order of the file.
+    best = max(merits, key=lambda ordering: merits[ordering] * (1.05 if ordering.time else 1))
+    return best if merits[best] else None

@@ -1,0 +1,98 @@
+"""What is known about a number beyond its own row: its groups, its neighbours, and the readings around it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.shape import Shape
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.features import held_out_means, scale_of
+from graphmend.imputer.numbers.scale import Scale
+from graphmend.imputer.numbers.series import Ordering, Timeline, find_ordering
+from graphmend.rule_miner.columns import Floats, count_in, sample, sum_by
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.terms import Term
+
+GROUP_TERMS = 5
+FOLDS = 8
+
+
+class Surroundings(Struct, frozen=True):
+    field: Field
+    scale: Scale
+    groups: list[Term]
+    shapes: list[Shape]
+    """The links that lead to the label, and the pairs of links that join two of its nodes."""
+    ordering: Ordering | None
+
+    @classmethod
+    def of(cls, context: Context, field: Field) -> "Surroundings":
+        scale = scale_of(context.graph, field)
+        values = scale.to_model(context.graph.column(field).numbers)
+        ordering = context.once(("ordering", field.label), lambda: find_ordering(context, field.label))
+        if ordering and (
+            field in (ordering.time, ordering.series) or not _timeline(context, field, ordering).smoothness(values)
+        ):
+            ordering = None
+        shapes = [
+            shape
+            for shape in context.shapes
+            if not shape.meet
+            and all([link.target for link in path] == [field.label] for path in (shape.left, shape.right) if path)
+        ]
+        return cls(field, scale, _telling_groups(context, field, values), shapes, ordering)
+
+    def values(self, graph: EncodedGraph) -> Floats:
+        column = graph.column(self.field)
+        return column.domain.remember(self.scale, lambda domain: self.scale.to_model(domain.numbers))[column.codes]
+
+    def in_time(self, context: Context, graph: EncodedGraph, blocks: Positions) -> list[Floats]:
+        """`Timeline.adjacent`, then `Timeline.across`. Nothing, if the number does not follow an order."""
+        if not self.ordering:
+            return []
+        timeline, values = _timeline(context, self.field, self.ordering), self.values(graph)
+        return [*timeline.adjacent(values, blocks), *timeline.across(values, blocks)]
+
+    def in_graph(self, graph: EncodedGraph, blocks: Positions) -> Iterator[Floats]:
+        """The means of the row's groups, how many rows link to it, and the mean of the nodes that those join it to."""
+        values = self.values(graph)
+        nodes = np.arange(len(values))
+        # A known row sees the other folds, so that its own value stays out. A blank row sees them all.
+        folds = np.where(np.isnan(values), FOLDS, blocks % FOLDS)
+        for term in self.groups:
+            yield held_out_means(term.column(graph, nodes).codes, values, folds)
+        for shape in self.shapes:
+            rows = np.arange(graph.size(shape.roots[0]))
+            ends = graph.walk(rows, shape.right)
+            if not shape.left:
+                yield np.log1p(count_in(nodes, ends))
+                continue
+            starts = graph.walk(rows, shape.left)
+            own, other = np.concatenate([starts, ends]), np.concatenate([ends, starts])
+            counted = (own >= 0) & (other >= 0) & (own != other) & ~np.isnan(values[other])
+            counts = count_in(nodes, own[counted])
+            yield sum_by(own[counted], values[other[counted]], len(nodes)) / np.where(counts, counts, np.nan)
+
+
+def _timeline(context: Context, field: Field, ordering: Ordering) -> Timeline:
+    return context.once((field.label, ordering), lambda: Timeline.of(context.graph, field.label, ordering))
+
+
+def _telling_groups(context: Context, field: Field, values: Floats) -> list[Term]:
+    """The terms with many values whose groups' means best predict the number. Trees find the coarse ones alone."""
+    known = np.flatnonzero(~np.isnan(values))
+    rows = known[sample(len(known), 30_000)]
+    errors = {}
+    for term in context.grouping_terms(field):
+        column = term.column(context.graph, rows)
+        if len(column.domain) > 12 and not context.profile[term.field].kind.is_quantity:
+            means = held_out_means(column.codes, values[rows], np.arange(len(rows)) % FOLDS, prior_weight=0.5)
+            errors[term] = np.mean((means - values[rows]) ** 2)
+    return [
+        term
+        for term in sorted(errors, key=errors.__getitem__)[:GROUP_TERMS]
+        if errors[term] < 0.98 * values[rows].var()
+    ]

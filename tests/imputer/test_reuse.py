@@ -1,0 +1,60 @@
+"""Stored models fill new rows without being fitted again."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.imputer.boosting import Trees
+from graphmend.imputer.settings import Engine, Settings
+from graphmend.services import stages
+from tests.support import data, graphs
+from tests.support.graphs import blanked
+
+
+def readings(rows, seed):
+    rng = np.random.default_rng(seed)
+    kind, size = rng.integers(0, 5, rows), rng.uniform(1, 9, rows).round(2)
+    mass = (size**2 + kind + rng.normal(0, 0.3, rows)).round(1)
+    return pl.DataFrame(
+        {"kind": [f"k{k}" for k in kind], "band": [f"b{s // 3}" for s in size], "size": size, "mass": mass}
+    )
+
+
+def test_models_of_complete_columns_fill_new_rows(monkeypatch):
+    old, new = readings(400, 0), readings(40, 1)
+    settings = Settings(engine=Engine.RULES, fit_all=True, independent_rows=True)
+    first = graphs.frozen(t=old)
+    rules = stages.mine(first, []).rules
+    models = stages.impute(first, rules, settings).models
+
+    monkeypatch.delattr(Trees, "fit")
+    monkeypatch.delattr("sklearn.tree.ExtraTreeRegressor")
+    grown = graphs.frozen(t=pl.concat([old, blanked(blanked(new, "mass", range(20)), "band", range(20, 40))]))
+    for field in grown.snapshot.schema.fields:
+        grown = graphs.configured(grown, field, blanks="missing")
+    found = stages.impute(grown, rules, settings, models=models).decisions
+    assert (found.filter(property="mass")["value"].cast(float) - new["mass"][:20]).abs().mean() < 0.6
+    assert (found.filter(property="band")["value"] == new["band"][20:]).mean() >= 0.9
+
+
+def test_models_that_do_not_fit_are_refused_with_the_cause():
+    table, settings = blanked(readings(100, 0), "band", [3]), Settings(engine=Engine.RULES)
+    models = stages.impute(graphs.frozen(t=table), [], settings).models
+    with pytest.raises(InputError, match="mass was real, and is now text"):
+        stages.impute(graphs.frozen(t=table.cast({"mass": pl.String})), [], settings, models=models)
+    damaged = {name: model if name == "manifest" else b"\x80\x04pickle" for name, model in models.items()}
+    with pytest.raises(InputError, match="damaged"):
+        stages.impute(graphs.frozen(t=table), [], settings, models=damaged)
+
+
+def test_clean_reuses_what_it_stored_for_a_grown_file(cli, shop, location, tmp_path):
+    source, out = shop[0], tmp_path / "out"
+    cli("clean", source, "--out", out, "--store", location, "--reuse", error="no stored models")
+    cli("clean", source, "--out", out, "--store", location)
+    assert "no holes" in cli("impute", "--store", location, "--reuse").out
+    tables = data.shop(orders=260)
+    truth = data.punch(tables, [("orders", 250, "town"), ("orders", 255, "total"), ("orders", 256, "email")])
+    data.write_tables(source, tables)
+    cli("clean", source, "--out", out, "--store", location, "--reuse", "--replace")
+    assert {cell: row["value"] for cell, row in data.imputations(out).items() if row["status"] == "applied"} == truth
