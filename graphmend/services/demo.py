@@ -20,7 +20,7 @@ def write_demo_tables(folder: Path) -> pl.DataFrame:
     folder.mkdir(parents=True)
     for name in ("airlines.csv", "airports.csv"):
         (folder / name).write_bytes((data / name).read_bytes())
-    planes = pl.read_csv(data / "planes.csv", infer_schema=False)
+    planes = pl.read_csv(data / "planes.csv", infer_schema=False).drop("speed")  # hardly any plane has one
     planes.join(flights, on="tailnum", how="semi", maintain_order="left").write_csv(folder / "planes.csv")
     random, blanked = np.random.default_rng(0), []
     for name in PUNCHED:

@@ -13,6 +13,7 @@ from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
 from graphmend.graph_schema.store.models import read_models
 from graphmend.graph_schema.store.provenance import Run, has_reviews, live_runs, read_decisions, undo_run
+from graphmend.graph_schema.store.reviews import credited
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.measures import Measured
@@ -69,7 +70,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT) -> Outcome:
             with progress.stage("Exporting"):
                 files = exported_tables(store, schema, dataset.sources)
                 imputations = spelled(
-                    read_decisions(store, schema) if is_reviewed else outcome.decisions,
+                    credited(read_decisions(store, schema)) if is_reviewed else outcome.decisions,
                     tables_of(dataset.sources),
                     ["value"],
                 )

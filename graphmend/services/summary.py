@@ -11,6 +11,18 @@ IS_APART = IS_SUGGESTED & pl.col("confidence").is_null()
 """No hidden cell vouches for a blank that is unlike them all, so it has no confidence."""
 
 
+def percent(share: float) -> str:
+    """Only a share that is whole may read as 100%."""
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def headline(decisions: pl.DataFrame) -> str:
+    if decisions.is_empty():
+        return "There are no holes to fill."
+    applied, suggested, skipped = ((decisions["status"] == name).sum() for name in ("applied", "suggested", "skipped"))
+    return f"Of {len(decisions):,} holes, {applied:,} were applied, {suggested:,} suggested and {skipped:,} skipped."
+
+
 def by_property(decisions: pl.DataFrame, measures: dict[Field, Measured]) -> pl.DataFrame:
     """For each property, most holes first: how many have each status or stand apart, and the measured accuracy."""
     counts = {status.value: (pl.col("status") == status.value).sum() for status in Status}

@@ -3,6 +3,8 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from graphmend.services.summary import percent
+
 LONGEST_TEXT = 400
 
 
@@ -16,11 +18,6 @@ def _printed(value: object) -> object:
     return "" if value is None else round(value, 2) if isinstance(value, float) else value
 
 
-def _percent(share: float) -> str:
-    """Only a share that is whole may read as 100%."""
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
-
-
 TEMPLATES = Environment(
     loader=PackageLoader("graphmend.services", "."),
     autoescape=True,
@@ -29,4 +26,4 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters.update(clipped=clipped, percent=_percent, count="{:,}".format, number="{:,.4g}".format)
+TEMPLATES.filters.update(clipped=clipped, percent=percent, count="{:,}".format, number="{:,.4g}".format)

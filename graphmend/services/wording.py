@@ -23,22 +23,27 @@ UNITS = {"diff": "", "km": " km", "edit": " edits"}
 
 def in_words(rule: Rule, schema: Schema) -> str:
     words = _Words(rule, schema)
-    given = ", or ".join(words.all_of(premise) for premise in rule.premises if premise)
-    then = words.all_of(rule.conclusions)
     labels = list(dict.fromkeys(node.label for node in rule.pattern.nodes))
-    if len(rule.pattern.nodes) == 2 and len(labels) == 1 and not rule.pattern.edges:
-        constraints = [*(c for premise in rule.premises for c in premise), *rule.conclusions]
-        if given and all(map(words.is_mirror, constraints)):
-            return f"Rows of {labels[0]} with {given} have {then}."
+    constraints = [*(c for premise in rule.premises for c in premise), *rule.conclusions]
+    is_pair = len(rule.pattern.nodes) == 2 and not rule.pattern.edges and any(rule.premises)
+    is_likeness = is_pair and all(map(words.is_mirror, constraints))
+    say = words.shared if is_likeness else words.stated
+    given, then = ", or ".join(say(premise) for premise in rule.premises if premise), say(rule.conclusions)
+    if is_likeness:
+        return f"Rows of {labels[0]} with {given} have {then}."
     subject = f"linked rows of {_listed(labels)}" if rule.pattern.edges else f"rows of {_listed(labels)}"
-    return f"In {subject}{f' with {given}' if given else ''}: {then}."
+    return f"In {subject}{f' where {given}' if given else ''}: {then}."
+
+
+def text_in_words(text: str, schema: Schema) -> str:
+    return in_words(parse_rule(text), schema)
 
 
 def reworded(reason: str, schema: Schema) -> str:
     """A reason that ends by citing a rule, with that rule in words."""
     start, cites, text = reason.partition(" rule FOR ")
     try:
-        return f"{start} rule: {in_words(parse_rule('FOR ' + text.removesuffix('.')), schema)}" if cites else reason
+        return f"{start} rule: {text_in_words('FOR ' + text.removesuffix('.'), schema)}" if cites else reason
     except RuleError:  # more follows the rule
         return reason
 
@@ -58,21 +63,20 @@ class _Words:
         left, right = self._operand(constraint.left, False), self._operand(constraint.right, False)
         return left == right and len(set(self._labels.values())) == 1
 
-    def all_of(self, constraints: tuple[Constraint, ...]) -> str:
-        same = [c for c in constraints if self.is_mirror(c) and c.distance is None]
-        shared = [f"the same {_listed([self._operand(c.left, False) for c in same])}"] if same else []
-        return _listed(shared + [self._constraint(c) for c in constraints if c not in same])
+    def shared(self, mirrors: tuple[Constraint, ...]) -> str:
+        same = [self._operand(c.left, False) for c in mirrors if c.distance is None]
+        close = [(self._operand(c.left, False), _within(c)) for c in mirrors if c.distance]
+        parts = [f"{thing} {within}" if within else f"a similar {thing}" for thing, within in close]
+        return _listed(([f"the same {_listed(same)}"] if same else []) + parts)
+
+    def stated(self, constraints: tuple[Constraint, ...]) -> str:
+        return _listed([self._constraint(constraint) for constraint in constraints])
 
     def _constraint(self, constraint: Constraint) -> str:
-        unit = UNITS.get(constraint.distance or "")
-        within = f"within {constraint.threshold:g}{unit}".replace(" 1 edits", " 1 edit")
-        if self.is_mirror(constraint):
-            thing = self._operand(constraint.left, False)
-            return f"a similar {thing}" if unit is None else f"{thing} {within}"
         left, right = (self._operand(side, len(self._labels) > 1) for side in (constraint.left, constraint.right))
         if constraint.distance is None:
             return f"{left} is {right}"
-        return f"{left} is similar to {right}" if unit is None else f"{left} is {within} of {right}"
+        return f"{left} is {within} of {right}" if (within := _within(constraint)) else f"{left} is similar to {right}"
 
     def _operand(self, operand: Operand, is_qualified: bool) -> str:
         def of(var: str, name: str) -> str:
@@ -101,6 +105,11 @@ class _Words:
             case Arithmetic(operator=operator, left=left, right=right):
                 return f"{inner(left)} {operator} {inner(right)}"
         return operand_text(operand)
+
+
+def _within(constraint: Constraint) -> str | None:
+    unit = UNITS.get(constraint.distance or "")
+    return None if unit is None else f"within {constraint.threshold:g}{unit}".replace(" 1 edits", " 1 edit")
 
 
 def _listed(parts: list[str]) -> str:

@@ -2,17 +2,40 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import graphmend
 from graphmend.graph_schema.errors import GraphmendError
-from graphmend.services.cli import cleaning, graph, rules
+from graphmend.services.cli import cleaning, graph, review, rules
 from graphmend.services.cli.printing import printable
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (cleaning, graph, rules):
+FIRST_COMMANDS = ("demo", "clean", "review", "explain", "undo", "export", "load", "profile", "mine", "rules", "check")
+
+
+class _Commands(TyperGroup):
+    """Lists the commands in the order in which people need them, and cuts neither a summary nor an example."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for command in self.commands.values():
+            text = command.help or ""
+            command.short_help = text.partition("\n\n")[0].partition(". ")[0].removesuffix(".") + "."
+            command.help = text.replace("\n\nExample:", "\n\n\b\nExample:")
+
+    def list_commands(self, ctx: object) -> list[str]:
+        return list(dict.fromkeys([*FIRST_COMMANDS, *self.commands]))
+
+
+app = typer.Typer(
+    cls=_Commands,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for commands in (cleaning, review, graph, rules):
     app.add_typer(commands.app)
 
 
@@ -22,26 +45,36 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _common(
+    context: typer.Context,
     distances: Annotated[
         Path | None, typer.Option(envvar="GRAPHMEND_DISTANCES", help="A Python file whose functions are distances.")
     ] = None,
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Fill the missing values of tables and graphs, with measured confidence and provenance.
 
     Example: graphmend clean data/ --out cleaned/
     """
-    if distances:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+    elif distances:
         from graphmend.rule_miner.distances import register_file
 
         register_file(distances)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Every mistake of a user ends in one message and the status 1."""
     try:
-        app(arguments, prog_name="graphmend")
+        sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "graphmend")
+        message = f"{error.format_message()} See `{command} --help`."
     except (GraphmendError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)
+        message = str(error)
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(1)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from graphmend.services.pipeline import Outcome
 
 LISTED_PROPERTIES = 12
+LISTED_CAUSES = 4
 
 
 def printable(text: str) -> str:
@@ -51,49 +52,27 @@ def _cell(value: object) -> str | None:
 
 
 def print_outcome(outcome: "Outcome", store: str) -> None:
-    from graphmend.services.summary import by_property
+    from graphmend.services.summary import by_property, headline, percent, why_left
 
-    properties = by_property(outcome.decisions, outcome.measures)
-    holes, applied, suggested, skipped, apart = (
-        int(properties[c].sum()) for c in ("holes", "applied", "suggested", "skipped", "apart")
-    )
-    say(*(f"Note: {note}" for note in outcome.notes))
-    if not holes:
-        say("There are no holes to fill.")
+    decisions, properties = outcome.decisions, by_property(outcome.decisions, outcome.measures)
+    say(*(f"Note: {note}" for note in outcome.notes), headline(decisions))
+    if decisions.is_empty():
         return
-    say(f"Of {holes:,} holes, {applied:,} were applied, {suggested:,} suggested and {skipped:,} skipped.", "")
-    most = properties.sort("holes", descending=True, maintain_order=True).head(LISTED_PROPERTIES).to_dicts()
-    rows = [
-        (
-            f"{p['label']}.{p['property']}",
-            p["applied"],
-            p["suggested"],
-            p["skipped"],
-            None if p["accuracy"] is None else f"{p['accuracy']:.0%}",
-        )
-        for p in most
-    ]
+    rows = []
+    for p in properties.head(LISTED_PROPERTIES).to_dicts():
+        accuracy = None if p["accuracy"] is None else percent(p["accuracy"])
+        rows.append((f"{p['label']}.{p['property']}", p["applied"], p["suggested"], p["skipped"], accuracy))
+    say("")
     print_rows(["property", "applied", "suggested", "skipped", "right on hidden cells"], rows)
-    say(*([f"and {len(properties) - len(most)} more properties"] if len(properties) > len(most) else []), "")
-    least = outcome.settings.min_confidence
-    if least == 0:
+    say(*([f"and {len(properties) - len(rows)} more properties"] if len(properties) > len(rows) else []), "")
+    if outcome.settings.min_confidence == 0:
         say("With --min-confidence 0, every estimate was written, however unsure.")
-    elif suggested > apart:
-        say(
-            f"Suggestions below {least:g} confidence were not written. "
-            "Lower --min-confidence, or give numbers a --tolerance."
-        )
-    if apart:
-        say(
-            f"{apart:,} blanks are unlike the known cells and may have no true value. "
-            "--fill COLUMN says that they have."
-        )
-    cell = outcome.decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(
-        0, named=True
-    )
-    where = ["--store", store]
-    say("Next:", "  " + shlex.join(["graphmend", "explain", cell["label"], str(cell["row"]), cell["property"], *where]))
-    say("  " + shlex.join(["graphmend", "undo", *where]))
+    for left in why_left(decisions, outcome.settings.min_confidence).head(LISTED_CAUSES).to_dicts():
+        say(f"{left['holes']:,} left empty: {left['cause']} {left['cure'] or ''}".rstrip())
+    cell = decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
+    commands = [["explain", cell["label"], str(cell["row"]), cell["property"]]]
+    commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
+    say("Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
 
 
 class TerminalProgress(Progress):

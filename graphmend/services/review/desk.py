@@ -1,0 +1,132 @@
+"""The suggestions under review. They are read once and filtered in memory, and each decision goes to the store."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from msgspec import Meta, Struct
+
+from graphmend.graph_schema.decision import REVIEWED, Status
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import Field, ValueType, to_text
+from graphmend.graph_schema.store import Store, reviews
+from graphmend.graph_schema.store.catalog import read_catalog
+from graphmend.graph_schema.store.neighbours import read_neighbours
+from graphmend.graph_schema.store.provenance import read_decisions, read_record
+from graphmend.services.explain import explanation
+from graphmend.services.wording import text_in_words
+
+PAGE_ROWS = 50
+LISTED_RULES = 100
+STATUSES = (Status.SUGGESTED, *REVIEWED)
+EXAMPLES = {
+    ValueType.TEXT: "some text",
+    ValueType.INTEGER: "a whole number, such as 42",
+    ValueType.REAL: "a number, such as 3.5",
+    ValueType.DATE: "a date, such as 2024-03-31",
+    ValueType.DATETIME: "a time, such as 2024-03-31 18:30:00",
+    ValueType.BOOLEAN: "true or false",
+}
+
+
+class Filter(Struct, frozen=True, forbid_unknown_fields=True):
+    status: Status | None = None
+    field: Field | None = None
+    rule: str | None = None
+    least: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """The least confidence. Any value leaves out the blanks that stand apart, which have none."""
+    id: str | None = None
+
+    def tests(self) -> list[pl.Expr]:
+        label, name = self.field or (None, None)
+        equal = {"status": self.status, "label": label, "property": name, "rule": self.rule, "id": self.id}
+        tests = [pl.col(column) == str(wanted) for column, wanted in equal.items() if wanted is not None]
+        return tests if self.least is None else [*tests, pl.col("confidence") >= self.least]
+
+
+class Decision(Struct, frozen=True, forbid_unknown_fields=True):
+    action: Literal["accept", "reject", "reopen"]
+    cells: Filter
+    value: str | None = None
+    """To accept in place of the suggestion."""
+
+
+class Desk:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._schema = read_catalog(store).schema
+        cells = pl.concat([read_decisions(store, self._schema, status=status) for status in STATUSES])
+        self._cells = cells.sort(
+            "confidence", "label", "property", "row", descending=[True, False, False, False], nulls_last=True
+        )
+
+    def counts(self) -> dict[str, int]:
+        return {status.value: int((self._cells["status"] == status.value).sum()) for status in STATUSES}
+
+    def choices(self) -> dict[str, Any]:
+        """What the filters offer."""
+        rules = self._cells["rule"].drop_nulls().value_counts().sort("count", "rule", descending=[True, False])
+        return {
+            "fields": self._cells.select("label", "property").unique().sort("label", "property").rows(),
+            "rules": [(text, text_in_words(text, self._schema)) for text in rules["rule"].head(LISTED_RULES)],
+        }
+
+    def page(self, cells: Filter, offset: int) -> dict[str, Any]:
+        """The page that holds the match at `offset`, or else the last."""
+        found = self._cells.select("id", "label", "property", "row", "value", "status", "confidence", "rule")
+        found = found.filter(True, *cells.tests())
+        start = max(0, min(offset, len(found) - 1)) // PAGE_ROWS * PAGE_ROWS
+        rows = found.slice(start, PAGE_ROWS).drop("rule").to_dicts()
+        return {"total": len(found), "start": start, "cells": rows, "counts": self.counts()}
+
+    def detail(self, cell_id: str) -> dict[str, Any]:
+        found = self._cells.filter(pl.col("id") == cell_id)
+        if found.is_empty():
+            raise InputError("That suggestion is not in this store. Reload the page.")
+        store, schema, explained = self._store, self._schema, explanation(self._store, self._schema, found)
+        cell = explained.imputation
+        linked = read_neighbours(store, schema, cell["label"], cell["row"])
+        return {
+            "cell": cell,
+            "record": _shown(cell["label"], cell["row"], explained.record),
+            "donors": [_shown(*donor, record) for donor, record in explained.donors.items()],
+            "neighbours": [_shown(*node, read_record(store, schema, *node), link) for link, node in linked],
+        }
+
+    def decide(self, decision: Decision) -> dict[str, int]:
+        cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
+        cells = cells.filter((pl.col("status") == Status.SUGGESTED.value) != (decision.action == "reopen"))
+        if decision.action == "accept":
+            value = None if decision.value is None else self._checked(cells, decision.value)
+            return self._note(cells, reviews.accept(store, schema, cells, value))
+        decide = reviews.reject if decision.action == "reject" else reviews.take_back
+        return self._note(cells, decide(store, schema, cells))
+
+    def undo(self) -> dict[str, int]:
+        """Take back the latest decision, however many cells it covered, and in whichever sitting it was made."""
+        cells = self._cells.filter(pl.col("reviewed") == pl.col("reviewed").max())
+        return self._note(cells, reviews.take_back(self._store, self._schema, cells))
+
+    def _checked(self, cells: pl.DataFrame, text: str) -> str:
+        if len(cells) != 1:
+            raise InputError("A value of your own goes into one open cell. Take back its decision first.")
+        field = Field(cells["label"][0], cells["property"][0])
+        value_type = self._schema.type_of(field)
+        values = value_type.from_text(pl.Series([text.strip()]))
+        if values[0] in (None, "") or (value_type is ValueType.REAL and not math.isfinite(values[0])):
+            raise InputError(f"{field} cannot hold {text!r}. Type {EXAMPLES[value_type]}.")
+        return str(to_text(values)[0])
+
+    def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:
+        """A cell that the store refused was changed by someone else, so it is no longer ours to review."""
+        stale = asked.select("id").join(changed, on="id", how="anti")
+        update = changed.select("id", "status", "value", "proposed", "reviewed")
+        cells = self._cells.update(update, on="id", include_nulls=True)
+        self._cells = cells.join(stale, on="id", how="anti", maintain_order="left")
+        return {"changed": len(changed), "stale": len(stale)}
+
+
+def _shown(label: str, row: int, record: dict[str, object], link: str = "") -> dict[str, object]:
+    """Values go as text, since JavaScript would round a long whole number."""
+    values = [(name, None if value is None else str(value)) for name, value in record.items()]
+    return {"label": label, "row": row, "link": link, "values": values}

@@ -1,0 +1,68 @@
+import time
+
+import pytest
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.store import open_store
+from graphmend.services.review.desk import Decision, Desk, Filter
+from tests.support import data
+from tests.support.suggestions import suggest_sizes
+
+LINKS = "MATCH (o:orders {_row: 7})-[r:HAS_CUSTOMER]->(c) RETURN c.customer_id, r._inferred"
+
+
+def find(desk, label, name):
+    return Filter(id=min(desk.page(Filter(field=(label, name)), 0)["cells"], key=lambda cell: cell["row"])["id"])
+
+
+def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
+    source, truth = shop
+    clean = ("clean", source, "--out", tmp_path / "out", "--store", location, "--engine", "rules")
+    cli(*clean, "--min-confidence", 1)
+    with open_store(location) as store:
+        desk = Desk(store)
+        customer = find(desk, "orders", "customer_id")
+        desk.decide(Decision("accept", customer))
+        assert store.run(LINKS) == [(int(truth["orders", 7, "customer_id"]), True)]
+        detail = desk.detail(customer.id)
+        assert detail["donors"]
+        assert {row["label"] for row in detail["neighbours"]} == {"customers", "lines"}
+        desk.undo()
+        assert store.run(LINKS) == []
+        desk.decide(Decision("accept", find(desk, "customers", "mood"), "=merry"))
+        desk.decide(Decision("reject", find(desk, "orders", "town")))
+
+    cli(*clean, "--min-confidence", 0)
+    found = data.imputations(tmp_path / "out")
+    edited = found["customers", 9, "mood"]
+    assert (edited["status"], edited["value"], edited["confidence"]) == ("accepted", "'=merry", "")
+    assert found["orders", 3, "town"]["status"] == "rejected"
+    assert data.read_rows(tmp_path / "out/tables/customers.csv")[8]["mood"] == "=merry"
+    assert data.read_rows(tmp_path / "out/tables/orders.csv")[2]["town"] == ""
+    with open_store(location) as store:
+        assert Desk(store).undo() == {"changed": 1, "stale": 0}
+    cli(*clean)
+    assert data.imputations(tmp_path / "out")["orders", 3, "town"]["status"] == "applied"
+
+
+@pytest.mark.parametrize("value", ["2.6", "many", " ", "9" * 30])
+def test_an_edit_must_fit_the_type(tmp_path, value):
+    with open_store(str(tmp_path / "store"), create=True) as store:
+        suggest_sizes(store, 1)
+        with pytest.raises(InputError, match="Type a whole number"):
+            Desk(store).decide(Decision("accept", Filter(), value))
+        assert Desk(store).counts()["suggested"] == 1
+
+
+def test_a_step_stays_quick_among_100_000_suggestions(tmp_path):
+    with open_store(str(tmp_path / "store"), create=True) as store:
+        suggest_sizes(store, 100_000)
+        desk, started = Desk(store), time.process_time()
+        for _ in range(5):
+            cell = desk.page(Filter("suggested", least=0.5), 20_000)["cells"][0]
+            desk.detail(cell["id"])
+            desk.decide(Decision("accept", Filter(id=cell["id"])))
+        assert (time.process_time() - started) / 5 < 1
+        assert desk.decide(Decision("accept", Filter(least=0.95)))["changed"] == 5_001
+        assert desk.undo()["changed"] == 5_001
+        assert store.run("MATCH (n:things) RETURN count(n.size)") == [(5,)]

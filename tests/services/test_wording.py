@@ -1,0 +1,32 @@
+import pytest
+
+from graphmend.services.wording import reworded, text_in_words
+from tests.support import graphs
+
+SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "FOR (x:t), (y:t) IF x.a = y.a AND x.b = y.b OR edit(x.c, y.c) <= 1 THEN x.d = y.d",
+            "Rows of t with the same a and b, or c within 1 edit have the same d.",
+        ),
+        ('FOR (x:t) IF x.a = "new" THEN x.b = 0', 'In rows of t where a is "new": b is 0.'),
+        ("FOR (x:t) THEN x.a = (x.b + x.c) * 2", "In rows of t: a is (b + c) * 2."),
+        (
+            "FOR (x:t)-[:OF]->(y:u) THEN y.total = sum(x.price * x.count)",
+            "In linked rows of t and u: u.total is the sum of t.price * t.count.",
+        ),
+        ("FOR (x:t)-[:NEXT]->(y:t) THEN x.end = y.start", "In linked rows of t: t #1.end is t #2.start."),
+    ],
+)
+def test_rules_read_as_sentences(text, words):
+    assert text_in_words(text, SCHEMA) == words
+
+
+def test_a_reason_that_goes_on_after_its_rule_is_kept_whole():
+    assert reworded("From the rule FOR (x:t) THEN x.a = 1.", SCHEMA) == "From the rule: In rows of t: a is 1."
+    longer = "From the rule FOR (x:t) THEN x.a = 1. It rests on a filled value."
+    assert reworded(longer, SCHEMA) == longer
