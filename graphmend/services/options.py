@@ -29,6 +29,9 @@ class ColumnOptions(Struct, frozen=True):
                 )
             for field in numbers:
                 config = config.with_column(field, tolerance=tolerance)
+        filled = {field for name in self.fill for field in find_fields(schema, name)}
+        for field in (field for name in self.leave for field in find_fields(schema, name) if field in filled):
+            raise InputError(f"{field} cannot be both filled and left. Name it once.")
         for names, blanks in ((self.fill, "missing"), (self.leave, "meant")):
             for field in (field for name in names for field in find_fields(schema, name)):
                 config = config.with_column(field, blanks=blanks)

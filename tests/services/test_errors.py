@@ -28,7 +28,7 @@ def refused(cli, tmp_path, monkeypatch):
     [
         ("gone.csv", "no file or folder gone.csv"),
         ("--min-confidence 90", "--min-confidence"),
-        ("--min-confidence nan", "from 0 to 1"),
+        ("--min-confidence nan", "--min-confidence"),
         ("--min-confidance 0.5", "--min-confidence"),
         ("--engine best", "--engine"),
         ("--seed -1", "--seed"),

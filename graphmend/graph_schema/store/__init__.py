@@ -20,6 +20,8 @@ def open_store(location: str, *, create: bool = False, read_only: bool = False) 
         return Neo4jStore.connect(location)
     if not create and not Path(location).exists():
         raise StoreError(f"There is no store at {location}. Check --store, or make one with `graphmend load`.")
+    if Path(location).is_dir():
+        raise StoreError(f"{location} is a folder, and a store is a file, such as {Path(location) / 'graph'}.")
     from graphmend.graph_schema.store.embedded import EmbeddedStore
 
     return EmbeddedStore(Path(location), read_only=read_only)

@@ -73,7 +73,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False) or 0)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "graphmend")
-        message = f"{error.format_message()} See `{command} --help`."
+        message = f"{error.format_message()} (See `{command} --help`.)"
     except (GraphmendError, OSError) as error:
         message = str(error)
     print(f"Error: {printable(message)}", file=sys.stderr)
