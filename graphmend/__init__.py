@@ -1,5 +1,32 @@
 """graphmend fills the missing values of knowledge graphs, and of the tables that become them."""
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    from graphmend.graph_schema.errors import GraphmendError
+    from graphmend.services.api.cleaning import clean
+    from graphmend.services.api.estimator import Imputer
+    from graphmend.services.api.result import Result
+
+__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean"]
 __version__ = version("graphmend")
+
+_HOMES = {
+    "GraphmendError": "graph_schema.errors",
+    "clean": "services.api.cleaning",
+    "Imputer": "services.api.estimator",
+    "Result": "services.api.result",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Each name is imported on first use, so that the command line starts quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphmend' has no attribute {name!r}")
+    return getattr(import_module(f"graphmend.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -19,7 +19,7 @@ from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
-from graphmend.loaders.dataset import read_dataset, tables_of
+from graphmend.loaders.dataset import Dataset, read_dataset, tables_of
 from graphmend.loaders.export import export_source
 from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
@@ -45,11 +45,11 @@ class Outcome:
     notes: list[str]
 
 
-def clean(request: CleanRequest, progress: Progress = SILENT) -> Outcome:
+def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset | None = None) -> Outcome:
     """Load, mine, impute and export. The result depends on the input and settings, not on earlier runs."""
     with OutputFolder(request.out, request.location, local_paths(request.sources)) as output:
         with progress.stage("Reading files"):
-            dataset = read_dataset(request.sources, request.config)
+            dataset = dataset or read_dataset(request.sources, request.config)
             config = request.columns.applied_to(request.config, dataset.graph.schema)
         with open_store(request.location, create=True) as store:
             schema, is_reviewed = dataset.graph.schema, find_catalog(store) is not None and has_reviews(store)

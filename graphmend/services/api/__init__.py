@@ -1,0 +1,1 @@
+"""The Python interface: `graphmend.clean` and `graphmend.Imputer`."""

@@ -1,0 +1,96 @@
+"""One table with the rules and models that were learned on it, as plain data that fills the holes of other rows."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ROW, Field, Schema, Table, ValueType, to_text
+from graphmend.graph_schema.snapshot import Positions, Snapshot
+from graphmend.imputer.settings import Settings
+from graphmend.services import stages
+
+LABEL = "table"
+EXACT_IN_A_FLOAT = 2**53
+
+
+class FittedTable:
+    def __init__(self, frame: pl.DataFrame, settings: Settings) -> None:
+        # A column of nothing is text, which any later value can be read as.
+        self._types = {column.name: _type_of(column) if column.count() else ValueType.TEXT for column in frame}
+        self._rows = self._typed(frame.get_columns())
+        self._settings = msgspec.structs.replace(settings, fit_all=True, independent_rows=True)
+        self._config = Config()
+        frozen = self._frozen(self._rows)
+        # Each kind is pinned, since new rows could tip the guess, and the models were fitted for this one.
+        for field, described in frozen.profile.items():
+            self._config = self._config.with_column(field, kind=described.kind, blanks="missing")
+        frozen = replace(frozen, config=self._config)
+        self.rules = stages.mine(frozen, []).rules
+        self._models = stages.impute(frozen, self.rules, self._settings).models
+
+    def fill(self, columns: list[pl.Series]) -> dict[int, tuple[Positions, pl.Series]]:
+        """For the place of each column that has holes: their positions, and a value for each."""
+        holes = {place: np.flatnonzero(c.is_null().to_numpy()) for place, c in enumerate(columns) if c.has_nulls()}
+        if not holes:
+            return {}
+        names, fitted = list(self._types), len(self._rows)
+        asked = {Field(LABEL, names[place]): fitted + at for place, at in holes.items()}
+        frozen = self._frozen(pl.concat([self._rows, self._typed(columns)]), asked)
+        decisions = stages.impute(frozen, self.rules, self._settings, models=self._models).decisions
+        found = {}
+        for place, positions in holes.items():
+            name = names[place]
+            rows = pl.DataFrame({"row": fitted + positions + 1})
+            texts = rows.join(decisions.filter(property=name), on="row", how="left", maintain_order="left")["value"]
+            found[place] = positions, self._restored(self._types[name].from_text(texts), name, columns[place])
+        return found
+
+    def _restored(self, values: pl.Series, name: str, column: pl.Series) -> pl.Series:
+        """Where nothing suggests a value, as for a name that each row has to itself, the typical one stands in."""
+        known, value_type = self._rows[name].drop_nulls().sort(), self._types[name]
+        if known.is_empty():
+            return _zeros(_type_of(column), len(values))
+        typical = known[len(known) // 2] if value_type.is_number or value_type.is_time else known.mode().min()
+        values = values.fill_null(typical)
+        return values.round().cast(pl.Int64) if column.dtype.is_integer() and values.dtype.is_float() else values
+
+    def _typed(self, columns: list[pl.Series]) -> pl.DataFrame:
+        typed = []
+        for (name, value_type), column in zip(self._types.items(), columns, strict=True):
+            values = to_text(column) if value_type is ValueType.TEXT else column.cast(value_type.dtype, strict=False)
+            if values.null_count() > column.null_count():
+                misfit = column.filter(values.is_null()).drop_nulls()[0]
+                raise InputError(f"The column {name} held {value_type} values at fit, and {misfit!r} is none.")
+            if value_type is ValueType.REAL:
+                # Through text, a float32 0.1 stays 0.1. An infinity is no evidence.
+                values = to_text(column).cast(pl.Float64) if column.dtype == pl.Float32 else values
+                values = values.set(values.is_infinite().fill_null(False), None)
+            typed.append(values.alias(name))
+        return pl.DataFrame(typed)
+
+    def _frozen(self, rows: pl.DataFrame, asked: dict[Field, Positions] | None = None) -> stages.Frozen:
+        schema = Schema({LABEL: Table(LABEL, self._types)})
+        snapshot = Snapshot(schema, {LABEL: rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})}, {})
+        if asked is not None:
+            seen = {field: np.setdiff1d(snapshot.holes(field), asked.get(field, [])) for field in schema.fields}
+            snapshot = replace(snapshot, seen=seen)
+        return stages.Frozen(snapshot, [], self._config)
+
+
+def _type_of(column: pl.Series) -> ValueType:
+    """Whole numbers count as real, because pandas makes them so as soon as one is missing."""
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= EXACT_IN_A_FLOAT).any():
+        return ValueType.INTEGER
+    if column.dtype.is_numeric():
+        return ValueType.REAL
+    kinds = (ValueType.BOOLEAN, ValueType.DATE, ValueType.DATETIME)
+    return next((kind for kind in kinds if column.dtype.base_type() == kind.dtype.base_type()), ValueType.TEXT)
+
+
+def _zeros(value_type: ValueType, size: int) -> pl.Series:
+    """For a column that had no value at all at fit, as scikit-learn's own imputers keep one."""
+    return pl.repeat("missing" if value_type is ValueType.TEXT else 0, size, eager=True).cast(value_type.dtype)

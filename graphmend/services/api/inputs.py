@@ -1,0 +1,88 @@
+"""Each kind of thing that `graphmend.clean` takes: how it becomes a dataset, and how it is given back."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ROW
+from graphmend.loaders import memory
+from graphmend.loaders.dataset import Dataset, read_dataset
+from graphmend.loaders.names import property_names
+from graphmend.services.api.columns import originals, to_polars, with_values
+
+Frame = pd.DataFrame | pl.DataFrame
+Frames = dict[str, pl.DataFrame]
+ONLY_TABLE = "table"
+
+
+@dataclass(frozen=True)
+class Input:
+    dataset: Dataset
+    give_back: Callable[[Frames], tuple[Any, dict[str, Frame]]]
+    """From the graph's frames by label: the data in the form in which it came, and its tables by name."""
+
+
+def locations_in(data: object) -> list[str]:
+    """The files, folders or database URLs that `data` names, if that is what it is."""
+    items: Any = data if isinstance(data, list | tuple) else [data]
+    return [os.fspath(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
+
+
+def take(data: object, config: Config) -> Input:
+    if locations := locations_in(data):
+        return Input(read_dataset(locations, config), lambda frames: (_as_pandas(frames),) * 2)
+    if isinstance(data, nx.Graph):
+        graph = memory.dataset_from_networkx(data, config)
+        return Input(graph, lambda frames: (memory.filled_networkx(data, graph, frames), _as_pandas(frames)))
+    tables = {ONLY_TABLE: data} if isinstance(data, Frame) else data
+    if not isinstance(tables, Mapping) or not all(isinstance(table, Frame) for table in tables.values()):
+        raise InputError(
+            f"This {type(data).__name__} cannot be cleaned. "
+            "Give paths, a pandas or polars DataFrame, a dict of DataFrames, or a networkx graph."
+        )
+    before = {str(name): _as_polars(table) for name, table in tables.items()}
+    dataset = memory.dataset_from_frames(before, config)
+
+    def give_back(frames: Frames) -> tuple[Any, dict[str, Frame]]:
+        after = memory.filled_frames(dataset, frames)
+        filled = {name: _filled(tables[name], before[str(name)], new) for name, new in zip(tables, after, strict=True)}
+        return filled[ONLY_TABLE] if isinstance(data, Frame) else filled, filled
+
+    return Input(dataset, give_back)
+
+
+def _as_pandas(frames: Frames) -> dict[str, Frame]:
+    """In pandas' nullable types, so that whole numbers with a hole among them stay whole."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    return {label: f.sort(ROW).drop(ROW).to_pandas(types_mapper=nullable.get) for label, f in frames.items()}
+
+
+def _as_polars(table: Frame) -> pl.DataFrame:
+    """A named index without holes comes along after the columns, since it is often the key that others link to."""
+    if isinstance(table, pl.DataFrame):
+        return table
+    levels = (table.index.get_level_values(place) for place in range(table.index.nlevels))
+    index = [(level.name, level.to_series()) for level in levels if level.name is not None and not level.hasnans]
+    columns = [*table.items(), *((name, level) for name, level in index if name not in table.columns)]
+    names = property_names([str(name) for name, _ in columns])
+    return pl.DataFrame([to_polars(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)])
+
+
+def _filled(table: Frame, before: pl.DataFrame, after: pl.DataFrame) -> Frame:
+    if isinstance(table, pl.DataFrame):
+        return after
+    filled = table.copy()
+    for place, (_, column) in enumerate(table.items()):
+        positions = after[:, place].ne_missing(before[:, place]).arg_true().cast(pl.Int64).to_numpy()
+        if len(positions):
+            values = after[:, place].gather(positions)
+            filled.isetitem(place, with_values(column, positions, values, originals(column)))  # type: ignore[arg-type]
+    return filled

@@ -1,0 +1,80 @@
+"""What `graphmend.clean` gives."""
+
+import html
+from typing import Any
+
+import polars as pl
+
+from graphmend.graph_schema.rule import RuleRecord
+from graphmend.graph_schema.schema import ROW, Field, to_text
+from graphmend.graph_schema.store.rules import rule_table
+from graphmend.loaders.dataset import tables_of
+from graphmend.services.api.inputs import Frame, Frames, Input
+from graphmend.services.explain import Explanation, find_cell
+from graphmend.services.summary import headline
+from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
+
+
+class Result:
+    """The filled data, and how each value came about. Its frames are polars if the input's were, and else pandas."""
+
+    data: Any
+    """A filled copy of the input: a frame, a dict of frames or a graph. For files, it is `tables`."""
+    tables: dict[str, Frame]
+    """The filled tables by name. A single frame is called "table"."""
+    imputations: Frame
+    """A row for each hole, with the columns of imputations.csv."""
+    rules: Frame
+    """The rules, the most useful first."""
+    notes: list[str]
+    """Whatever about the reading of the data might surprise its owner."""
+    report: str
+    """The HTML of report.html."""
+
+    def __init__(
+        self,
+        taken: Input,
+        frames: Frames,
+        decisions: pl.DataFrame,
+        rules: list[RuleRecord],
+        notes: list[str],
+        report: str,
+    ) -> None:
+        self._schema, self._frames, self._decisions = taken.dataset.graph.schema, frames, decisions
+        self.data, self.tables = taken.give_back(frames)
+        self.notes, self.report = notes, report
+        listed = spelled(decisions, tables_of(taken.dataset.sources), ["value"]).select(IMPUTATION_COLUMNS)
+        ranked = rule_table(rules).select("id", "text", "support", "violations", "confidence")
+        is_polars = all(isinstance(table, pl.DataFrame) for table in self.tables.values())
+        self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
+
+    def explain(self, table: str, row: int, column: str) -> Explanation:
+        """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row."""
+
+        def read(field: Field) -> pl.DataFrame:
+            return self._decisions.filter(label=field.label, property=field.name, row=row)
+
+        cell = find_cell(self._schema, table, row, column, read).row(0, named=True)
+        donors = {donor: self._record(*donor) for name in cell["donors"] or () for donor in self._named(name)}
+        return Explanation.of(self._schema, cell, self._record(cell["label"], row), donors)
+
+    def __repr__(self) -> str:
+        return f"<graphmend.Result: {headline(self._decisions)}>"
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""
+        frame = 'sandbox title="graphmend report" style="width: 100%; height: 40rem; border: 0"'
+        page = self.report + "<style>nav { display: none; }</style>"  # its links would lead to the notebook's address
+        return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
+
+    def _record(self, label: str, row: int) -> dict[str, object]:
+        return self._frames[label].filter(pl.col(ROW) == row).drop(ROW).row(0, named=True)
+
+    def _named(self, donor: str) -> list[tuple[str, int]]:
+        """A donor is stored as its label and key, as in "Customer 17"."""
+        return [
+            (label, row)
+            for label, frame in self._frames.items()
+            if donor.startswith(f"{label} ")
+            for row in frame[ROW].filter(to_text(frame[self._schema.tables[label].identity]) == donor[len(label) + 1 :])
+        ]

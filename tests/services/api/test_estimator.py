@@ -1,0 +1,68 @@
+import pickle
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.impute import SimpleImputer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import graphmend
+from tests.support.frames import mixed_frame, punched
+
+
+@parametrize_with_checks([graphmend.Imputer(engine="rules")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return mixed_frame().rename(columns=str)
+
+
+@pytest.fixture(scope="module")
+def fitted(whole):
+    return graphmend.Imputer(engine="rules").fit(whole)
+
+
+def test_columns_that_were_complete_are_filled_without_fitting_again(whole, fitted, monkeypatch):
+    monkeypatch.setattr(lightgbm, "train", lambda *_, **__: pytest.fail("a model was fitted in transform"))
+    holed = punched(whole)
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fitted)).transform(holed), whole, check_exact=True)
+    pd.testing.assert_frame_equal(holed, punched(whole))
+
+
+def test_unseen_categories_stay_and_even_an_empty_row_is_filled(whole, fitted):
+    new = whole.iloc[[1, 2]].reset_index(drop=True).reindex(range(3))
+    new.loc[0, ["group", "small"]] = "unseen", None
+    filled = fitted.transform(new)
+    assert filled.loc[0, ["group", "small"]].tolist() == ["unseen", 3]
+    assert not filled.isna().any(axis=None)
+    assert fitted.transform(whole.iloc[[2]].assign(group=np.nan))["group"].tolist() == ["g2"]
+    with pytest.raises(ValueError, match="small held real values at fit, and 'many'"):
+        fitted.transform(new.assign(small="many"))
+
+
+def test_it_beats_the_mean_on_new_rows_and_each_row_stands_alone():
+    random = np.random.default_rng(0)
+    train, truth = np.split(random.permutation(load_iris().data), [100])
+    new = np.where(random.random(truth.shape) < 0.2, np.nan, truth)
+    imputer = clone(graphmend.Imputer(engine="rules")).fit(train)
+    ours, means = imputer.transform(new), SimpleImputer().fit(train).transform(new)
+    assert np.abs(ours - truth).sum() < 0.5 * np.abs(means - truth).sum()
+    np.testing.assert_array_equal(imputer.transform(new[:9:-1]), ours[:9:-1])
+
+
+def test_no_column_is_dropped_and_the_output_can_be_set():
+    frame = pd.DataFrame({"name": [*(f"n{n}" for n in range(59)), None], "none": np.nan, "size": range(60)})
+    imputer = graphmend.Imputer(engine="rules").set_output(transform="polars")
+    filled = imputer.fit_transform(frame)
+    assert filled.columns == imputer.get_feature_names_out().tolist() == ["name", "none", "size"]
+    assert filled.null_count().row(0) == (0, 0, 0)
+    holed = pl.DataFrame({"name": ["n1", None], "none": [None, 2.5], "size": [None, 3]})
+    assert imputer.transform(holed).schema == holed.schema
+    assert imputer.transform(holed).null_count().row(0) == (0, 0, 0)
