@@ -10,6 +10,8 @@ ROW = "_row"
 """The property that holds an element's place in its file, from 1. It identifies the element within its label."""
 IMPUTED = "_imputed"
 INFERRED = "_inferred"
+GUEST_KEY = "_graphmend_id"
+"""The key of a guest table that has none. An element holds it only once graphmend has changed that element."""
 
 OWN_LABELS = ("Imputation", "GddRule", "CleaningRun", "GraphmendStore", "GraphmendSource", "GraphmendModel")
 OWN_TYPES = ("HAS_IMPUTATION", "BY_RULE", "IN_RUN", "FROM_EVIDENCE")
@@ -96,6 +98,22 @@ class Relationship(Struct, frozen=True):
     end: str
 
 
+class Step(Struct, frozen=True):
+    """The relationships that a guest table presents as a foreign-key column."""
+
+    type: str
+    incoming: bool = False
+
+
+class GuestLayout(Struct, frozen=True):
+    """Where a table's rows and columns are in a graph that graphmend did not load."""
+
+    label_sets: tuple[tuple[str, ...], ...]
+    """The nodes that have exactly one of these sets of labels are its rows."""
+    cypher_types: dict[str, str]
+    steps: dict[str, Step] = {}
+
+
 class Table(Struct, frozen=True):
     """The nodes of one label, or the relationships of one type between two labels."""
 
@@ -105,6 +123,7 @@ class Table(Struct, frozen=True):
     relationship: Relationship | None = None
     unread_rows: tuple[int, ...] = ()
     """Rows that did not fit the columns of their file. They keep their place, and have no values and no holes."""
+    guest: GuestLayout | None = None
 
     @property
     def identity(self) -> str:
@@ -124,6 +143,11 @@ class Table(Struct, frozen=True):
 class Schema(Struct, frozen=True):
     tables: dict[str, Table]
     foreign_keys: tuple[Link, ...] = ()
+
+    @property
+    def is_guest(self) -> bool:
+        """Whether this describes a graph that graphmend did not load."""
+        return any(table.guest for table in self.tables.values())
 
     @property
     def links(self) -> tuple[Link, ...]:

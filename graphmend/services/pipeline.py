@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -45,39 +46,55 @@ class Outcome:
     notes: list[str]
 
 
+class Prepared(NamedTuple):
+    """What a run reads from the store before it starts."""
+
+    frozen: stages.Frozen
+    rules: list[RuleRecord]
+    models: Models | None
+    """Those to reuse."""
+
+
 def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset | None = None) -> Outcome:
     """Load, mine, impute and export. The result depends on the input and settings, not on earlier runs."""
     with OutputFolder(request.out, request.location, local_paths(request.sources)) as output:
         with progress.stage("Reading files"):
             dataset = dataset or read_dataset(request.sources, request.config)
-            config = request.columns.applied_to(request.config, dataset.graph.schema)
         with open_store(request.location, create=True) as store:
-            schema, is_reviewed = dataset.graph.schema, find_catalog(store) is not None and has_reviews(store)
-            # The store in the output folder is a result like the files, until people have put work into it.
-            replace = request.replace or not (request.store or is_reviewed)
-            rules, models = stored_learning(store) if request.reuse else ([], None)
-            if models is not None:  # refuse them while the store still holds what they fit
-                Imputing(stages.Frozen(dataset.graph, [], config).context(rules, request.settings, models))
-            if not stages.load(store, dataset, config, replace=replace, progress=progress):
-                for run in reversed(live_runs(store)):
-                    undo_run(store, schema, run)
-            frozen = stages.freeze(store, config, progress)
-            if request.reuse:
-                save_rules(store, rules := mining.remeasured(frozen.graph, rules))
-            else:
+            frozen, rules, models = prepare_clean(store, request, dataset, progress)
+            if not request.reuse:
                 rules = mine(store, frozen, progress=progress).rules
             outcome = impute(store, frozen, rules, request.settings, progress, dataset.notes, models)
             with progress.stage("Exporting"):
-                files = exported_tables(store, schema, dataset.sources)
-                imputations = spelled(
-                    credited(read_decisions(store, schema)) if is_reviewed else outcome.decisions,
-                    tables_of(dataset.sources),
-                    ["value"],
-                )
-                files["imputations.csv"] = imputations_csv(imputations)
-                files["report.html"] = render_report(outcome).encode()
-                output.write(files)
+                output.write(cleaned_files(store, outcome, dataset.sources))
     return outcome
+
+
+def prepare_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Prepared:
+    config = request.columns.applied_to(request.config, dataset.graph.schema)
+    is_reviewed = find_catalog(store) is not None and has_reviews(store)
+    # The store in the output folder is a result like the files, until people have put work into it.
+    replace = request.replace or not (request.store or is_reviewed)
+    rules, models = stored_learning(store) if request.reuse else ([], None)
+    if models is not None:  # refuse them while the store still holds what they fit
+        Imputing(stages.Frozen(dataset.graph, [], config).context(rules, request.settings, models))
+    if not stages.load(store, dataset, config, replace=replace, progress=progress):
+        for run in reversed(live_runs(store)):
+            undo_run(store, dataset.graph.schema, run)
+    frozen = stages.freeze(store, config, progress)
+    if not request.reuse:
+        return Prepared(frozen, read_rules(store), None)
+    save_rules(store, rules := mining.remeasured(frozen.graph, rules))
+    return Prepared(frozen, rules, models)
+
+
+def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
+    schema = outcome.frozen.snapshot.schema
+    decisions = credited(read_decisions(store, schema)) if has_reviews(store) else outcome.decisions
+    return exported_tables(store, schema, sources) | {
+        "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
+        "report.html": render_report(outcome).encode(),
+    }
 
 
 def mine(
@@ -110,6 +127,10 @@ def stored_learning(store: Store) -> tuple[list[RuleRecord], Models]:
 
 
 def export(store: Store, out: Path) -> list[str]:
+    if read_catalog(store).schema.is_guest:
+        raise StoreError(
+            f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
+        )
     with OutputFolder(out, store.location) as output:
         files = exported_tables(store, read_catalog(store).schema, stored_sources(store))
         output.write(files)

@@ -14,8 +14,10 @@ from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import create_graph, find_catalog, read_catalog, save_config
+from graphmend.graph_schema.store.guest.decisions import as_guest
+from graphmend.graph_schema.store.guest.history import tidy
 from graphmend.graph_schema.store.models import save_models
-from graphmend.graph_schema.store.patterns import count_matches
+from graphmend.graph_schema.store.patterns import count_in_snapshot, count_matches
 from graphmend.graph_schema.store.provenance import Run, write_decisions
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.graph_schema.store.snapshots import read_snapshot, with_seen_holes
@@ -28,7 +30,9 @@ from graphmend.rule_miner import mining
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import frequent_shapes
 from graphmend.rule_miner.search.context import MiningOptions, Search
+from graphmend.services.options import ColumnOptions
 from graphmend.services.progress import SILENT, Progress
+from graphmend.services.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -89,16 +93,25 @@ def load(store: Store, dataset: Dataset, config: Config, *, replace: bool = Fals
 
 
 def freeze(
-    store: Store, config: Config | None = None, progress: Progress = SILENT, *, only_new: bool = False
+    store: Store,
+    config: Config | None = None,
+    progress: Progress = SILENT,
+    columns: ColumnOptions | None = None,
+    scope: Scope | None = None,
+    *,
+    only_new: bool = False,
 ) -> Frozen:
     """Without a `config`, the one that the graph was loaded with applies. `only_new` leaves out earlier runs' holes."""
     with progress.stage("Reading the graph"):
         catalog = read_catalog(store)
-        config = config or catalog.config
-        config.check_names(catalog.schema)
-        shapes = frequent_shapes(catalog.schema, partial(count_matches, store, catalog.schema))
-        snapshot = read_snapshot(store, catalog.schema)
-        return Frozen(with_seen_holes(store, snapshot) if only_new else snapshot, shapes, config)
+        schema, config = catalog.schema, config or catalog.config
+        config.check_names(schema)
+        config = columns.applied_to(config, schema) if columns else config
+        snapshot = (scope or Scope()).narrowed(read_snapshot(store, schema), config)
+        count = partial(count_in_snapshot, snapshot) if schema.is_guest else partial(count_matches, store, schema)
+        return Frozen(
+            with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config
+        )
 
 
 def mine(
@@ -122,7 +135,21 @@ def impute(
         return imputing.run(advance)
 
 
-def write(store: Store, frozen: Frozen, imputed: Imputed, run: Run, progress: Progress = SILENT) -> None:
-    with progress.stage("Writing"):
-        write_decisions(store, frozen.snapshot.schema, run, imputed.decisions)
+def write(
+    store: Store,
+    frozen: Frozen,
+    imputed: Imputed,
+    run: Run,
+    progress: Progress = SILENT,
+    *,
+    apply: bool = False,
+    link: bool = False,
+) -> None:
+    """A graph that graphmend did not load gets values only with `apply`, and evidence links only with `link`."""
+    with progress.stage("Writing") as advance:
+        snapshot, decisions = frozen.snapshot, imputed.decisions
+        if snapshot.schema.is_guest:
+            tidy(store, snapshot)
+            decisions = as_guest(snapshot, decisions, apply=apply)
+        write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
         save_models(store, imputed.models)

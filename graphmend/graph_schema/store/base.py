@@ -9,12 +9,14 @@ from typing import Any, Self, TypeVar
 
 import polars as pl
 
+from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import Link, Schema, Table
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store.dialect import Dialect
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
+FORMAT = 1
 
 
 class Store(ABC):
@@ -22,6 +24,8 @@ class Store(ABC):
     dialect: Dialect
     batch_rows: int
     """How many cells one transaction should write."""
+    is_shared = False
+    """Whether other programs can keep a graph of their own in it."""
     keeps_types = True
     """Whether the `key` and `value` of an `Imputation` have their own types, or are text."""
 
@@ -79,6 +83,11 @@ class Store(ABC):
     @abstractmethod
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         """Store decisions, which have an `id` too, as `Imputation` nodes with their relationships."""
+
+
+def check_format(store: Store, stored: int) -> None:
+    if stored > FORMAT:
+        raise StoreError(f"{store.location} has format {stored}, from a later graphmend. Upgrade graphmend.")
 
 
 def link_matches(dialect: Dialect, schema: Schema, link: Link) -> str:

@@ -9,9 +9,9 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import OWN_LABELS, Schema
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.base import FORMAT, Store, check_format
+from graphmend.graph_schema.store.guest.survey import survey
 
-FORMAT = 1
 PART_BYTES = 200_000
 
 
@@ -38,15 +38,17 @@ def find_catalog(store: Store) -> Catalog | None:
         return None
     statement = "MATCH (s:GraphmendStore {id: 'store'}) RETURN s.format, s.schema, s.config, s.digest"
     for stored_format, schema, config, digest in store.run(statement):
-        if stored_format > FORMAT:
-            raise StoreError(f"{store.location} has format {stored_format}, from a later graphmend. Upgrade graphmend.")
+        check_format(store, stored_format)
         return Catalog(msgspec.json.decode(schema, type=Schema), msgspec.json.decode(config, type=Config), digest)
     return None
 
 
 def read_catalog(store: Store) -> Catalog:
+    """A graph that graphmend did not load is described as it is now, which takes a pass over all of it."""
     if catalog := find_catalog(store):
         return catalog
+    if store.is_shared and (schema := survey(store)).tables:
+        return Catalog(schema, Config(), digest="")
     raise StoreError(f"Nothing is loaded in {store.location}. Run `graphmend load` first.")
 
 

@@ -7,6 +7,9 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.rule import Value
 from graphmend.graph_schema.schema import ROW, Link, Schema, Table
 
+LOCK = "SET n._graphmend_lock = 1 REMOVE n._graphmend_lock"
+"""On Neo4j only a real write takes a lock, and only a later statement sees what the lock's last holder did."""
+
 
 @dataclass(frozen=True)
 class Dialect:

@@ -5,16 +5,24 @@ A cell has at most one `Imputation`, whose id names the cell. So a batch that is
 
 import datetime as dt
 import secrets
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import polars as pl
 
 from graphmend import __version__
 from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import IMPUTED, INFERRED, ROW, Field, Link, Schema, to_text
+from graphmend.graph_schema.schema import ROW, Field, Schema, to_text
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.cells import Cells
+from graphmend.graph_schema.store.guest.cells import guest_cells
+from graphmend.graph_schema.store.guest.presence import move_in
+
+GUEST_BATCH_ROWS = 1_000
+"""The graph's owner waits for the locks of a batch."""
 
 
 @dataclass(frozen=True)
@@ -36,73 +44,77 @@ class Undone:
     changed_since: int
 
 
-def write_decisions(store: Store, schema: Schema, run: Run, decisions: pl.DataFrame) -> None:
-    """Write each applied value, its tag and its provenance in one transaction, and only where the cell is empty."""
-    store.run(
-        "MERGE (r:CleaningRun {id: $id}) "
-        "SET r.started = $started, r.settings = $settings, r.version = $version, r.undone = false",
-        **vars(run),
-        version=__version__,
+def write_decisions(
+    store: Store,
+    schema: Schema,
+    run: Run,
+    decisions: pl.DataFrame,
+    *,
+    link: bool = False,
+    on_batch: Callable[[], None] = lambda: None,
+) -> None:
+    """Write each applied value, its tag and its provenance in one transaction, and only where the cell is empty.
+
+    A guest's nodes get relationships to their imputations only with `link`.
+    """
+    move_in(store)
+    facts = {**vars(run), "version": __version__, "undone": False}
+    if schema.is_guest:  # the owner's schema moves on, and the run's cells must still be found
+        facts["schema"] = msgspec.json.encode(schema).decode()
+    assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")
+    store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
+    cells = decisions.with_columns(id=cell_id(schema)).unique("id", keep="first").sort("label", "property", "row")
+    located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
+    for batch in pl.concat(located).iter_slices(_batch_rows(store, schema)) if located else ():
+        store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
+        on_batch()
+
+
+def cell_id(schema: Schema) -> pl.Expr:
+    """The lengths keep the id unambiguous whatever the names hold. A guest's rows are renumbered by each run."""
+    names = (pl.col("label").str.len_chars(), "label", "property")
+    if schema.is_guest:
+        return pl.concat_str(pl.col("key").str.len_chars(), "key", *names, separator=":")
+    return pl.concat_str("row", *names, separator=":")
+
+
+def by_field(store: Store, schema: Schema, cells: pl.DataFrame) -> Iterator[tuple[Cells, pl.DataFrame]]:
+    for (label, name), part in cells.group_by("label", "property", maintain_order=True):
+        yield (guest_cells if schema.is_guest else Cells)(store, schema, Field(label, name)), part
+
+
+def _batch_rows(store: Store, schema: Schema) -> int:
+    return min(store.batch_rows, GUEST_BATCH_ROWS) if schema.is_guest else store.batch_rows
+
+
+def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, link: bool) -> None:
+    empty = pl.concat(of.empty(of.hold(cells)) for of, cells in by_field(store, schema, batch))
+    # When a batch comes twice, a value that its owner removed in between must not come back.
+    decided = store.each(
+        empty.select("id"),
+        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) WHERE r.id = $run OR i.status = $rejected RETURN id",
+        run=run,
+        rejected=Status.REJECTED.value,
     )
-    # The length keeps the id unambiguous whatever the names hold.
-    cell = pl.concat_str("row", pl.col("label").str.len_chars(), "label", "property", separator=":")
-    cells = decisions.with_columns(id=cell).unique("id", keep="first").sort("label", "property", "row")
-    for batch in cells.iter_slices(store.batch_rows):
-        store.atomically(partial(_write_batch, store, schema, run.id, batch))
-
-
-def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame) -> None:
-    written = pl.concat([lock_empty(store, schema, field, cells) for field, cells in by_field(batch)])
-    for field, cells in by_field(written.filter(status=Status.APPLIED)):
-        set_values(store, schema, field, cells)
-    _forget(store, written)
-    store.add_imputations(schema, run, written)
-
-
-def by_field(cells: pl.DataFrame) -> list[tuple[Field, pl.DataFrame]]:
-    return [(Field(*names), part) for names, part in cells.group_by("label", "property", maintain_order=True)]
-
-
-def lock_empty(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
-    """Lock the cells until the transaction ends, and give those that are still empty."""
-    table, value = schema.tables[field.label], f"n.{store.dialect.name(field.name)}"
-    match = f"MATCH {store.dialect.elements(table, row='row')}"
-    store.lock(table, cells["row"])
-    [(rows,)] = store.each(cells.select("row"), f"{match} WHERE {value} IS NULL RETURN collect(row)") or [([],)]
-    return cells.filter(pl.col("row").is_in(rows or []))
-
-
-def set_values(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> None:
-    """Write the values of cells that `lock_empty` gave, with their tags and the links that they make."""
-    dialect, tags, typed = store.dialect, f"n.{IMPUTED}", _typed(schema, field, cells)
-    match = f"MATCH {dialect.elements(schema.tables[field.label], row='row')}"
-    tagged = dialect.append.format(list=dialect.keep.format(list=tags, test="item <> name"), item="name")
-    store.each(typed, f"{match} SET n.{dialect.name(field.name)} = value, {tags} = {tagged}")
-    for link in schema.links_through(field):
-        _relate(store, schema, link, typed.select("row"))
-
-
-def _relate(store: Store, schema: Schema, link: Link, rows: pl.DataFrame) -> None:
-    dialect, quote = store.dialect, store.dialect.name
-    source, target = schema.tables[link.source], schema.tables[link.target]
-    keys = " AND ".join(f"m.{quote(k)} = n.{quote(c)}" for c, k in zip(link.columns, link.target_columns, strict=True))
-    store.each(
-        rows,
-        f"MATCH {dialect.elements(source, row='row')} WHERE NOT EXISTS {{ MATCH (n)-[:{quote(link.type)}]->() }} "
-        f"MATCH {dialect.elements(target, 'm')} WHERE {keys} WITH n, min(m.{ROW}) AS first "
-        f"MATCH {dialect.elements(target, 'parent', 'first')} "
-        f"CREATE (n)-[:{quote(link.type)} {{{INFERRED}: true}}]->(parent)",
-    )
+    empty = empty.filter(~pl.col("id").is_in([id for (id,) in decided]))
+    parts = [empty.filter(pl.col("status") != Status.APPLIED)]
+    parts += [of.fill(cells) for of, cells in by_field(store, schema, empty.filter(status=Status.APPLIED))]
+    written = pl.concat(parts)
+    forget(store, written)
+    store.add_imputations(schema, run, written.drop("place"))
+    for of, cells in by_field(store, schema, written) if schema.is_guest else ():
+        of.complete_provenance(cells, link=link)
 
 
 def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFrame:
     """Read the imputations whose properties, or whose `run`, are as wanted. `rule` holds the rule's text."""
     tests = [f"{'run.id' if name == 'run' else f'i.{name}'} = ${name}" for name in wanted]
     stored = [name for name in DECISIONS if name not in ("rule", "donors")]
+    returned = ["i.text" if name == "value" and schema.is_guest else f"i.{name}" for name in stored]
     rows = store.run(
         f"MATCH (i:Imputation)-[:IN_RUN]->(run:CleaningRun) WHERE {' AND '.join(tests) or 'true'} "
         f"OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule) "
-        f"RETURN {', '.join(f'i.{name}' for name in stored)}, r.text, i.donors, i.id, run.id, i.reviewed, i.proposed",
+        f"RETURN {', '.join(returned)}, r.text, i.donors, i.id, run.id, i.reviewed, i.proposed",
         **{name: str(value) if isinstance(value, str) else value for name, value in wanted.items()},
     )
     dtypes = {name: DECISIONS[name] for name in (*stored, "rule")}
@@ -157,39 +169,40 @@ def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
     run = run or runs[-1]
     if run not in runs:
         raise InputError(f"There is no run {run!r} to undo. These can be undone: {', '.join(runs)}.")
+    schema = schema_of_run(store, run) if schema.is_guest else schema
     decisions = read_decisions(store, schema, run=run).filter(~pl.col("status").is_in(REVIEWED))
-    batches = decisions.iter_slices(store.batch_rows)
-    removed = sum(store.atomically(partial(_undo_batch, store, schema, batch)) for batch in batches)
+    removed = take_back(store, schema, decisions)
     store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
     return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
 
 
-def _undo_batch(store: Store, schema: Schema, batch: pl.DataFrame) -> int:
-    applied = by_field(batch.filter(status=Status.APPLIED))
-    removed = sum(clear_values(store, schema, field, cells) for field, cells in applied)
-    _forget(store, batch)
-    return removed
+def schema_of_run(store: Store, run: str) -> Schema:
+    """The graph as a guest's run saw it."""
+    [(text,)] = store.run("MATCH (r:CleaningRun {id: $id}) RETURN r.schema", id=run)
+    return msgspec.json.decode(text, type=Schema)
 
 
-def clear_values(store: Store, schema: Schema, field: Field, cells: pl.DataFrame) -> int:
-    """Reverse `set_values`, and count the values that were removed. One that someone has changed since stays."""
-    dialect, table = store.dialect, schema.tables[field.label]
-    value, rows = f"n.{dialect.name(field.name)}", cells.select("row", name="property")
-    match = f"MATCH {dialect.elements(table, row='row')}"
-    store.lock(table, cells["row"])
-    clear = f"{match} WHERE {value} = value SET {value} = NULL RETURN count(*)"
-    removed: int = sum(count for (count,) in store.each(_typed(schema, field, cells), clear))
-    others = dialect.keep.format(list=f"n.{IMPUTED}", test="item <> name")
-    store.each(rows, f"{match} SET n.{IMPUTED} = {others}")
-    store.each(rows, f"{match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
-    for link in schema.links_through(field):
-        store.each(rows, f"{match}-[r:{dialect.name(link.type)}]->() WHERE r.{INFERRED} DELETE r")
-    return removed
+def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:
+    """Remove stored decisions, and those of their values that nobody has changed. Count those values."""
+
+    def undo(of: Cells, cells: pl.DataFrame) -> int:
+        held = of.hold(cells)
+        # Someone may have reviewed a cell, or a later run replaced it, since the decisions were read.
+        still = store.each(
+            cells.select("id", "run", "status"),
+            "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) WHERE r.id = run AND i.status = status RETURN id",
+        )
+        is_ours = pl.col("id").is_in([id for (id,) in still])
+        removed = of.clear(held.filter(is_ours, status=Status.APPLIED))
+        forget(store, cells.filter(is_ours))
+        return removed
+
+    return sum(
+        store.atomically(partial(undo, of, batch))
+        for of, cells in by_field(store, schema, decisions)
+        for batch in of.locate(cells).iter_slices(_batch_rows(store, schema))
+    )
 
 
-def _forget(store: Store, cells: pl.DataFrame) -> None:
-    store.each(cells.select("id"), "MATCH (i:Imputation {id: id}) DETACH DELETE i")
-
-
-def _typed(schema: Schema, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.select("row", name="property", value=schema.type_of(field).from_text(cells["value"]))
+def forget(store: Store, cells: pl.DataFrame) -> None:
+    store.each(cells.select("id").unique(), "MATCH (i:Imputation {id: id}) DETACH DELETE i")

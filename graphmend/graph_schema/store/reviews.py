@@ -11,9 +11,10 @@ from functools import partial
 import polars as pl
 
 from graphmend.graph_schema.decision import REVIEWED, Status
-from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.schema import Schema
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.provenance import by_field, clear_values, lock_empty, set_values
+from graphmend.graph_schema.store.cells import Cells
+from graphmend.graph_schema.store.provenance import by_field, schema_of_run
 
 NONE = pl.lit(None, pl.String)
 
@@ -21,11 +22,10 @@ NONE = pl.lit(None, pl.String)
 def accept(store: Store, schema: Schema, cells: pl.DataFrame, value: str | None = None) -> pl.DataFrame:
     """Write the suggestions, or `value` in their place, where the cell is still empty."""
 
-    def change(field: Field, empty: pl.DataFrame) -> pl.DataFrame:
+    def change(of: Cells, empty: pl.DataFrame) -> pl.DataFrame:
         if value is not None:
             empty = empty.with_columns(value=pl.lit(value), proposed=pl.when(pl.col("value") != value).then("value"))
-        set_values(store, schema, field, empty)
-        return empty
+        return of.fill(empty)
 
     return _decide(store, schema, cells, Status.ACCEPTED, change)
 
@@ -37,10 +37,10 @@ def reject(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
 def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
     """Make them suggestions again. An accepted value that someone has changed since stays in its cell."""
 
-    def reopen(field: Field, part: pl.DataFrame) -> pl.DataFrame:
-        store.lock(schema.tables[field.label], part["row"])
+    def reopen(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
+        held = of.hold(part)
         part = _as_stored(store, part)
-        clear_values(store, schema, field, part.filter(status=Status.ACCEPTED))
+        of.clear(held.filter(pl.col("id").is_in(part["id"].implode()), status=Status.ACCEPTED))
         suggested = {"status": pl.lit(Status.SUGGESTED.value), "value": pl.coalesce("proposed", "value")}
         return part.with_columns(**suggested, proposed=NONE, reviewed=NONE)
 
@@ -56,31 +56,37 @@ def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-Change = Callable[[Field, pl.DataFrame], pl.DataFrame]
+Change = Callable[[Cells, pl.DataFrame], pl.DataFrame]
 
 
 def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, change: Change) -> pl.DataFrame:
     now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
 
-    def decide(field: Field, part: pl.DataFrame) -> pl.DataFrame:
-        empty = _as_stored(store, lock_empty(store, schema, field, part))
-        return change(field, empty).with_columns(status=pl.lit(status.value), reviewed=pl.lit(now))
+    def decide(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
+        empty = _as_stored(store, of.empty(of.hold(part)))
+        return change(of, empty).with_columns(status=pl.lit(status.value), reviewed=pl.lit(now))
 
     return _in_batches(store, schema, cells.filter(status=Status.SUGGESTED), decide)
 
 
 def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Change) -> pl.DataFrame:
-    def save(field: Field, batch: pl.DataFrame) -> pl.DataFrame:
-        changed = change(field, batch)
+    def save(of: Cells, batch: pl.DataFrame) -> pl.DataFrame:
+        changed = change(of, batch)
         rows = changed.select("id", "status", "value", "proposed", "reviewed")
         if store.keeps_types:
-            rows = rows.with_columns(schema.type_of(field).from_text(rows["value"]))
+            rows = rows.with_columns(of.schema.type_of(of.field).from_text(rows["value"]))
         assignments = ", ".join(f"i.{name} = {name}" for name in rows.columns[1:])
         store.each(rows, f"MATCH (i:Imputation {{id: id}}) SET {assignments}")
-        return changed
+        of.complete_provenance(changed, link=False)
+        return changed.drop("place")
 
-    parts = by_field(cells.unique("id").sort("label", "property", "row"))
-    batches = ((field, batch) for field, part in parts for batch in part.iter_slices(store.batch_rows))
+    runs = cells.unique("id").sort("label", "property", "row").group_by("run", maintain_order=True)
+    batches = (
+        (of, batch)
+        for (run,), of_run in runs
+        for of, part in by_field(store, schema_of_run(store, run) if schema.is_guest else schema, of_run)
+        for batch in of.locate(part).filter(pl.col("id").is_unique()).iter_slices(store.batch_rows)
+    )
     return pl.concat([cells.clear(), *(store.atomically(partial(save, *batch)) for batch in batches)])
 
 

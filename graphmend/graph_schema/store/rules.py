@@ -7,6 +7,7 @@ from graphmend.graph_schema.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.rule_text import by_usefulness, pattern_text, rule_id, rule_text
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.guest.presence import move_in
 
 
 def read_rules(store: Store) -> list[RuleRecord]:
@@ -29,6 +30,7 @@ def save_rules(store: Store, records: list[RuleRecord]) -> None:
         store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {assignments}, r.retired = false")
         store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")
 
+    move_in(store)
     store.atomically(save)
 
 

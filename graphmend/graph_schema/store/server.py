@@ -16,22 +16,20 @@ from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 from graphmend.graph_schema.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
-from graphmend.graph_schema.store.dialect import NEO4J
+from graphmend.graph_schema.store.dialect import LOCK, NEO4J
+from graphmend.graph_schema.store.server_schema import drop_labels, require_unique
+from graphmend.graph_schema.store.server_types import TYPE_NAMES, to_series
 
-TYPE_NAMES = {
-    ValueType.TEXT: "STRING",
-    ValueType.INTEGER: "INTEGER",
-    ValueType.REAL: "INTEGER | FLOAT",
-    ValueType.DATE: "DATE",
-    ValueType.DATETIME: "LOCAL DATETIME",
-    ValueType.BOOLEAN: "BOOLEAN",
-}
 PAGE_ROWS = 20_000
+INTERRUPTED = {f"Neo.ClientError.Transaction.{name}" for name in ("Terminated", "LockClientStopped")}
+"""What a transaction gets from a server that is shutting down."""
+NO_ADDRESS = "{} is no address of a Neo4j server. Use bolt://HOST:7687 or neo4j://HOST."
 
 
 class Neo4jStore(Store):
     dialect = NEO4J
     batch_rows = 10_000
+    is_shared = True
 
     def __init__(self, driver: neo4j.Driver, location: str, database: str | None = None) -> None:
         self.location = location
@@ -44,6 +42,8 @@ class Neo4jStore(Store):
     def connect(cls, uri: str) -> Self:
         if "@" in urlsplit(uri).netloc:
             raise StoreError("The store's URI holds credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
+        if urlsplit(uri).scheme.partition("+")[0] not in ("bolt", "neo4j"):
+            raise StoreError(NO_ADDRESS.format(uri))
         password = os.environ.get("NEO4J_PASSWORD")
         auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
         logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -94,8 +94,7 @@ class Neo4jStore(Store):
             return self._session.execute_write(within)
 
     def lock(self, table: Table, rows: pl.Series) -> None:
-        # Only a real write takes the lock, and only a later statement sees what its last holder did.
-        statement = f"MATCH {self.dialect.elements(table, row='row')} SET n._lock = 1 REMOVE n._lock"
+        statement = f"MATCH {self.dialect.elements(table, row='row')} {LOCK}"
         self.each(rows.unique().sort().to_frame("row"), statement)
 
     def has_label(self, label: str) -> bool:
@@ -117,15 +116,15 @@ class Neo4jStore(Store):
             self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
         except BaseException:
             with suppress(StoreError):  # the first error is the one to report
-                self._drop_labels(labels)
+                drop_labels(self, labels)
             raise
 
     def recover(self) -> None:
         for (labels,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.labels"):
-            self._drop_labels(labels)
+            drop_labels(self, labels)
 
     def drop_graph(self, schema: Schema) -> None:
-        self._drop_labels([label for label, table in schema.tables.items() if not table.relationship])
+        drop_labels(self, [label for label, table in schema.tables.items() if not table.relationship])
 
     def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         types = {name: table.type_of(name) for name in (ROW, *table.properties)}
@@ -138,7 +137,7 @@ class Neo4jStore(Store):
                 if list in set(map(type, cells)):
                     misfits.setdefault(name, []).extend(r[0] for r, c in zip(page, cells, strict=True) if c == [])
                     cells = tuple(None if cell == [] else cell for cell in cells)
-                series.append(_series(name, cells, value_type))
+                series.append(to_series(name, cells, value_type))
             frames.append(pl.DataFrame(series))
         return pl.concat(frames), misfits
 
@@ -156,33 +155,36 @@ class Neo4jStore(Store):
                 value=schema.type_of(Field(label, name)).from_text(cells["value"]),
             )
             properties = ", ".join(f"{column}: {column}" for column in rows.columns if column != "rule")
+            is_linked = not (table.relationship or schema.is_guest)
             self.each(
                 rows,
-                f"MATCH (run:CleaningRun {{id: $run}}) MATCH {self.dialect.elements(table, row='row')} "
+                "MATCH (run:CleaningRun {id: $run}) "
                 f"CREATE (i:Imputation {{label: $label, property: $property, {properties}}})-[:IN_RUN]->(run) "
-                + ("" if table.relationship else "CREATE (n)-[:HAS_IMPUTATION]->(i) ")
+                + (
+                    f"WITH * MATCH {self.dialect.elements(table, row='row')} CREATE (n)-[:HAS_IMPUTATION]->(i) "
+                    if is_linked
+                    else ""
+                )
                 + "WITH i, rule MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)",
                 run=run,
                 label=label,
                 property=name,
             )
-        for label, donors in evidence_of(schema, decisions).items():
+        for label, donors in ({} if schema.is_guest else evidence_of(schema, decisions)).items():
             donor = self.dialect.elements(schema.tables[label], row="row")
             self.each(donors, f"MATCH (i:Imputation {{id: id}}) MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")
 
     def _create_indexes(self, schema: Schema) -> None:
         quote = self.dialect.name
-        unique = [(label, "id") for label in OWN_LABELS]
-        unique += [(label, ROW) for label, table in schema.tables.items() if not table.relationship]
+        nodes = [label for label, table in schema.tables.items() if not table.relationship]
         indexed = {(f"(n:{quote(link.target)})", link.target_columns) for link in schema.foreign_keys}
         indexed |= {
             (f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship
         }
 
         def create() -> None:
-            for label, name in unique:
-                index = quote(f"graphmend {label}")
-                self.run(f"CREATE CONSTRAINT {index} IF NOT EXISTS FOR (n:{quote(label)}) REQUIRE n.{name} IS UNIQUE")
+            require_unique(self, OWN_LABELS, "id")
+            require_unique(self, nodes, ROW)
             for number, (elements, names) in enumerate(sorted(indexed)):
                 columns = ", ".join(f"n.{quote(name)}" for name in names)
                 self.run(
@@ -209,18 +211,6 @@ class Neo4jStore(Store):
         quote = self.dialect.name
         return f"MATCH (a:{quote(start)} {{{ROW}: source}}) MATCH (b:{quote(end)} {{{ROW}: target}})"
 
-    def _drop_labels(self, labels: list[str]) -> None:
-        quote = self.dialect.name
-        for kind, plural in (("CONSTRAINT", "CONSTRAINTS"), ("INDEX", "INDEXES")):
-            for (name,) in self.run(f"SHOW {plural} YIELD name WHERE name STARTS WITH 'graphmend ' RETURN name"):
-                self.run(f"DROP {kind} {quote(name)}")
-        # The store's own node goes last, so that a drop that is cut short can be repeated.
-        for label in sorted([*labels, *OWN_LABELS], key=lambda label: label == "GraphmendStore"):
-            while self.run(f"MATCH (n:{quote(label)}) WITH n LIMIT {self.batch_rows} DETACH DELETE n RETURN count(*)")[
-                0
-            ][0]:
-                pass
-
     def _pages(self, table: Table, matches: str, values: str) -> Iterator[list[list[Any]]]:
         """The driver's cost is per record, so each record holds many rows."""
         [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
@@ -236,13 +226,6 @@ class Neo4jStore(Store):
         return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"
 
 
-def _series(name: str, cells: tuple[Any, ...], value_type: ValueType) -> pl.Series:
-    if not value_type.is_time:
-        return pl.Series(name, cells, value_type.dtype, strict=False)
-    iso = pl.Series(name, cells, pl.String).str.replace(r"T(\d\d:\d\d)$", "T${1}:00")
-    return value_type.from_text(iso.str.replace("T", " "))
-
-
 @contextmanager
 def _translated(uri: str) -> Iterator[None]:
     try:
@@ -254,7 +237,11 @@ def _translated(uri: str) -> Iterator[None]:
         raise StoreUnavailableError(
             f"Neo4j at {uri} is not available ({cause}). Start it, or check --store."
         ) from error
+    except exceptions.IncompleteCommit as error:
+        raise StoreUnavailableError(f"Neo4j at {uri} went away during a commit. Start it, and try again.") from error
     except exceptions.Neo4jError as error:
+        if error.code in INTERRUPTED:
+            raise StoreUnavailableError(f"Neo4j at {uri} ended the transaction. Try again once it is up.") from error
         raise StoreError(f"Neo4j refused the statement: {error.message}") from error
     except exceptions.ConfigurationError as error:
-        raise StoreError(f"{uri} is no address of a Neo4j server. Use bolt://HOST:7687 or neo4j://HOST.") from error
+        raise StoreError(NO_ADDRESS.format(uri)) from error

@@ -9,11 +9,14 @@ from graphmend.graph_schema.decision import Status
 from graphmend.graph_schema.schema import ROW, Field, Link, Schema
 from graphmend.graph_schema.snapshot import Positions, Snapshot, look_up, pick
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.guest.snapshots import read_guest_snapshot
 from graphmend.graph_schema.store.provenance import read_decisions
 
 
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
+    if schema.is_guest:
+        return read_guest_snapshot(store, schema)
     frames, settled = {}, {}
     applied = read_decisions(store, schema, status=Status.APPLIED).partition_by("label", "property", as_dict=True)
     rejected = read_decisions(store, schema, status=Status.REJECTED)
@@ -54,7 +57,11 @@ def _read_parents(
 def with_seen_holes(store: Store, snapshot: Snapshot) -> Snapshot:
     """Mark the holes that an earlier run has made a suggestion for, or skipped."""
     seen = {}
-    statement = "MATCH (i:Imputation) WHERE i.status IN $open RETURN i.label, i.property, collect(i.row)"
-    for label, name, rows in store.run(statement, open=[Status.SUGGESTED.value, Status.SKIPPED.value]):
-        seen[Field(label, name)] = np.flatnonzero(np.isin(snapshot.rows(label), rows))
+    schema = snapshot.schema
+    name = "key" if schema.is_guest else "row"  # a guest's rows are renumbered by each run
+    statement = f"MATCH (i:Imputation) WHERE i.status IN $open RETURN i.label, i.property, collect(i.{name})"
+    for label, column, found in store.run(statement, open=[Status.SUGGESTED.value, Status.SKIPPED.value]):
+        if (field := Field(label, column)) in schema.fields:
+            own = snapshot.values(Field(label, schema.tables[label].identity if schema.is_guest else ROW))
+            seen[field] = np.flatnonzero(own.cast(pl.String).is_in([str(one) for one in found]).to_numpy())
     return replace(snapshot, seen=seen)

@@ -44,6 +44,14 @@ Tolerance = Annotated[
 Fill = Annotated[list[str] | None, typer.Option("--fill", metavar="COLUMN", help="All its blanks have a true value.")]
 Leave = Annotated[list[str] | None, typer.Option("--leave", metavar="COLUMN", help="Its blanks are meant; fill none.")]
 
+Labels = Annotated[list[str] | None, typer.Option("--label", help="Fill only this label or relationship type.")]
+Properties = Annotated[
+    list[str] | None, typer.Option("--property", metavar="[LABEL.]NAME", help="Fill only this, wherever it is absent.")
+]
+Apply = Annotated[bool, typer.Option("--apply", help="Write values into a graph that graphmend did not load.")]
+Link = Annotated[bool, typer.Option("--link", help="Relate that graph's nodes to their Imputation nodes.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be applied, and store nothing.")]
+
 
 def loading_config(sources: list[str], file: Path | None, **options: str | None) -> "Config":
     from msgspec.structs import replace

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
 
 app = typer.Typer()
@@ -63,34 +65,39 @@ def impute(
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
     reuse: arg.Reuse = False,
+    label: arg.Labels = None,
+    property_name: arg.Properties = None,
+    apply: arg.Apply = False,
+    link: arg.Link = False,
+    dry_run: arg.DryRun = False,
 ) -> None:
-    """Fill the holes of a loaded graph with its stored rules. If it has none, mine them first.
+    """Fill the holes of a graph with its stored rules. If it has none, mine them first.
+
+    A Neo4j graph that graphmend did not load gets suggestions, and values only with --apply.
 
     Example: graphmend impute --store shop.graph --min-confidence 0.95
     """
     from graphmend.graph_schema.config import read_config
-    from graphmend.graph_schema.rule import has_mined
     from graphmend.graph_schema.store import open_store
-    from graphmend.graph_schema.store.catalog import read_catalog
-    from graphmend.graph_schema.store.rules import read_rules
-    from graphmend.services import pipeline, stages
+    from graphmend.services import filling
+    from graphmend.services.scope import Scope
 
-    progress = TerminalProgress()
-    with open_store(store) as opened:
-        catalog, columns = read_catalog(opened), arg.column_options(tolerance, fill, leave)
-        frozen = stages.freeze(
-            opened,
-            columns.applied_to(read_config(config) if config else catalog.config, catalog.schema),
-            progress,
-            only_new=reuse,
-        )
-        rules, models = pipeline.stored_learning(opened) if reuse else (read_rules(opened), None)
-        if not (reuse or has_mined(rules)):
-            rules = pipeline.mine(opened, frozen, progress=progress).rules
-        outcome = pipeline.impute(
-            opened, frozen, rules, Settings(min_confidence, seed, engine), progress, models=models
-        )
-    print_outcome(outcome, store)
+    request = filling.ImputeRequest(
+        read_config(config) if config else None,
+        arg.column_options(tolerance, fill, leave),
+        Settings(min_confidence, seed, engine),
+        Scope(tuple(label or ()), tuple(property_name or ())),
+        apply,
+        link,
+        dry_run,
+        reuse,
+    )
+    with open_store(store, read_only=dry_run) as opened:
+        outcome = filling.impute(opened, request, TerminalProgress())
+    if dry_run or (outcome.frozen.snapshot.schema.is_guest and not apply):
+        print_preview(outcome, dry_run=dry_run)
+    else:
+        print_outcome(outcome, store)
 
 
 @app.command()
@@ -112,21 +119,35 @@ def explain(
 
 
 @app.command()
-def undo(store: arg.Store, run: Annotated[str | None, typer.Argument(help="By default, the latest.")] = None) -> None:
+def undo(
+    store: arg.Store,
+    run: Annotated[str | None, typer.Argument(help="By default, the latest.")] = None,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Undo every run, and remove all of graphmend from a graph it did not load.")
+    ] = False,
+) -> None:
     """Take back the values of one run. A value that someone has changed since stays.
 
     Example: graphmend undo --store cleaned/graph
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
+    from graphmend.graph_schema.store.guest import history
     from graphmend.graph_schema.store.provenance import undo_run
 
+    if purge and run:
+        raise InputError("--purge undoes every run. Leave out either the run or --purge.")
     with open_store(store) as opened:
-        undone = undo_run(opened, read_catalog(opened).schema, run)
-    say(f"Undid run {undone.run}: {undone.removed:,} values were taken back.")
-    if undone.changed_since:
-        say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
-    say("Files that were written before are unchanged; `graphmend export` writes them again.")
+        schema = None if purge else read_catalog(opened).schema
+        runs = history.purge(opened) if schema is None else [undo_run(opened, schema, run)]
+    for undone in runs:
+        say(f"Undid run {undone.run}: {undone.removed:,} values were taken back.")
+        if undone.changed_since:
+            say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
+    if schema is None:
+        say("Nothing of graphmend's is left in the graph.")
+    elif not schema.is_guest:
+        say("Files that were written before are unchanged; `graphmend export` writes them again.")
 
 
 @app.command()

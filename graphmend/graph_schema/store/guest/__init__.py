@@ -1,0 +1,1 @@
+"""A Neo4j graph that graphmend did not load, and that its owner goes on using."""

@@ -1,0 +1,33 @@
+"""What `impute` prints when it has written no value."""
+
+from typing import TYPE_CHECKING
+
+from graphmend.services.cli.printing import print_rows, say
+
+if TYPE_CHECKING:
+    from graphmend.services.pipeline import Outcome
+
+LISTED_VALUES = 20
+
+
+def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
+    import polars as pl
+
+    from graphmend.graph_schema.decision import Status
+    from graphmend.graph_schema.store.guest.decisions import WITHHELD
+
+    decisions = outcome.decisions
+    sure = decisions.filter((decisions["status"] == Status.APPLIED) | decisions["reason"].str.starts_with(WITHHELD))
+    say(f"Of {len(decisions):,} holes, {len(sure):,} have a value that is sure enough to apply.")
+    if len(sure):
+        # The first of every property come before the second of any.
+        turns = sure.sort(pl.col("row").rank().over("label", "property"), maintain_order=True).head(LISTED_VALUES)
+        shown = turns.sort("label", "property", "row").select("label", "key", "property", "value", "confidence")
+        say("")
+        print_rows(shown.columns, shown.rows())
+        say(*([f"and {len(sure) - len(shown):,} more"] if len(sure) > len(shown) else []), "")
+    if dry_run:
+        say("This was a dry run, so nothing was stored.")
+    else:
+        say("No value was written, as graphmend did not load this graph. The suggestions are in Imputation nodes.")
+        say("Run again with --apply to write the sure ones.")

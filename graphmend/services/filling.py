@@ -1,0 +1,75 @@
+"""The `impute` job: filling the holes of a graph that is already in a store."""
+
+import msgspec
+import polars as pl
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.rule import RuleRecord, has_mined
+from graphmend.graph_schema.rule_text import rule_id, rule_text
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.guest.decisions import as_guest
+from graphmend.graph_schema.store.models import read_models
+from graphmend.graph_schema.store.provenance import Run, read_decisions
+from graphmend.graph_schema.store.rules import read_rules, save_rules
+from graphmend.imputer.imputing import Imputed
+from graphmend.imputer.settings import Settings
+from graphmend.services import stages
+from graphmend.services.options import ColumnOptions
+from graphmend.services.pipeline import Outcome, Prepared
+from graphmend.services.progress import SILENT, Progress
+from graphmend.services.scope import Scope
+
+
+class ImputeRequest(Struct, frozen=True):
+    config: Config | None = None
+    """Without one, that with which the graph was loaded applies."""
+    columns: ColumnOptions = ColumnOptions()
+    settings: Settings = Settings()
+    scope: Scope = Scope()
+    apply: bool = False
+    """Write into a graph that graphmend did not load. Without it, such a graph only gets suggestions."""
+    link: bool = False
+    """Give that graph's nodes relationships to their imputations."""
+    dry_run: bool = False
+    reuse: bool = False
+    """Fill only the holes that are new since the last run, with the stored rules and models."""
+
+
+def impute(store: Store, request: ImputeRequest, progress: Progress = SILENT) -> Outcome:
+    """Use the stored rules. If there are none, mine them first."""
+    run = Run.start(msgspec.json.encode(request.settings).decode())
+    frozen, rules, models = prepare(store, request, progress)
+    if is_mined_now := not (request.reuse or has_mined(rules)):
+        rules = stages.mine(frozen, rules, progress=progress).rules
+    imputed = stages.impute(frozen, rules, request.settings, progress, models)
+    return finish(store, request, run, frozen, rules, imputed, is_mined_now, progress)
+
+
+def prepare(store: Store, request: ImputeRequest, progress: Progress = SILENT) -> Prepared:
+    frozen = stages.freeze(store, request.config, progress, request.columns, request.scope, only_new=request.reuse)
+    return Prepared(frozen, read_rules(store), read_models(store) if request.reuse else None)
+
+
+def finish(
+    store: Store,
+    request: ImputeRequest,
+    run: Run,
+    frozen: stages.Frozen,
+    rules: list[RuleRecord],
+    imputed: Imputed,
+    is_mined_now: bool,
+    progress: Progress = SILENT,
+) -> Outcome:
+    """Store what a run found, which can be repeated. A dry run tells what it would apply, and stores nothing."""
+    snapshot = frozen.snapshot
+    if request.dry_run:
+        decisions = as_guest(snapshot, imputed.decisions, apply=True) if snapshot.schema.is_guest else imputed.decisions
+        texts = {rule_id(record.rule): rule_text(record.rule) for record in rules}
+        decisions = decisions.with_columns(pl.col("rule").replace(texts))
+    else:
+        if is_mined_now:
+            save_rules(store, rules)
+        stages.write(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
+        decisions = read_decisions(store, snapshot.schema, run=run.id)
+    return Outcome(run, request.settings, frozen, rules, decisions, imputed.measures, [])
