@@ -57,6 +57,7 @@ class TableConfig(_Section, frozen=True):
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     title_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     header: bool | None = None
+    keep_all_rows: bool = False
     time: str | None = None
     series: str | None = None
     columns: dict[str, ColumnConfig] = {}

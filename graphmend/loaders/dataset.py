@@ -15,10 +15,9 @@ from graphmend.loaders.declarations import nesting_links, with_declared_keys, wi
 from graphmend.loaders.files import find_files, read_file
 from graphmend.loaders.import_files import recognise_import_files
 from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
+from graphmend.loaders.notes import source_notes
 from graphmend.loaders.sources import File, Source, SourceTable
 from graphmend.loaders.structure import build_graph, irregularities
-
-LISTED_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -66,22 +65,11 @@ def assemble(files: list[File], config: Config) -> Dataset:
         )
     frames = {label: table.frame() for label, table in tables.items()}
     marked, ends = with_relationships(tables)
-    graph = build_graph(marked, frames, ends, nesting_links(tables), with_declared_keys(config, tables))
-    return Dataset(sources, graph, [note for source in sources for note in _notes(source)] + irregularities(graph))
+    declared = with_declared_keys(config, tables)
+    graph = build_graph(marked, frames, ends, nesting_links(tables), declared)
+    notes = [note for source in sources for note in source_notes(source, config)]
+    return Dataset(sources, graph, notes + irregularities(graph, declared))
 
 
 def tables_of(sources: list[Source]) -> dict[str, SourceTable]:
     return {table.layout.label: table for source in sources for table in source.tables}
-
-
-def _notes(source: Source) -> list[str]:
-    """Whatever about the reading of a file might surprise its owner."""
-    found = []
-    for table in source.tables:
-        notes = table.raw.notes + ([] if len(table.raw.rows) else ["there are no rows."])
-        if lines := list(table.raw.unread_lines.values()):
-            listed = ", ".join(map(str, lines[:LISTED_LINES])) + (", ..." if len(lines) > LISTED_LINES else "")
-            notes.append(f"{len(lines):,} rows do not fit the columns and are left as they are (lines {listed}).")
-        where = source.name if len(source.tables) == 1 else f"{source.name}, {table.layout.label}"
-        found += [f"{where}: {note}" for note in notes]
-    return found

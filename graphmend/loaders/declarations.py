@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from graphmend.graph_schema.config import Config, LinkConfig
 from graphmend.graph_schema.schema import Link, Relationship, Table
 from graphmend.graph_schema.snapshot import Positions, look_up
-from graphmend.loaders.names import RESERVED_LABELS, tidy, unused
+from graphmend.loaders.names import RESERVED_LABELS, as_label, unused
 from graphmend.loaders.sources import SourceTable
 
 
@@ -35,7 +35,7 @@ def with_relationships(tables: dict[str, SourceTable]) -> tuple[dict[str, Table]
     for label, table in tables.items():
         if edges := table.raw.edges:
             start, end = _named(tables, table, edges.start.table), _named(tables, table, edges.end.table)
-            edge = Relationship(tidy(edges.type), start.layout.label, end.layout.label)
+            edge = Relationship(as_label(edges.type), start.layout.label, end.layout.label)
             clashes = [t.relationship.type for t in marked.values() if t.relationship and _clash(t, table.table, edge)]
             marked[label] = replace(marked[label], relationship=replace(edge, type=unused(edge.type, taken + clashes)))
             for link, side, nodes in zip(marked[label].ends, (edges.start, edges.end), (start, end), strict=True):

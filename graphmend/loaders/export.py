@@ -24,7 +24,7 @@ def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
     loaded, current = loaded.filter(positions >= 0), current[positions[positions >= 0]]
     cells: dict[int, dict[int, str]] = {}
-    for place, name in enumerate(table.layout.spellings):
+    for name, place in zip(table.layout.spellings, table.layout.places, strict=True):
         differs = current[name].ne_missing(loaded[name]) & ~loaded[ROW].is_in(list(table.raw.unread_lines))
         if differs.any():
             spelled = table.spell(name, current[name].filter(differs)).fill_null("")

@@ -9,10 +9,14 @@ from msgspec.structs import replace
 
 from graphmend.graph_schema.config import FILE_NAME, ColumnConfig, Config
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.profile import is_code_name
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.loaders.spelling import Spelling, shape
 
-NULL_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-")
+NULL_MARKERS = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
 NULL_WORDS = (
     "None",
     "none",
@@ -21,6 +25,7 @@ NULL_WORDS = (
     "nil",
     "n.a.",
     "missing",
+    "not available",
     "unknown",
     "Unknown",
     "--",
@@ -53,7 +58,7 @@ def infer_spellings(
     """A column that can be read in two ways follows the columns of its table that can be read in only one."""
     distinct = {name: cells.unique().str.strip_chars().unique().drop_nulls().sort() for name, cells in columns.items()}
     readings = {
-        name: _readings(values, config.column(Field(label, name)), source_types.get(name))
+        name: _readings(values, config.column(Field(label, name)), _trusted(name, source_types))
         for name, values in distinct.items()
     }
     evident = {convention for ways in readings.values() if len(ways) == 1 for convention in ways}
@@ -69,6 +74,11 @@ def infer_spellings(
         spellings[name] = ways[chosen.pop()]
         _check_declared(field, values, spellings[name])
     return spellings
+
+
+def _trusted(name: str, source_types: dict[str, ValueType]) -> ValueType | None:
+    """pandas turns a column of ids with a hole into real numbers, which would make no link."""
+    return None if source_types.get(name) is ValueType.REAL and is_code_name(name) else source_types.get(name)
 
 
 def _readings(distinct: pl.Series, declared: ColumnConfig, source_type: ValueType | None) -> Readings:
@@ -113,7 +123,8 @@ def _numbers(values: pl.Series, declared: ColumnConfig) -> Readings:
             digits = f"(({whole})([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?|inf|Inf|Infinity"
             pattern = f"^{sign}{pl.escape_regex(prefix)}({digits}){pl.escape_regex(suffix)}$"
             if values.head(5).str.contains(pattern).all() and values.str.contains(pattern).all():
-                is_real = values.str.contains(f"[{decimal}eEf]").any()
+                # pandas spells integers as 7.0 once their column has a hole.
+                is_real = values.str.strip_suffix(".0" if decimal == "." else "").str.contains(f"[{decimal}eEf]").any()
                 way = Spelling(ValueType.REAL if is_real else ValueType.INTEGER, (), decimal, thousands, prefix, suffix)
                 if not way.parse(values).has_nulls():  # an integer past 64 bits stays text, with all its digits
                     ways[decimal] = way
@@ -127,10 +138,14 @@ def _dates(values: pl.Series) -> Readings:
     if not values.head(5).str.contains(LOOKS_LIKE_A_DATE).all():
         return {}
     ways: Readings = {}
+    sample = values.gather_every(len(values) // 200 + 1)
     for order, date_formats in DATE_FORMATS.items():
-        fitting = [way for way in _date_spellings(date_formats, values) if not way.parse(values).has_nulls()]
-        if fitting:
-            ways[order] = max(fitting, key=lambda w: (w.parse(values).dt.to_string(w.date_format) == values).sum())
+        closest_first = sorted(
+            _date_spellings(date_formats, values),
+            key=lambda way: -(way.parse(sample).dt.to_string(way.date_format) == sample).sum(),
+        )
+        if fitting := next((way for way in closest_first if not way.parse(values).has_nulls()), None):
+            ways[order] = fitting
     return {"": ways[""]} if "" in ways else _unless_alike(ways, values)
 
 
@@ -139,7 +154,10 @@ def _date_spellings(date_formats: tuple[str, ...], values: pl.Series) -> Iterato
     first = values.head(1)
     time_formats = TIME_FORMATS[1:] if ":" in first[0] else TIME_FORMATS[:1]
     has_century = bool(re.search(r"\d{4}", first[0].split(":")[0]))
+    marks = set(re.findall("[-/.,T]", first[0]))
     for date_format, time_format in product(date_formats, time_formats):
+        if not marks.issuperset(re.findall("[-/,T]", date_format + time_format)):
+            continue  # each try costs a millisecond
         way = Spelling(ValueType.DATETIME if time_format else ValueType.DATE, date_format=date_format + time_format)
         if ("%Y" in date_format) == has_century and not way.parse(first).has_nulls():
             yield way

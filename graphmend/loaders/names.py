@@ -32,6 +32,11 @@ def tidy(name: str) -> str:
     return re.sub(r"[\s\0]+", " ", name).strip()[:LONGEST_NAME]
 
 
+def as_label(name: str) -> str:
+    """The embedded store reads what stands before a dot as the name of a database."""
+    return tidy(name).replace(".", "_") or "table"
+
+
 def file_stem(table: str, taken_files: list[str]) -> str:
     """A table's name as that of a file, which cannot lead out of its folder."""
     return unused(re.sub(r'[/\\:*?"<>|]|^\.', "_", tidy(table)) or "table", (PurePath(f).stem for f in taken_files))

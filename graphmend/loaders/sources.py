@@ -15,8 +15,8 @@ from graphmend.graph_schema.store.catalog import StoredSource
 from graphmend.loaders.files import KNOWN, is_table_in_folder
 from graphmend.loaders.formats import FORMATS, Format, Part
 from graphmend.loaders.inference import infer_spellings
-from graphmend.loaders.limits import check_cell, check_columns
-from graphmend.loaders.names import RESERVED_LABELS, property_names, tidy, unused
+from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_cell, check_columns
+from graphmend.loaders.names import RESERVED_LABELS, as_label, property_names, unused
 from graphmend.loaders.packing import suffix_of, unpack
 from graphmend.loaders.raw import RawTable
 from graphmend.loaders.spelling import Spelling
@@ -26,6 +26,8 @@ class TableLayout(Struct, frozen=True):
     label: str
     spellings: dict[str, Spelling]
     """By property, in the order of the columns."""
+    places: list[int]
+    """The column of each property. A margin, with no name and no cells, is left out."""
 
 
 class Layout(Struct, frozen=True):
@@ -47,18 +49,19 @@ class SourceTable:
         return Table(self.layout.label, types, unread_rows=tuple(self.raw.unread_lines))
 
     def place(self, name: str) -> int:
-        return list(self.layout.spellings).index(name)
+        return self.layout.places[list(self.layout.spellings).index(name)]
 
     def properties(self, headers: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(list(self.layout.spellings)[self.raw.headers.index(header)] for header in headers)
+        names = dict(zip(self.layout.places, self.layout.spellings, strict=True))
+        return tuple(names[self.raw.headers.index(header)] for header in headers)
 
     def frame(self) -> pl.DataFrame:
         return self._frame
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
-        columns = zip(self.layout.spellings.items(), self.raw.columns, strict=True)
-        values = [spelling.parse(cells).alias(name) for (name, spelling), cells in columns]
+        columns = zip(self.layout.spellings.items(), self.layout.places, strict=True)
+        values = [spelling.parse(self.raw.columns[place]).alias(name) for (name, spelling), place in columns]
         return pl.DataFrame([self.raw.rows.alias(ROW), *values])
 
     def spell(self, name: str, values: pl.Series) -> pl.Series:
@@ -103,10 +106,8 @@ class Source(File):
                 check_columns(file.name, len(raw.columns))
                 check_cell(file.name, max(map(_longest, raw.columns), default=0))
                 taken = [*RESERVED_LABELS, *taken_labels, *(table.layout.label for table in tables)]
-                label, names = unused(tidy(raw.name) or "table", taken), property_names(raw.headers)
-                types = {names[place]: value_type for place, value_type in raw.types.items()}
-                spellings = infer_spellings(label, dict(zip(names, raw.columns, strict=True)), types, config)
-                tables.append(SourceTable(part, raw, TableLayout(label, spellings)))
+                label = unused(as_label(raw.name), taken)
+                tables.append(SourceTable(part, raw, _infer_layout(label, raw, config)))
         return cls(file.name, file.content, file.parts, tables)
 
     @classmethod
@@ -122,5 +123,14 @@ class Source(File):
         return StoredSource(self.name, msgspec.json.encode(layout).decode(), self.content)
 
 
+def _infer_layout(label: str, raw: RawTable, config: Config) -> TableLayout:
+    places = [p for p, header in enumerate(raw.headers) if header.strip() or raw.columns[p].str.contains(r"\S").any()]
+    names = dict(zip(places, property_names([raw.headers[place] for place in places]), strict=True))
+    columns = {name: raw.columns[place] for place, name in names.items()}
+    types = {name: raw.types[place] for place, name in names.items() if place in raw.types}
+    return TableLayout(label, infer_spellings(label, columns, types, config), places)
+
+
 def _longest(cells: pl.Series) -> int:
-    return int(cells.to_frame("cell").select(pl.col("cell").str.len_chars().max()).item() or 0)
+    """Only cells that may be past the limit are counted, since that is slow."""
+    return max(cells.filter(cells.str.len_bytes() > MOST_CELL_CHARACTERS).str.len_chars(), default=0)

@@ -18,12 +18,22 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     suffix: str = ""
     date_format: str = ""
 
+    @property
+    def pattern(self) -> str:
+        """The format of a date, or an example of a number that is not spelled plainly."""
+        example = f"{self.prefix}1{self.thousands}234{self.decimal}5{self.suffix}"
+        return self.date_format or ("" if example == "1234.5" else example)
+
     def parse(self, cells: pl.Series) -> pl.Series:
         """Blanks, null markers and cells that are no value of the type become null."""
         text = cells.str.strip_chars()
-        text = text.set(text.is_in(["", *self.null_markers]).fill_null(False), None)
+        if not self.type.is_number or any(re.search(r"(?i)\d|nan|inf", marker) for marker in self.null_markers):
+            text = text.set(text.is_in(["", *self.null_markers]).fill_null(False), None)
         if self.type.is_number:
-            return self._digits(text).cast(self.type.dtype, strict=False)
+            digits = self._digits(text)
+            return (digits.str.strip_suffix(".0") if self.type is ValueType.INTEGER else digits).cast(
+                self.type.dtype, strict=False
+            )
         if self.type.is_time:
             return text.str.strptime(self.type.dtype, self.date_format, strict=False)  # type: ignore[arg-type]
         return self.type.from_text(text.str.to_lowercase()) if self.type is ValueType.BOOLEAN else text
@@ -34,6 +44,10 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         known = counts.with_columns(value=self.parse(counts["cell"])).drop_nulls()
         if self.type.is_number:
             styled = self._spell_numbers(values, known["cell"])
+        elif self.type is ValueType.BOOLEAN and len(known):
+            example, styled = known["cell"][0], to_text(values)
+            if not example.islower():
+                styled = styled.str.to_uppercase() if example.isupper() else styled.str.to_titlecase()
         else:
             styled = values.dt.to_string(self.date_format) if self.type.is_time else to_text(values)
         usual = known.unique("value", keep="first")

@@ -51,11 +51,13 @@ def build_graph(
     return Snapshot(Schema(keyed, tuple(named)), frames, parents | ends)
 
 
-def irregularities(graph: Snapshot) -> list[str]:
+def irregularities(graph: Snapshot, config: Config) -> list[str]:
     """Repeated keys, repeated rows and links to nothing. All are kept, but users should know."""
     notes = []
     for label, frame in graph.frames.items():
         table = graph.schema.tables[label]
+        if (key := config.table(label).key) and not table.key and len(frame):
+            notes.append(f"{label}: {', '.join(key)} is declared as the key, but has blanks or repeats.")
         if not (table.key or table.relationship) and (repeats := _repeats(_readable_rows(table, frame).drop(ROW))):
             notes.append(f"{label}: {repeats:,} rows repeat an earlier row.")
     for label, key in dict.fromkeys((link.target, link.target_columns) for link in graph.schema.foreign_keys):

@@ -1,9 +1,9 @@
 """What a store says about itself: its format, its schema and settings, and the files that it was loaded from."""
 
-import zlib
 from dataclasses import dataclass
 
 import msgspec
+import pyarrow as pa
 
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
@@ -88,11 +88,15 @@ def read_sources(store: Store) -> list[StoredSource]:
     for name, _, layout, content in sorted(store.run(statement), key=lambda row: row[:2]):
         parts.setdefault(name, []).append(content)
         layouts.setdefault(name, layout)
-    return [StoredSource(name, layouts[name], zlib.decompress(b"".join(parts[name]))) for name in parts]
+    return [StoredSource(name, layouts[name], _unpacked(b"".join(parts[name]))) for name in parts]
+
+
+def _unpacked(packed: bytes) -> bytes:
+    return bytes(pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read())
 
 
 def _store_source(store: Store, source: StoredSource) -> None:
-    packed = zlib.compress(source.content, level=1)
+    packed = pa.compress(source.content, "zstd", asbytes=True)
     for part, start in enumerate(range(0, len(packed), PART_BYTES)):
         store.run(
             "CREATE (:GraphmendSource {id: $id, name: $name, part: $part, layout: $layout, content: $content})",

@@ -1,10 +1,9 @@
 """CSV and TSV files."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,9 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header, usual_width
+from graphmend.loaders.formats.strays import without_strays
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
+from graphmend.loaders.names import as_label
 from graphmend.loaders.raw import Edits, RawTable
 
 if TYPE_CHECKING:
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
 DELIMITERS = ",;\t|"
 BATCH_ROWS = 20_000
 HEAD_BYTES = 200_000
+QUICK_COLUMNS = 200
+"""The pattern that finds a file regular grows with its width."""
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+OddRows = dict[int, tuple[int, int]]
+"""The line and the number of fields of each row that has too many or too few."""
 
 
 class Delimited(Struct, frozen=True, tag="delimited"):
@@ -35,7 +42,7 @@ class Delimited(Struct, frozen=True, tag="delimited"):
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Delimited":
-        declared = config.table(PurePath(name).stem)
+        declared = config.table(as_label(PurePath(name).stem))
         encoding = declared.encoding or config.encoding or detect_encoding(name, content)
         text = decode(name, content, encoding)
         delimiter = declared.delimiter or max(DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
@@ -50,42 +57,44 @@ class Delimited(Struct, frozen=True, tag="delimited"):
         return next(_reader(line, self.delimiter, strict=False), [])
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        records = islice(
-            _records(name, decode(name, content, self.encoding), self.delimiter), self.header.title_rows, None
-        )
-        first, _ = next(records)
-        width = len(first)
-        columns = [str(place) for place in range(width)]
-        frames, batch, odd_rows = [], [] if self.header.has_names else [first], {}
-        row = len(batch)
-        for record, line in records:
-            if len(record) != width:
-                if _is_blank_line(record):
-                    continue
-                if len(record) < width or any(cell.strip() for cell in record[width:]):
-                    odd_rows[row + 1] = (line, len(record))
-                record = (record + [""] * width)[:width]
-            row += 1
-            batch.append(record)
-            if len(batch) == BATCH_ROWS:
-                frames.append(pl.DataFrame(batch, schema=dict.fromkeys(columns, pl.String), orient="row"))
-                batch = []
-        frames.append(pl.DataFrame(batch, schema=dict.fromkeys(columns, pl.String), orient="row"))
-        cells = pl.concat(frames, rechunk=True).with_row_index("row", offset=1).cast({"row": pl.Int64})
+        text = decode(name, content, self.encoding)
+        records = islice(_records(name, text, self.delimiter), self.header.title_rows, None)
+        first, line = next(records)
+        width, names = len(first), self.header.has_names
+        odd_rows: OddRows = {}
+        cells = self._regular_rows(text, width) if line == 1 else None
+        if cells is None:
+            cells, odd_rows = _any_rows(records if names else chain([(first, line)], records), width)
+        columns = cells.columns
+        cells = cells.with_row_index("row", offset=1).cast({"row": pl.Int64})
         unread = _unread_lines(cells, odd_rows, width)
         is_unread = pl.col("row").is_in(list(unread))
-        cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
+        if (cells[columns[0]].str.strip_chars() == "").any():
+            cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
         if unread:
             cells = cells.with_columns(pl.when(~is_unread).then(pl.col(columns)))
-        headers = first if self.header.has_names else [""] * width
-        notes = encoding_notes(self.encoding) + self.header.notes()
-        return [RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread, notes)]
+        headers, notes = first if names else [""] * width, encoding_notes(self.encoding) + self.header.notes()
+        table = RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread, notes)
+        return [without_strays(table) if self.header.may_have_strays else table]
+
+    def _regular_rows(self, text: str, width: int) -> pl.DataFrame | None:
+        """polars is ten times as quick as `csv`, but reads a file alike only if all its rows and quotes are regular."""
+        delimiter = pl.escape_regex(self.delimiter)
+        field = f'(?:"(?:[^"]|"")*"|[^ "\r\n{delimiter}][^"\r\n{delimiter}]*)?'
+        row = f"{field}(?:{delimiter}{field}){{{width - 1}}}"
+        if not (1 < width <= QUICK_COLUMNS and self.delimiter in DELIMITERS):
+            return None
+        if not pl.Series([text]).str.contains(f"^(?:{row}\r?\n)+(?:{row})?$").item():
+            return None
+        schema = dict.fromkeys(map(str, range(width)), pl.String)
+        cells = pl.read_csv(text.encode(), has_header=False, separator=self.delimiter, schema=schema)
+        return cells.slice(self.header.has_names).fill_null("").rechunk()
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited cells, and no other byte."""
         [edit] = edits
         text = decode(name, content, self.encoding)
-        lines, patched = io.StringIO(text, newline="").readlines(), []
+        lines, patched = LINE.findall(text), []
         start, row, width = 0, 0, 0
         for index, (record, end) in enumerate(_records(name, text, self.delimiter)):
             source, start = "".join(lines[start:end]), end
@@ -116,7 +125,8 @@ class Delimited(Struct, frozen=True, tag="delimited"):
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> "Reader":
     csv.field_size_limit(MOST_CELL_CHARACTERS)
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    lines = (line[0] for line in LINE.finditer(text))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _records(name: str, text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -133,6 +143,25 @@ def _records(name: str, text: str, delimiter: str) -> Iterator[tuple[list[str], 
         raise InputError(f"{name}, line {line + 1}: {cause}.") from error
 
 
+def _any_rows(records: Iterator[tuple[list[str], int]], width: int) -> tuple[pl.DataFrame, OddRows]:
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    frames, batch, odd_rows = [], [], {}
+    row = 0
+    for record, line in records:
+        if len(record) != width:
+            if _is_blank_line(record):
+                continue
+            if len(record) < width or any(cell.strip() for cell in record[width:]):
+                odd_rows[row + 1] = (line, len(record))
+            record = (record + [""] * width)[:width]
+        row += 1
+        batch.append(record)
+        if len(batch) == BATCH_ROWS:
+            frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
+            batch = []
+    return pl.concat([*frames, pl.DataFrame(batch, schema=schema, orient="row")], rechunk=True), odd_rows
+
+
 def _regularity(text: str, delimiter: str) -> tuple[float, int]:
     """How steadily a delimiter splits the first rows into several fields."""
     sample = [record for record in islice(_reader(text[:MOST_CELL_CHARACTERS], delimiter, strict=False), 200) if record]
@@ -144,7 +173,7 @@ def _is_blank_line(record: list[str]) -> bool:
     return len(record) <= 1 and not "".join(record).strip()
 
 
-def _unread_lines(cells: pl.DataFrame, odd_rows: dict[int, tuple[int, int]], width: int) -> dict[int, int]:
+def _unread_lines(cells: pl.DataFrame, odd_rows: OddRows, width: int) -> dict[int, int]:
     """Some programs leave out a row's last cells when they are empty. Any other odd row may be shifted."""
     if not odd_rows:
         return {}

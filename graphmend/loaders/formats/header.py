@@ -10,12 +10,14 @@ from graphmend.graph_schema.errors import InputError
 
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS = 20
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
 
 class Header(Struct, frozen=True):
     title_rows: int = 0
     has_names: bool = True
+    may_have_strays: bool = False
+    """People made the file, so it may have rows of units or totals."""
 
     def notes(self) -> list[str]:
         notes = [f"the table starts below {self.title_rows} rows of titles."] if self.title_rows else []
@@ -26,7 +28,8 @@ def find_header(records: list[list[str]], declared: TableConfig) -> Header:
     title_rows = _count_title_rows(records) if declared.title_rows is None else declared.title_rows
     if title_rows >= len(records):
         raise InputError(f"title_rows = {title_rows} in {FILE_NAME} leaves no rows. Give a smaller number.")
-    return Header(title_rows, _has_names(records[title_rows:]) if declared.header is None else declared.header)
+    has_names = _has_names(records[title_rows:]) if declared.header is None else declared.header
+    return Header(title_rows, has_names, not declared.keep_all_rows)
 
 
 def usual_width(records: list[list[str]]) -> int:
@@ -41,9 +44,21 @@ def _count_title_rows(records: list[list[str]]) -> int:
     for index, record in enumerate(records[:MOST_TITLE_ROWS]):
         filled = [place for place, cell in enumerate(record) if cell.strip()]
         is_title = (filled == [0] or len(record) <= width / 2) and width > 1
-        if filled and not is_title:
+        if filled and not is_title and not _stands_above_names(record, records[index + 1 :]):
             return index
     return 0
+
+
+def _stands_above_names(record: list[str], below: list[list[str]]) -> bool:
+    """A title of several cells, or a row that names groups of columns, has fewer names than the header below it."""
+    names, *body = [[cell.strip() for cell in row] for row in below if any(row)] or [[]]
+    if len(set(record) - {""}) > len(set(names) - {""}) / 2 or any(NUMBER.fullmatch(name) for name in names):
+        return False
+    return any(
+        name and len(cells) > 1 and all(NUMBER.fullmatch(cell) for cell in cells)
+        for place, name in enumerate(names)
+        for cells in [[row[place] for row in body[:20] if len(row) > place and row[place]]]
+    )
 
 
 def _has_names(records: list[list[str]]) -> bool:
@@ -57,8 +72,8 @@ def _has_names(records: list[list[str]]) -> bool:
         below = [record[place].strip() for record in body if len(record) == len(first) and record[place].strip()]
         if not cell or not below:
             continue
-        are_numbers = sum(bool(_NUMBER.fullmatch(value)) for value in below) > 0.8 * len(below)
-        if cell in below or (are_numbers and _NUMBER.fullmatch(cell)):
+        are_numbers = sum(bool(NUMBER.fullmatch(value)) for value in below) > 0.8 * len(below)
+        if cell in below or (are_numbers and NUMBER.fullmatch(cell)):
             like_data += 1
         elif are_numbers or len(set(below)) * 10 <= len(below):
             like_names += 1

@@ -11,7 +11,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
 from graphmend.loaders.formats.json_text import JsonPath, JsonText
 from graphmend.loaders.limits import check_columns, check_nesting
-from graphmend.loaders.names import unused
+from graphmend.loaders.names import as_label, unused
 from graphmend.loaders.raw import Edits, RawTable, numbered
 from graphmend.loaders.values import as_cells, as_value, types_of
 
@@ -23,7 +23,8 @@ class Records(Struct, frozen=True, tag="records"):
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Records":
-        return cls(config.table(PurePath(name).stem).encoding or config.encoding or detect_encoding(name, content))
+        declared = config.table(as_label(PurePath(name).stem))
+        return cls(declared.encoding or config.encoding or detect_encoding(name, content))
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         tables = _find_tables(name, JsonText(name, decode(name, content, self.encoding)).documents())
@@ -79,6 +80,8 @@ class _Table:
                 for index, item in enumerate(value):
                     child.add(item, (*path, *keys, index), row)
             else:
+                if isinstance(value, list):
+                    _check_depth(self.name, value, len(path) + len(keys))
                 self.cells.setdefault(keys, {})[row] = value
 
     def family(self) -> list["_Table"]:
@@ -141,6 +144,13 @@ def _record_lists(name: str, value: object, path: JsonPath) -> dict[JsonPath, di
         return {path: {(*path, index): item for index, item in enumerate(value)}}
     members = value.items() if isinstance(value, dict) else ()
     return {at: found for key, item in members for at, found in _record_lists(name, item, (*path, key)).items()}
+
+
+def _check_depth(name: str, value: object, depth: int) -> None:
+    if isinstance(value, list | dict):
+        check_nesting(name, depth)
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(name, item, depth + 1)
 
 
 def _are_records(items: list[object]) -> bool:

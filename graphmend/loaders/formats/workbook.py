@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -12,10 +13,14 @@ from msgspec import Struct
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header
+from graphmend.loaders.formats.strays import without_strays
 from graphmend.loaders.limits import check_columns, check_expansion
+from graphmend.loaders.names import as_label
 from graphmend.loaders.packing import unzip
 from graphmend.loaders.raw import Edits, RawTable
 from graphmend.loaders.values import as_cells, as_text, as_value, types_of
+
+EMPTY_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>|<v>#|</c>)")
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,15 @@ class Workbook(Struct, frozen=True, tag="workbook"):
         grids = _grids(name, content, SAMPLE_ROWS)
         if not grids:
             raise InputError(f"{name} is empty. Remove it, or give it a header and rows.")
-        declared = {sheet: config.table(_table_name(name, sheet, len(grids))) for sheet in grids}
+        declared = {sheet: config.table(as_label(_table_name(name, sheet, len(grids)))) for sheet in grids}
         return cls({sheet: find_header(grid.sample(), declared[sheet]) for sheet, grid in grids.items()})
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         grids = _grids(name, content)
-        return [self._table(name, sheet, grids[sheet])[0] for sheet in self.headers]
+        tables = [self._table(name, sheet, grids[sheet])[0] for sheet in self.headers]
+        if count := sum(len(EMPTY_FORMULA.findall(member)) for member in unzip(name, content).values()):
+            tables[0].notes.append(f"{count:,} formulas in the workbook give no value. Export never overwrites them.")
+        return tables
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """A deleted row is cleared and not removed, since formulas may refer to the rows below it."""
@@ -76,6 +84,7 @@ class Workbook(Struct, frozen=True, tag="workbook"):
             notes=header.notes(),
             types=types_of(columns),
         )
+        table = without_strays(table) if header.may_have_strays else table
         return table, [grid.column_indices[place] for place in places]
 
 

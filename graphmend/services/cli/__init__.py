@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 import graphmend
 from graphmend.graph_schema.errors import GraphmendError
-from graphmend.services.cli import cleaning, graph, review, rules
+from graphmend.services.cli import cleaning, datasets, graph, review, rules
 from graphmend.services.cli.printing import printable
 
 FIRST_COMMANDS = ("demo", "clean", "review", "explain", "undo", "export", "load", "profile", "mine", "rules", "check")
@@ -37,6 +37,7 @@ app = typer.Typer(
 )
 for commands in (cleaning, review, graph, rules):
     app.add_typer(commands.app)
+app.add_typer(datasets.app)
 
 
 def _print_version(wanted: bool) -> None:

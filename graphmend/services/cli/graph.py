@@ -1,12 +1,18 @@
 """The commands that put tables into a store, look at it, and take the tables out again."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows, say
+
+if TYPE_CHECKING:
+    from graphmend.graph_schema.profile import Profile
+    from graphmend.graph_schema.snapshot import Snapshot
+    from graphmend.loaders.sources import SourceTable
 
 app = typer.Typer()
 
@@ -52,52 +58,60 @@ def profile(
     encoding: arg.Encoding = None,
     date_order: arg.DateOrder = None,
     decimal: arg.Decimal = None,
+    write: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it all as a graphmend.toml.")] = None,
 ) -> None:
     """Show what was inferred: keys, links, and each column's type, kind and holes.
 
-    Example: graphmend profile data/
+    Example: graphmend profile data/ --write data/graphmend.toml
     """
     from graphmend.graph_schema.config import read_config
     from graphmend.graph_schema.profile import profile
-    from graphmend.graph_schema.schema import Field
     from graphmend.graph_schema.store import open_store
-    from graphmend.loaders.dataset import read_dataset
-    from graphmend.services import stages
+    from graphmend.loaders.dataset import read_dataset, tables_of
+    from graphmend.loaders.inferred import as_toml, inferred_config
+    from graphmend.services import pipeline, stages
 
+    if write and write.exists():
+        raise InputError(f"{write} exists, and may hold your corrections. Move it away, or name another with --write.")
     if sources:
         settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
         dataset = read_dataset(sources, settings)
-        graph = dataset.graph
+        graph, files = dataset.graph, dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
     elif store:
         with open_store(store, read_only=True) as opened:
             frozen = stages.freeze(opened, read_config(config) if config else None)
+            files = pipeline.stored_sources(opened)
         graph, settings = frozen.snapshot, frozen.config
     else:
         raise InputError("There is nothing to profile. Name files, or a store with --store.")
-    profiles = profile(graph, settings)
-    for label, table in graph.schema.tables.items():
-        say("", f"{label}: {len(graph.frames[label]):,} rows; key: {', '.join(table.key) or 'none'}")
-        for link in graph.schema.foreign_keys:
-            if link.source == label:
-                say(f"  {', '.join(link.columns)} -[:{link.type}]-> {link.target} ({', '.join(link.target_columns)})")
-        rows = []
-        for name in table.properties:
-            described, values = profiles[Field(label, name)], graph.values(Field(label, name)).drop_nulls()
-            is_ordered = described.type.is_number or described.type.is_time
-            domain = f"{values.min()!s} to {values.max()!s}" if is_ordered and len(values) else None
-            rows.append(
-                (
-                    name,
-                    described.type,
-                    described.kind,
-                    described.distinct,
-                    described.holes,
-                    described.longest_run,
-                    domain,
-                )
-            )
-        print_rows(["column", "type", "kind", "distinct", "holes", "longest run", "range"], rows)
+    profiles, tables = profile(graph, settings), tables_of(files)
+    for label in graph.schema.tables:
+        _print_table(graph, label, profiles, tables.get(label))
+    if write:
+        write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, settings)), "utf-8")
+        say("", f"Wrote {write}. Correct it, and put it beside the files or name it with --config.")
+
+
+def _print_table(graph: "Snapshot", label: str, profiles: "Profile", source: "SourceTable | None") -> None:
+    from graphmend.graph_schema.schema import Field
+
+    table = graph.schema.tables[label]
+    say("", f"{label}: {len(graph.frames[label]):,} rows; key: {', '.join(table.key) or 'none'}")
+    if edge := table.relationship:
+        say(f"  {edge.start} -[:{edge.type}]-> {edge.end}")
+    for link in graph.schema.foreign_keys:
+        if link.source == label:
+            say(f"  {', '.join(link.columns)} -[:{link.type}]-> {link.target} ({', '.join(link.target_columns)})")
+    rows = []
+    for name in table.properties:
+        seen, values = profiles[Field(label, name)], graph.values(Field(label, name)).drop_nulls()
+        is_ordered = seen.type.is_number or seen.type.is_time
+        domain = f"{values.min()!s} to {values.max()!s}" if is_ordered and len(values) else None
+        spelling = source.layout.spellings[name] if source else None
+        spelled = (" ".join(spelling.null_markers), spelling.pattern) if spelling else (None, None)
+        rows.append((name, seen.type, seen.kind, seen.distinct, seen.holes, seen.longest_run, domain, *spelled))
+    print_rows(["column", "type", "kind", "distinct", "holes", "longest run", "range", "null", "spelled"], rows)
 
 
 @app.command()

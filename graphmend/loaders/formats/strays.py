@@ -1,0 +1,54 @@
+"""Rows of a sheet that are no records: units below the header, and totals or notes at the end."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from graphmend.graph_schema.config import FILE_NAME
+from graphmend.loaders.formats.header import NUMBER, SAMPLE_ROWS
+from graphmend.loaders.inference import NULL_MARKERS, NULL_WORDS
+from graphmend.loaders.raw import RawTable
+
+MOST_FOOTER_ROWS = 3
+FEWEST_RECORDS = 5
+TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average):?$"
+
+
+def without_strays(table: RawTable) -> RawTable:
+    """Left in, they would turn columns of numbers into text, and have their blanks filled."""
+    count = len(table.rows)
+    if count < 1 + FEWEST_RECORDS + MOST_FOOTER_ROWS:
+        return table
+    ends = [0, *range(count - MOST_FOOTER_ROWS, count)]
+    inner = range(1, count - MOST_FOOTER_ROWS, count // SAMPLE_ROWS + 1)
+    sample = pl.DataFrame([cells.gather([*ends, *inner]).alias(str(i)) for i, cells in enumerate(table.columns)])
+    stripped = pl.all().str.strip_chars()
+    sample = sample.select(pl.when(~stripped.is_in(["", *NULL_MARKERS, *NULL_WORDS])).then(stripped))
+    are_numbers = sample.select(pl.all().str.contains(f"^({NUMBER.pattern})$"))
+    numeric = [column.name for column in are_numbers[len(ends) :] if column.count() and column.all()]
+
+    def is_stray(index: int) -> bool:
+        cells = sample.row(index, named=True)
+        filled = [cell for cell in cells.values() if cell]
+        # A `Total` that the rows above have too is a label like any other.
+        if index and filled and pl.Series(filled[:1]).str.contains(TOTAL).item():
+            return not sample[len(ends) :].select(pl.any_horizontal(pl.all().eq(filled[0]).any())).item()
+        found = [are_numbers[name][index] for name in numeric if cells[name]]
+        has_gaps = 2 * len(filled) <= len(cells) or len(found) > 1
+        return bool(found) and not any(found) and has_gaps
+
+    strays = [0] if is_stray(0) else []
+    for index in range(MOST_FOOTER_ROWS, 0, -1):
+        if not is_stray(index):
+            break
+        strays.append(ends[index])
+    if not strays:
+        return table
+    rows = table.rows.gather(sorted(strays)).to_list()
+    kept = ~table.rows.is_in(rows)
+    note = (
+        f"row {', '.join(map(str, rows))} looks like units, a total or a note, and is left as it is. "
+        f"keep_all_rows in {FILE_NAME} overrides this."
+    )
+    columns = [cells.filter(kept) for cells in table.columns]
+    return replace(table, rows=table.rows.filter(kept), columns=columns, notes=[*table.notes, note])

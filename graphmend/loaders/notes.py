@@ -1,0 +1,61 @@
+"""Whatever about the reading of a file might surprise its owner."""
+
+import polars as pl
+
+from graphmend.graph_schema.config import FILE_NAME, Config
+from graphmend.graph_schema.schema import Field, ValueType
+from graphmend.loaders.formats.delimited import Delimited
+from graphmend.loaders.formats.header import NUMBER
+from graphmend.loaders.inference import LOOKS_LIKE_A_DATE
+from graphmend.loaders.sources import Source, SourceTable
+
+LISTED_LINES = 10
+MOSTLY = 0.9
+
+
+def source_notes(source: Source, config: Config) -> list[str]:
+    found = []
+    for table in source.tables:
+        notes = table.raw.notes + ([] if len(table.raw.rows) else ["there are no rows."])
+        if lines := list(table.raw.unread_lines.values()):
+            listed = ", ".join(map(str, lines[:LISTED_LINES])) + (", ..." if len(lines) > LISTED_LINES else "")
+            notes.append(f"{len(lines):,} rows do not fit the columns and are left as they are (lines {listed}).")
+        for name, spelling in table.layout.spellings.items():
+            declared = config.column(Field(table.layout.label, name))
+            if spelling.type is ValueType.TEXT and not declared.type:
+                notes += _why_text(table, name)
+            elif spelling.type is ValueType.REAL and not (declared.decimal or config.decimal):
+                notes += _doubtful_point(table, name)
+        where = source.name if len(source.tables) == 1 else f"{source.name}, {table.layout.label}"
+        found += [f"{where}: {note}" for note in notes]
+    return found
+
+
+def _why_text(table: SourceTable, name: str) -> list[str]:
+    """A few odd cells make a column of numbers or dates text, since no cell is ever dropped."""
+    values = table.frame().get_column(name).drop_nulls()
+    is_number = f"^({NUMBER.pattern})$"
+    if table.raw.types.get(table.place(name)) is ValueType.TEXT or values.is_empty():
+        return []
+    sample = values.gather_every(len(values) // 200 + 1)
+    if sample.str.contains(is_number).sum() < MOSTLY * len(sample):
+        return []
+    if len(odd := values.filter(~values.str.contains(is_number))):
+        return [
+            f"{name} is read as text, since it holds {odd[0][:40]!r} among numbers or dates. "
+            f"Correct such cells, or list them under null_markers in {FILE_NAME}."
+        ]
+    if sample.str.contains(LOOKS_LIKE_A_DATE).all():
+        return [f"{name} is read as text, since no one date format reads all of it. Name one in {FILE_NAME}."]
+    return []
+
+
+def _doubtful_point(table: SourceTable, name: str) -> list[str]:
+    """Files with semicolons often come from places where 1.234 is over a thousand."""
+    text, cells = table.part.format, table.raw.columns[table.place(name)]
+    if not (isinstance(text, Delimited) and text.delimiter == ";" and table.layout.spellings[name].decimal == "."):
+        return []
+    numbers: pl.Series = cells.filter(table.frame().get_column(name).is_not_null()).str.strip_chars()
+    if not numbers.str.contains(r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$").all():
+        return []
+    return [f"in {name}, the point is read as a decimal mark. If it marks thousands, pass --decimal ,"]

@@ -1,0 +1,90 @@
+import datetime as dt
+
+import pytest
+
+from graphmend.graph_schema.config import ColumnConfig, Config, TableConfig
+from graphmend.graph_schema.errors import InputError
+from tests.support.loading import exported, values
+
+
+@pytest.fixture
+def column(load):
+    def run(cells, config=None):
+        return load({"t.csv": "n;c\n" + "".join(f"{row};{cell}\n" for row, cell in enumerate(cells))}, config)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "NA", "\\N", "NULL", "?", "-", "NaN"], [1] + [None] * 6),
+        (["1.5", "nan", "none"], [1.5, None, None]),
+        (["EU", "NA", "AS"], ["EU", "NA", "AS"]),
+        (["Paris", "NA", "none"], ["Paris", None, "none"]),
+        (["+", "-"], ["+", "-"]),
+        (["01067", "80331"], ["01067", "80331"]),
+        (["9007199254740993"], [9007199254740993]),
+        (["123456789012345678901234", "1"], ["123456789012345678901234", "1"]),
+        (["+4930123", "+4940123"], ["+4930123", "+4940123"]),
+        (["1E5", "2E7"], ["1E5", "2E7"]),
+        (["7.0", "#DIV/0!", "-12.0"], [7, None, -12]),
+        (["1e-05", "2"], [1e-5, 2]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["$1,200.50", "-$3"], [1200.5, -3]),
+        (["TRUE", "false"], [True, False]),
+        (["2024-03-04T05:06:07Z"], [dt.datetime(2024, 3, 4, 5, 6, 7)]),
+    ],
+)
+def test_each_column_is_judged_by_its_cells(column, cells, expected):
+    assert values(column(cells), "t")["c"] == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "spelled"),
+    [
+        (["1,50", "20,00"], 3.5, "3,50"),
+        (["1.200,5 €", "7,25 €"], 4321.5, "4.321,5 €"),
+        (["1.0", "2.0"], 3.0, "3.0"),
+        (["TRUE", "FALSE"], False, "FALSE"),
+        (["True"], False, "False"),
+        (["14/3/2024"], dt.date(2024, 1, 2), "2/1/2024"),
+        (["03/14/2024 17:05"], dt.datetime(2024, 1, 2, 3, 4), "01/02/2024 03:04"),
+    ],
+)
+def test_a_filled_value_is_spelled_as_its_column(column, cells, value, spelled):
+    text = exported(column(["NA", *cells]), {("t", 1, "c"): value})["t.csv"].decode()
+    assert text.splitlines()[1] == f"0;{spelled}"
+
+
+@pytest.mark.parametrize(
+    ("cell", "option", "config", "value"),
+    [
+        ("03/04/2024", "--date-order", Config(date_order="dmy"), dt.date(2024, 4, 3)),
+        ("1,234", "--decimal", Config(decimal=","), 1.234),
+    ],
+)
+def test_what_is_ambiguous_needs_an_option(column, cell, option, config, value):
+    with pytest.raises(InputError, match=f"In t.c, {cell} may be .* or .*{option}"):
+        column([cell])
+    assert values(column([cell], config), "t")["c"] == [value]
+
+
+def test_doubtful_readings_are_reported(column):
+    assert "--decimal ," in column(["1.234", "12"]).notes[0]
+    assert not column(["1.234", "0.5"]).notes
+    assert "no one date format" in column(["2024-03-14", "14.03.2024"]).notes[0]
+
+
+def test_another_column_settles_an_ambiguous_one(load):
+    assert values(load({"t.csv": "a,b\n03/04/2024,25/04/2024\n"}), "t")["a"] == [dt.date(2024, 4, 3)]
+
+
+def test_declarations_override_and_are_checked(column):
+    def declared(**settings):
+        return Config(tables={"t": TableConfig(columns={"c": ColumnConfig(**settings)})})
+
+    assert values(column(["-999", "5"], declared(null_markers=("-999",))), "t")["c"] == [None, 5]
+    assert values(column(["20240304"], declared(date_format="%Y%m%d")), "t")["c"] == [dt.date(2024, 3, 4)]
+    with pytest.raises(InputError, match="holds 'x'"):
+        column(["x", "y"], declared(date_format="%Y%m%d"))

@@ -1,0 +1,34 @@
+"""Real files, where a copy lies beside the checkout."""
+
+import pytest
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.store import open_store
+from graphmend.loaders.dataset import read_dataset
+from graphmend.services import pipeline, stages
+from tests.support import data
+from tests.support.loading import exported, links, values
+
+FOLDERS = sorted(path.name for path in data.SHARED_DATA.glob("*/") if path.name != "chinook")
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_every_file_comes_back_byte_for_byte(name, tmp_path):
+    with open_store(str(tmp_path / "graph"), create=True) as store:
+        stages.load(store, read_dataset([data.shared(name)], Config()), Config())
+        pipeline.export(store, tmp_path / "out")
+    for path in data.shared(name).iterdir():
+        assert (tmp_path / "out/tables" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_chinook_as_bare_csv_files_gets_its_declared_links(load):
+    declared = read_dataset([data.shared("chinook")], Config())
+    assert len(links(declared)) == 11
+    assert links(load(exported(declared, {}))) == links(declared)
+
+
+def test_na_is_a_continent_and_a_country():
+    dataset = read_dataset([data.shared("gds_airports/airport-node-list.csv")], Config())
+    airports = values(dataset, "airport-node-list")
+    assert "NA" in airports["continent"]
+    assert "NA" in airports["country"]
