@@ -23,7 +23,7 @@ class Format(StrEnum):
 _STORE = typer.Option("--store", envvar="GRAPHMEND_STORE", help="A path for the embedded store, or a Neo4j URI.")
 Store = Annotated[str, _STORE]
 OptionalStore = Annotated[str | None, _STORE]
-Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files, folders of them, or SQL URLs.")]
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE", help="Files, folders of them, or SQL URLs.")]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder, or one that graphmend wrote.")]
 RowFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Drop other data that the store holds.")]

@@ -151,7 +151,12 @@ def undo(
 
 
 @app.command()
-def demo(out: arg.Out = Path("demo")) -> None:
+def demo(
+    out: arg.Out = Path("demo"),
+    tables: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only write the tables, with their holes, to this new folder.")
+    ] = None,
+) -> None:
     """Blank some cells of real flights, clean them, and explain one value.
 
     Example: graphmend demo --out demo/
@@ -162,6 +167,9 @@ def demo(out: arg.Out = Path("demo")) -> None:
     from graphmend.services.explain import explain
     from graphmend.services.options import CleanRequest
 
+    if tables:
+        say(f"Wrote four tables to {tables}, with {len(write_demo_tables(tables))} known cells blanked.")
+        return
     with tempfile.TemporaryDirectory() as scratch:
         blanked = write_demo_tables(Path(scratch) / "tables")
         request = CleanRequest([f"{scratch}/tables"], out)

@@ -51,7 +51,7 @@ def load(
 @app.command()
 def profile(
     sources: Annotated[
-        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
+        list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")
     ] = None,
     store: arg.OptionalStore = None,
     config: arg.ConfigFile = None,

@@ -78,7 +78,7 @@ def rules(
 @app.command()
 def check(
     sources: Annotated[
-        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, in place of a store.")
+        list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")
     ] = None,
     store: arg.OptionalStore = None,
     config: arg.ConfigFile = None,
