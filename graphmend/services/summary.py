@@ -1,14 +1,32 @@
 """A run in a few numbers."""
 
+import shlex
+from typing import TYPE_CHECKING, NamedTuple
+
 import polars as pl
 
 from graphmend.graph_schema.decision import Status
-from graphmend.graph_schema.schema import Field
 from graphmend.imputer.measures import Measured
+from graphmend.services.wording import with_rules_in_words
 
+if TYPE_CHECKING:
+    from graphmend.services.pipeline import Outcome
+
+LISTED_CAUSES = 8
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
 IS_APART = IS_SUGGESTED & pl.col("confidence").is_null()
 """No hidden cell vouches for a blank that is unlike them all, so it has no confidence."""
+
+
+class Left(NamedTuple):
+    holes: int
+    cause: str
+    """With its cure."""
+    columns: list[str]
+
+    @property
+    def where(self) -> str:
+        return ", ".join(self.columns[:3]) + (f" and {len(self.columns) - 3} more" if self.columns[3:] else "")
 
 
 def percent(share: float) -> str:
@@ -23,44 +41,65 @@ def headline(decisions: pl.DataFrame) -> str:
     return f"Of {len(decisions):,} holes, {applied:,} were applied, {suggested:,} suggested and {skipped:,} skipped."
 
 
-def by_property(decisions: pl.DataFrame, measures: dict[Field, Measured]) -> pl.DataFrame:
-    """For each property, most holes first: how many have each status or stand apart, and the measured accuracy."""
+def on_hidden_cells(measured: Measured | None) -> str | None:
+    """An estimate is hardly ever exactly right, so its error says more, unless it mostly is."""
+    if measured is None:
+        return None
+    if measured.error is None or measured.accuracy >= 0.5:
+        return f"{percent(measured.accuracy)} right (the mode: {percent(measured.mode_accuracy)})"
+    return f"off by {measured.error:.3g} on average (the mean: {measured.mean_error:.3g})"
+
+
+def by_property(decisions: pl.DataFrame) -> pl.DataFrame:
+    """For each property, most holes first: how many have each status."""
     counts = {status.value: (pl.col("status") == status.value).sum() for status in Status}
-    frame = decisions.group_by("label", "property", maintain_order=True).agg(
-        holes=pl.len(), **counts, apart=IS_APART.sum()
-    )
-    fields = (Field(*names) for names in frame.select("label", "property").iter_rows())
-    accuracy = pl.Series([measures[f].accuracy if f in measures else None for f in fields], dtype=pl.Float64)
-    return frame.with_columns(accuracy=accuracy).sort("holes", descending=True, maintain_order=True)
+    frame = decisions.group_by("label", "property", maintain_order=True).agg(holes=pl.len(), **counts)
+    return frame.sort("holes", descending=True, maintain_order=True)
 
 
-def why_left(decisions: pl.DataFrame, min_confidence: float) -> pl.DataFrame:
-    """Each `cause` for which holes stay empty, with its `cure`, its `holes` and its `columns`, the commonest first."""
-    is_unsure = IS_SUGGESTED & (pl.col("confidence") < min_confidence)
-    has_interval = pl.col("low").is_not_null()
-    unsure = f"less than {min_confidence * 100:g}% sure"
-    causes = [
-        (
-            IS_APART,
-            "These blanks are unlike the known cells, and may have no true value.",
-            "If they have one, pass --fill COLUMN.",
-        ),
-        (
-            is_unsure & has_interval,
-            f"The estimate is {unsure} to be right.",
-            "Say how close is close enough with --tolerance COLUMN=AMOUNT.",
-        ),
-        (is_unsure, f"The best value is {unsure}.", "Review them, or lower --min-confidence."),
-        (IS_SUGGESTED, "The value conflicts with another of this run.", "Review them."),
-    ]
-    cause = pl.coalesce(*(pl.when(test).then(pl.lit(text)) for test, text, _ in causes), "reason")
-    left = decisions.filter(pl.col("status").is_in([Status.SUGGESTED.value, Status.SKIPPED.value]))
-    return (
-        left.group_by(cause.alias("cause"), "label", "property")
-        .len()
-        .sort("len", "label", "property", descending=[True, False, False])
-        .group_by("cause", maintain_order=True)
-        .agg(holes=pl.col("len").sum(), columns=pl.format("{}.{}", "label", "property"))
-        .with_columns(cure=pl.col("cause").replace_strict({text: cure for _, text, cure in causes}, default=None))
+def why_left(outcome: "Outcome") -> list[Left]:
+    """The causes for which holes stay empty, the commonest first."""
+    least = outcome.settings.min_confidence
+    is_unsure = IS_SUGGESTED & (pl.col("confidence") < least)
+    kinds = {
+        "apart": IS_APART,
+        "estimate": is_unsure & pl.col("low").is_not_null(),
+        "unsure": is_unsure,
+        "conflict": IS_SUGGESTED,
+    }
+    kind = pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in kinds.items()), "reason")
+    reach = pl.max_horizontal(pl.col("high") - pl.col("number"), pl.col("number") - pl.col("low"))
+    found = (
+        outcome.decisions.filter(pl.col("status").is_in([Status.SUGGESTED.value, Status.SKIPPED.value]))
+        .with_columns(number=pl.col("value").cast(pl.Float64, strict=False))
+        .group_by(kind.alias("kind"), column=pl.format("{}.{}", "label", "property"))
+        .agg(holes=pl.len(), reach=reach.median())
+        .sort("holes", "column", "kind", descending=[True, False, False])
+        .group_by("kind", maintain_order=True)
+        .agg(pl.col("holes").sum(), "column", pl.col("reach").first())
         .sort("holes", descending=True, maintain_order=True)
     )
+    return [
+        Left(holes, _cause(kind, columns[0], reach, outcome), columns)
+        for kind, holes, columns, reach in found.head(LISTED_CAUSES).iter_rows()
+    ]
+
+
+def _cause(kind: str, column: str, reach: float | None, outcome: "Outcome") -> str:
+    """`reach` is how far the column's typical interval goes from its estimate, so about that tolerance would do."""
+    sure = f"{outcome.settings.min_confidence * 100:g}% sure"
+    match kind:
+        case "apart":
+            fill = shlex.join(["--fill", column])
+            return f"These blanks are unlike the known cells, and may have no true value. If they have, say so: {fill}"
+        case "estimate":
+            tolerance = shlex.join(["--tolerance", f"{column}={float(f'{reach or 1:.2g}'):g}"])
+            return (
+                f"The estimate is less than {sure} to be close enough. Say how close that is, as in {tolerance}, "
+                "or write every estimate with --min-confidence 0."
+            )
+        case "unsure":
+            return f"The best value is less than {sure}. Review these, or lower --min-confidence."
+        case "conflict":
+            return "The value conflicts with another of this run. Review these."
+    return with_rules_in_words(kind, outcome.rules, outcome.frozen.snapshot.schema)

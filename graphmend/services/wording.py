@@ -11,10 +11,11 @@ from graphmend.graph_schema.rule import (
     Point,
     Relation,
     Rule,
+    RuleRecord,
     Total,
 )
 from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.rule_text import operand_text
+from graphmend.graph_schema.rule_text import operand_text, rule_id
 from graphmend.graph_schema.schema import Schema
 
 UNITS = {"diff": "", "km": " km", "edit": " edits"}
@@ -46,6 +47,12 @@ def reworded(reason: str, schema: Schema) -> str:
         return f"{start} rule: {text_in_words('FOR ' + text.removesuffix('.'), schema)}" if cites else reason
     except RuleError:  # more follows the rule
         return reason
+
+
+def with_rules_in_words(reason: str, rules: list[RuleRecord], schema: Schema) -> str:
+    """A reason that ends in a rule's id, followed by what that rule says."""
+    cited = (record.rule for record in rules if reason.endswith(f" rule {rule_id(record.rule)}."))
+    return next((f"{reason.removesuffix('.')}: {in_words(rule, schema)}" for rule in cited), reason)
 
 
 class _Words:

@@ -51,6 +51,8 @@ def test_a_bad_option(refused, options, message):
     ("command", "message"),
     [
         ("clean t.csv", "--out"),
+        ("review", "DIR/graph"),
+        ("demo --tables .", "exists already"),
         ("claen t.csv", "clean"),
         ("clean t.csv --out t.csv", "is a file"),
         ("clean t.csv --out .", "lies in the output folder"),

@@ -47,7 +47,9 @@ def test_many_tables_and_long_cells_keep_the_report_small():
         for status in ("applied", "skipped")
     ]
     decisions = pl.DataFrame(holes, ["label", "property", "value", "status", "reason"], orient="row")
-    outcome = Outcome(Run.start(""), Settings(), frozen, [], decisions.with_columns(confidence=1.0, low=0.0), {}, [])
+    outcome = Outcome(
+        Run.start(""), Settings(), frozen, [], decisions.with_columns(confidence=1.0, low=0.0, high=0.0), {}, []
+    )
     assert len(render_report(outcome).encode()) < 2_000_000
 
 

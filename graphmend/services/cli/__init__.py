@@ -74,7 +74,10 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False) or 0)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "graphmend")
-        message = f"{error.format_message()} (See `{command} --help`.)"
+        # What a missing option is for says more than its name.
+        is_missing = not error.message
+        purpose = getattr(getattr(error, "param", None), "help", None) if is_missing else None
+        message = f"{error.format_message()}{f' {purpose}' if purpose else ''} (See `{command} --help`.)"
     except (GraphmendError, OSError) as error:
         message = str(error)
     print(f"Error: {printable(message)}", file=sys.stderr)

@@ -20,7 +20,9 @@ class Format(StrEnum):
     JSON = "json"
 
 
-_STORE = typer.Option("--store", envvar="GRAPHMEND_STORE", help="A path for the embedded store, or a Neo4j URI.")
+_STORE = typer.Option(
+    "--store", envvar="GRAPHMEND_STORE", help="The DIR/graph that `clean` wrote, another file, or a Neo4j URI."
+)
 Store = Annotated[str, _STORE]
 OptionalStore = Annotated[str | None, _STORE]
 Sources = Annotated[list[str], typer.Argument(metavar="SOURCE", help="Files, folders of them, or SQL URLs.")]

@@ -50,9 +50,7 @@ def load(
 
 @app.command()
 def profile(
-    sources: Annotated[
-        list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")
-    ] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")] = None,
     store: arg.OptionalStore = None,
     config: arg.ConfigFile = None,
     encoding: arg.Encoding = None,

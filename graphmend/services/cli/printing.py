@@ -52,23 +52,24 @@ def _cell(value: object) -> str | None:
 
 
 def print_outcome(outcome: "Outcome", store: str) -> None:
-    from graphmend.services.summary import by_property, headline, percent, why_left
+    from graphmend.graph_schema.schema import Field
+    from graphmend.services.summary import by_property, headline, on_hidden_cells, why_left
 
-    decisions, properties = outcome.decisions, by_property(outcome.decisions, outcome.measures)
+    decisions, properties = outcome.decisions, by_property(outcome.decisions)
     say(*(f"Note: {note}" for note in outcome.notes), headline(decisions))
     if decisions.is_empty():
         return
     rows = []
     for p in properties.head(LISTED_PROPERTIES).to_dicts():
-        accuracy = None if p["accuracy"] is None else percent(p["accuracy"])
-        rows.append((f"{p['label']}.{p['property']}", p["applied"], p["suggested"], p["skipped"], accuracy))
+        field = Field(p["label"], p["property"])
+        rows.append((field, p["applied"], p["suggested"], p["skipped"], on_hidden_cells(outcome.measures.get(field))))
     say("")
-    print_rows(["property", "applied", "suggested", "skipped", "right on hidden cells"], rows)
+    print_rows(["property", "applied", "suggested", "skipped", "on hidden known cells"], rows)
     say(*([f"and {len(properties) - len(rows)} more properties"] if len(properties) > len(rows) else []), "")
     if outcome.settings.min_confidence == 0:
         say("With --min-confidence 0, every estimate was written, however unsure.")
-    for left in why_left(decisions, outcome.settings.min_confidence).head(LISTED_CAUSES).to_dicts():
-        say(f"{left['holes']:,} left empty: {left['cause']} {left['cure'] or ''}".rstrip())
+    for left in why_left(outcome)[:LISTED_CAUSES]:
+        say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
     cell = decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
     commands = [["explain", cell["label"], str(cell["row"]), cell["property"]]]
     commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]

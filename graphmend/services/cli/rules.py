@@ -77,9 +77,7 @@ def rules(
 
 @app.command()
 def check(
-    sources: Annotated[
-        list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")
-    ] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")] = None,
     store: arg.OptionalStore = None,
     config: arg.ConfigFile = None,
     encoding: arg.Encoding = None,

@@ -21,13 +21,13 @@ LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24
 LISTED = 12
 CHECKED_RULES = 30
-CHECKED_ROWS = 1_200_000
+CHECKED_ROWS = 2_500_000
 """A rule's check reads all its rows, so a large graph gets fewer rules. `graphmend check` uses them all."""
 
 
 def render_report(outcome: "Outcome") -> str:
     snapshot, decisions = outcome.frozen.snapshot, outcome.decisions
-    properties = by_property(decisions, outcome.measures)
+    properties = by_property(decisions)
     listed = {Field(p["label"], p["property"]): p for p in properties.head(LISTED_PROPERTIES).to_dicts()}
     cells = decisions.select("label", "property", "value", "status").drop_nulls("value")
     values = cells.partition_by("label", "property", as_dict=True)
@@ -40,7 +40,6 @@ def render_report(outcome: "Outcome") -> str:
     return TEMPLATES.get_template("report/report.html").render(
         version=__version__,
         outcome=outcome,
-        listed=LISTED,
         totals={name: properties[name].sum() for name in ("holes", "applied", "suggested", "skipped")},
         expected_right=decisions.filter(status="applied")["confidence"].mean(),
         properties=listed,
@@ -49,7 +48,7 @@ def render_report(outcome: "Outcome") -> str:
         .head(LISTED)
         .to_dicts(),
         unlisted=len(properties) - len(listed),
-        causes=why_left(decisions, outcome.settings.min_confidence).to_dicts(),
+        causes=why_left(outcome),
         diagram=draw_schema(snapshot),
         sizes={label: len(frame) for label, frame in snapshot.frames.items()},
         strips={field: hole_strip(snapshot, field) for field in snapshot.schema.fields if field in listed},

@@ -67,7 +67,7 @@ def distribution(column: pl.Series, described: PropertyProfile, cells: pl.DataFr
         inner_edges = low + (high / HISTOGRAM_BARS - low / HISTOGRAM_BARS) * np.arange(1, HISTOGRAM_BARS)
         places = (np.searchsorted(inner_edges, group.to_physical().to_numpy(), "right") for group in groups)
         counts = np.array([np.bincount(place, minlength=HISTOGRAM_BARS) for place in places]).T
-        first, last = (f"{end:,.6g}" if isinstance(end, float) else str(end) for end in ends)
+        first, last = (f"{end:,.6g}" if isinstance(end, float) else str(end).removesuffix(" 00:00:00") for end in ends)
         return Distribution([Bar("", *shares) for shares in (counts / sizes).tolist()], (first, last))
     weights = [group.to_frame().with_columns(weight=1 / size) for group, size in zip(groups, sizes, strict=True)]
     totals = pl.concat(weights).group_by("value").sum()

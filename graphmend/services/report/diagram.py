@@ -49,15 +49,19 @@ def draw_schema(snapshot: Snapshot) -> Diagram:
     heights = [sum(box.height + ROW_GAP for box in column) for column in columns]
     starts: dict[str, list[float]] = {label: [] for label in labels}
     for number, (column, height) in enumerate(zip(columns, heights, strict=True)):
-        y = (max(heights) - height + ROW_GAP) / 2
+        y = (max(heights) - height) / 2 + ROW_GAP
         # In the order in which their arrows start, so that few of them cross.
         for box in sorted(column, key=lambda box: min(starts[box.table.label], default=0)):
             box.x, box.y = 10 + number * (WIDTH + COLUMN_GAP), y
             y += box.height + ROW_GAP
             for place, link in enumerate(box.links):
                 starts[link.target].append(box.line(place))
-    arrows = [_arrow(box, place, boxes[link.target]) for box in boxes.values() for place, link in enumerate(box.links)]
-    return Diagram(list(boxes.values()), arrows, len(columns) * (WIDTH + COLUMN_GAP) - 10, max(heights))
+    arrows = [
+        _arrow(box, place, boxes[link.target], columns)
+        for box in boxes.values()
+        for place, link in enumerate(box.links)
+    ]
+    return Diagram(list(boxes.values()), arrows, len(columns) * (WIDTH + COLUMN_GAP) - 10, max(heights) + ROW_GAP)
 
 
 def _columns(boxes: dict[str, Box]) -> list[list[Box]]:
@@ -70,9 +74,18 @@ def _columns(boxes: dict[str, Box]) -> list[list[Box]]:
     return columns
 
 
-def _arrow(source: Box, place: int, target: Box) -> str:
+def _arrow(source: Box, place: int, target: Box, columns: list[list[Box]]) -> str:
     x, y, end_y = source.x + WIDTH, source.line(place), target.y + HEAD / 2
     if target.x <= source.x:
         return f"M{x} {y}C{x + 36} {y} {target.x + WIDTH + 36} {end_y} {target.x + WIDTH} {end_y}"
-    middle = target.x - COLUMN_GAP / 2
-    return f"M{x} {y}H{target.x - COLUMN_GAP}C{middle} {y} {middle - 6} {end_y} {target.x} {end_y}"
+    path = f"M{x} {y}"
+    for column in (column for column in columns if source.x < column[0].x < target.x):
+        # It passes between the boxes, or it would seem to start from one of them.
+        gaps = [edge for box in column for edge in (box.y - ROW_GAP / 2, box.y + box.height + ROW_GAP / 2)]
+        gap = min((abs(edge - (y + end_y) / 2), edge) for edge in gaps)[1]
+        path, y = f"{path}{_bend(column[0].x, y, gap)}h{WIDTH}", gap
+    return path + _bend(target.x, y, end_y)
+
+
+def _bend(x: float, start_y: float, end_y: float) -> str:
+    return f"C{x - COLUMN_GAP / 2} {start_y} {x - COLUMN_GAP / 2} {end_y} {x} {end_y}"
