@@ -26,7 +26,7 @@ def numbered(columns):
 def frozen(config=None, **tables):
     """Each table is a dictionary of columns. Keys and links are inferred, and every pattern counts as frequent."""
     config, frames = config or Config(), {label: numbered(columns) for label, columns in tables.items()}
-    graph = build_graph({label: table_of(label, frame) for label, frame in frames.items()}, frames, config)
+    graph = build_graph({label: table_of(label, frame) for label, frame in frames.items()}, frames, {}, [], config)
     return stages.Frozen(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
 
 
