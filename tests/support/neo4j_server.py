@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -74,8 +75,8 @@ class Neo4jServer:
                 raise RuntimeError(f"Neo4j did not start:\n{log.read_text()}")
             time.sleep(0.2)
 
-    def stop(self):
-        self._process.kill()
+    def stop(self, how=signal.SIGKILL):
+        self._process.send_signal(how)
         self._process.wait()
 
     def __enter__(self):

@@ -8,11 +8,11 @@ import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 
 import msgspec
 import polars as pl
 
-from graphmend import __version__
 from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ROW, Field, Schema, to_text
@@ -58,7 +58,7 @@ def write_decisions(
     A guest's nodes get relationships to their imputations only with `link`.
     """
     move_in(store)
-    facts = {**vars(run), "version": __version__, "undone": False}
+    facts = {**vars(run), "version": version("graphmend"), "undone": False}
     if schema.is_guest:  # the owner's schema moves on, and the run's cells must still be found
         facts["schema"] = msgspec.json.encode(schema).decode()
     assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")

@@ -46,6 +46,11 @@ Tolerance = Annotated[
 Fill = Annotated[list[str] | None, typer.Option("--fill", metavar="COLUMN", help="All its blanks have a true value.")]
 Leave = Annotated[list[str] | None, typer.Option("--leave", metavar="COLUMN", help="Its blanks are meant; fill none.")]
 
+MinShare = Annotated[float, typer.Option(min=0.5, max=1, help="In this share of its matches a rule must hold.")]
+MaxPremises = Annotated[int, typer.Option(min=1, help="The most constraints after IF.")]
+Budget = Annotated[float, typer.Option(min=0.01, help="A multiple of the usual search effort.")]
+MaxRules = Annotated[int, typer.Option(min=1, help="The most rules of one family about one property.")]
+
 Labels = Annotated[list[str] | None, typer.Option("--label", help="Fill only this label or relationship type.")]
 Properties = Annotated[
     list[str] | None, typer.Option("--property", metavar="[LABEL.]NAME", help="Fill only this, wherever it is absent.")

@@ -16,12 +16,10 @@ RuleIds = list[str] | None
 @app.command()
 def mine(
     store: arg.Store,
-    min_share: Annotated[
-        float, typer.Option(min=0.5, max=1, help="In this share of its matches a rule must hold.")
-    ] = 0.9,
-    max_premises: Annotated[int, typer.Option(min=1, help="The most constraints after IF.")] = 3,
-    budget: Annotated[float, typer.Option(min=0.01, help="A multiple of the usual search effort.")] = 1.0,
-    max_rules: Annotated[int, typer.Option(min=1, help="The most rules of one family about one property.")] = 8,
+    min_share: arg.MinShare = 0.9,
+    max_premises: arg.MaxPremises = 3,
+    budget: arg.Budget = 1.0,
+    max_rules: arg.MaxRules = 8,
     config: arg.ConfigFile = None,
 ) -> None:
     """Find the graph's dependencies, and store them as GddRule nodes.

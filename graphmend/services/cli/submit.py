@@ -1,0 +1,122 @@
+"""`graphmend submit`: the direct commands, with the same options, as queued jobs."""
+
+from pathlib import Path
+
+import typer
+
+from graphmend.imputer.settings import Engine
+from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.queue import Wait, announce, work_folder
+
+app = typer.Typer()
+submit = typer.Typer(
+    no_args_is_help=True,
+    help="Queue a job, and print its id.\n\nExample: graphmend submit clean data/ --out cleaned/ --wait",
+)
+app.add_typer(submit, name="submit")
+
+
+@submit.command()
+def clean(
+    sources: arg.Sources,
+    out: arg.Out,
+    store: arg.OptionalStore = None,
+    min_confidence: arg.MinConfidence = 0.9,
+    tolerance: arg.Tolerance = None,
+    fill: arg.Fill = None,
+    leave: arg.Leave = None,
+    engine: arg.EngineChoice = Engine.AUTO,
+    seed: arg.Seed = 0,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+    replace: arg.Replace = False,
+    reuse: arg.Reuse = False,
+    wait: Wait = False,
+) -> None:
+    """Queue `graphmend clean`.
+
+    Example: graphmend submit clean data/ --out cleaned/ --wait
+    """
+    settings = _filling(tolerance, fill, leave, min_confidence=min_confidence, engine=engine, seed=seed, reuse=reuse)
+    reading = {"sources": sources, "encoding": encoding, "date_order": date_order, "decimal": decimal}
+    _submit("clean", wait, config, out=str(out), store=store, replace=replace, settings=settings, **reading)
+
+
+@submit.command()
+def load(
+    sources: arg.Sources,
+    store: arg.Store,
+    config: arg.ConfigFile = None,
+    encoding: arg.Encoding = None,
+    date_order: arg.DateOrder = None,
+    decimal: arg.Decimal = None,
+    replace: arg.Replace = False,
+    wait: Wait = False,
+) -> None:
+    """Queue `graphmend load`.
+
+    Example: graphmend submit load data/ --store bolt://localhost:7687
+    """
+    reading = {"sources": sources, "encoding": encoding, "date_order": date_order, "decimal": decimal}
+    _submit("load", wait, config, store=store, replace=replace, **reading)
+
+
+@submit.command()
+def mine(
+    store: arg.Store,
+    min_share: arg.MinShare = 0.9,
+    max_premises: arg.MaxPremises = 3,
+    budget: arg.Budget = 1.0,
+    max_rules: arg.MaxRules = 8,
+    config: arg.ConfigFile = None,
+    wait: Wait = False,
+) -> None:
+    """Queue `graphmend mine`.
+
+    Example: graphmend submit mine --store bolt://localhost:7687
+    """
+    limits = {"min_share": min_share, "max_premises": max_premises, "budget": budget, "max_rules": max_rules}
+    _submit("mine", wait, config, store=store, **limits)
+
+
+@submit.command()
+def impute(
+    store: arg.Store,
+    min_confidence: arg.MinConfidence = 0.9,
+    tolerance: arg.Tolerance = None,
+    fill: arg.Fill = None,
+    leave: arg.Leave = None,
+    engine: arg.EngineChoice = Engine.AUTO,
+    seed: arg.Seed = 0,
+    config: arg.ConfigFile = None,
+    reuse: arg.Reuse = False,
+    label: arg.Labels = None,
+    property_name: arg.Properties = None,
+    apply: arg.Apply = False,
+    link: arg.Link = False,
+    dry_run: arg.DryRun = False,
+    wait: Wait = False,
+) -> None:
+    """Queue `graphmend impute`.
+
+    Example: graphmend submit impute --store bolt://localhost:7687 --apply --wait
+    """
+    settings = _filling(tolerance, fill, leave, min_confidence=min_confidence, engine=engine, seed=seed, reuse=reuse)
+    scope = {"labels": label or [], "properties": property_name or []}
+    _submit("impute", wait, config, store=store, settings=settings, apply=apply, link=link, dry_run=dry_run, **scope)
+
+
+def _filling(tolerance: list[str] | None, fill: list[str] | None, leave: list[str] | None, **others: object) -> object:
+    columns = arg.column_options(tolerance, fill, leave)
+    return {"tolerance": columns.tolerances, "fill": columns.fill, "leave": columns.leave, **others}
+
+
+def _submit(kind: str, wait: bool, config: Path | None, **arguments: object) -> None:
+    from graphmend.services.queue import client
+    from graphmend.services.queue.broker import Broker
+    from graphmend.services.queue.orders import read_order
+
+    order, broker = read_order(kind, arguments | {"config": config and str(config)}), Broker()
+    announce(client.submit(work_folder(), broker, order), broker, wait)

@@ -1,0 +1,93 @@
+"""Sending steps to the workers, and knowing which workers there are."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+from urllib.parse import urlsplit
+
+import msgspec
+import redis
+from celery import Celery
+from kombu.exceptions import OperationalError
+from msgspec import Struct
+
+from graphmend.graph_schema.errors import GraphmendError, InputError
+from graphmend.services.queue.environment import broker_url
+from graphmend.services.queue.jobs import Job
+from graphmend.services.queue.workflow import Queue, Step
+
+WORKERS = "graphmend.workers"
+SILENT_SECONDS = 10
+"""A worker that has not reported for this long counts as gone."""
+TIMEOUTS = {"socket_timeout": 10, "socket_connect_timeout": 5}
+
+
+class BrokerError(GraphmendError):
+    """Redis is down, or refused the login."""
+
+
+class Worker(Struct, frozen=True):
+    host: str
+    process: int
+    queues: tuple[Queue, ...]
+    folder: str
+    """The identity of its work folder."""
+
+
+class Broker:
+    def __init__(self) -> None:
+        url = broker_url()
+        try:
+            self._redis = redis.Redis.from_url(url, **TIMEOUTS)
+        except ValueError:
+            raise InputError("GRAPHMEND_BROKER cannot be read. Write redis://:PASSWORD@HOST:PORT/0.") from None
+        self._address = urlsplit(url).netloc.rpartition("@")[2]
+        self.app = Celery("graphmend", broker=url, set_as_current=False)
+        self.app.conf.update(
+            accept_content=["json"],
+            task_ignore_result=True,
+            task_default_queue=Queue.STORE.key,
+            task_acks_late=True,
+            task_publish_retry=False,  # whatever is due is sent again
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            # This brings back the order that a killed worker was taking. A long step that comes back does nothing.
+            broker_transport_options={"visibility_timeout": 30, "max_retries": 0, **TIMEOUTS},
+        )
+
+    def send(self, due: list[tuple[Job, Step]]) -> None:
+        """Send each step that is not waiting in its queue already."""
+        with self._translated():
+            waiting = {
+                msgspec.json.decode(message).get("headers", {}).get("id")
+                for queue in {step.queue for _, step in due}
+                for message in self._redis.lrange(queue.key, 0, -1)
+            }
+            for job, step in due:
+                if (task_id := f"{job.id}.{step}") not in waiting:
+                    self.app.send_task(step.stage.task, [job.id, step.part], task_id=task_id, queue=step.queue.key)
+
+    def report(self, worker: Worker) -> None:
+        with self._translated():
+            now = self._redis.time()[0]  # one clock for all machines
+            self._redis.zadd(WORKERS, {msgspec.json.encode(worker): now})
+            self._redis.zremrangebyscore(WORKERS, 0, now - SILENT_SECONDS)
+
+    def workers(self) -> list[Worker]:
+        with self._translated():
+            found = self._redis.zrangebyscore(WORKERS, self._redis.time()[0] - SILENT_SECONDS, "+inf")
+        return [msgspec.json.decode(cast(bytes, worker), type=Worker) for worker in found]
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.AuthenticationError as error:
+            raise BrokerError(f"Redis at {self._address} refused the login. Check GRAPHMEND_BROKER.") from error
+        except (redis.RedisError, OperationalError) as error:
+            raise BrokerError(
+                f"Redis at {self._address} is not available ({error}). Start it, or check GRAPHMEND_BROKER."
+            ) from error

@@ -1,0 +1,135 @@
+"""What each step does, by calling the stages that a direct run calls. Every step can be repeated."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from graphmend.graph_schema.config import Config, read_config
+from graphmend.graph_schema.decision import Status
+from graphmend.graph_schema.rule import has_mined
+from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.provenance import Run
+from graphmend.graph_schema.store.rules import save_rules
+from graphmend.imputer.context import Context
+from graphmend.imputer.settings import Engine, Settings
+from graphmend.loaders.dataset import read_dataset
+from graphmend.loaders.locations import local_paths
+from graphmend.rule_miner.search.context import MiningOptions
+from graphmend.services import filling, pipeline, split, stages
+from graphmend.services.options import CleanRequest, ColumnOptions, find_config
+from graphmend.services.output import OutputFolder
+from graphmend.services.progress import Progress
+from graphmend.services.queue.handover import Handover
+from graphmend.services.queue.jobs import Job
+from graphmend.services.queue.orders import Clean, Filling, Impute, Load, Mine
+from graphmend.services.queue.workflow import Stage, Step
+from graphmend.services.scope import Scope
+
+
+def perform(job: Job, step: Step, progress: Progress) -> str | None:
+    """The last step of a job gives its summary."""
+    order, data = job.request.order, Handover(job.folder / "data")
+    assert order is not None
+    if isinstance(order, Load):
+        return _load(order, progress)
+    if step.stage is Stage.SNAPSHOT:
+        _snapshot(order, job.location, data, progress)
+    elif step.stage is Stage.WRITE:
+        return _write(order, job.location, data, progress)
+    elif isinstance(order, Mine):
+        options = MiningOptions(order.min_share, order.max_premises, order.budget, order.max_rules)
+        data.save_mined(stages.mine(data.frozen(), data.stored_rules(), options, progress).rules)
+    else:
+        _compute(job, step, order, data, progress)
+    return None
+
+
+def _load(order: Load, progress: Progress) -> str:
+    config = _reading_config(order)
+    dataset = read_dataset(order.sources, config)
+    with open_store(order.store, create=True) as store:
+        stages.load(store, dataset, config, replace=order.replace, progress=progress)
+    return " ".join([f"The store holds {sum(map(len, dataset.graph.frames.values())):,} rows.", *dataset.notes])
+
+
+def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progress: Progress) -> None:
+    settings = Filling() if isinstance(order, Mine) else order.settings
+    run = Run.start(msgspec.json.encode(_settings(settings)).decode())
+    if isinstance(order, Clean):
+        config, columns = _reading_config(order), _columns(settings)
+        request = CleanRequest(
+            order.sources,
+            Path(order.out),
+            order.store,
+            config,
+            columns,
+            _settings(settings),
+            order.replace,
+            settings.reuse,
+        )
+        with OutputFolder(request.out, location, local_paths(order.sources)):
+            dataset = read_dataset(order.sources, config)
+            with open_store(location, create=True) as store:
+                data.save_start(pipeline.prepare_clean(store, request, dataset, progress), run, dataset.notes)
+        return
+    scope = Scope(order.labels, order.properties) if isinstance(order, Impute) else Scope()
+    wanted = filling.ImputeRequest(
+        read_config(Path(order.config)) if order.config else None, _columns(settings), scope=scope, reuse=settings.reuse
+    )
+    with open_store(location) as store:
+        data.save_start(filling.prepare(store, wanted, progress), run, [])
+
+
+def _compute(job: Job, step: Step, order: Clean | Impute, data: Handover, progress: Progress) -> None:
+    frozen, parts = data.frozen(), data.folder / "parts"
+
+    def context() -> Context:
+        return frozen.context(data.rules(), _settings(order.settings), data.models())
+
+    if step.stage is Stage.MINE:
+        stored = data.stored_rules()
+        if not order.settings.reuse and (isinstance(order, Clean) or not has_mined(stored)):
+            data.save_mined(stages.mine(frozen, stored, progress=progress).rules)
+        job.set_plan([(engine.value, label) for engine, label in split.engine_tasks(context())])
+    elif step.stage is Stage.PROPOSE:
+        engine, label = job.plan[step.part]
+        split.propose(context(), Engine(engine), label, parts)
+    elif step.stage is Stage.CHOOSE:
+        split.choose(context(), job.plan[step.part][1], parts)
+    else:
+        data.save_imputed(split.decide(context(), parts))
+
+
+def _write(order: Clean | Mine | Impute, location: str, data: Handover, progress: Progress) -> str:
+    rules, (run, notes) = data.rules(), data.run()
+    with open_store(location) as store:
+        if isinstance(order, Mine):
+            save_rules(store, rules)
+            return f"Stored {len(rules):,} rules."
+        request = filling.ImputeRequest(settings=_settings(order.settings))
+        if isinstance(order, Impute):
+            request = msgspec.structs.replace(request, apply=order.apply, link=order.link, dry_run=order.dry_run)
+        outcome = filling.finish(store, request, run, data.frozen(), rules, data.imputed(), data.is_mined, progress)
+        if isinstance(order, Clean):
+            with OutputFolder(Path(order.out), location) as output:
+                output.write(
+                    pipeline.cleaned_files(store, replace(outcome, notes=notes), pipeline.stored_sources(store))
+                )
+    statuses = outcome.decisions["status"]
+    counts = ", ".join(f"{(statuses == s).sum():,} {s}" for s in (Status.APPLIED, Status.SUGGESTED, Status.SKIPPED))
+    return f"{'Dry run' if request.dry_run else f'Run {run.id}'}: of {len(statuses):,} holes, {counts}."
+
+
+def _reading_config(order: Clean | Load) -> Config:
+    given = {"encoding": order.encoding, "date_order": order.date_order, "decimal": order.decimal}
+    config = find_config(Path(order.config) if order.config else None, order.sources)
+    return msgspec.structs.replace(config, **{name: value for name, value in given.items() if value})
+
+
+def _settings(wanted: Filling) -> Settings:
+    return Settings(wanted.min_confidence, wanted.seed, wanted.engine)
+
+
+def _columns(wanted: Filling) -> ColumnOptions:
+    return ColumnOptions(wanted.tolerance, wanted.fill, wanted.leave)

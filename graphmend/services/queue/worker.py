@@ -1,0 +1,76 @@
+"""A worker: Celery's process pool, and a watch that sends again whatever a fault has dropped."""
+
+import logging
+import os
+import socket
+import threading
+import time
+
+from celery import signals
+
+from graphmend.services.queue.broker import Broker, BrokerError, Worker
+from graphmend.services.queue.environment import patience
+from graphmend.services.queue.jobs import State, WorkFolder
+from graphmend.services.queue.logs import described, log, start_logging
+from graphmend.services.queue.tasks import register_tasks
+from graphmend.services.queue.workflow import Queue
+
+ROUND_SECONDS = 2
+
+
+def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int) -> int:
+    """Work until told to stop, and give the exit code."""
+    broker, watch = Broker(), _Watch(work, queues)
+    broker.workers()  # Celery would try a wrong address or password for ever
+    register_tasks(broker, work)
+    start_logging()
+    signals.setup_logging.connect(start_logging)  # or Celery would set up its own
+    signals.worker_ready.connect(watch.start)
+    worker = broker.app.Worker(
+        hostname=f"graphmend-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue.key for queue in queues],
+        concurrency=concurrency,
+        pool_cls="prefork",
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+class _Watch:
+    def __init__(self, work: WorkFolder, queues: list[Queue]) -> None:
+        self._work, self._broker, self._patience = work, Broker(), patience()
+        self._worker = Worker(socket.gethostname(), os.getpid(), tuple(queues), work.identity)
+        self._last_contact = time.monotonic()
+
+    def start(self, **_: object) -> None:
+        log("worker ready", queues=self._worker.queues, work=self._work.root)
+        threading.Thread(target=self._keep_watch, daemon=True).start()
+
+    def _keep_watch(self) -> None:
+        # A child that the pool forked during a round would inherit the round's file locks, and never free them.
+        no_fork = threading.Lock()
+        os.register_at_fork(before=no_fork.acquire, after_in_parent=no_fork.release, after_in_child=no_fork.release)
+        while True:
+            try:
+                with no_fork:
+                    self._round()
+            except Exception as error:  # a full disk or a lost mount may pass, and then the watch is needed most
+                log("watch failed", logging.ERROR, **described(error))
+            time.sleep(ROUND_SECONDS)
+
+    def _round(self) -> None:
+        due = self._work.due()
+        try:
+            self._broker.report(self._worker)
+            self._broker.send(due)
+            self._last_contact = time.monotonic()
+        except BrokerError as error:
+            if time.monotonic() - self._last_contact > self._patience:
+                for job in {job for job, _ in due}:
+                    job.end(State.FAILED, str(error))
+                    log("job failed", logging.ERROR, job=job.id, error=type(error).__name__)

@@ -1,0 +1,49 @@
+import json
+import shutil
+
+import pytest
+
+from graphmend.services.queue.environment import work_root
+from graphmend.services.queue.jobs import WorkFolder
+from tests.support.servers import unavailable
+from tests.support.workers import RedisServer, Workers
+
+
+@pytest.fixture
+def redis_server(monkeypatch, tmp_path):
+    if not shutil.which("redis-server"):
+        unavailable("The queue's tests need redis-server.")
+    with RedisServer() as server:
+        monkeypatch.setenv("GRAPHMEND_BROKER", server.url)
+        monkeypatch.setenv("GRAPHMEND_WORK", str(tmp_path / "work"))
+        yield server
+
+
+@pytest.fixture
+def work(redis_server):
+    return WorkFolder(work_root())
+
+
+@pytest.fixture
+def workers(redis_server, tmp_path):
+    with Workers(tmp_path / "workers.log") as started:
+        yield started
+
+
+@pytest.fixture
+def submit(cli, work):
+    """Submit a job, and give it."""
+    return lambda *arguments: work.find(cli("submit", *arguments).out.splitlines()[0])
+
+
+@pytest.fixture
+def listed(cli):
+    """The state and the detail of each job, as users see them."""
+    return lambda: {job["id"]: (job["state"], job["detail"]) for job in json.loads(cli("jobs", "--format", "json").out)}
+
+
+@pytest.fixture
+def direct(cli, shop, tmp_path):
+    """The `imputations.csv` of a direct run on the shop."""
+    cli("clean", shop[0], "--out", tmp_path / "direct", "--engine", "rules")
+    return (tmp_path / "direct/imputations.csv").read_bytes()

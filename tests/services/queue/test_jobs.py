@@ -1,0 +1,126 @@
+"""Jobs from submission to their end, with a real Redis and real workers."""
+
+import json
+
+import pytest
+from celery import Celery
+
+from graphmend.services.queue.workflow import Queue, Stage, steps_of
+from tests.support.guest import Owner
+from tests.support.servers import free_port
+from tests.support.workers import until
+
+RULES = ("--engine", "rules")
+
+
+def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, workers, submit, work, tmp_path):
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
+    [message] = redis_server.client.lrange("graphmend.store", 0, -1)
+    assert json.loads(message)["content-type"] == "application/json"
+    assert json.loads(message)["headers"]["argsrepr"] == repr([job.id, 0])
+
+    workers.start("--queue", "store")
+    until(lambda: job.status() == ("running", "waits for a worker: miner"))
+    cli("worker", "--check", "--queue", "miner", error="No such worker")
+    workers.start("--queue", "miner")
+    assert "of 11 holes, 10 applied" in cli("jobs", "watch", job.id).out
+    cli("worker", "--check", "--queue", "miner")
+
+    assert (tmp_path / "out/imputations.csv").read_bytes() == direct
+    for table in (tmp_path / "direct/tables").iterdir():
+        assert (tmp_path / "out/tables" / table.name).read_bytes() == table.read_bytes()
+    assert not list((work.root / "active").iterdir())
+    log = workers.log.read_text()
+    assert all(json.loads(line)["event"] for line in log.splitlines())
+    assert workers.events("step done", job=job.id, step="write")
+    assert not any(secret in log for secret in (redis_server.password, "Bonn", "example.org"))
+
+
+def test_each_kind_of_job_runs_in_turn_and_a_failed_one_can_be_retried(
+    cli, shop, workers, submit, listed, redis_server, tmp_path
+):
+    store = ("--store", tmp_path / "store")
+    early, cancelled = submit("mine", *store), submit("load", shop[0], *store)
+    cli("jobs", "cancel", cancelled.id)
+    workers.start()
+    cli("jobs", "watch", early.id, error="There is no store at")
+    cli("jobs", "watch", cancelled.id, error="was cancelled")
+    assert not (tmp_path / "store").exists()
+
+    loading = cli("jobs", "retry", cancelled.id).out.strip()
+    mining = cli("jobs", "retry", early.id).out.strip()
+    # Any Celery client can send an order, and sending it twice makes one job.
+    arguments = {"store": str(store[1]), "settings": {"engine": "rules"}, "labels": ["lines"]}
+    with Celery(broker=redis_server.url, set_as_current=False) as app:
+        for task_id, changes in [("nightly", {}), ("nightly", {}), ("wrong", {"lables": []})]:
+            app.send_task("graphmend.impute", kwargs=arguments | changes, queue="graphmend.store", task_id=task_id)
+    until(lambda: "wrong" in listed())
+    cli("jobs", "watch", "nightly")
+    jobs = listed()
+    assert list(jobs) == [early.id, cancelled.id, loading, mining, "nightly", "wrong"]
+    assert [state for state, _ in jobs.values()] == ["failed", "cancelled", "done", "done", "done", "failed"]
+    assert "of 2 holes, 2 applied" in jobs["nightly"][1]
+    assert "unknown field `lables`" in jobs["wrong"][1]
+    cli("jobs", "retry", "nightly", error="Only a failed or cancelled job")
+    cli("jobs", "cancel", "nightly", error="nothing to cancel")
+
+
+def test_a_later_job_fills_only_the_new_holes_of_a_live_graph(cli, neo4j_location, workers):
+    def impute(*options):
+        return cli("submit", "impute", "--store", neo4j_location, "--wait", *RULES, *options).out
+
+    owner = Owner(neo4j_location)
+    add = "UNWIND $ids AS i CREATE (:T {id: i, zip: 'z' + i % 3, town: CASE WHEN i % 20 > 0 THEN 't' + i % 3 END})"
+    with owner.driver:
+        owner.run(add, ids=list(range(1, 121)))
+        workers.start()
+        assert "Dry run: of 6 holes, 6 applied" in impute("--dry-run")
+        assert owner.one("MATCH (n) RETURN count(*)") == 120
+        assert "of 6 holes, 0 applied, 6 suggested" in impute()
+        owner.run(add, ids=[940, 0])  # the second moves every row
+        assert "of 2 holes, 2 applied" in impute("--reuse", "--apply")
+        assert owner.run("MATCH (n:T) WHERE n._imputed = ['town'] RETURN n.id, n.town ORDER BY n.id") == [
+            (0, "t0"),
+            (940, "t1"),
+        ]
+        assert owner.one("MATCH (i:Imputation) RETURN count(*)") == 8
+
+
+def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_done():
+    steps = steps_of("impute", [("rules", "a"), ("rules", "b"), ("gig", "a"), ("dini", "a")])
+    assert [step.queue for step in steps if step.stage is Stage.PROPOSE] == ["miner", "miner", Queue.GIG, Queue.DINI]
+    assert {str(step): list(map(str, steps[step])) for step in steps if step.stage in ("choose", "decide")} == {
+        "choose-0": ["propose-0", "propose-2", "propose-3"],
+        "choose-1": ["propose-1"],
+        "decide": ["mine", "choose-0", "choose-1"],
+    }
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("mine", "--store", "bolt://neo4j:hunter2@127.0.0.1:{}"),
+        ("load", "postgresql://me:hunter2@127.0.0.1:{}/shop", "--store", "graph"),
+        ("load", "postgresql://127.0.0.1:{}/shop?password=hunter2", "--store", "graph"),
+    ],
+)
+def test_a_password_is_never_queued(cli, work, arguments):
+    refused = cli("submit", *(word.format(free_port()) for word in arguments), error="may hold no password")
+    assert "hunter2" not in refused.err
+    assert not work.jobs()
+
+
+def test_mistakes_in_the_setup_are_named(cli, redis_server, workers, monkeypatch, tmp_path):
+    mine = ("submit", "mine", "--store", tmp_path / "store")
+    workers.start()
+    cli("jobs", "watch", "../jobs", error="There is no job")
+    monkeypatch.setenv("GRAPHMEND_WORK", str(tmp_path / "elsewhere"))
+    until(lambda: redis_server.client.exists("graphmend.workers"))
+    cli(*mine, error="Set GRAPHMEND_WORK to theirs")
+    for url, error in [
+        (f"redis://:hunter2@127.0.0.1:{redis_server.port}", "refused the login"),
+        (f"redis://:hunter2@127.0.0.1:{free_port()}", "is not available"),
+        ("", "Set GRAPHMEND_BROKER"),
+    ]:
+        monkeypatch.setenv("GRAPHMEND_BROKER", url)
+        assert "hunter2" not in cli(*mine, error=error).err + cli("worker", error=error).err
