@@ -11,71 +11,84 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.provenance import read_decisions, read_donors, read_record
+from graphmend.graph_schema.store.provenance import read_decisions, schema_of_run
+from graphmend.graph_schema.store.records import Record, read_evidence
 from graphmend.graph_schema.store.reviews import credited
+from graphmend.services.templates import clipped
 from graphmend.services.wording import reworded
 
-Record = dict[str, object]
+LONGEST_VALUE = 80
 
 
 @dataclass(frozen=True)
 class Explanation:
     imputation: dict[str, Any]
     record: Record
-    donors: dict[tuple[str, int], Record]
-    """By label and row."""
+    donors: list[Record]
 
     @classmethod
-    def of(cls, schema: Schema, cell: dict[str, Any], record: Record, donors: dict[tuple[str, int], Record]) -> Self:
+    def of(cls, schema: Schema, cell: dict[str, Any], record: Record, donors: list[Record]) -> Self:
         return cls(cell | {"reason": cell["reason"] and reworded(cell["reason"], schema)}, record, donors)
 
     def __repr__(self) -> str:
-        cell = self.imputation
+        cell, own = self.imputation, self.record
         value = "has no value" if cell["value"] is None else f"= {cell['value']}"
-        facts = {
-            "status": cell["status"],
-            "confidence": cell["confidence"],
-            "90% interval": None if cell["low"] is None else f"{cell['low']:.15g} to {cell['high']:.15g}",
-            **{name: cell[name] for name in ("method", "reason", "rule")},
-            "or else": ", ".join(cell["alternatives"] or ()) or None,
-            **{name: cell[name] for name in ("run", "reviewed")},
-            "record": _listed(self.record),
-        }
-        lines = [f"  {name:<13}{fact}" for name, fact in facts.items() if fact is not None]
-        for (label, row), record in self.donors.items():
-            # A row of the same table is evidence by what it shares with the record, so the rest is left out.
-            is_peer, own = label == cell["label"], self.record
-            shared = {
-                name: v for name, v in record.items() if not is_peer or name == cell["property"] or own.get(name) == v
-            }
-            lines.append(f"  {'evidence':<13}{label} row {row}: {_listed(shared)}")
-        return "\n".join([f"{cell['label']} row {cell['row']}: {cell['property']} {value}", *lines])
+        facts = [
+            *((name, cell[name]) for name in ("status", "confidence")),
+            ("90% interval", None if cell["low"] is None else f"{cell['low']:.15g} to {cell['high']:.15g}"),
+            ("or else", ", ".join(cell["alternatives"] or ()) or None),
+            *((name, cell[name]) for name in ("method", "reason", "rule", "run", "reviewed")),
+            ("record", _listed(own.values)),
+            *(("evidence", f"{donor.label} {donor.name}: {_listed(self._telling(donor))}") for donor in self.donors),
+        ]
+        lines = (f"  {name:<13}{fact}" for name, fact in facts if fact is not None)
+        return "\n".join([f"{own.label} {own.name}: {cell['property']} {value}", *lines])
+
+    def _telling(self, donor: Record) -> dict[str, object]:
+        """A row of the same table is evidence by what it shares with the record, so the rest is left out."""
+        if donor.label != self.record.label:
+            return donor.values
+        own, asked = self.record.values, self.imputation["property"]
+        return {name: value for name, value in donor.values.items() if name == asked or own.get(name) == value}
 
 
-def explain(store: Store, table: str, row: int, column: str) -> Explanation:
+def explain(store: Store, table: str, row: int | str, column: str) -> Explanation:
+    """In a graph that graphmend did not load, `row` is the element's key."""
     schema = read_catalog(store).schema
 
     def read(field: Field) -> pl.DataFrame:
-        return read_decisions(store, schema, label=field.label, property=field.name, row=row)
+        if schema.is_guest:
+            return read_decisions(store, schema, label=field.label, property=field.name).filter(key=str(row))
+        return read_decisions(store, schema, label=field.label, property=field.name, row=row_number(row))
 
-    return explanation(store, schema, find_cell(schema, table, row, column, read))
+    cell = credited(find_cell(schema, table, row, column, read)).row(0, named=True)
+    schema = schema_for(store, schema, cell)
+    return Explanation.of(schema, cell, *read_evidence(store, schema, cell))
 
 
-def find_cell(schema: Schema, table: str, row: int, column: str, read: Callable[[Field], pl.DataFrame]) -> pl.DataFrame:
+def schema_for(store: Store, schema: Schema, cell: dict[str, Any]) -> Schema:
+    """An owner's graph moves on, so its cells are found by the schema that their run saw."""
+    return schema_of_run(store, cell["run"]) if schema.is_guest else schema
+
+
+def row_number(row: int | str) -> int:
+    if not (str(row).isdecimal() and 0 < int(row) < 2**63):
+        raise InputError(f"{row!r} is no row. Give its number, as in imputations.csv; 1 is the first data row.")
+    return int(row)
+
+
+def find_cell(
+    schema: Schema, table: str, row: int | str, column: str, read: Callable[[Field], pl.DataFrame]
+) -> pl.DataFrame:
     field = find_fields(schema, f"{table}.{column}")[0]
-    if (found := read(field)).is_empty():
-        raise InputError(
-            f"No run has looked at {field} in row {row}. imputations.csv lists the holes; 1 is the first data row."
-        )
-    return found
+    if not (found := read(field)).is_empty():
+        return found
+    if schema.is_guest:
+        raise InputError(f"No run has looked at {field} for the key {row}. Each Imputation node has its `key`.")
+    raise InputError(
+        f"No run has looked at {field} in row {row}. imputations.csv lists the holes; 1 is the first data row."
+    )
 
 
-def explanation(store: Store, schema: Schema, decisions: pl.DataFrame) -> Explanation:
-    """Of the first of some rows from `read_decisions`."""
-    cell = credited(decisions).row(0, named=True)
-    donors = {donor: read_record(store, schema, *donor) for donor in read_donors(store, cell["id"])}
-    return Explanation.of(schema, cell, read_record(store, schema, cell["label"], cell["row"]), donors)
-
-
-def _listed(record: Record) -> str:
-    return ", ".join(f"{name}={value}" for name, value in record.items() if value is not None)
+def _listed(values: dict[str, object]) -> str:
+    return ", ".join(f"{name}={clipped(str(v), LONGEST_VALUE)}" for name, v in values.items() if v is not None)

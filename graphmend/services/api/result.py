@@ -7,10 +7,11 @@ import polars as pl
 
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import ROW, Field, to_text
+from graphmend.graph_schema.store.records import Record, named_donors
 from graphmend.graph_schema.store.rules import rule_table
 from graphmend.loaders.dataset import tables_of
 from graphmend.services.api.inputs import Frame, Frames, Input
-from graphmend.services.explain import Explanation, find_cell
+from graphmend.services.explain import Explanation, find_cell, row_number
 from graphmend.services.summary import headline
 from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
 
@@ -52,11 +53,15 @@ class Result:
         """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row."""
 
         def read(field: Field) -> pl.DataFrame:
-            return self._decisions.filter(label=field.label, property=field.name, row=row)
+            return self._decisions.filter(label=field.label, property=field.name, row=row_number(row))
 
         cell = find_cell(self._schema, table, row, column, read).row(0, named=True)
-        donors = {donor: self._record(*donor) for name in cell["donors"] or () for donor in self._named(name)}
-        return Explanation.of(self._schema, cell, self._record(cell["label"], row), donors)
+        donors = [
+            donor
+            for label, key in named_donors(self._schema, cell)
+            for donor in self._records(label, self._schema.tables[label].identity, key)
+        ]
+        return Explanation.of(self._schema, cell, self._records(cell["label"], ROW, str(row))[0], donors)
 
     def __repr__(self) -> str:
         return f"<graphmend.Result: {headline(self._decisions)}>"
@@ -67,14 +72,6 @@ class Result:
         page = self.report + "<style>nav { display: none; }</style>"  # its links would lead to the notebook's address
         return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
 
-    def _record(self, label: str, row: int) -> dict[str, object]:
-        return self._frames[label].filter(pl.col(ROW) == row).drop(ROW).row(0, named=True)
-
-    def _named(self, donor: str) -> list[tuple[str, int]]:
-        """A donor is stored as its label and key, as in "Customer 17"."""
-        return [
-            (label, row)
-            for label, frame in self._frames.items()
-            if donor.startswith(f"{label} ")
-            for row in frame[ROW].filter(to_text(frame[self._schema.tables[label].identity]) == donor[len(label) + 1 :])
-        ]
+    def _records(self, label: str, name: str, text: str) -> list[Record]:
+        rows = self._frames[label].filter(to_text(self._frames[label][name]) == text).to_dicts()
+        return [Record(label, f"row {values.pop(ROW)}", values) for values in rows]

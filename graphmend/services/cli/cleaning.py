@@ -103,7 +103,9 @@ def impute(
 @app.command()
 def explain(
     table: str,
-    row: Annotated[int, typer.Argument(min=1, max=2**62, help="1 is the first data row.")],
+    row: Annotated[
+        str, typer.Argument(help="1 is the first data row. In a graph that graphmend did not load, the key.")
+    ],
     column: str,
     store: arg.Store,
 ) -> None:

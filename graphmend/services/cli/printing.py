@@ -71,7 +71,8 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     for left in why_left(outcome)[:LISTED_CAUSES]:
         say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
     cell = decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
-    commands = [["explain", cell["label"], str(cell["row"]), cell["property"]]]
+    row = cell["key"] if outcome.frozen.snapshot.schema.is_guest else str(cell["row"])
+    commands = [["explain", cell["label"], row, cell["property"]]]
     commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
     say("Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
 

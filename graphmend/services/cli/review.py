@@ -39,5 +39,5 @@ def review(
         say(
             "",
             "{accepted:,} are accepted, {rejected:,} rejected and {suggested:,} still open.".format_map(desk.counts()),
-            "To get them into files, run the same `graphmend clean` again, or `graphmend export`.",
+            "They are in the store. For files, run the same `graphmend clean` again, or `graphmend export`.",
         )

@@ -11,9 +11,11 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Field, ValueType, to_text
 from graphmend.graph_schema.store import Store, reviews
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.neighbours import read_neighbours
-from graphmend.graph_schema.store.provenance import read_decisions, read_record
-from graphmend.services.explain import explanation
+from graphmend.graph_schema.store.guest.natives import NATIVES
+from graphmend.graph_schema.store.provenance import read_decisions
+from graphmend.graph_schema.store.records import Record, name_of, read_evidence, read_neighbours
+from graphmend.services.explain import Explanation, schema_for
+from graphmend.services.templates import clipped
 from graphmend.services.wording import text_in_words
 
 PAGE_ROWS = 50
@@ -73,33 +75,35 @@ class Desk:
 
     def page(self, cells: Filter, offset: int) -> dict[str, Any]:
         """The page that holds the match at `offset`, or else the last."""
-        found = self._cells.select("id", "label", "property", "row", "value", "status", "confidence", "rule")
+        found = self._cells.select("id", "label", "property", "row", "key", "value", "status", "confidence", "rule")
         found = found.filter(True, *cells.tests())
         start = max(0, min(offset, len(found) - 1)) // PAGE_ROWS * PAGE_ROWS
-        rows = found.slice(start, PAGE_ROWS).drop("rule").to_dicts()
+        rows = found.slice(start, PAGE_ROWS).with_columns(name=name_of(self._schema)).drop("rule", "key").to_dicts()
         return {"total": len(found), "start": start, "cells": rows, "counts": self.counts()}
 
     def detail(self, cell_id: str) -> dict[str, Any]:
         found = self._cells.filter(pl.col("id") == cell_id)
         if found.is_empty():
             raise InputError("That suggestion is not in this store. Reload the page.")
-        store, schema, explained = self._store, self._schema, explanation(self._store, self._schema, found)
-        cell = explained.imputation
-        linked = read_neighbours(store, schema, cell["label"], cell["row"])
+        cell = reviews.credited(found).row(0, named=True)
+        schema = schema_for(self._store, self._schema, cell)
+        explained = Explanation.of(schema, cell, *read_evidence(self._store, schema, cell))
         return {
-            "cell": cell,
-            "record": _shown(cell["label"], cell["row"], explained.record),
-            "donors": [_shown(*donor, record) for donor, record in explained.donors.items()],
-            "neighbours": [_shown(*node, read_record(store, schema, *node), link) for link, node in linked],
+            "cell": explained.imputation,
+            "record": _shown(explained.record),
+            "donors": [_shown(donor) for donor in explained.donors],
+            "neighbours": [_shown(record) for record in read_neighbours(self._store, schema, cell)],
         }
 
     def decide(self, decision: Decision) -> dict[str, int]:
         cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
         cells = cells.filter((pl.col("status") == Status.SUGGESTED.value) != (decision.action == "reopen"))
-        if decision.action == "accept":
-            value = None if decision.value is None else self._checked(cells, decision.value)
-            return self._note(cells, reviews.accept(store, schema, cells, value))
-        decide = reviews.reject if decision.action == "reject" else reviews.take_back
+        if decision.action == "accept" and decision.value is not None:
+            edited = reviews.accept(store, schema, cells, self._checked(cells, decision.value))
+            if edited.is_empty():
+                raise InputError("Nothing was written. The cell is no longer empty, or no node has that key.")
+            return self._note(cells, edited)
+        decide = {"accept": reviews.accept, "reject": reviews.reject, "reopen": reviews.take_back}[decision.action]
         return self._note(cells, decide(store, schema, cells))
 
     def undo(self) -> dict[str, int]:
@@ -110,8 +114,16 @@ class Desk:
     def _checked(self, cells: pl.DataFrame, text: str) -> str:
         if len(cells) != 1:
             raise InputError("A value of your own goes into one open cell. Take back its decision first.")
-        field = Field(cells["label"][0], cells["property"][0])
-        value_type = self._schema.type_of(field)
+        cell = cells.row(0, named=True)
+        field, schema = Field(cell["label"], cell["property"]), schema_for(self._store, self._schema, cell)
+        layout, value_type = schema.tables[field.label].guest, schema.type_of(field)
+        is_special = (
+            layout and field.name in layout.cypher_types and NATIVES[layout.cypher_types[field.name]].is_disguised
+        )
+        if is_special and text not in (cell["value"], *(cell["alternatives"] or ())):
+            raise InputError(
+                f"{field} has a type that cannot be typed here. Accept a listed value, or set it in Cypher."
+            )
         values = value_type.from_text(pl.Series([text.strip()]))
         if values[0] in (None, "") or (value_type is ValueType.REAL and not math.isfinite(values[0])):
             raise InputError(f"{field} cannot hold {text!r}. Type {EXAMPLES[value_type]}.")
@@ -126,7 +138,7 @@ class Desk:
         return {"changed": len(changed), "stale": len(stale)}
 
 
-def _shown(label: str, row: int, record: dict[str, object], link: str = "") -> dict[str, object]:
+def _shown(record: Record) -> dict[str, object]:
     """Values go as text, since JavaScript would round a long whole number."""
-    values = [(name, None if value is None else str(value)) for name, value in record.items()]
-    return {"label": label, "row": row, "link": link, "values": values}
+    values = [(name, None if value is None else clipped(str(value))) for name, value in record.values.items()]
+    return record._asdict() | {"values": values}

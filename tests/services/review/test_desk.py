@@ -45,6 +45,29 @@ def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
     assert data.imputations(tmp_path / "out")["orders", 3, "town"]["status"] == "applied"
 
 
+def test_a_graph_that_graphmend_did_not_load_is_reviewed_by_key(cli, neo4j_location):
+    with open_store(neo4j_location) as store:
+        store.run(
+            "UNWIND range(0, 2) AS k CREATE (t:Team {name: 'team ' + k}) WITH t, k UNWIND range(1, 30) AS n "
+            "CREATE (p:Person {id: 'p' + (100 * k + n), floor: k, tags: ['t' + k]})-[:IN]->(t)"
+        )
+        store.run("MATCH (p:Person {id: 'p105'}) REMOVE p.floor, p.tags")
+        store.run("MATCH (:Person {id: 'p7'})-[r]->() DELETE r")
+        summary = cli("impute", "--store", neo4j_location, "--engine", "rules").out
+        assert "write them with --apply" in summary
+        assert "evidence     Person p1" in cli("explain", "Person", "p105", "floor", "--store", neo4j_location).out
+        desk = Desk(store)
+        floor, tags, team = (find(desk, "Person", name) for name in ("floor", "tags", "IN"))
+        detail = desk.detail(floor.id)
+        assert detail["record"]["values"] == [("id", "p105")]
+        assert [(row["link"], row["values"]) for row in detail["neighbours"]] == [("IN →", [("name", "team 1")])]
+        for cell, message in ((tags, "cannot be typed"), (team, "no node has that key")):
+            with pytest.raises(InputError, match=message):
+                desk.decide(Decision("accept", cell, "other"))
+        assert desk.decide(Decision("accept", Filter())) == {"changed": 3, "stale": 0}
+        assert store.run("MATCH (p:Person {id: 'p105'}) RETURN p.floor, p.tags") == [(1, ["t1"])]
+
+
 @pytest.mark.parametrize("value", ["2.6", "many", " ", "9" * 30])
 def test_an_edit_must_fit_the_type(tmp_path, value):
     with open_store(str(tmp_path / "store"), create=True) as store:

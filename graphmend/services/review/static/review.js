@@ -69,7 +69,7 @@ function listItem(cell, index) {
   const item = element(
     "li",
     cell.status,
-    element("span", "", `${cell.label}.${cell.property} `, element("span", "soft", `row ${cell.row}`)),
+    element("span", "", `${cell.label}.${cell.property} `, element("span", "soft", cell.name)),
     element("b", "", cell.value),
     element("span", "number soft", cell.status === "suggested" ? sureness : cell.status),
   );
@@ -98,7 +98,7 @@ function showDetail({ cell, record, donors, neighbours }) {
   shown = cell;
   $("detail").dataset.status = cell.status;
   $("editor").hidden = true;
-  $("where").textContent = `${cell.label}, row ${cell.row}`;
+  $("where").textContent = `${record.label} ${record.name}`;
   $("value").textContent = `${cell.property} = ${cell.value}`;
   $("facts").textContent = [
     cell.status,
@@ -123,15 +123,17 @@ function showDetail({ cell, record, donors, neighbours }) {
 // Rows of one table side by side, with the hole's property first, and what they share with its record marked.
 function recordTable(label, rows, cell) {
   const isOwn = rows[0].isOwn;
-  const lines = rows[0].values.map(([name, first], place) => {
-    const values = rows.map((row, index) => {
-      const value = row.values[place]?.[1] ?? null;
+  const records = rows.map((row) => new Map(row.values));
+  const lines = [...new Set(records.flatMap((record) => [...record.keys()]))].map((name) => {
+    const first = records[0].get(name);
+    const values = records.map((record, index) => {
+      const value = record.get(name) ?? null;
       return element("td", isOwn && index && value !== null && value === first ? "same" : "", value ?? "");
     });
     return element("tr", isOwn && name === cell.property ? "target" : "", element("th", "", name), ...values);
   });
   lines.sort((a, b) => b.className.length - a.className.length);
-  const heads = rows.map((row) => element("th", "", row.link, element("br", ""), `row ${row.row}`));
+  const heads = rows.map((row) => element("th", "", row.link, element("br", ""), row.name));
   const table = element("table", "", element("tr", "", element("th", ""), ...heads), ...lines);
   return [element("h3", "", label), element("div", "scrolls", table)];
 }
