@@ -60,6 +60,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
     with OutputFolder(request.out, request.location, local_paths(request.sources)) as output:
         with progress.stage("Reading files"):
             dataset = dataset or read_dataset(request.sources, request.config)
+            request.columns.applied_to(request.config, dataset.graph.schema)  # refuse a mistake before making a store
         with open_store(request.location, create=True) as store:
             frozen, rules, models = prepare_clean(store, request, dataset, progress)
             if not request.reuse:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.decision import Status
-from graphmend.graph_schema.store.guest.decisions import WITHHELD
 from graphmend.imputer.measures import Measured
 from graphmend.services.wording import with_rules_in_words
 
@@ -66,7 +65,6 @@ def why_left(outcome: "Outcome") -> list[Left]:
         "apart": IS_APART,
         "estimate": is_unsure & pl.col("low").is_not_null(),
         "unsure": is_unsure,
-        "withheld": pl.col("reason").str.starts_with(WITHHELD),
         "conflict": IS_SUGGESTED,
     }
     kind = pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in kinds.items()), "reason")
@@ -102,8 +100,6 @@ def _cause(kind: str, column: str, reach: float | None, outcome: "Outcome") -> s
             )
         case "unsure":
             return f"The best value is less than {sure}. Review these, or lower --min-confidence."
-        case "withheld":
-            return "These are sure enough, but the graph is not graphmend's. Review them, or write them with --apply."
         case "conflict":
             return "The value conflicts with another of this run. Review these."
     return with_rules_in_words(kind, outcome.rules, outcome.frozen.snapshot.schema)

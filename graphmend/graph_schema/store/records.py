@@ -81,7 +81,8 @@ def _owners_neighbours(store: Store, schema: Schema, label: str, key: str) -> li
         around = "UNWIND [['start →', n_start], ['end →', n_end]] AS pair WITH pair[0] AS link, pair[1] AS m"
     else:
         around = (
-            f"MATCH (n)-[r]-(m) WHERE NOT r:{'|'.join(OWN_TYPES)} WITH m, startNode(r) = n AS is_outgoing, type(r) AS t "
+            f"MATCH (n)-[r]-(m) WHERE NOT r:{'|'.join(OWN_TYPES)} "
+            "WITH m, startNode(r) = n AS is_outgoing, type(r) AS t "
             f"ORDER BY is_outgoing DESC, t LIMIT {MOST_NEIGHBOURS} "
             "WITH m, CASE WHEN is_outgoing THEN t + ' →' ELSE '← ' + t END AS link"
         )

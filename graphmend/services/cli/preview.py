@@ -30,4 +30,4 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
         say("This was a dry run, so nothing was stored.")
     else:
         say("No value was written, as graphmend did not load this graph. The suggestions are in Imputation nodes.")
-        say("Run again with --apply to write the sure ones.")
+        say("Run again with --apply to write the sure ones, or go through them with `graphmend review`.")

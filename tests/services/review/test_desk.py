@@ -53,8 +53,7 @@ def test_a_graph_that_graphmend_did_not_load_is_reviewed_by_key(cli, neo4j_locat
         )
         store.run("MATCH (p:Person {id: 'p105'}) REMOVE p.floor, p.tags")
         store.run("MATCH (:Person {id: 'p7'})-[r]->() DELETE r")
-        summary = cli("impute", "--store", neo4j_location, "--engine", "rules").out
-        assert "write them with --apply" in summary
+        cli("impute", "--store", neo4j_location, "--engine", "rules")
         assert "evidence     Person p1" in cli("explain", "Person", "p105", "floor", "--store", neo4j_location).out
         desk = Desk(store)
         floor, tags, team = (find(desk, "Person", name) for name in ("floor", "tags", "IN"))
