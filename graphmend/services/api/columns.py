@@ -14,6 +14,8 @@ NATIVE = {"integer", "floating", "mixed-integer-float", "boolean", "string", "da
 
 
 def to_polars(column: "pd.Series[Any]") -> pl.Series:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.astype(column.dtype.subtype)
     if not _is_native(column):
         texts = [None if blank else str(value).strip() for value, blank in zip(column, column.isna(), strict=True)]
         return pl.Series(texts, dtype=pl.String)
@@ -32,6 +34,8 @@ def with_values(
     column: "pd.Series[Any]", positions: Positions, values: pl.Series, behind: Mapping[str, Any]
 ) -> "pd.Series[Any]":
     """A copy with these values. Its dtype is the column's, unless that cannot hold them."""
+    if isinstance(column.dtype, pd.SparseDtype):  # it cannot be assigned to
+        return with_values(column.astype(column.dtype.subtype), positions, values, behind).astype(column.dtype)
     new = pd.Series([behind.get(value, value) for value in values], dtype=object)
     if isinstance(values.dtype, pl.Datetime) and (zone := getattr(column.dtype, "tz", None)):
         new = pd.to_datetime(new, utc=True).dt.tz_convert(zone)

@@ -83,7 +83,10 @@ class FittedTable:
 
 def _type_of(column: pl.Series) -> ValueType:
     """Whole numbers count as real, because pandas makes them so as soon as one is missing."""
-    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= EXACT_IN_A_FLOAT).any():
+    if (
+        column.dtype.is_integer()
+        and EXACT_IN_A_FLOAT <= max(column.cast(pl.Float64).abs().drop_nulls(), default=0) < 2**63
+    ):
         return ValueType.INTEGER
     if column.dtype.is_numeric():
         return ValueType.REAL

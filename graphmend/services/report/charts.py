@@ -64,7 +64,7 @@ def distribution(column: pl.Series, described: PropertyProfile, cells: pl.DataFr
         # The outermost values join the end bars, or one outlier would squeeze all the rest into one.
         ends = known.sort().gather([len(known) // 200, -1 - len(known) // 200])
         low, high = ends.to_physical().cast(pl.Float64)
-        inner_edges = low + (high / HISTOGRAM_BARS - low / HISTOGRAM_BARS) * np.arange(1, HISTOGRAM_BARS)
+        inner_edges = 2 * np.linspace(low / 2, high / 2, HISTOGRAM_BARS + 1)[1:-1]  # halved, lest the span overflow
         places = (np.searchsorted(inner_edges, group.to_physical().to_numpy(), "right") for group in groups)
         counts = np.array([np.bincount(place, minlength=HISTOGRAM_BARS) for place in places]).T
         first, last = (f"{end:,.6g}" if isinstance(end, float) else str(end).removesuffix(" 00:00:00") for end in ends)

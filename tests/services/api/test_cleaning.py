@@ -82,3 +82,12 @@ def test_a_graph_comes_back_as_a_filled_copy():
 def test_bad_input_names_its_cause(given, options, message):
     with pytest.raises(graphmend.GraphmendError, match=message):
         graphmend.clean(given, **options)
+
+
+def test_a_sparse_column_stays_sparse_and_an_infinity_stays_where_it_is():
+    sparse = pd.arrays.SparseArray([1.0, 2.0] * 30 + [np.nan])
+    frame = pd.DataFrame(
+        {"code": ["a", "b"] * 30 + ["a"], "sparse": sparse, "rate": [np.inf, 2.5] + [1.5, 2.5] * 29 + [1.5]}
+    )
+    filled = graphmend.clean(frame, engine="rules").data
+    assert (filled["sparse"].dtype, filled["sparse"][60], filled["rate"][0]) == (sparse.dtype, 1, np.inf)
