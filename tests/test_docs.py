@@ -29,6 +29,16 @@ def commands_in(text):
     return [shlex.split(re.split(r" (?:[|>&]|&&)(?: |$)", line)[0], comments=True) for line in lines]
 
 
+@pytest.fixture(autouse=True)
+def fewer_flights(monkeypatch):
+    monkeypatch.setattr(demo, "FLIGHTS", 900)
+
+
+def test_every_command_is_in_the_manual():
+    manual = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [name for name in COMMANDS if f"`{name}`" not in manual] == []
+
+
 def test_the_tutorial(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, text in blocks("tutorial.md", "sh", "text"):
@@ -42,7 +52,6 @@ def test_the_tutorial(cli, tmp_path, monkeypatch):
 
 
 def test_each_cypher_recipe_finds_something(cli, location, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "FLIGHTS", 900)
     cli("demo", "--tables", tmp_path / "flights")
     cli("clean", tmp_path / "flights", "--out", tmp_path / "out", "--store", location, "--engine", "rules")
     with open_store(location) as store:

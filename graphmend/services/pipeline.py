@@ -14,7 +14,7 @@ from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
 from graphmend.graph_schema.store.models import read_models
 from graphmend.graph_schema.store.provenance import Run, has_reviews, live_runs, read_decisions, undo_run
-from graphmend.graph_schema.store.reviews import credited
+from graphmend.graph_schema.store.reviews import count_reviews, credited
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.measures import Measured
@@ -65,7 +65,10 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
             frozen, rules, models = prepare_clean(store, request, dataset, progress)
             if not request.reuse:
                 rules = mine(store, frozen, progress=progress).rules
-            outcome = impute(store, frozen, rules, request.settings, progress, dataset.notes, models)
+            notes = list(dataset.notes)
+            if reviewed := count_reviews(store):
+                notes.append(f"{reviewed:,} cells stay as they were decided in a review, and are not counted as holes.")
+            outcome = impute(store, frozen, rules, request.settings, progress, notes, models)
             with progress.stage("Exporting"):
                 output.write(cleaned_files(store, outcome, dataset.sources))
     return outcome

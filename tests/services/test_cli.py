@@ -15,11 +15,14 @@ COMMANDS = get_command(app).commands
 HEAVY = {"torch", "transformers", "neo4j", "ladybug", "celery", "sklearn", "polars", "pandas", "flask"}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_each_help_has_an_example_that_parses(cli, name):
-    [example] = [line for line in cli(name, "--help").out.splitlines() if "Example: graphmend " in line]
-    words = shlex.split(example.partition("graphmend ")[2])
-    COMMANDS[name].make_context(name, words[words.index(name) + 1 :])
+@pytest.mark.parametrize(
+    "path", [f"{n} {inner}".strip() for n, c in COMMANDS.items() for inner in getattr(c, "commands", [""])]
+)
+def test_each_help_has_an_example_that_parses(cli, path):
+    name, *inner = path.split()
+    command = COMMANDS[name].commands[inner[0]] if inner else COMMANDS[name]
+    [example] = [line for line in cli(name, *inner, "--help").out.splitlines() if "Example: " in line]
+    command.make_context(name, shlex.split(example.partition(f" {path}")[2]))
 
 
 def test_the_bare_command_gives_help_and_version_gives_the_version(cli):

@@ -47,6 +47,11 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
     return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
 
 
+def count_reviews(store: Store) -> int:
+    statement = "MATCH (i:Imputation) WHERE i.reviewed IS NOT NULL RETURN count(*)"
+    return sum(count for (count,) in store.run(statement))
+
+
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     """The confidence and evidence of an edited value are those of the proposal, and must not vouch for the edit."""
     is_proposal = pl.col("proposed").is_null()

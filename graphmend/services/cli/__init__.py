@@ -20,7 +20,8 @@ class _Commands(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        for command in self.commands.values():
+        inner = [command for group in self.commands.values() for command in getattr(group, "commands", {}).values()]
+        for command in (*self.commands.values(), *inner):
             text = command.help or ""
             command.short_help = text.partition("\n\n")[0].partition(". ")[0].removesuffix(".") + "."
             command.help = text.replace("\n\nExample:", "\n\n\b\nExample:")

@@ -32,7 +32,7 @@ def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
         desk.decide(Decision("accept", find(desk, "customers", "mood"), "=merry"))
         desk.decide(Decision("reject", find(desk, "orders", "town")))
 
-    cli(*clean, "--min-confidence", 0)
+    assert "2 cells stay as they were decided" in cli(*clean, "--min-confidence", 0).out
     found = data.imputations(tmp_path / "out")
     edited = found["customers", 9, "mood"]
     assert (edited["status"], edited["value"], edited["confidence"]) == ("accepted", "'=merry", "")
