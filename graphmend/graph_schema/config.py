@@ -1,5 +1,6 @@
 """`graphmend.toml`: what users declare in place of what graphmend would infer."""
 
+from difflib import get_close_matches
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -101,5 +102,7 @@ def find_fields(schema: Schema, name: str) -> list[Field]:
     """Resolve `column` or `table.column`, as users write them in options."""
     found = [field for field in schema.fields if name in (field.name, str(field))]
     if not found:
-        raise InputError(f"There is no column {name!r}. Write TABLE.COLUMN or COLUMN as `graphmend profile` shows it.")
+        names = [str(field) if "." in name else field.name for field in schema.fields]
+        close = "".join(f" Did you mean {other!r}?" for other in get_close_matches(name, names, n=1))
+        raise InputError(f"There is no column {name!r}.{close} `graphmend profile` lists the tables and their columns.")
     return found

@@ -35,7 +35,7 @@ def refused(cli, tmp_path, monkeypatch):
         ("--tolerance size", "COLUMN=AMOUNT"),
         ("--tolerance size=-1", "Give 0 or more"),
         ("--tolerance code=1", "a column of numbers"),
-        ("--fill sise", "no column 'sise'"),
+        ("--fill sise", "no column 'sise'. Did you mean 'size'?"),
         ("--fill size --leave size", "both filled and left"),
         ("--config gone.toml", "gone.toml"),
         ("--encoding klingon", "klingon"),

@@ -1,17 +1,18 @@
 """The commands for the benchmark datasets."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.mechanisms import Mechanism
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli import graph
 from graphmend.services.cli.printing import print_rows, say
 
 app = typer.Typer(name="datasets", help="The benchmark datasets of the GIG and DINI papers.", no_args_is_help=True)
+MechanismName = Literal["mcar", "mar", "mnar", "streams", "patches"]
+"""`Mechanism` itself comes with polars, which `--help` must not wait for."""
 
 
 @app.command("list")
@@ -34,7 +35,9 @@ def load(
     copies: Annotated[Path | None, typer.Option("--from", metavar="DIR", help="Take the files from here.")] = None,
     mirror: Annotated[str | None, typer.Option(metavar="URL", help="Download from here in place of GitHub.")] = None,
     missing: Annotated[float, typer.Option(min=0, max=1, help="The share of cells to blank.")] = 0,
-    mechanism: Annotated[Mechanism | None, typer.Option(case_sensitive=False, help="Which.  [default: mcar]")] = None,
+    mechanism: Annotated[
+        MechanismName | None, typer.Option(case_sensitive=False, help="Which.  [default: mcar]")
+    ] = None,
     seed: arg.Seed = 0,
     replace: arg.Replace = False,
 ) -> None:
@@ -43,6 +46,7 @@ def load(
     Example: graphmend datasets load restaurant --missing 0.05 --out restaurant/
     """
     from graphmend.graph_schema.config import Config
+    from graphmend.graph_schema.mechanisms import Mechanism
     from graphmend.loaders.benchmarks import download, find_benchmark, find_copies
     from graphmend.loaders.dataset import read_dataset
     from graphmend.loaders.punching import punch
@@ -54,7 +58,7 @@ def load(
     benchmark, out = find_benchmark(name), out or Path(name)
     paths = find_copies(benchmark, copies) if copies else download(benchmark, mirror)
     with OutputFolder(out, store or str(out / "graph"), paths) as output:
-        tables, truth = punch(read_dataset(paths, Config()), mechanism or Mechanism.MCAR, missing, seed)
+        tables, truth = punch(read_dataset(paths, Config()), Mechanism(mechanism or "mcar"), missing, seed)
         files = {f"tables/{file}": content for file, content in tables.items()}
         output.write(files | ({"truth.csv": safe_csv(truth).encode()} if missing else {}))
     say(f"{name}: {benchmark.about}.", f"Credit: {benchmark.credit}. From {benchmark.repository} on GitHub.")

@@ -67,7 +67,8 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     print_rows(["property", "applied", "suggested", "skipped", "on hidden known cells"], rows)
     say(*([f"and {len(properties) - len(rows)} more properties"] if len(properties) > len(rows) else []), "")
     if outcome.settings.min_confidence == 0:
-        say("With --min-confidence 0, every estimate was written, however unsure.")
+        but = ", except as follows" if properties["suggested"].sum() else ""
+        say(f"With --min-confidence 0, every estimate was written, however unsure{but}.")
     for left in why_left(outcome)[:LISTED_CAUSES]:
         say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
     cell = decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
