@@ -21,7 +21,7 @@ LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24
 LISTED = 12
 CHECKED_RULES = 30
-CHECKED_ROWS = 2_500_000
+CHECKED_ROWS = 1_200_000
 """A rule's check reads all its rows, so a large graph gets fewer rules. `graphmend check` uses them all."""
 
 
