@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import ladybug
+import msgspec
 import polars as pl
 
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
@@ -116,10 +117,19 @@ class EmbeddedStore(Store):
             self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
             self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
             self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
-            describe()
+            self.run("CREATE (:GraphmendStore {id: 'loading', schema: $of})", of=msgspec.json.encode(schema).decode())
+        try:  # only now are the copied rows safe, so only now may the load count
+            with self._transaction():
+                describe()
+                self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
+        except BaseException:
+            self.drop_graph(schema)
+            raise
 
     def recover(self) -> None:
-        """A load is one transaction, so a killed one leaves nothing."""
+        if self.has_label("GraphmendStore"):
+            for (schema,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.schema"):
+                self.drop_graph(msgspec.json.decode(schema, type=Schema))
 
     def drop_graph(self, schema: Schema) -> None:
         tables = schema.tables.values()
@@ -138,15 +148,23 @@ class EmbeddedStore(Store):
         return self._frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
-        unreviewed = dict.fromkeys(REVIEW_COLUMNS, pl.lit(None, pl.String))
-        self._copy("Imputation", decisions.with_columns(donor_names(), **unreviewed).select(*IMPUTATION_COLUMNS))
-        self._copy("IN_RUN", decisions.select("id", run=pl.lit(run)))
-        self._copy("BY_RULE", decisions.select("id", "rule").drop_nulls())
+        columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
+        properties = ", ".join(f"{name}: {name}" for name in columns)
+        self.each(decisions.with_columns(donor_names()).select(columns), f"CREATE (:Imputation {{{properties}}})")
+
+        def relate(pairs: pl.DataFrame, node: str, relationship: str) -> None:
+            # Two patterns in one MATCH would be joined as a cross product.
+            self.each(pairs, f"MATCH (i:Imputation {{id: id}}) WITH i, other MATCH {node} CREATE {relationship}")
+
+        relate(decisions.select("id", other=pl.lit(run)), "(n:CleaningRun {id: other})", "(i)-[:IN_RUN]->(n)")
+        relate(decisions.select("id", other="rule").drop_nulls(), "(n:GddRule {id: other})", "(i)-[:BY_RULE]->(n)")
         for (label,), cells in decisions.group_by("label", maintain_order=True):
             if not schema.tables[label].relationship:
-                self._copy("HAS_IMPUTATION", cells.select("row", "id"), label, "Imputation")
+                node = self.dialect.elements(schema.tables[label], row="other")
+                relate(cells.select("id", other="row"), node, "(n)-[:HAS_IMPUTATION]->(i)")
         for label, donors in evidence_of(schema, decisions).items():
-            self._copy("FROM_EVIDENCE", donors, "Imputation", label)
+            node = self.dialect.elements(schema.tables[label], row="other")
+            relate(donors.select("id", other="row"), node, "(i)-[:FROM_EVIDENCE]->(n)")
 
     def _create_relationships(self, graph: Snapshot, edge_type: str) -> None:
         """A type has one set of properties here, so its tables get those of all."""
@@ -173,6 +191,7 @@ class EmbeddedStore(Store):
         )
 
     def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
+        """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""
         if len(rows):
             ends = f" (from={self.dialect.literal(start)}, to={self.dialect.literal(end)})" if start and end else ""
             numbered = rows.rename({name: f"c{index}" for index, name in enumerate(rows.columns)})

@@ -3,6 +3,7 @@
 The cases that are marked `faults` take long, and run only with `pytest -m faults`.
 """
 
+import random
 import signal
 import time
 
@@ -92,6 +93,22 @@ def test_a_worker_is_killed_in_the_middle_of_a_load(clean, assert_clean, workers
         assert store.run("MATCH (s:GraphmendStore) RETURN s.id") == [("loading",)]
     workers.start()
     assert_clean(job)
+
+
+@long
+def test_workers_on_the_embedded_store_are_killed_at_random_moments(submit, shop, direct, workers, tmp_path):
+    rng = random.Random(0)
+    for number in range(4):
+        job = submit("clean", shop[0], "--out", tmp_path / str(number), *RULES)
+        for stage in ("snapshot", "write"):
+            workers.start()
+            until(lambda job=job, stage=stage: job.ending or workers.events("step started", job=job.id, step=stage))
+            time.sleep(rng.uniform(0, 0.8))
+            workers.kill()
+        workers.start()
+        assert finished(job)
+        workers.kill()
+        assert (tmp_path / str(number) / "imputations.csv").read_bytes() == direct
 
 
 def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, redis_server):
