@@ -25,7 +25,12 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
         suspects = spelled(
             find_suspects(frozen.graph, frozen.profile, rules), tables_of(stored_sources(store)), ["value", "expected"]
         )
-    return suspects.select("table", "row", "column", "value", "expected", "reason")
+    suspects = suspects.select("table", "row", "column", "value", "expected", "reason")
+    if (graph := frozen.snapshot).schema.is_guest:  # its rows have no numbers that the owner could look up
+        keys = {label: graph.frames[label].get_column(table.identity) for label, table in graph.schema.tables.items()}
+        named = [str(keys[label][row - 1]) for label, row in suspects.select("table", "row").iter_rows()]
+        return suspects.with_columns(key=pl.Series(named, dtype=pl.String))
+    return suspects
 
 
 def check_files(sources: list[str], config: Config, progress: Progress = SILENT) -> pl.DataFrame:

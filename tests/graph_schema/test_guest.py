@@ -1,18 +1,23 @@
 """Cleaning a Neo4j graph that graphmend did not load, while its owner goes on using it."""
 
+import json
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.store import open_store, reviews
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.guest.decisions import as_guest
 from graphmend.graph_schema.store.provenance import Run, read_decisions, undo_run, write_decisions
-from graphmend.services import stages
+from graphmend.imputer.settings import Engine, Settings
+from graphmend.services import filling, stages
+from graphmend.services.progress import Progress
 from tests.support.cells import HOSTILE, decided
 from tests.support.guest import Owner
 
@@ -254,3 +259,48 @@ def test_text_that_is_no_value_of_the_type_is_never_written(owner, guest):
 def test_purge_refuses_a_graph_that_graphmend_loaded(cli, shop, location):
     cli("load", shop[0], "--store", location)
     cli("undo", "--purge", "--store", location, error="did not load")
+
+
+def test_two_runs_at_once_write_each_value_once(owner, neo4j_location):
+    owner.run(
+        "UNWIND range(1, 300) AS i "
+        "CREATE (:T {size: i, zip: 'z' + i % 3, town: CASE WHEN i % 10 > 0 THEN 't' + i % 3 END})"
+    )
+    together = threading.Barrier(2, timeout=60)
+
+    class InStep(Progress):
+        def stage(self, name, steps=None):
+            together.wait()
+            return super().stage(name, steps)
+
+    def run(_):
+        with open_store(neo4j_location) as store:
+            request = filling.ImputeRequest(settings=Settings(engine=Engine.RULES), apply=True)
+            return len(filling.impute(store, request, InStep()).decisions)
+
+    with ThreadPoolExecutor() as pool:
+        assert sum(pool.map(run, range(2))) == 30
+    joined = "MATCH (i:Imputation), (n:T {_graphmend_id: i.key, town: i.value}) RETURN count(DISTINCT n), count(i)"
+    assert owner.run(joined) == [(30, 30)]
+    assert owner.one("MATCH (i:Imputation) RETURN count(*)") == 30
+
+
+def test_the_other_commands_name_nodes_by_key(owner, impute, cli, neo4j_location, guest, tmp_path):
+    owner.run(
+        "UNWIND range(1, 300) AS i CREATE (:T {id: 1000 + i, zip: 'z' + i % 3, "
+        "towns: CASE i WHEN 7 THEN null WHEN 9 THEN ['x'] ELSE ['t' + i % 3] END})"
+    )
+    store, before = ("--store", neo4j_location), owner.dump()
+    assert "key: id" in cli("profile", *store).out
+    [suspect] = json.loads(cli("check", *store, "--format", "json").out)
+    assert (suspect["key"], suspect["column"]) == ("1009", "towns")
+    cli("export", "--out", tmp_path / "out", *store, error="no files to export")
+    assert owner.dump() == before
+
+    impute()
+    schema = read_catalog(guest).schema
+    with pytest.raises(InputError, match="as JSON"):
+        reviews.accept(guest, schema, read_decisions(guest, schema), "oops")
+    reviews.accept(guest, schema, read_decisions(guest, schema), '["own"]')
+    cli("undo", "--purge", *store)
+    assert owner.one("MATCH (n:T {id: 1007}) RETURN properties(n)") == {"id": 1007, "zip": "z1", "towns": ["own"]}

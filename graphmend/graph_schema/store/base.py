@@ -12,7 +12,7 @@ import polars as pl
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import Link, Schema, Table
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store.dialect import Dialect
+from graphmend.graph_schema.store.dialect import LOCK, Dialect
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -88,6 +88,12 @@ class Store(ABC):
 def check_format(store: Store, stored: int) -> None:
     if stored > FORMAT:
         raise StoreError(f"{store.location} has format {stored}, from a later graphmend. Upgrade graphmend.")
+
+
+def take_turn(store: Store) -> None:
+    """Keep other runs from replacing the rules or the models until this transaction ends."""
+    if store.is_shared:
+        store.run(f"MATCH (n:GraphmendStore) {LOCK}")
 
 
 def link_matches(dialect: Dialect, schema: Schema, link: Link) -> str:

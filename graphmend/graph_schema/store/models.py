@@ -4,7 +4,7 @@ import zlib
 
 import msgspec
 
-from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.base import Store, take_turn
 from graphmend.graph_schema.store.catalog import PART_BYTES
 
 
@@ -12,6 +12,7 @@ def save_models(store: Store, models: dict[str, bytes]) -> None:
     packed = zlib.compress(msgspec.msgpack.encode(models), level=1)
 
     def save() -> None:
+        take_turn(store)
         store.run("MATCH (m:GraphmendModel) DELETE m")
         for part, start in enumerate(range(0, len(packed), PART_BYTES)):
             statement = "CREATE (:GraphmendModel {id: $part, content: $content})"

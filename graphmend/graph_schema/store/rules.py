@@ -6,7 +6,7 @@ from msgspec.structs import astuple
 from graphmend.graph_schema.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.rule_text import by_usefulness, pattern_text, rule_id, rule_text
-from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.base import Store, take_turn
 from graphmend.graph_schema.store.guest.presence import move_in
 
 
@@ -26,6 +26,7 @@ def save_rules(store: Store, records: list[RuleRecord]) -> None:
     assignments = ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
 
     def save() -> None:
+        take_turn(store)
         store.run("MATCH (r:GddRule) SET r.retired = true")
         store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {assignments}, r.retired = false")
         store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ValueType
 from graphmend.graph_schema.store.server_types import TYPE_NAMES, to_series
 
@@ -43,7 +44,12 @@ class Native:
         return column.set(~column.is_finite().fill_null(True), None) if column.dtype.is_float() else column
 
     def parameters(self, texts: pl.Series) -> pl.Series:
-        return self.column_type.from_text(texts) if self.items is None else texts.str.json_decode(pl.List(self.items))
+        if self.items is None:
+            return self.column_type.from_text(texts)
+        try:
+            return texts.str.json_decode(pl.List(self.items))
+        except pl.exceptions.PolarsError as error:  # a reviewer typed it
+            raise InputError("This property holds lists or points. Type one as JSON, like the others.") from error
 
 
 NATIVES = {
