@@ -112,6 +112,8 @@ def _is_value(marker: str, values: pl.Series) -> bool:
 
 
 def _numbers(values: pl.Series, declared: ColumnConfig) -> Readings:
+    if values.str.contains("^(0|-?[1-9][0-9]{0,17})$").all():  # the commonest case, with one pattern for all columns
+        return {"": Spelling(ValueType.INTEGER)}
     affixes = AFFIXES.fullmatch(values[0])
     prefix, suffix = affixes.groups("") if affixes else ("", "")
     # A plus sign with no minus beside it starts a telephone number, and a leading zero starts a code.
@@ -154,14 +156,18 @@ def _date_spellings(date_formats: tuple[str, ...], values: pl.Series) -> Iterato
     first = values.head(1)
     time_formats = TIME_FORMATS[1:] if ":" in first[0] else TIME_FORMATS[:1]
     has_century = bool(re.search(r"\d{4}", first[0].split(":")[0]))
-    marks = set(re.findall("[-/.,T]", first[0]))
+    marks = _punctuation(re.sub(r"(?<=:\d\d)\.\d+", "", first[0]))
     for date_format, time_format in product(date_formats, time_formats):
-        if not marks.issuperset(re.findall("[-/,T]", date_format + time_format)):
+        if _punctuation(re.sub(r"%\.?", "", date_format + time_format)) != marks:
             continue  # each try costs a millisecond
         way = Spelling(ValueType.DATETIME if time_format else ValueType.DATE, date_format=date_format + time_format)
         if ("%Y" in date_format) == has_century and not way.parse(first).has_nulls():
             yield way
             yield replace(way, date_format=re.sub("%([dmI])", r"%-\1", way.date_format))
+
+
+def _punctuation(text: str) -> str:
+    return re.sub(r"[\w\s]", "", text)
 
 
 def _unless_alike(ways: Readings, values: pl.Series) -> Readings:

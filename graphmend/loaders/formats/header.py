@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import chain
 
 from msgspec import Struct
 
@@ -64,6 +65,8 @@ def _stands_above_names(record: list[str], below: list[list[str]]) -> bool:
 def _has_names(records: list[list[str]]) -> bool:
     """A first row is data when it has numbers or repeated labels as its columns do, and no name above numbers."""
     first, body = [cell.strip() for cell in records[0]], records[1:]
+    if not any(NUMBER.fullmatch(cell) for cell in first) and set(first).isdisjoint(map(str.strip, chain(*body))):
+        return True
     counting = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 5]
     if len(counting) > 2 and counting == list(range(counting[0], counting[0] + len(counting))):
         return True  # years, or numbered columns
