@@ -1,5 +1,6 @@
 """`graphmend.toml`: what users declare in place of what graphmend would infer."""
 
+import re
 from difflib import get_close_matches
 from enum import StrEnum
 from pathlib import Path
@@ -44,6 +45,10 @@ class ColumnConfig(_Section, frozen=True):
     tolerance: Annotated[float, Meta(ge=0)] | None = None
     blanks: Literal["missing", "meant"] | None = None
 
+    def __post_init__(self) -> None:
+        if re.search("%[:#]*[zZ+]", self.date_format or ""):
+            raise ValueError("times are stored with no zone, so write the offset in a date_format as it stands")
+
 
 class LinkConfig(_Section, frozen=True):
     columns: tuple[str, ...]
@@ -55,7 +60,7 @@ class TableConfig(_Section, frozen=True):
     key: tuple[str, ...] | None = None
     links: tuple[LinkConfig, ...] | None = None
     encoding: str | None = None
-    delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    delimiter: Annotated[str, Meta(max_length=1, pattern=r'[^"\r\n]')] | None = None
     title_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
     header: bool | None = None
     keep_all_rows: bool = False

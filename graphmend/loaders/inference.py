@@ -42,8 +42,8 @@ DATE_FORMATS = {
     "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
 }
 TIME_FORMATS = (
-    *("", " %H:%M:%S", " %H:%M", " %H:%M:%S%.3f", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S+00:00"),
-    *("T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M", "T%H:%M:%S%.3fZ", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", "T%H:%M:%S+00:00"),
+    *("", " %H:%M:%S", " %H:%M", " %H:%M:%S%.3f", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p"),
+    *("T%H:%M:%S", "T%H:%M:%SZ", "T%H:%M", "T%H:%M:%S%.3fZ", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ"),
 )
 ISO_FORMATS = {ValueType.DATE: "%Y-%m-%d", ValueType.DATETIME: "%Y-%m-%d %H:%M:%S%.f"}
 LOOKS_LIKE_A_DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d.*)?$"
@@ -154,7 +154,9 @@ def _dates(values: pl.Series) -> Readings:
 def _date_spellings(date_formats: tuple[str, ...], values: pl.Series) -> Iterator[Spelling]:
     """The formats that read the first value, with and without leading zeros."""
     first = values.head(1)
-    time_formats = TIME_FORMATS[1:] if ":" in first[0] else TIME_FORMATS[:1]
+    time_formats: tuple[str, ...] = TIME_FORMATS[1:] if ":" in first[0] else TIME_FORMATS[:1]
+    if offset := re.search(r":\d\d(?:\.\d+)?( ?[-+]\d\d(:?\d\d)?| UTC)$", first[0]):  # the same in all cells, or text
+        time_formats = tuple(time_format + offset[1] for time_format in time_formats)
     has_century = bool(re.search(r"\d{4}", first[0].split(":")[0]))
     marks = _punctuation(re.sub(r"(?<=:\d\d)\.\d+", "", first[0]))
     for date_format, time_format in product(date_formats, time_formats):

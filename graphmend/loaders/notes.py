@@ -3,6 +3,7 @@
 import polars as pl
 
 from graphmend.graph_schema.config import FILE_NAME, Config
+from graphmend.graph_schema.profile import is_code_name
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import NUMBER
@@ -11,6 +12,8 @@ from graphmend.loaders.sources import Source, SourceTable
 
 LISTED_LINES = 10
 MOSTLY = 0.9
+RECENT_SERIAL_DAYS = (32_874, 51_136)
+"""1990 to 2040, as spreadsheets count."""
 
 
 def source_notes(source: Source, config: Config) -> list[str]:
@@ -26,6 +29,8 @@ def source_notes(source: Source, config: Config) -> list[str]:
                 notes += _why_text(table, name)
             elif spelling.type is ValueType.REAL and not (declared.decimal or config.decimal):
                 notes += _doubtful_point(table, name)
+            elif spelling.type is ValueType.INTEGER and not (declared.type or is_code_name(name)):
+                notes += _serial_dates(table, name)
         where = source.name if len(source.tables) == 1 else f"{source.name}, {table.layout.label}"
         found += [f"{where}: {note}" for note in notes]
     return found
@@ -46,8 +51,15 @@ def _why_text(table: SourceTable, name: str) -> list[str]:
             f"Correct such cells, or list them under null_markers in {FILE_NAME}."
         ]
     if sample.str.contains(LOOKS_LIKE_A_DATE).all():
-        return [f"{name} is read as text, since no one date format reads all of it. Name one in {FILE_NAME}."]
+        return [f"{name} is read as text, since no one date format reads all of it. Spell its dates alike."]
     return []
+
+
+def _serial_dates(table: SourceTable, name: str) -> list[str]:
+    values = table.frame().get_column(name).drop_nulls()
+    if not values.is_between(*RECENT_SERIAL_DAYS).all() or values.n_unique() < 5:
+        return []
+    return [f"{name} is read as numbers. If they are a spreadsheet's dates, save them with a date format."]
 
 
 def _doubtful_point(table: SourceTable, name: str) -> list[str]:

@@ -18,14 +18,14 @@ def test_the_page_lists_every_setting():
 def test_the_example_of_the_page_works(load, tmp_path):
     (tmp_path / "example.toml").write_text(re.search("```toml\n(.*?)```", PAGE, re.DOTALL)[1])
     files = {
-        "orders.csv": "order_id,buyer,shop,till,postcode,weight,shipped\n1,7,a,1,123,-999,20240304\n",
+        "orders.csv": "order_id,buyer,shop,till,postcode,weight,shipped\n1,7,a,1,123,-999,20240304\n2,7,a,2,123,,\n",
         "customers.csv": "customer_id,born\n7,03/04/1990\n",
         "tills.csv": "shop,number\na,1\na,2\n",
     }
     dataset = load(files, read_config(tmp_path / "example.toml"))
     assert links(dataset) == {"orders.buyer>customers", "orders.shop,till>tills"}
     orders = values(dataset, "orders")
-    assert (orders["postcode"], orders["weight"], orders["shipped"][0].month) == (["123"], [None], 3)
+    assert (orders["postcode"], orders["weight"], orders["shipped"][0].month) == (["123"] * 2, [None] * 2, 3)
     assert values(dataset, "customers")["born"][0].month == 4
 
 
@@ -38,7 +38,7 @@ def test_the_example_of_the_page_works(load, tmp_path):
         ("[tables.t]\nlinks = [{columns = ['a'], to = 'u'}]", "links t to 'u'"),
         ("[tables.t]\ntitle_rows = 9", "leaves no rows"),
         ("[tables.t]\ndelimiter = '\"'", "delimiter"),
-        ("[tables.t.columns]\na = {date_format = '%Q'}", "date_format"),
+        ("[tables.t.columns]\na = {date_format = '%H%z'}", "no zone"),
         ("[tables.t.columns]\nb = {type = 'date'}", "holds 'x'"),
         ("encoding = 'klingon'", "--encoding"),
         ("key = ", "Cannot use"),

@@ -40,6 +40,7 @@ RESAVED = {
     "windows": CLEAN.encode("cp1252"),
     "title": "Sales report\nMade in May\n\n" + CLEAN,
     "padded title": "Sales report,,,\n,,,\n" + CLEAN,
+    "comments": "# From us, with love, in May\n# v2\n" + CLEAN,
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "groups above the names": "Who,,What,\n" + CLEAN,
     "title of two cells": "Made:,2024-05-01,,\n,,,\n" + CLEAN,
@@ -69,6 +70,7 @@ def test_a_resaved_file_reads_as_the_clean_one_and_is_filled_in_place(load, form
 
 def test_missing_and_repeated_names(load):
     assert list(values(load({"t.csv": "a,A,,a\n1,2,3,4\n5,6,7,8\n"}), "t")) == ["a", "A_2", "column_3", "a_3"]
+    assert list(values(load({"t.csv": "land,1952,1957\nA,1.5,2\nB,3,4\n"}), "t")) == ["land", "1952", "1957"]
     dataset = load({"t.csv": CLEAN.partition("\n")[2]})
     assert list(values(dataset, "t").values()) == list(EXPECTED.values())
     assert "no header" in dataset.notes[0]

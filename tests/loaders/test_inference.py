@@ -48,6 +48,7 @@ def test_each_column_is_judged_by_its_cells(column, cells, expected):
         (["1.0", "2.0"], 3.0, "3.0"),
         (["TRUE", "FALSE"], False, "FALSE"),
         (["True"], False, "False"),
+        (["2024-03-14T17:05:00+02:00"], dt.datetime(2024, 1, 2, 3, 4), "2024-01-02T03:04:00+02:00"),
         (["14/3/2024"], dt.date(2024, 1, 2), "2/1/2024"),
         (["03/14/2024 17:05"], dt.datetime(2024, 1, 2, 3, 4), "01/02/2024 03:04"),
     ],
@@ -73,6 +74,7 @@ def test_what_is_ambiguous_needs_an_option(column, cell, option, config, value):
 def test_doubtful_readings_are_reported(column):
     assert "--decimal ," in column(["1.234", "12"]).notes[0]
     assert not column(["1.234", "0.5"]).notes
+    assert "spreadsheet's dates" in column(range(45_000, 45_010)).notes[0]
     assert "no one date format" in column(["2024-03-14", "14.03.2024"]).notes[0]
 
 

@@ -1,5 +1,8 @@
 """Real files, where a copy lies beside the checkout."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from graphmend.graph_schema.config import Config
@@ -19,6 +22,20 @@ def test_every_file_comes_back_byte_for_byte(name, tmp_path):
         pipeline.export(store, tmp_path / "out")
     for path in data.shared(name).iterdir():
         assert (tmp_path / "out/tables" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_chinook_comes_back_with_every_cell(cli, tmp_path):
+    source = data.shared("chinook/Chinook_Sqlite.sqlite")
+    cli("load", source, "--store", tmp_path / "graph")
+    cli("export", "--store", tmp_path / "graph", "--out", tmp_path / "out")
+    with closing(sqlite3.connect(f"file:{source}?immutable=1", uri=True)) as database:
+        for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            rows = [
+                ["" if cell is None else str(cell) for cell in row] for row in database.execute(f"SELECT * FROM {name}")
+            ]
+            assert sorted(list(row.values()) for row in data.read_rows(tmp_path / f"out/tables/{name}.csv")) == sorted(
+                rows
+            )
 
 
 def test_chinook_as_bare_csv_files_gets_its_declared_links(load):

@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 from graphmend.graph_schema.config import Config, LinkConfig, TableConfig, read_config
@@ -80,6 +82,14 @@ def test_a_failed_load_leaves_nothing(load, store, monkeypatch):
     with pytest.raises(OSError, match="disk is full"):
         stages.load(store, load(FILES), Config())
     assert not any(map(store.has_label, ["staff", "notes", "GraphmendStore"]))
+
+
+def test_names_that_the_terminal_lacks_are_escaped(cli, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("Größe,b\n1,2\n", "utf-8")
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    cli("profile", tmp_path)
+    assert rb"Gr\xf6\xdfe" in terminal.buffer.getvalue()
 
 
 def test_sources_that_cannot_be_used(cli, tmp_path):

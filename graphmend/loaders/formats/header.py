@@ -12,6 +12,7 @@ from graphmend.graph_schema.errors import InputError
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS = 20
 NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Header(Struct, frozen=True):
@@ -44,7 +45,8 @@ def _count_title_rows(records: list[list[str]]) -> int:
     width = usual_width(records)
     for index, record in enumerate(records[:MOST_TITLE_ROWS]):
         filled = [place for place, cell in enumerate(record) if cell.strip()]
-        is_title = (filled == [0] or len(record) <= width / 2) and width > 1
+        is_set_off = "".join(record).startswith("#") or records[index + 1 : index + 2] == [[]]
+        is_title = (filled == [0] or len(record) <= width / 2 or (is_set_off and len(record) != width)) and width > 1
         if filled and not is_title and not _stands_above_names(record, records[index + 1 :]):
             return index
     return 0
@@ -69,7 +71,10 @@ def _has_names(records: list[list[str]]) -> bool:
         return True
     counting = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 5]
     if len(counting) > 2 and counting == list(range(counting[0], counting[0] + len(counting))):
-        return True  # years, or numbered columns
+        return True  # numbered columns
+    years = [place for place, cell in enumerate(first) if YEAR.fullmatch(cell)]
+    if len(years) > 1 and not any(YEAR.fullmatch(r[place]) for r in body[:3] for place in years if place < len(r)):
+        return True
     like_data = like_names = 0
     for place, cell in enumerate(first):
         below = [record[place].strip() for record in body if len(record) == len(first) and record[place].strip()]

@@ -24,7 +24,9 @@ class Parquet(Struct, frozen=True, tag="parquet"):
         types = _types(table)
         columns = [_as_cells(pl.Series(table.column(index))) for index in types]
         others = [header for index, header in enumerate(table.column_names) if index not in types]
-        notes = [f"{', '.join(others)}: lists, records and bytes are kept in the file, but not loaded."] * bool(others)
+        notes = [f"{', '.join(others)}: not loaded, since no property has such a type. Export keeps them."] * bool(
+            others
+        )
         headers, rows = [table.column_names[index] for index in types], numbered(len(table))
         return [
             RawTable(PurePath(name).stem, headers, rows, columns, notes=notes, types=dict(enumerate(types.values())))

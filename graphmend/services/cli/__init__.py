@@ -1,5 +1,6 @@
 """The command line. Commands import the stages only when they run, so that `--help` is quick."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -70,6 +71,8 @@ def _common(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal's encoding may lack users' characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     """Every mistake of a user ends in one message and the status 1."""
     try:
         sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False) or 0)
