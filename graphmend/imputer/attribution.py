@@ -26,14 +26,19 @@ def attribute(
     counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
     weight, agrees = candidates.shares[rows] * candidates.reliability, counts > 0.5 * totals
     # A rule that names the value explains it better than a tendency that names it too.
-    weight += agrees * np.array([voter.rule is not None for voter in voters]) * (candidates.reliability > 0.5)
+    weight += agrees * np.array([voter.rule is not None for voter in voters], bool) * (candidates.reliability > 0.5)
+    # Where a network's value has nothing else behind it, the rule that the network read is its explanation.
+    explains = np.array([voter.only_explains for voter in voters], bool)
+    weight = np.where(
+        explains, (counts > 0) * 1e-3, weight * ~np.array([voter.is_model and explains.any() for voter in voters], bool)
+    )
     ranked = np.argsort(-weight, axis=1, kind="stable")
-    main = ranked[:, 0]
+    main = ranked[:, 0] if voters else np.zeros(len(rows), np.int64)
     described = [(voter.method.value, voter.rule, f"From {voter.name}.") for voter in voters]
     if estimate:
         main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
         described.append(_estimate_description(estimate))
-    is_copy = np.array([voter.is_copy for voter in voters]) & (candidates.reliability >= TRUSTED_COPY)
+    is_copy = np.array([voter.is_copy for voter in voters], bool) & (candidates.reliability >= TRUSTED_COPY)
     frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
     best = ranked[:, :MOST_DONORS]
     donors = np.where(
@@ -91,4 +96,6 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
 def _estimate_description(estimate: Estimate) -> tuple[str, None, str]:
     weights = {name: weight for name, weight in estimate.weights.items() if weight >= 0.05}
     parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
-    return Method.MODEL.value, None, f"Estimated from the other values ({parts})."
+    neural = [name.startswith(Method.DINI) for name in weights]
+    method = Method.DINI if all(neural) else Method.BLEND if any(neural) else Method.MODEL
+    return method.value, None, f"Estimated from the other values ({parts})."

@@ -54,6 +54,12 @@ class Candidates:
         return self.counts / (self.totals[self.cells] + 0.5)
 
     @cached_property
+    def priors(self) -> Floats:
+        """Each value's share of the known cells."""
+        known = self.target.views[-1].graph.column(self.target.field).known.sum()
+        return np.asarray((self.occurrences + 0.5) / (known + 1), np.float32)
+
+    @cached_property
     def reliability(self) -> Floats:
         """How often each voter's clear favourite was right, allowing for few trials."""
         is_favourite = self.counts[: self.hidden] > 0.5 * self.totals[self.cells[: self.hidden]]

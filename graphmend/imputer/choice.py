@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from graphmend.graph_schema.decision import Method
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.attribution import alternatives, attribute
@@ -42,15 +43,17 @@ class Choices:
     """How often each voter was right on the hidden cells."""
     measured: Measured
     models: Models
+    unstored_rules: list[str]
+    """The texts of the weak rules that some value cites."""
 
     def save(self, folder: Path) -> None:
         self.holes.write_ipc(folder / "holes.arrow")
-        rest = (self.field, self.telling, self.reliability, self.measured, self.models)
+        rest = (self.field, self.telling, self.reliability, self.measured, self.models, self.unstored_rules)
         (folder / "choices.msgpack").write_bytes(msgspec.msgpack.encode(rest))
 
     @classmethod
     def open(cls, folder: Path) -> "Choices":
-        kinds = tuple[Field, Field | None, dict[str, float], Measured, Models]
+        kinds = tuple[Field, Field | None, dict[str, float], Measured, Models, list[str]]
         rest = msgspec.msgpack.decode((folder / "choices.msgpack").read_bytes(), type=kinds)
         return cls(rest[0], pl.read_ipc(folder / "holes.arrow"), *rest[1:])
 
@@ -94,11 +97,19 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
         is_vouched=~is_apart | pl.col("is_copied"),
     )
     reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
+    cited = set(holes["rule"].drop_nulls().unique())
+    unstored = [v.unstored_rule for v in proposals.voters if v.unstored_rule and v.rule in cited]
     measured = target.memory.learn(
-        "measured", Measured, lambda: measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden])
+        "measured", Measured, lambda: measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden], _engines(proposals, estimate))
     )
     return Choices(
-        target.field, holes.drop("is_copied"), apart.telling, reliability, measured, proposals.models | target.learned()
+        target.field,
+        holes.drop("is_copied"),
+        apart.telling,
+        reliability,
+        measured,
+        proposals.models | target.learned(),
+        unstored,
     )
 
 
@@ -172,6 +183,18 @@ def _intervals(
     )
     bounds = {"low": np.minimum(low, values), "high": np.maximum(high, values)}
     return {name: pl.Series(bound[hidden:], nan_to_null=True) for name, bound in bounds.items()}
+
+
+def _engines(proposals: Proposals, estimate: Estimate | None) -> dict[str, str]:
+    methods = [voter.method for voter in proposals.voters if voter.is_model]
+    engines = {method.value: "its values were ranked with the others" for method in methods}
+    if (
+        weights := [weight for name, weight in estimate.weights.items() if name.startswith(Method.DINI)]
+        if estimate
+        else []
+    ):
+        engines[Method.DINI.value] = f"it makes up {sum(weights):.0%} of the estimate"
+    return engines
 
 
 def _nothing_fits(target: Target) -> str:

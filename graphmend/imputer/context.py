@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.config import Config, find_fields
 from graphmend.graph_schema.profile import Profile
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
@@ -53,7 +53,11 @@ class Context:
         return np.setdiff1d(self.graph.snapshot.holes(of), self.graph.snapshot.seen.get(of, []), assume_unique=True)
 
     def is_wanted(self, of: Field) -> bool:
-        return (self.settings.fit_all and not self.models) or bool(self.profile[of].holes and len(self.holes(of)))
+        is_fitted_anyway = not self.models and (self.settings.fit_all or self.is_output(of))
+        return is_fitted_anyway or bool(self.profile[of].holes and len(self.holes(of)))
+
+    def is_output(self, of: Field) -> bool:
+        return any(of in find_fields(self.schema, name) for name in self.settings.outputs)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Share a result between properties."""

@@ -1,15 +1,20 @@
 """The steps of imputing: each engine proposes for a label, each property's values are chosen, and all are decided."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 
+import msgspec
 import polars as pl
 
+from graphmend.graph_schema.rule import Origin, RuleRecord
+from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.schema import Field
-from graphmend.imputer import rules_engine
+from graphmend.imputer import engines, rules_engine
 from graphmend.imputer.choice import Choices, choose
 from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.decide import decide, fillable_fields
+from graphmend.imputer.engines import ENGINES, reasons_to_skip
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.further import with_further_passes
 from graphmend.imputer.manifest import Manifest
@@ -19,6 +24,7 @@ from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.settings import Engine
 from graphmend.imputer.trials import CHOOSING, Target
 from graphmend.imputer.validation import Validator
+from graphmend.rule_miner.mining import user_rule
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Imputed:
     measures: dict[Field, Measured]
     models: Models
     """All that a later run needs to reuse, those that this run reused included."""
+    cited: list[RuleRecord]
+    """Rules that values cite, and that are too weak to be among the mined ones."""
 
 
 class Imputing:
@@ -40,39 +48,76 @@ class Imputing:
 
     def tasks(self) -> list[tuple[Engine, str]]:
         """Each engine with each label that it has work on. They can run in any order, and anywhere."""
-        return [(Engine.RULES, label) for label in dict.fromkeys(field.label for field in self.fields)]
+        labels = dict.fromkeys(field.label for field in self.fields)
+        return [(engine, label) for label in labels for engine in ENGINES if self.fields_of(label, engine)]
 
-    def fields_of(self, label: str) -> list[Field]:
-        return [field for field in self.fields if field.label == label]
+    def fields_of(self, label: str, engine: Engine | None = None) -> list[Field]:
+        return [
+            field for field in self.fields if field.label == label and (not engine or engine in self.engines_for(field))
+        ]
+
+    def engines_for(self, field: Field) -> list[Engine]:
+        return [engine for engine in ENGINES if engine not in self._skipped(field)]
 
     def propose(self, engine: Engine, label: str) -> Iterator[tuple[Field, Proposals]]:
-        fields = self.fields_of(label)
-        targets = (Target.of(self._context, field, Engine.RULES) for field in fields)
-        return zip(
-            fields, in_parallel(lambda target: rules_engine.propose(target, self._rulebook), targets), strict=True
-        )
+        return engines.propose(self._context, self._rulebook, engine, self.fields_of(label, engine))
 
     def choose(self, field: Field, proposals: list[Proposals]) -> Choices:
-        """`proposals` come in the order of `tasks`."""
-        return choose(Target.of(self._context, field, CHOOSING), Proposals.joined(proposals), self._validator)
+        """`proposals` come in the order of `engines_for`."""
+        target, nothing = (
+            Target.of(self._context, field, CHOOSING),
+            Proposals.of(self._context.profile[field].type, [], {}),
+        )
+        chosen = choose(target, Proposals.joined([nothing, *proposals]), self._validator)
+        skipped = {
+            engine.value: f"skipped: {why}"
+            for engine, why in self._skipped(field).items()
+            if engine is not Engine.RULES
+        }
+        return replace(
+            chosen, measured=msgspec.structs.replace(chosen.measured, engines=skipped | chosen.measured.engines)
+        )
 
     def decide(self, choices: dict[Field, Choices]) -> Imputed:
-        if not self._context.settings.independent_rows:
-            choices = with_further_passes(self._context, self._rulebook, self._validator, choices)
-        models = dict(self._context.models or Manifest.of(self._context).saved())
+        context = self._context
+        if not context.settings.independent_rows and context.settings.engine in (Engine.AUTO, Engine.RULES):
+            choices = with_further_passes(context, self._rulebook, self._validator, choices)
+        models = dict(context.models or Manifest.of(context).saved())
         for chosen in choices.values():
             models |= chosen.models
+        texts = dict.fromkeys(text for chosen in choices.values() for text in chosen.unstored_rules)
+        cited = [
+            msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts
+        ]
         measures = {field: chosen.measured for field, chosen in choices.items()}
-        return Imputed(decide(self._context, self._validator, choices), measures, models)
+        return Imputed(decide(context, self._validator, choices), measures, models, cited)
 
     def run(self, on_field: Callable[[], None] = lambda: None) -> Imputed:
-        """All the steps in this process. The rules' many votes are kept only until their property is chosen."""
+        """All the steps in this process. The networks train in a thread of their own while the rules are polled."""
+        with ThreadPoolExecutor(1) as trainer:
+            neural = {
+                task: trainer.submit(lambda task: dict(self.propose(*task)), task)
+                for task in self.tasks()
+                if task[0] is not Engine.RULES
+            }
 
-        def chosen(field: Field) -> Choices:
-            choices = self.choose(
-                field, [rules_engine.propose(Target.of(self._context, field, Engine.RULES), self._rulebook)]
-            )
-            on_field()
-            return choices
+            def chosen(field: Field) -> Choices:
+                proposals = [
+                    rules_engine.propose(Target.of(self._context, field, engine), self._rulebook)
+                    if engine is Engine.RULES
+                    else neural[engine, field.label].result().pop(field)
+                    for engine in self.engines_for(field)
+                ]
+                choices = self.choose(field, proposals)
+                on_field()
+                return choices
 
-        return self.decide(dict(zip(self.fields, in_parallel(chosen, self.fields), strict=True)))
+            soonest_first = sorted(self.fields, key=lambda field: len(self.engines_for(field)))
+            try:
+                choices = dict(zip(soonest_first, in_parallel(chosen, soonest_first), strict=True))
+            finally:
+                trainer.shutdown(cancel_futures=True)
+        return self.decide({field: choices[field] for field in self.fields})
+
+    def _skipped(self, field: Field) -> dict[Engine, str]:
+        return self._context.once(("skipped", field), lambda: reasons_to_skip(self._context, self._rulebook, field))

@@ -25,7 +25,7 @@ class Measured(Struct, frozen=True):
     """What became of each neural engine: how far it counted, or why it was skipped."""
 
 
-def measure(target: Target, values: Column, confidence: Floats) -> Measured:
+def measure(target: Target, values: Column, confidence: Floats, engines: dict[str, str]) -> Measured:
     """`values` and `confidence` are those chosen for the hidden cells."""
     described, truth = target.context.profile[target.field], target.truth
     right, confidence = is_right(values, truth, described), np.nan_to_num(confidence)
@@ -39,4 +39,4 @@ def measure(target: Target, values: Column, confidence: Floats) -> Measured:
         errors = [float((np.abs(guess / len(right) - truth.numbers / len(right))).sum()) for guess in guesses]
     curve = [(int(n), float(stated[i] / n), float(hits[i] / n)) for i, n in enumerate(sizes) if n]
     accuracies = float(right.mean()), float(is_right(mode, truth, described).mean())
-    return Measured(len(right), *accuracies, errors[0], errors[1], curve)
+    return Measured(len(right), *accuracies, errors[0], errors[1], curve, engines)

@@ -24,6 +24,12 @@ class Voter(Struct, frozen=True):
     is_copy: bool = False
     is_binding: bool = False
     donor_label: str = ""
+    is_model: bool = False
+    """Its shares are chances already."""
+    only_explains: bool = False
+    """It tells where another voter's value came from, and is no evidence itself."""
+    unstored_rule: str | None = None
+    """The text of `rule`, if that is too weak to be among the mined rules."""
 
 
 @dataclass(frozen=True)

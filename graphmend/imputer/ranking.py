@@ -31,11 +31,12 @@ class Ranker(Struct, frozen=True):
 def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> Floats:
     """The chance that each candidate is right."""
     cells, hidden = candidates.cells, candidates.hidden
-    linear, context = _features(candidates, estimate)
+    linear, context = _features(candidates, voters, estimate)
+    evidence = sum(not voter.only_explains for voter in voters)
     fold_of = np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
     training = [np.flatnonzero((fold_of != fold) & (fold_of >= 0)) for fold in range(FOLDS)]
     rankers = candidates.target.memory.learn(
-        "rankers", list[Ranker], lambda: [_fit(candidates, linear, context, rows) for rows in training]
+        "rankers", list[Ranker], lambda: [_fit(candidates, linear, context, rows, evidence) for rows in training]
     )
     chances = np.zeros(len(cells))
     for fold, ranker in enumerate(rankers):
@@ -49,13 +50,15 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
         chances[rows] += chance / np.where(fold_of[rows] < 0, FOLDS, 1)
     # Any other value would break a binding rule, so its value is as sure as the rule, however unusual it looks.
     is_bound = (
-        (candidates.counts == candidates.totals[cells]) & (candidates.counts > 0) & [v.is_binding for v in voters]
+        (candidates.counts == candidates.totals[cells])
+        & (candidates.counts > 0)
+        & np.array([v.is_binding for v in voters], bool)
     )
     return np.asarray(np.maximum(chances, (is_bound * candidates.reliability).max(axis=1, initial=0)))
 
 
-def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions) -> Ranker:
-    cells, right, voters = candidates.cells[rows], candidates.right[rows], candidates.counts.shape[1]
+def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions, voters: int) -> Ranker:
+    cells, right = candidates.cells[rows], candidates.right[rows]
     start = np.zeros(linear.shape[1])
     start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
     weights = _fit_choice(linear[rows], cells, right, start)
@@ -81,23 +84,30 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     return Ranker(weights, trees)
 
 
-def _features(candidates: Candidates, estimate: Estimate | None) -> tuple[Matrix, Matrix]:
-    """The linear model's inputs, and what the trees see beside the voters' shares."""
-    known = candidates.target.views[-1].graph.column(candidates.target.field).known.sum()
-    prior = ((candidates.occurrences + 0.5) / (known + 1)).astype(np.float32)[:, None]
+def _features(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> tuple[Matrix, Matrix]:
+    """The linear model's inputs, and the trees'. Both start with the voters' shares."""
+    prior = candidates.priors[:, None]
+    is_evidence, is_model = (
+        np.array([test(voter) for voter in voters], bool)
+        for test in (lambda v: not v.only_explains, lambda v: v.is_model)
+    )
     lift = np.log((candidates.counts / prior + 2) / (candidates.totals[candidates.cells] + 2)) / 3
+    lift[:, is_model] = logit(np.clip(candidates.shares[:, is_model], 0.002, 0.998)) / 2
+    shares, lift = candidates.shares[:, is_evidence], lift[:, is_evidence]
     general = [
         np.ones(len(prior)),
         np.log(prior[:, 0]) / 2,
         candidates.occurrences == 0,
-        (candidates.counts > 0).sum(axis=1) / max(candidates.counts.shape[1], 1),
+        (shares > 0).sum(axis=1) / max(shares.shape[1], 1),
     ]
     if estimate:
         apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells])
         spread = estimate.spread[candidates.cells]
         general += [candidates.is_estimate, np.log1p(apart / spread), np.minimum(apart / spread, 5), np.log(spread) / 2]
     others = np.column_stack(general).astype(np.float32)
-    return np.hstack([candidates.shares * 2, lift, others]), others[:, 1:]
+    return np.hstack([shares * 2, lift, others]), np.hstack(
+        [shares, candidates.totals[:, is_evidence][candidates.cells], others[:, 1:]]
+    )
 
 
 def _choice(scores: Floats, cells: Positions) -> Floats:
@@ -141,5 +151,5 @@ def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) 
 def _tree_inputs(candidates: Candidates, context: Matrix, rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
     cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
     rivals = sum_by(cells, chance)[cells] - chance
-    table = np.column_stack([candidates.shares[rows], scores, rivals, candidates.totals[cells], context[rows]])
+    table = np.column_stack([scores, context[rows], rivals])
     return table.astype(np.float32), scores

@@ -4,7 +4,7 @@ Sources are asked about a hidden cell in a graph that lacks it, so its value can
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -140,6 +140,13 @@ class Target:
             fitted_rows = Manifest.read(self.context.models).rows[self.field.label]
             graph = graph.hiding(self.field, np.arange(fitted_rows, graph.size(self.field.label)))
         yield View(graph, self.holes, first, self.memory)
+
+
+def label_memory(target: Target) -> tuple[Memory, Callable[[], Models]]:
+    """The memory that an engine keeps for the target's whole label, and the function that saves it."""
+    name = memory_name(target.step, target.field.label)
+    memory = Memory((target.context.models or {}).get(name))
+    return memory, lambda: memory.saved_as(name)
 
 
 class View(NamedTuple):

@@ -25,11 +25,11 @@ def propose(context: Context, engine: Engine, label: str, folder: Path) -> None:
 
 def choose(context: Context, label: str, folder: Path) -> None:
     imputing = Imputing(context)
-    engines = [engine for engine, of in imputing.tasks() if of == label]
 
     def chosen(field: Field) -> None:
         place = _place(context, field, folder)
-        imputing.choose(field, [Proposals.open(place / engine) for engine in engines]).save(place)
+        place.mkdir(parents=True, exist_ok=True)
+        imputing.choose(field, [Proposals.open(place / engine) for engine in imputing.engines_for(field)]).save(place)
 
     list(in_parallel(chosen, imputing.fields_of(label)))
 

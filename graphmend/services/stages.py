@@ -19,7 +19,7 @@ from graphmend.graph_schema.store.guest.history import tidy
 from graphmend.graph_schema.store.models import save_models
 from graphmend.graph_schema.store.patterns import count_in_snapshot, count_matches
 from graphmend.graph_schema.store.provenance import Run, write_decisions
-from graphmend.graph_schema.store.rules import read_rules, save_rules
+from graphmend.graph_schema.store.rules import cite_rules, read_rules, save_rules
 from graphmend.graph_schema.store.snapshots import read_snapshot, with_seen_holes
 from graphmend.imputer.context import Context
 from graphmend.imputer.imputing import Imputed, Imputing
@@ -151,5 +151,6 @@ def write(
         if snapshot.schema.is_guest:
             tidy(store, snapshot)
             decisions = as_guest(snapshot, decisions, apply=apply)
+        cite_rules(store, imputed.cited)
         write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
         save_models(store, imputed.models)

@@ -23,16 +23,25 @@ def read_rules(store: Store) -> list[RuleRecord]:
 def save_rules(store: Store, records: list[RuleRecord]) -> None:
     """Make these the store's rules. Any other that an imputation cites is kept as retired."""
     rows = rule_table(records)
-    assignments = ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
 
     def save() -> None:
         take_turn(store)
         store.run("MATCH (r:GddRule) SET r.retired = true")
-        store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {assignments}, r.retired = false")
+        store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {_assignments(rows)}, r.retired = false")
         store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")
 
     move_in(store)
     store.atomically(save)
+
+
+def cite_rules(store: Store, records: list[RuleRecord]) -> None:
+    """Store rules as retired from the start: imputations can cite them, but they are not listed or used."""
+    rows = rule_table(records)
+    store.each(rows, f"MERGE (r:GddRule {{id: id}}) ON CREATE SET {_assignments(rows)}, r.retired = true")
+
+
+def _assignments(rows: pl.DataFrame) -> str:
+    return ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
 
 
 def rule_table(records: list[RuleRecord]) -> pl.DataFrame:

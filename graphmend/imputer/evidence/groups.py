@@ -36,7 +36,7 @@ def commonest(field: Field) -> Source:
 
 
 def group_sources(context: Context, field: Field, rulebook: Rulebook) -> Iterator[Source]:
-    for key in _best_keys(context, field):
+    for key in context.once(("groups", field), lambda: _best_keys(context, field)):
         if agreement_rule(context.schema, key, Term.own(field)) not in rulebook.stored:
             yield GroupSource(Voter(f"rows with the same {' and '.join(map(str, key))}"), field, key)
 

@@ -42,6 +42,11 @@ class Poll:
                 self._answers.append((replace(source.voter, donor_label=answers[-1].donor_label), answers))
                 self.kept.append(source)
 
+    def try_out(self, sources: Iterable[Source]) -> None:
+        """Ask about the hidden cells only, to learn what they leave `unsolved`."""
+        for source in sources:
+            self._earns_its_place([self._answer(source, view) for view in self._target.views[:-1]])
+
     def proposals(self, estimates: dict[str, Floats]) -> Proposals:
         return Proposals.of(self._described.type, self._answers, estimates)
 

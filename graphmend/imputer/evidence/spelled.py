@@ -66,7 +66,11 @@ class SpelledSource(Source, frozen=True):
         )
 
 
-def spelled_sources(context: Context, field: Field) -> Iterator[Source]:
+def spelled_sources(context: Context, field: Field) -> list[Source]:
+    return context.once(("spelled", field), lambda: list(_learned(context, field)))
+
+
+def _learned(context: Context, field: Field) -> Iterator[Source]:
     graph, column = context.graph, context.graph.column(field)
     if context.profile[field].distinct < 5:
         return

@@ -1,7 +1,5 @@
 """Votes from the rows that share words with a row: "IPA" in a beer's name, or the area code in a number."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
@@ -48,14 +46,13 @@ def text_terms(context: Context, field: Field) -> list[Term]:
     return sorted(terms, key=lambda term: -context.profile[term.field].distinct)
 
 
-def word_sources(context: Context, field: Field) -> Iterator[Source]:
+def word_sources(context: Context, field: Field) -> list[Source]:
     terms = [
         t
         for t in text_terms(context, field)
         if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)
     ]
-    for term in terms[:MOST_COLUMNS]:
-        yield WordSource(Voter(f"rows with like words in {term}"), field, term)
+    return [WordSource(Voter(f"rows with like words in {term}"), field, term) for term in terms[:MOST_COLUMNS]]
 
 
 def words_in(column: Column) -> tuple[Positions, Positions]:

@@ -1,0 +1,110 @@
+"""The surrogate: from the visible cells of a row to a distribution for each of the others.
+
+It is the forward model when the outputs are masked, and the backward model when the inputs are. All the members of
+the ensemble run at once, so tensors are indexed by member, row and variable.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from graphmend.imputer.dini.table import BINS, Layout
+from graphmend.imputer.settings import Body
+
+WIDTH = 96
+TOKEN_WIDTH = 16
+DROPOUT = 0.03
+CODE = BINS + 3
+"""The numbers that stand for one cell: whether it is visible, its value, its distance from its level, and its bins."""
+
+
+class Rows(NamedTuple):
+    numbers: Tensor
+    """0 where a cell is blank."""
+    known: Tensor
+    classes: Tensor
+    fixed: Tensor
+    levels: Tensor
+
+    def batches(self, size: int) -> list["Rows"]:
+        return [Rows(*part) for part in zip(*(torch.split(tensor, size, dim=1) for tensor in self), strict=True)]
+
+    def take(self, rows: Tensor) -> "Rows":
+        members = torch.arange(len(rows), device=rows.device)[:, None]
+        return Rows(*(tensor[members, rows] for tensor in self))
+
+
+class Prediction(NamedTuple):
+    mean: Tensor
+    spread: Tensor
+    log_chances: Tensor
+    """Member, class, row, and then the variables that have classes."""
+
+
+class Dense(nn.Module):
+    """A linear layer for each member."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+
+    def forward(self, inputs: Tensor, members: slice) -> Tensor:
+        return torch.baddbmm(self.bias[members], inputs, self.weight[members])
+
+
+class Surrogate(nn.Module):
+    def __init__(self, layout: Layout, fixed: int, members: int, body: Body) -> None:
+        super().__init__()
+        self.members, self.variables = members, len(layout.variables)
+        knots = torch.tensor(np.array([variable.knots for variable in layout.variables]), dtype=torch.float32)
+        sizes = torch.tensor([len(variable.classes) for variable in layout.variables])
+        self.starts, self.slopes = (
+            nn.Buffer(knots[:, :-1].T.clone()),
+            nn.Buffer((1 / knots.diff().clamp(min=1e-3)).T.clone()),
+        )
+        self.choices = nn.Buffer(torch.nonzero(sizes)[:, 0])
+        self.impossible = nn.Buffer(-1e4 * (torch.arange(max(int(sizes.max()), 1))[:, None] >= sizes[self.choices]))
+        self.sequence = None if body is Body.DENSE else _Sequence(body, self.variables, members)
+        self.first = Dense(members, self.variables * (CODE if body is Body.DENSE else TOKEN_WIDTH) + fixed, WIDTH)
+        self.second = Dense(members, WIDTH, WIDTH)
+        self.last = Dense(members, WIDTH, 2 * self.variables + self.impossible.numel(), gain=0.1)
+        self.skip = Dense(members, self.variables + fixed, self.variables, gain=0.0)
+
+    def forward(self, rows: Rows, visible: Tensor, members: slice = slice(None), *, dropout: bool = True) -> Prediction:
+        numbers, shown = rows.numbers[:, :, None], visible[:, :, None]
+        offsets = (rows.numbers - rows.levels) * visible
+        bins = ((numbers - self.starts) * self.slopes).clamp(0, 1) - 0.5
+        codes = torch.cat([shown - 0.5, numbers * shown, offsets[:, :, None], bins * shown], dim=2)
+        codes = self.sequence(codes, members) if self.sequence else codes
+        hidden = nn.functional.silu(self.first(torch.cat([codes.flatten(2), rows.fixed], dim=2), members))
+        hidden = hidden + nn.functional.silu(self.second(hidden, members))
+        if dropout:
+            hidden = hidden * (torch.rand_like(hidden[:1]) > DROPOUT) / (1 - DROPOUT)
+        mean, spread, logits = self.last(hidden, members).split(
+            [self.variables, self.variables, self.impossible.numel()], dim=2
+        )
+        mean = mean + rows.levels + self.skip(torch.cat([offsets, rows.fixed], dim=2), members)
+        logits = (3 * logits.unflatten(2, self.impossible.shape) + self.impossible).transpose(1, 2)
+        return Prediction(mean, nn.functional.softplus(2 * spread) + 0.01, logits.log_softmax(dim=1))
+
+
+class _Sequence(nn.Module):
+    """Reads a row's cells as a sequence, in front of the dense layers."""
+
+    def __init__(self, body: Body, variables: int, members: int) -> None:
+        super().__init__()
+        self.embedding = nn.Parameter(torch.randn(members, CODE, variables, TOKEN_WIDTH) / CODE**0.5)
+        self.readers = nn.ModuleList(
+            nn.LSTM(TOKEN_WIDTH, TOKEN_WIDTH // 2, batch_first=True, bidirectional=True)
+            if body is Body.LSTM
+            else nn.TransformerEncoderLayer(TOKEN_WIDTH, 2, 2 * TOKEN_WIDTH, 0.0, batch_first=True, norm_first=True)
+            for _ in range(members)
+        )
+
+    def forward(self, codes: Tensor, members: slice) -> Tensor:
+        tokens = torch.einsum("mrcv,mcvw->mrvw", codes, self.embedding[members])
+        read = (reader(own) for reader, own in zip(list(self.readers)[members], tokens, strict=True))
+        return torch.stack([states[0] if isinstance(states, tuple) else states for states in read]) + tokens

@@ -1,0 +1,101 @@
+"""A label as a numeric table: its own values, its parents', and what surrounds each of its numbers."""
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.schema import Field, to_text
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.features import Feature, Matrix, feature_terms, matrix
+from graphmend.imputer.memory import Array
+from graphmend.imputer.numbers.estimators import surroundings
+from graphmend.imputer.numbers.surroundings import Surroundings
+from graphmend.imputer.trials import Target
+from graphmend.rule_miner.columns import Column, Domain, sample
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.terms import Term
+
+MOST_CLASSES = 24
+MOST_INPUTS = 40
+BINS = 8
+
+
+class Variable(Struct, frozen=True):
+    """A column that the surrogate reads and predicts. One with few values is predicted as a choice among them too."""
+
+    feature: Feature
+    classes: tuple[str, ...]
+    knots: Array
+    """Quantiles, between which the surrogate sees the value rise from 0 to 1."""
+
+    @classmethod
+    def of(cls, graph: EncodedGraph, term: Term) -> "Variable":
+        feature, domain = Feature.of(graph, term), graph.column(term.field).domain
+        classes = tuple(domain.texts) if len(domain) <= MOST_CLASSES else ()
+        numbers = cls(feature, classes, np.zeros(0)).numbers(graph, sample(graph.size(term.root), 5_000))
+        known: Matrix = numbers[~np.isnan(numbers)] if not np.isnan(numbers).all() else np.zeros(1, np.float32)
+        distinct: Matrix = np.unique(known)
+        knots = np.quantile(
+            distinct if len(distinct) <= 2 * BINS else known, np.linspace(0, 1, BINS + 1), method="nearest"
+        )
+        return cls(feature, classes, knots)
+
+    def numbers(self, graph: EncodedGraph, rows: Positions) -> Matrix:
+        numbers = self.feature.numbers(graph, rows)
+        return (numbers if self.feature.scale else 4 * numbers / len(self.feature.cuts) - 2).astype(np.float32)
+
+    def class_codes(self, graph: EncodedGraph, rows: Positions) -> Positions:
+        def codes(domain: Domain) -> Positions:
+            places = to_text(domain.values).replace_strict(self.classes, range(len(self.classes)), default=-1)
+            return np.append(places.to_numpy(), -1)
+
+        column: Column = self.feature.term.column(graph, rows)
+        return column.domain.remember(self.classes, codes)[column.codes] if self.classes else np.full(len(rows), -1)
+
+
+class Layout(Struct, frozen=True):
+    variables: list[Variable]
+    parents: list[Feature]
+    around: list[Surroundings]
+    outputs: list[bool]
+    """For each variable, whether the user named it as an output."""
+
+    @classmethod
+    def of(cls, targets: list[Target]) -> "Layout":
+        context, fields = targets[0].context, [target.field for target in targets]
+        terms = feature_terms(context, fields[0].label)
+        own = [
+            term for term in terms if not term.path and term.field not in fields and is_variable(context, term.field)
+        ]
+        variables = [Variable.of(context.graph, term) for term in [*map(Term.own, fields), *own[:MOST_INPUTS]]]
+        # A parent would give away a hidden foreign key.
+        parents = [Feature.of(context.graph, t) for t in terms if t.path and not any(map(t.depends_on, fields))]
+        around = [surroundings(context, field) for field in fields if context.profile[field].kind.is_quantity]
+        outputs = [context.is_output(variable.feature.term.field) for variable in variables]
+        return cls(variables, [feature for feature in parents if feature.scale][:MOST_INPUTS], around, outputs)
+
+    def place(self, field: Field) -> int:
+        return [variable.feature.term.field for variable in self.variables].index(field)
+
+    def read(self, target: Target, graph: EncodedGraph, rows: Positions) -> tuple[Matrix, Positions, Matrix, Matrix]:
+        """The variables' numbers and classes, the fixed inputs, and the level that each variable's readings suggest."""
+        numbers = np.column_stack([variable.numbers(graph, rows) for variable in self.variables])
+        classes = np.column_stack([variable.class_codes(graph, rows) for variable in self.variables])
+        fixed, levels = list(matrix(self.parents, graph, rows).T), np.zeros_like(numbers)
+        for around in self.around:
+            in_time = [values[rows] for values in around.in_time(target.context, graph, target.cuts[0])]
+            if in_time:
+                levels[:, self.place(around.field)] = line = np.nan_to_num(in_time[0])
+                fixed += [line, *(v - line for v in in_time[1:3] + in_time[5:]), *in_time[3:5]]
+            fixed += [values[rows] for values in around.in_graph(graph, target.cuts[0])]
+        table = np.nan_to_num(np.column_stack([np.zeros(len(rows)), *fixed])).astype(np.float32)
+        return numbers, classes, table, levels
+
+
+def is_variable(context: Context, field: Field) -> bool:
+    described = context.profile[field]
+    is_choice = described.kind in (Kind.CATEGORY, Kind.FLAG) and described.distinct <= MOST_CLASSES
+    return is_choice or (
+        described.type.is_number and described.kind is not Kind.IDENTIFIER and not context.schema.links_through(field)
+    )

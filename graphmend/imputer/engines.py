@@ -1,0 +1,66 @@
+"""Which engines work on which property. An engine is imported only when it runs."""
+
+from collections.abc import Iterator
+
+from graphmend.graph_schema.schema import Field
+from graphmend.imputer import rules_engine
+from graphmend.imputer.context import Context, in_parallel
+from graphmend.imputer.dini.table import is_variable
+from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.imputer.evidence.poll import Poll
+from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.settings import Effort, Engine
+from graphmend.imputer.trials import CHOOSING, Target, memory_name
+
+ENGINES = (Engine.RULES, Engine.GIG, Engine.DINI)
+LEAST_KNOWN = 200
+SETTLED = 0.8
+"""The rules leave nothing worth a network's time if they are sure and right on this share of the hidden cells."""
+
+
+def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[Engine, str]:
+    settings, models = context.settings, context.models or {}
+    if memory_name(CHOOSING, field) in models:
+        return {engine: "it has no stored model" for engine in ENGINES if memory_name(engine, field) not in models}
+    if models:
+        return dict.fromkeys((Engine.GIG, Engine.DINI), "it has no stored model")
+    reasons = {} if is_variable(context, field) else {Engine.DINI: "the property is no number, and has many values"}
+    if settings.engine is not Engine.AUTO:
+        return reasons | {engine: "another engine was chosen" for engine in ENGINES if engine is not settings.engine}
+    described = context.profile[field]
+    reasons |= (
+        {Engine.GIG: "the property is a quantity"}
+        if described.kind.is_quantity
+        else {Engine.DINI: "the property is no quantity"}
+    )
+    if shared := _nothing_to_gain(context, rulebook, field):
+        reasons = dict.fromkeys((Engine.GIG, Engine.DINI), shared) | reasons
+    elif described.distinct > described.known / 2:
+        reasons.setdefault(Engine.GIG, "its values seldom repeat")
+    return reasons | dict.fromkeys(settings.without, "it was left out")
+
+
+def _nothing_to_gain(context: Context, rulebook: Rulebook, field: Field) -> str | None:
+    if context.settings.effort is Effort.FAST:
+        return "the effort is fast"
+    if context.profile[field].known < LEAST_KNOWN or context.profile[field].distinct < 2:
+        return "there is too little to learn from"
+    poll = Poll(Target.of(context, field, Engine.RULES))
+    poll.try_out([*rulebook.rules(field), *rulebook.hints(field)])
+    return "the rules settle the hidden cells" if 1 - poll.unsolved >= SETTLED else None
+
+
+def propose(
+    context: Context, rulebook: Rulebook, engine: Engine, fields: list[Field]
+) -> Iterator[tuple[Field, Proposals]]:
+    """The properties are of one label."""
+    targets = [Target.of(context, field, engine) for field in fields]
+    if engine is Engine.GIG:
+        from graphmend.imputer.gig import engine as gig
+
+        return gig.propose(targets, rulebook)
+    if engine is Engine.DINI:
+        from graphmend.imputer.dini import engine as dini
+
+        return dini.propose(targets)
+    return zip(fields, in_parallel(lambda target: rules_engine.propose(target, rulebook), targets), strict=True)

@@ -1,0 +1,89 @@
+"""Closeness in meaning, by a pretrained text encoder. Nothing is loaded unless the user names one."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import Field
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.evidence.words import text_terms
+from graphmend.imputer.features import Matrix
+from graphmend.imputer.proposals import Voter
+from graphmend.imputer.trials import View
+from graphmend.rule_miner.columns import Domain, sample
+from graphmend.rule_miner.expectation import Votes, tally
+from graphmend.rule_miner.terms import Term
+
+MOST_COLUMNS = 2
+MOST_DONORS = 20_000
+NEIGHBOURS = 10
+SHARPNESS = 12.0
+BATCH = 256
+
+
+class MeaningSource(Source, frozen=True):
+    term: Term
+    encoder: str
+
+    def votes(self, view: View) -> Votes:
+        column = view.graph.column(self.field)
+        texts = self.term.column(view.graph, np.arange(len(column.codes)))
+        vectors = texts.domain.remember(self.encoder, lambda domain: _embed(self.encoder, domain))
+        donors, asked = np.flatnonzero(column.known & texts.known), np.flatnonzero(texts.known[view.cells])
+        donors, count = donors[sample(len(donors), MOST_DONORS)], min(NEIGHBOURS, len(donors))
+        nearest, closeness = np.zeros((len(asked), count), np.int64), np.zeros((len(asked), count))
+        for start in range(0, len(asked) if count else 0, BATCH):
+            batch = slice(start, start + BATCH)
+            cosines = vectors[texts.codes[view.cells[asked[batch]]]] @ vectors[texts.codes[donors]].T
+            nearest[batch] = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
+            closeness[batch] = np.take_along_axis(cosines, nearest[batch], axis=1)
+        voters, weights = donors[nearest.ravel()], 50 * np.exp(SHARPNESS * (closeness.ravel() - 1))
+        return tally(
+            np.arange(len(view.cells)), np.repeat(asked, count), column.take(voters), voters, self.field.label, weights
+        )
+
+
+def meaning_sources(context: Context, field: Field) -> list[Source]:
+    if (encoder := context.settings.text_encoder) is None:
+        return []
+    terms = [term for term in text_terms(context, field) if context.profile[term.field].kind is Kind.TEXT]
+    return [
+        MeaningSource(Voter(f"rows whose {term} is close in meaning"), field, term, encoder)
+        for term in terms[:MOST_COLUMNS]
+    ]
+
+
+@cache
+def _load(name: str) -> tuple[Any, Any]:
+    import transformers
+
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        model = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False), model.eval()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot load the text encoder {name}: {str(error).splitlines()[0]} "
+            "Give the hub name or folder of a model with safetensors weights."
+        ) from error
+
+
+def _embed(name: str, domain: Domain) -> Matrix:
+    """The mean of the tokens' states, of length one. Texts of like length share a batch, which saves padding."""
+    import torch
+
+    tokenizer, model = _load(name)
+    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    vectors = np.zeros((len(domain), model.config.hidden_size), np.float32)
+    for batch in np.array_split(np.argsort([len(text) for text in domain.texts]), len(domain) // BATCH + 1):
+        tokens = tokenizer(
+            [domain.texts[i] for i in batch], padding=True, truncation=True, max_length=64, return_tensors="pt"
+        ).to(model.device)
+        with torch.no_grad():
+            states = model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]
+        vectors[batch] = torch.nn.functional.normalize(states.sum(dim=1)).cpu().numpy()
+    return vectors

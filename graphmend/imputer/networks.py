@@ -1,0 +1,52 @@
+"""What GIG and DINI share: the device, seeding, and weights as plain arrays."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+from torch.optim.adamw import adamw
+
+from graphmend.imputer.memory import Array
+
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[torch.device]:
+    """torch has one random state for the process, so networks take turns. They are too small to gain from threads."""
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        try:
+            yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        finally:
+            torch.set_num_threads(threads)
+
+
+def weights_of(network: nn.Module) -> dict[str, Array]:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: dict[str, Array]) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+class Adam:
+    """torch's AdamW by its functional form. The class would first import torch's compiler, which takes two seconds."""
+
+    def __init__(self, network: nn.Module, weight_decay: float) -> None:
+        self._parameters: list[torch.Tensor] = list(network.parameters())
+        self._means, self._squares = ([torch.zeros_like(p) for p in self._parameters] for _ in range(2))
+        self._steps = [torch.zeros((), device=parameter.device) for parameter in self._parameters]
+        self._weight_decay = weight_decay
+
+    def step(self, loss: torch.Tensor, rate: float) -> None:
+        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._parameters, materialize_grads=True)]
+        with torch.no_grad():
+            adamw(
+                self._parameters, gradients, self._means, self._squares, [], self._steps,
+                fused=True, amsgrad=False, beta1=0.9, beta2=0.98, lr=rate, weight_decay=self._weight_decay, eps=1e-8, maximize=False,
+            )
