@@ -1,6 +1,6 @@
 """Choosing one value for each hole of a property, and measuring how sure that is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -14,21 +14,18 @@ from graphmend.imputer.attribution import alternatives, attribute
 from graphmend.imputer.blanks import standing_apart
 from graphmend.imputer.calibration import Calibration
 from graphmend.imputer.candidates import Candidates, gather
-from graphmend.imputer.measures import Measured, measure
+from graphmend.imputer.measures import Measured, measure_cells
 from graphmend.imputer.memory import Models
 from graphmend.imputer.numbers.blend import COVERAGE, Estimate, blend
+from graphmend.imputer.numbers.preference import preference, with_final_estimate
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.ranking import rank
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import Validator
-from graphmend.rule_miner.columns import Column, Floats, ranks_within, sum_by
+from graphmend.rule_miner.columns import Floats, ranks_within
 from graphmend.rule_miner.precision import rounded
 
 ATTEMPTS = 4
-LIKELY = 0.45
-"""For a quantity, a candidate that is less likely than this gives way to the estimate, which misses by less."""
-HOPELESS = 0.05
-"""The same for a code that is spelled as a number, where a near miss is worth little."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +57,14 @@ class Choices:
 
 def choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
     hidden = len(target.hidden)
-    is_quantity = target.context.profile[target.field].kind.is_quantity
     estimate = blend(target, proposals.estimates) if proposals.estimates.width else None
     candidates = gather(target, proposals, estimate)
     chances = rank(candidates, proposals.voters, estimate)
     if estimate:
-        estimate = _with_candidates(estimate, candidates, chances)
-        candidates, chances = _moved(candidates, chances, estimate)
-    preference = np.where(candidates.is_estimate, np.maximum(chances, LIKELY if is_quantity else HOPELESS), chances)
-    chosen, broken = _first_valid(candidates, preference, validator)
+        candidates, chances, estimate = with_final_estimate(candidates, chances, estimate)
+    chosen, broken = _first_valid(
+        candidates, preference(candidates, chances, estimate) if estimate else chances, validator
+    )
 
     tried = chosen[:hidden][chosen[:hidden] >= 0]
     calibration = target.memory.learn(
@@ -99,9 +95,12 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
     reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
     cited = set(holes["rule"].drop_nulls().unique())
     unstored = [v.unstored_rule for v in proposals.voters if v.unstored_rule and v.rule in cited]
+    described, known = target.context.profile[target.field], target.context.graph.column(target.field)
+    values = candidates.values.take(chosen[:hidden])
     measured = target.memory.learn(
-        "measured", Measured, lambda: measure(target, candidates.values.take(chosen[:hidden]), confidence[:hidden], _engines(proposals, estimate))
+        "measured", Measured, lambda: measure_cells(described, target.truth, values, confidence[:hidden], known)
     )
+    measured = msgspec.structs.replace(measured, engines=_engines(proposals, estimate))
     return Choices(
         target.field,
         holes.drop("is_copied"),
@@ -113,43 +112,10 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
     )
 
 
-def _with_candidates(estimate: Estimate, candidates: Candidates, chances: Floats) -> Estimate:
-    """The candidates may know what the estimators do not, such as that the value is one of two."""
-    cells, size = candidates.cells, len(estimate.centre)
-    offsets = estimate.scale.to_model(candidates.values.numbers) - estimate.centre[cells]
-    shift = sum_by(cells, chances * offsets, size) / np.maximum(sum_by(cells, chances, size), 1)
-    return estimate.drawn_towards(estimate.centre + shift)
-
-
-def _moved(candidates: Candidates, chances: Floats, estimate: Estimate) -> tuple[Candidates, Floats]:
-    """Make the final estimate each cell's estimate. If it is no candidate yet, it takes the first one's chance."""
-    described = candidates.target.context.profile[candidates.target.field]
-    final = estimate.values()
-    is_final = (candidates.values.series() == final.gather(candidates.cells)).to_numpy()
-    is_listed = sum_by(candidates.cells, is_final, len(final)) > 0
-    copied = np.flatnonzero(candidates.is_estimate & ~is_listed[candidates.cells] & (not described.unique))
-    rows = np.concatenate([np.arange(len(chances)), copied])
-    order = np.argsort(candidates.cells[rows], kind="stable")
-    values = Column.of(pl.concat([candidates.values.series(), final.gather(candidates.cells[copied])]))
-    rows, is_new = rows[order], order >= len(chances)
-    moved = replace(
-        candidates,
-        cells=candidates.cells[rows],
-        values=values.take(order),
-        counts=candidates.counts[rows] * ~is_new[:, None],
-        donors=candidates.donors[rows],
-        occurrences=candidates.occurrences[rows],
-        is_estimate=is_final[rows] | is_new,
-    )
-    return moved, np.where(is_new, np.minimum(chances[rows], 1 - chances[rows]), chances[rows])
-
-
-def _first_valid(
-    candidates: Candidates, preference: Floats, validator: Validator
-) -> tuple[Positions, list[str | None]]:
+def _first_valid(candidates: Candidates, merits: Floats, validator: Validator) -> tuple[Positions, list[str | None]]:
     """Each cell's best candidate that breaks no rule, or -1. And the rule that its best candidate broke, if any."""
     target = candidates.target
-    order = np.lexsort((-preference, candidates.cells))
+    order = np.lexsort((-merits, candidates.cells))
     attempt_of = ranks_within(candidates.cells[order])
     chosen, broken = np.full(len(target.cells), -1), np.full(len(target.cells), None)
     for view in target.views:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Field
 from graphmend.imputer import rules_engine
 from graphmend.imputer.context import Context, in_parallel
@@ -27,6 +28,8 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[
     reasons = {} if is_variable(context, field) else {Engine.DINI: "the property is no number, and has many values"}
     if settings.engine is not Engine.AUTO:
         return reasons | {engine: "another engine was chosen" for engine in ENGINES if engine is not settings.engine}
+    if Engine.AUTO in settings.without or Engine.RULES in settings.without:
+        raise InputError("--without takes gig or dini. To use one engine alone, name it with --engine.")
     described = context.profile[field]
     reasons |= (
         {Engine.GIG: "the property is a quantity"}

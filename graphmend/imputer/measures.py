@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from graphmend.imputer.trials import Target
+from graphmend.graph_schema.profile import PropertyProfile
 from graphmend.rule_miner.columns import Column, Floats, sum_by
 from graphmend.rule_miner.precision import is_right
 
@@ -25,18 +25,20 @@ class Measured(Struct, frozen=True):
     """What became of each neural engine: how far it counted, or why it was skipped."""
 
 
-def measure(target: Target, values: Column, confidence: Floats, engines: dict[str, str]) -> Measured:
-    """`values` and `confidence` are those chosen for the hidden cells."""
-    described, truth = target.context.profile[target.field], target.truth
+def measure_cells(
+    described: PropertyProfile, truth: Column, values: Column, confidence: Floats, known: Column
+) -> Measured:
+    """`values` and `confidence` are those chosen for the hidden cells. The mode and the mean are those of `known`."""
     right, confidence = is_right(values, truth, described), np.nan_to_num(confidence)
-    mode = Column(np.full(len(right), np.bincount(truth.codes).argmax()), truth.domain)
+    codes = known.codes[known.known]
+    mode = Column(np.full(len(right), np.bincount(codes).argmax() if len(codes) else -1), known.domain)
     bins = np.minimum(confidence * BINS, BINS - 1).astype(np.int64)
     sizes, stated, hits = np.bincount(bins), sum_by(bins, confidence), sum_by(bins, right)
     errors: list[float | None] = [None, None]
     if described.kind.is_quantity:
-        mean = (truth.numbers / len(right)).sum()
+        mean = (known.domain.numbers[codes] / len(codes)).sum()
         guesses = (np.where(values.known, values.numbers, mean), mean)
         errors = [float((np.abs(guess / len(right) - truth.numbers / len(right))).sum()) for guess in guesses]
     curve = [(int(n), float(stated[i] / n), float(hits[i] / n)) for i, n in enumerate(sizes) if n]
     accuracies = float(right.mean()), float(is_right(mode, truth, described).mean())
-    return Measured(len(right), *accuracies, errors[0], errors[1], curve, engines)
+    return Measured(len(right), *accuracies, errors[0], errors[1], curve)

@@ -47,6 +47,18 @@ class Adam:
         gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._parameters, materialize_grads=True)]
         with torch.no_grad():
             adamw(
-                self._parameters, gradients, self._means, self._squares, [], self._steps,
-                fused=True, amsgrad=False, beta1=0.9, beta2=0.98, lr=rate, weight_decay=self._weight_decay, eps=1e-8, maximize=False,
+                self._parameters,
+                gradients,
+                self._means,
+                self._squares,
+                [],
+                self._steps,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.98,
+                lr=rate,
+                weight_decay=self._weight_decay,
+                eps=1e-8,
+                maximize=False,
             )

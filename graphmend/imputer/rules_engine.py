@@ -8,6 +8,7 @@ from graphmend.imputer.evidence.dependencies import DependencySource, Rulebook
 from graphmend.imputer.evidence.forest import ForestSource, forest_sources
 from graphmend.imputer.evidence.groups import GroupSource, commonest, group_sources
 from graphmend.imputer.evidence.order import OrderSource, order_sources
+from graphmend.imputer.evidence.places import PlaceSource, place_sources
 from graphmend.imputer.evidence.poll import Poll
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.evidence.spelled import SpelledSource, spelled_sources
@@ -16,7 +17,16 @@ from graphmend.imputer.numbers.estimators import estimate
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target
 
-AnySource = AbsenceSource | DependencySource | ForestSource | GroupSource | OrderSource | SpelledSource | WordSource
+AnySource = (
+    AbsenceSource
+    | DependencySource
+    | ForestSource
+    | GroupSource
+    | OrderSource
+    | PlaceSource
+    | SpelledSource
+    | WordSource
+)
 WORTH_MORE_WORK = 0.01
 """The costly sources are asked only while more than this share of the hidden cells is unsolved."""
 
@@ -46,7 +56,7 @@ def _audition(target: Target, rulebook: Rulebook, poll: Poll) -> list[Source]:
         poll.ask(order_sources(context, field))
     if context.profile[field].distinct < context.profile[field].known:
         poll.ask(group_sources(context, field, rulebook))
-    for costly in (spelled_sources, word_sources, absence_sources, forest_sources):
+    for costly in (place_sources, spelled_sources, word_sources, absence_sources, forest_sources):
         if poll.unsolved > WORTH_MORE_WORK:
             poll.ask(costly(context, field))
     return poll.kept

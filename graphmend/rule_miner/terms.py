@@ -87,6 +87,15 @@ def grouping_terms(schema: Schema, profile: Profile, root: str, paths: Sequence[
     return terms
 
 
+def coordinates(schema: Schema, terms: Sequence[Term]) -> list[tuple[Term, Term]]:
+    """The pairs of numbers that are named as a latitude and a longitude."""
+
+    def named(*words: str) -> list[Term]:
+        return [term for term in terms if schema.type_of(term.field).is_number and {*words} & {*words_of(term.name)}]
+
+    return list(zip(named("lat", "latitude"), named("lon", "lng", "long", "longitude"), strict=False))
+
+
 class RuleBuilder:
     """Names a variable for each node that terms need, and makes the pattern of those."""
 

@@ -1,6 +1,8 @@
 """Finding suspect cells in a store or in files."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 
@@ -33,8 +35,10 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
     return suspects
 
 
-def check_files(sources: list[str], config: Config, progress: Progress = SILENT) -> pl.DataFrame:
+@contextmanager
+def temporary_store(sources: list[str], config: Config, progress: Progress = SILENT) -> Iterator[Store]:
+    """Files, in a store that lasts only as long as it is read."""
     dataset = read_dataset(sources, config)
     with tempfile.TemporaryDirectory() as scratch, open_store(f"{scratch}/graph", create=True) as store:
         stages.load(store, dataset, config, progress=progress)
-        return check_store(store, config, progress)
+        yield store

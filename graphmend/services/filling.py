@@ -65,7 +65,7 @@ def finish(
     snapshot = frozen.snapshot
     if request.dry_run:
         decisions = as_guest(snapshot, imputed.decisions, apply=True) if snapshot.schema.is_guest else imputed.decisions
-        texts = {rule_id(record.rule): rule_text(record.rule) for record in rules}
+        texts = {rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)}
         decisions = decisions.with_columns(pl.col("rule").replace(texts))
     else:
         if is_mined_now:

@@ -17,6 +17,7 @@ from graphmend.rule_miner.expectation import Votes, tally
 
 TREES = 16
 MOST_DONORS = 15_000
+MOST_QUANTITIES = 40
 DIRECTIONS = 6
 BLANK = -100.0
 """It sorts before nearly every known value."""
@@ -94,6 +95,8 @@ def forest_sources(context: Context, field: Field) -> list[Source]:
         or described.distinct > 0.4 * described.known
         or described.kind is Kind.IDENTIFIER
     ):
+        return []
+    if described.kind.is_quantity and described.distinct > MOST_QUANTITIES:  # the estimators do this job
         return []
     features = [Feature.of(context.graph, term) for term in terms]
     return [

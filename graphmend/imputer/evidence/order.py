@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.trials import View
-from graphmend.rule_miner.columns import Column, follow
+from graphmend.rule_miner.columns import Column, follow, sample
 from graphmend.rule_miner.expectation import Votes
 from graphmend.rule_miner.terms import Term
 
@@ -21,13 +22,18 @@ class OrderSource(Source, frozen=True):
     direction: int
     step: float
     terms: list[Term]
+    within: Term | None = None
+    """If given, only the rows that agree on this are counted."""
 
     def votes(self, view: View) -> Votes:
         graph, cells = view.graph, view.cells
         column = graph.column(self.field)
-        known = np.flatnonzero(column.known)
-        donors = np.append(known, -1)[np.searchsorted(known, cells) - (self.direction < 0)]
-        asked = np.flatnonzero(donors >= 0)
+        rows = np.arange(len(column.codes))
+        groups = self.within.column(graph, rows).codes if self.within else np.zeros_like(rows)
+        places = groups * len(rows) + rows
+        known = np.append(np.sort(places[column.known]), -len(rows) - 1)
+        found = known[np.searchsorted(known[:-1], places[cells]) - (self.direction < 0)]
+        asked, donors = np.flatnonzero((found // len(rows) == groups[cells]) & (groups[cells] >= 0)), found % len(rows)
         cells, donors = cells[asked], donors[asked]
         values = Column(follow(column.codes, donors), column.domain)
         if self.step:
@@ -36,8 +42,12 @@ class OrderSource(Source, frozen=True):
         alike = 1.0 + sum(
             3.0 * (term.column(graph, cells).codes == term.column(graph, donors).codes) for term in self.terms
         )
-        total = 3.0 * len(self.terms) + np.sqrt(np.abs(cells - donors))
-        return Votes(asked, values, np.broadcast_to(alike, len(asked)), total, donors, self.field.label)
+        total = 3.0 * len(self.terms) + (
+            np.log1p(np.abs(cells - donors)) / 4 if self.within else np.sqrt(np.abs(cells - donors))
+        )
+        return Votes(
+            asked, values, np.broadcast_to(alike, len(asked)), np.maximum(total, alike), donors, self.field.label
+        )
 
 
 def order_sources(context: Context, field: Field) -> Iterator[Source]:
@@ -53,6 +63,22 @@ def order_sources(context: Context, field: Field) -> Iterator[Source]:
         for direction, name in ((-1, "previous"), (1, "next")):
             voter = Voter(f"counting on from the {name} row" if step else f"the {name} row")
             yield OrderSource(voter, field, direction, step, terms)
+    if within := _telling_series(context, field, rows):
+        for direction, name in ((-1, "previous"), (1, "next")):
+            yield OrderSource(Voter(f"the {name} row with the same {within}"), field, direction, 0.0, [], within)
+
+
+def _telling_series(context: Context, field: Field, rows: Positions) -> Term | None:
+    """The term within whose groups the value stays for a while and then changes, as a driver's team does."""
+    values, merits = context.graph.column(field).codes[rows], {}
+    for term in context.grouping_terms(field):
+        if not term.path and not term.part and context.profile[term.field].kind is Kind.CATEGORY:
+            groups = term.column(context.graph, rows).codes
+            orders = np.argsort(groups, kind="stable"), np.lexsort((sample(len(rows), len(rows)), groups))
+            in_order, shuffled = ((values[order[1:]] == values[order[:-1]]).sum() / len(rows) for order in orders)
+            if in_order > shuffled + 0.05:
+                merits[term] = in_order
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _telling_terms(context: Context, field: Field, rows: Positions, continues: Positions) -> list[Term]:

@@ -7,6 +7,7 @@ address). Both are learned from examples: each known value suggests recipes, and
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.trials import View
-from graphmend.rule_miner.columns import Column, sample
+from graphmend.rule_miner.columns import Column, count_in, sample
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
 
 EXAMPLES = 300
 LEAST_HITS = 4
+MOST_DONORS = 4_000
 TRIED_RECIPES, KEPT_RECIPES = 24, 6
 LONGEST_TEXT = 200
 STYLES: dict[str, tuple[Callable[[str], str], Callable[[pl.Series], pl.Series]]] = {
@@ -53,17 +55,26 @@ class SpelledSource(Source, frozen=True):
     recipe: Recipe
 
     def votes(self, view: View) -> Votes:
-        graph, cells = view.graph, view.cells
-        values = Column.of(_cook(self.recipe, graph, self.field.label, cells))
-        asked = np.flatnonzero(values.known)
-        return Votes(
-            asked,
-            values.take(asked),
-            np.ones(len(asked)),
-            np.ones(len(asked)),
-            np.full(len(asked), -1),
-            self.field.label,
-        )
+        """The vote is as strong as the recipe has proved on known rows whose text has the same outline."""
+        graph, label, column = view.graph, self.field.label, view.graph.column(self.field)
+        known = np.flatnonzero(column.known)
+        rows = np.concatenate([view.cells, known[:: len(known) // MOST_DONORS + 1]])
+        values = _cook(self.recipe, graph, label, rows)
+        works = values.codes_in((texts := column.mapped("text", to_text)).domain) == texts.codes[rows]
+        name = next(piece.name for piece in self.recipe if isinstance(piece, Piece))
+        outlines = graph.read(label, rows, (), name).mapped("outline", _outline).codes
+        outlines[~values.known] = -1
+        asked, theirs = np.flatnonzero(values.known[: len(view.cells)]), outlines[len(view.cells) :]
+        works = works[len(view.cells) :] & (theirs >= 0)
+        usual = (works.sum() + 0.5) / ((theirs >= 0).sum() + 1)
+        hits, trials = count_in(outlines[asked], theirs[works]), count_in(outlines[asked], theirs)
+        return Votes(asked, values.take(asked), hits + 2 * usual, trials + 2.0, np.full(len(asked), -1), label)
+
+
+def _outline(values: pl.Series) -> pl.Series:
+    """How many words a text has, and its last if it has several."""
+    words = to_text(values).str.extract_all(r"[^\W_]+")
+    return words.list.len().cast(pl.String) + words.list.slice(1).list.last().fill_null("")
 
 
 def spelled_sources(context: Context, field: Field) -> list[Source]:
@@ -91,7 +102,8 @@ def _learned(context: Context, field: Field) -> Iterator[Source]:
         suggested.update([*_cuts(value, cells), *_joins(value, cells)])
     recipes = [recipe for recipe, count in suggested.most_common(TRIED_RECIPES) if count >= LEAST_HITS]
     hits = {
-        recipe: (_cook(recipe, graph, field.label, rows) == wanted).fill_null(False).to_numpy() for recipe in recipes
+        recipe: (_cook(recipe, graph, field.label, rows).series() == wanted).fill_null(False).to_numpy()
+        for recipe in recipes
     }
     missed = np.ones(len(rows), bool)
     for number in range(1, min(KEPT_RECIPES, len(hits)) + 1):
@@ -157,14 +169,18 @@ def _texts(graph: EncodedGraph, label: str, name: str, rows: Positions) -> pl.Se
     return to_text(graph.read(label, rows, (), name).series())
 
 
-def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> pl.Series:
-    result = pl.Series([""] * len(rows), dtype=pl.String)
-    for piece in recipe:
-        if isinstance(piece, str):
-            result = result + piece
-        else:
-            texts = STYLES[piece.style][1](_texts(graph, label, piece.name, rows))
-            result = result + (
-                texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts
-            )
-    return result
+def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> Column:
+    def cut(piece: Piece, values: pl.Series) -> pl.Series:
+        texts = STYLES[piece.style][1](to_text(values))
+        return texts.str.extract(piece.pattern).str.strip_chars().replace("", None) if piece.pattern else texts
+
+    def of(piece: Piece) -> Column:
+        column = graph.read(label, rows, (), piece.name)
+        if len(column.domain) > 10 * len(rows):
+            return Column.of(cut(piece, column.series()))
+        return column.mapped(piece, partial(cut, piece))
+
+    if len(recipe) == 1 and isinstance(recipe[0], Piece):
+        return of(recipe[0])
+    parts = (piece if isinstance(piece, str) else of(piece).series() for piece in recipe)
+    return Column.of(reduce(lambda whole, part: whole + part, parts, pl.Series([""] * len(rows), dtype=pl.String)))

@@ -9,6 +9,7 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.context import Context
 from graphmend.imputer.features import Feature, feature_terms, matrix
+from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.gaussian import Gaussian
 from graphmend.imputer.numbers.kernel import Kernel
 from graphmend.imputer.numbers.surroundings import Surroundings
@@ -17,9 +18,10 @@ from graphmend.rule_miner.columns import Floats, sample
 
 MOST_ROWS = 50_000
 GAUSSIAN_ROWS = 3_000
+QUANTILES = 9
 MOST_LINEAR_INPUTS = 40
 MOST_COMPANION_SERIES = 8
-ESTIMATORS = ("linear", "trees", "kernel")
+ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
 TRUST_IN_LINE = 0.7
 """The trees start from this much of the linear estimate, which gives them its trends without tying them to it."""
 
@@ -60,6 +62,10 @@ class Fitted(Struct, frozen=True):
     gaussian: Gaussian
     trees: Trees
     kernel: Kernel
+    of_ranks: Kernel
+    """The same on evenly spread numbers, where a steep curve becomes a gentle one."""
+    quantiles: Array
+    """Of each input and of the number."""
 
 
 def surroundings(context: Context, field: Field) -> Surroundings:
@@ -84,8 +90,10 @@ def _estimate(target: Target, inputs: Inputs, view: View) -> Floats:
         "estimators", Fitted, lambda: _fit(linear[: len(known)], others[: len(known)], values[known])
     )
     line, filled, features = _prepared(fitted.gaussian, linear[len(known) :], others[len(known) :])
+    ranks = fitted.of_ranks.predict(_ranks(filled, fitted.quantiles[:-1]))
+    from_ranks = np.interp(ranks, np.linspace(-1, 1, QUANTILES), fitted.quantiles[-1])
     return np.column_stack(
-        [line, line * TRUST_IN_LINE + fitted.trees.score(features), line + fitted.kernel.predict(filled)]
+        [line, line * TRUST_IN_LINE + fitted.trees.score(features), line + fitted.kernel.predict(filled), from_ranks]
     )
 
 
@@ -138,7 +146,16 @@ def _fit(linear: Floats, others: Floats, labels: Floats) -> Fitted:
         max_bin=63 if size < 5_000 else 255,
     )
     relevance = np.sqrt(trees.importance()[: filled.shape[1]])
-    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance))
+    table = np.column_stack([filled, labels])[:GAUSSIAN_ROWS]
+    quantiles = np.quantile(table, np.linspace(0, 1, QUANTILES), axis=0).T + np.linspace(0, 1e-3, QUANTILES)
+    ranks = _ranks(table, quantiles)
+    of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance)
+    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance), of_ranks, quantiles)
+
+
+def _ranks(table: Floats, quantiles: Floats) -> Floats:
+    steps = np.linspace(-1, 1, QUANTILES)
+    return np.column_stack([np.interp(column, knots, steps) for column, knots in zip(table.T, quantiles, strict=True)])
 
 
 def _prepared(gaussian: Gaussian, linear: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:

@@ -6,9 +6,9 @@ from msgspec import Struct
 from graphmend.imputer.memory import Array
 from graphmend.rule_miner.columns import Floats
 
-LANDMARKS = 250
-MOST_ROWS = 4_000
-RIDGES = (0.003, 0.03, 0.3, 3.0)
+LANDMARKS = 200
+MOST_ROWS = 2_500
+RIDGES = (0.002, 0.05, 1.0)
 
 
 class Kernel(Struct, frozen=True):
@@ -39,5 +39,5 @@ class Kernel(Struct, frozen=True):
 def _closeness(first: Floats, second: Floats) -> Floats:
     """The Matérn 3/2 kernel."""
     squared = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
-    apart = np.sqrt(np.maximum(squared, 0))
+    apart = np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
     return np.asarray((1 + apart) * np.exp(-apart))

@@ -9,6 +9,7 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.places import nearest, points
 from graphmend.imputer.features import held_out_means, scale_of
 from graphmend.imputer.numbers.scale import Scale
 from graphmend.imputer.numbers.series import Ordering, Timeline, find_ordering
@@ -26,6 +27,7 @@ class Surroundings(Struct, frozen=True):
     groups: list[Term]
     shapes: list[Shape]
     """The links that lead to the label, and the pairs of links that join two of its nodes."""
+    points: list[tuple[Term, Term]]
     ordering: Ordering | None
 
     @classmethod
@@ -43,7 +45,7 @@ class Surroundings(Struct, frozen=True):
             if not shape.meet
             and all([link.target for link in path] == [field.label] for path in (shape.left, shape.right) if path)
         ]
-        return cls(field, scale, _telling_groups(context, field, values), shapes, ordering)
+        return cls(field, scale, _telling_groups(context, field, values), shapes, points(context, field), ordering)
 
     def values(self, graph: EncodedGraph) -> Floats:
         column = graph.column(self.field)
@@ -57,13 +59,17 @@ class Surroundings(Struct, frozen=True):
         return [*timeline.adjacent(values, blocks), *timeline.across(values, blocks)]
 
     def in_graph(self, graph: EncodedGraph, blocks: Positions) -> Iterator[Floats]:
-        """The means of the row's groups, how many rows link to it, and the mean of the nodes that those join it to."""
+        """Means over the row's groups, the places near it and the nodes joined to it; and how many rows link to it."""
         values = self.values(graph)
         nodes = np.arange(len(values))
         # A known row sees the other folds, so that its own value stays out. A blank row sees them all.
         folds = np.where(np.isnan(values), FOLDS, blocks % FOLDS)
         for term in self.groups:
             yield held_out_means(term.column(graph, nodes).codes, values, folds)
+        for point in self.points:
+            asked, donors, weights = nearest(graph, point, nodes, np.flatnonzero(~np.isnan(values)))
+            total = sum_by(asked, weights, len(nodes))
+            yield sum_by(asked, weights * values[donors], len(nodes)) / np.where(total, total, np.nan)
         for shape in self.shapes:
             rows = np.arange(graph.size(shape.roots[0]))
             ends = graph.walk(rows, shape.right)

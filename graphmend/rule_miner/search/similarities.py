@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphmend.graph_schema.config import Kind
-from graphmend.graph_schema.profile import words_of
 from graphmend.graph_schema.rule import SLACK, Constraint, Point
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
@@ -21,7 +20,7 @@ from graphmend.rule_miner.agreement import Agreement
 from graphmend.rule_miner.columns import Column, Floats, Mask, group_ids, sample
 from graphmend.rule_miner.distances import distance_named
 from graphmend.rule_miner.search.context import Found, Search
-from graphmend.rule_miner.terms import RuleBuilder, Term, terms_at
+from graphmend.rule_miner.terms import RuleBuilder, Term, coordinates, terms_at
 
 Bits = NDArray[np.uint64]
 PAIRS = 12_000_000
@@ -62,10 +61,7 @@ def find_similarities(search: Search, label: str) -> list[Found]:
 
 
 def _term_groups(search: Search, terms: list[Term]) -> Iterator[tuple[Term, ...]]:
-    def named(*words: str) -> list[Term]:
-        return [t for t in terms if search.schema.type_of(t.field).is_number and {*words} & {*words_of(t.name)}]
-
-    points = list(zip(named("lat", "latitude"), named("lon", "lng", "long", "longitude"), strict=False))
+    points = coordinates(search.schema, terms)
     yield from points
     yield from ((term,) for term in terms if not any(term in point for point in points))
 

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 import graphmend
 from graphmend.graph_schema.errors import GraphmendError
-from graphmend.services.cli import cleaning, datasets, graph, queue, review, rules, submit
+from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
 from graphmend.services.cli.printing import printable
 
 FIRST_COMMANDS = ("demo", "clean", "review", "explain", "undo", "export", "load", "profile", "mine", "rules", "check")
@@ -37,7 +37,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for commands in (cleaning, review, graph, rules, submit, queue):
+for commands in (cleaning, review, graph, rules, checking, submit, queue):
     app.add_typer(commands.app)
 app.add_typer(datasets.app)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.settings import Engine
+from graphmend.imputer.settings import Body, Effort, Engine
 
 if TYPE_CHECKING:
     from graphmend.graph_schema.config import Config
@@ -38,6 +38,16 @@ Decimal = Annotated[Literal[".", ","] | None, typer.Option("--decimal", help="Th
 MinConfidence = Annotated[float, typer.Option(min=0, max=1, help="Apply the values that are at least this sure.")]
 Seed = Annotated[int, typer.Option(min=0, help="Picks the hidden cells.")]
 EngineChoice = Annotated[Engine, typer.Option("--engine", help="Which engines propose values.")]
+EffortChoice = Annotated[Effort, typer.Option("--effort", help="Trades time for accuracy. fast trains no network.")]
+Without = Annotated[list[Engine] | None, typer.Option("--without", help="An engine that auto leaves out.")]
+TextEncoder = Annotated[
+    str | None,
+    typer.Option("--text-encoder", metavar="NAME", help="A pretrained encoder for GIG: a hub name or a folder."),
+]
+Surrogate = Annotated[Body, typer.Option("--surrogate", help="The kind of network that DINI trains.")]
+Outputs = Annotated[
+    list[str] | None, typer.Option("--output-column", metavar="COLUMN", help="What DINI's surrogate is to predict.")
+]
 Reuse = Annotated[bool, typer.Option("--reuse", help="Fill new holes with the stored rules and models; fit nothing.")]
 Tolerance = Annotated[
     list[str] | None,

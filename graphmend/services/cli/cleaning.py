@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.settings import Engine, Settings
+from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
@@ -25,6 +25,11 @@ def clean(
     fill: arg.Fill = None,
     leave: arg.Leave = None,
     engine: arg.EngineChoice = Engine.AUTO,
+    effort: arg.EffortChoice = Effort.NORMAL,
+    without: arg.Without = None,
+    text_encoder: arg.TextEncoder = None,
+    surrogate: arg.Surrogate = Body.DENSE,
+    outputs: arg.Outputs = None,
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
     encoding: arg.Encoding = None,
@@ -46,7 +51,9 @@ def clean(
         store,
         arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal),
         arg.column_options(tolerance, fill, leave),
-        Settings(min_confidence, seed, engine),
+        Settings(
+            min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+        ),
         replace,
         reuse,
     )
@@ -62,6 +69,11 @@ def impute(
     fill: arg.Fill = None,
     leave: arg.Leave = None,
     engine: arg.EngineChoice = Engine.AUTO,
+    effort: arg.EffortChoice = Effort.NORMAL,
+    without: arg.Without = None,
+    text_encoder: arg.TextEncoder = None,
+    surrogate: arg.Surrogate = Body.DENSE,
+    outputs: arg.Outputs = None,
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
     reuse: arg.Reuse = False,
@@ -85,7 +97,9 @@ def impute(
     request = filling.ImputeRequest(
         read_config(config) if config else None,
         arg.column_options(tolerance, fill, leave),
-        Settings(min_confidence, seed, engine),
+        Settings(
+            min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+        ),
         Scope(tuple(label or ()), tuple(property_name or ())),
         apply,
         link,

@@ -1,11 +1,10 @@
-"""The commands that find rules, manage them, and list what breaks them."""
+"""The commands that find rules and manage them."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from graphmend.graph_schema.errors import InputError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows, say
 
@@ -71,32 +70,3 @@ def rules(
             return
     table = rule_table(records).select("id", "support", "violations", "confidence", "origin", "enabled", "text")
     print_rows(table.columns, table.rows(), row_format)
-
-
-@app.command()
-def check(
-    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")] = None,
-    store: arg.OptionalStore = None,
-    config: arg.ConfigFile = None,
-    encoding: arg.Encoding = None,
-    date_order: arg.DateOrder = None,
-    decimal: arg.Decimal = None,
-    row_format: arg.RowFormat = arg.Format.TABLE,
-) -> None:
-    """List the known cells that break a rule or the format of their column. It changes nothing.
-
-    Example: graphmend check hospitals.csv --format csv
-    """
-    from graphmend.graph_schema.config import read_config
-    from graphmend.graph_schema.store import open_store
-    from graphmend.services.check import check_files, check_store
-
-    if sources:
-        settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
-        suspects = check_files(sources, settings, TerminalProgress())
-    elif store:
-        with open_store(store, read_only=True) as opened:
-            suspects = check_store(opened, read_config(config) if config else None, TerminalProgress())
-    else:
-        raise InputError("There is nothing to check. Name files, or a store with --store.")
-    print_rows(suspects.columns, suspects.rows(), row_format)

@@ -60,12 +60,13 @@ class Handover:
     def save_imputed(self, imputed: Imputed) -> None:
         imputed.decisions.write_ipc(self.folder / "decisions.arrow")
         self._save("imputed", (list(imputed.measures.items()), imputed.models))
+        self._save("cited", _spelled(imputed.cited))
 
     def imputed(self) -> Imputed:
         measures, models = msgspec.msgpack.decode(
             self._read("imputed"), type=tuple[list[tuple[Field, Measured]], Models]
         )
-        return Imputed(pl.read_ipc(self.folder / "decisions.arrow"), dict(measures), models)
+        return Imputed(pl.read_ipc(self.folder / "decisions.arrow"), dict(measures), models, self._rules("cited"))
 
     def _rules(self, name: str) -> list[RuleRecord]:
         rules = msgspec.msgpack.decode(self._read(name), type=_Rules)
