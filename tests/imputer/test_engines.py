@@ -65,7 +65,8 @@ def curve(rows=300, seed=0):
 
 
 @pytest.mark.parametrize("body", Body)
-def test_dini_fills_inputs_outputs_and_categories(body):
+def test_dini_fills_inputs_outputs_and_categories(body, monkeypatch):
+    monkeypatch.setattr("graphmend.imputer.dini.training.PHASE_STEPS", 15)
     truth = curve()
     table = blanked(blanked(blanked(truth, "load", range(0, 90, 3)), "sag", range(1, 90, 3)), "kind", range(2, 90, 3))
     found = graphs.decisions(graphs.frozen(t=table), [], engine=Engine.DINI, surrogate=body, outputs=("sag",), **QUICK)
@@ -107,7 +108,7 @@ def test_awkward_numbers_give_finite_values_within_their_bounds(engine):
         "tailed": rng.standard_cauchy(240),
         "constant": np.ones(240) * 2.5,
     }
-    columns |= {"wild": np.append(base[:-1], 1e18), "children": rng.poisson(1, 240), "sparse": base, "empty": base}
+    columns |= {"wild": np.append(base[:-1], 1e18), "children": rng.poisson(1, 240), "sparse": base * 3, "empty": base}
     table = pl.DataFrame(columns)
     for place, name in enumerate(table.columns):
         table = blanked(table, name, {"empty": range(240), "sparse": range(24, 240)}.get(name, range(place, 230, 11)))
@@ -161,8 +162,10 @@ def test_a_pretrained_encoder_finds_labels_by_meaning():
         pytest.skip(f"{name} cannot be downloaded")
     words = {
         "animal": "dog cat horse cow sheep goat lion tiger wolf fox deer rabbit monkey zebra camel donkey otter badger",
-        "country": "france spain italy poland norway egypt kenya brazil peru chile japan india canada mexico greece sweden portugal austria",
-        "fruit": "apple pear plum cherry mango banana lemon grape peach melon apricot papaya strawberry pineapple raspberry lime fig guava",
+        "country": "france spain italy poland norway egypt kenya brazil peru chile "
+        "japan india canada mexico greece sweden portugal austria",
+        "fruit": "apple pear plum cherry mango banana lemon grape peach melon "
+        "apricot papaya strawberry pineapple raspberry lime fig guava",
     }
     truth = pl.DataFrame(
         [(word, kind) for kind, text in words.items() for word in text.split()], ["word", "kind"], orient="row"

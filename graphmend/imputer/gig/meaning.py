@@ -7,6 +7,7 @@ import numpy as np
 
 from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.profile import is_code_name
 from graphmend.graph_schema.schema import Field
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
@@ -50,7 +51,7 @@ class MeaningSource(Source, frozen=True):
 def meaning_sources(context: Context, field: Field) -> list[Source]:
     if (encoder := context.settings.text_encoder) is None:
         return []
-    terms = [term for term in text_terms(context, field) if context.profile[term.field].kind is Kind.TEXT]
+    terms = [term for term in text_terms(context, field) if context.profile[term.field].kind in (Kind.TEXT, Kind.IDENTIFIER) and not is_code_name(term.name)]
     return [
         MeaningSource(Voter(f"rows whose {term} is close in meaning"), field, term, encoder)
         for term in terms[:MOST_COLUMNS]
