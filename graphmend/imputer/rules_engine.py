@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from graphmend.graph_schema.config import Kind
 from graphmend.imputer.evidence.absences import AbsenceSource, absence_sources
+from graphmend.imputer.evidence.children import child_sources
 from graphmend.imputer.evidence.dependencies import DependencySource, Rulebook
 from graphmend.imputer.evidence.forest import ForestSource, forest_sources
 from graphmend.imputer.evidence.groups import GroupSource, commonest, group_sources
@@ -56,7 +57,7 @@ def _audition(target: Target, rulebook: Rulebook, poll: Poll) -> list[Source]:
         poll.ask(order_sources(context, field))
     if context.profile[field].distinct < context.profile[field].known:
         poll.ask(group_sources(context, field, rulebook))
-    for costly in (place_sources, spelled_sources, word_sources, absence_sources, forest_sources):
+    for costly in (child_sources, place_sources, spelled_sources, word_sources, absence_sources, forest_sources):
         if poll.unsolved > WORTH_MORE_WORK:
             poll.ask(costly(context, field))
     return poll.kept

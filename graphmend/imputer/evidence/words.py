@@ -26,14 +26,20 @@ class WordSource(Source, frozen=True):
         column = graph.column(self.field)
         donors = np.flatnonzero(column.known)
         donors = donors[np.sort(sample(len(donors), MOST_DONORS))] if len(donors) > MOST_DONORS else donors
-        asker, asked_words = words_in(self.term.column(graph, cells))
-        holder, held_words = words_in(self.term.column(graph, donors))
-        by_word = tally(asked_words, held_words, column.take(donors[holder]), donors[holder], self.field.label)
-        # A word counts as far as the rows that have it agree.
-        weights = (by_word.tallies / (by_word.total + 1)) ** 2
-        return tally(
-            np.arange(len(cells)), asker[by_word.cells], by_word.values, by_word.donors, self.field.label, weights
-        )
+        holders, words = words_in(self.term.column(graph, donors))
+        return votes_by_traits(view, self.field, words_in(self.term.column(graph, cells)), (donors[holders], words))
+
+
+def votes_by_traits(
+    view: View, field: Field, asked: tuple[Positions, Positions], held: tuple[Positions, Positions]
+) -> Votes:
+    """Rows have many traits each. `asked` pairs them with indices of the view's cells, and `held` with rows."""
+    by_trait = tally(asked[1], held[1], view.graph.column(field).take(held[0]), held[0], field.label)
+    # A trait counts as far as the rows that have it agree.
+    weights = (by_trait.tallies / (by_trait.total + 1)) ** 2
+    return tally(
+        np.arange(len(view.cells)), asked[0][by_trait.cells], by_trait.values, by_trait.donors, field.label, weights
+    )
 
 
 def text_terms(context: Context, field: Field) -> list[Term]:

@@ -51,7 +51,11 @@ class MeaningSource(Source, frozen=True):
 def meaning_sources(context: Context, field: Field) -> list[Source]:
     if (encoder := context.settings.text_encoder) is None:
         return []
-    terms = [term for term in text_terms(context, field) if context.profile[term.field].kind in (Kind.TEXT, Kind.IDENTIFIER) and not is_code_name(term.name)]
+    terms = [
+        term
+        for term in text_terms(context, field)
+        if context.profile[term.field].kind in (Kind.TEXT, Kind.IDENTIFIER) and not is_code_name(term.name)
+    ]
     return [
         MeaningSource(Voter(f"rows whose {term} is close in meaning"), field, term, encoder)
         for term in terms[:MOST_COLUMNS]
