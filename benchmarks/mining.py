@@ -1,9 +1,10 @@
 """The miner beside Desbordante, on one thread each, and how its cost grows with the rows.
 
     pip install desbordante      AGPL, so it is no dependency of graphmend
-    python -m benchmarks.mining
+    POLARS_MAX_THREADS=1 python -m benchmarks.mining
 
-Each side starts from a table in memory, and looks for exact rules of the same kind and size.
+Each side starts from the same CSV file, and looks for exact rules of the same kind and size. Split gets the
+thresholds that graphmend learns. Pyro is also the oracle for exact dependencies.
 """
 
 import tempfile
@@ -11,20 +12,25 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import desbordante
-import numpy as np
 import polars as pl
 
 from benchmarks.common import frozen, parser, show, tables
-from graphmend.rule_miner.search.context import MiningOptions, Search
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.schema import ROW, Schema, Table, ValueType
+from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.rule_miner.columns import sample
+from graphmend.rule_miner.search import equalities
+from graphmend.rule_miner.search.context import Found, MiningOptions, Search
 from graphmend.rule_miner.search.equalities import find_equalities
-from graphmend.rule_miner.search.similarities import predicates, search_ladders
+from graphmend.rule_miner.search.ladders import ladders
+from graphmend.rule_miner.search.similarities import find_similarities
 from graphmend.rule_miner.terms import terms_at
 from graphmend.services import stages
 
-DISTANCE_COLUMNS = ["x", "y", "z", "carat", "price"]
-LEAST_REPEATS = 150
+DISTANCE_COLUMNS = ["depth", "table", "x", "y", "z", "carat", "price"]
 
 
 def best_of(runs: int, work: Callable[[], object]) -> tuple[float, object]:
@@ -35,52 +41,59 @@ def best_of(runs: int, work: Callable[[], object]) -> tuple[float, object]:
     return min(times), result
 
 
-def exact_search(table: pl.DataFrame, premises: int) -> Search:
-    graph = frozen({"t": table})
-    options = MiningOptions(least_share=1, most_premises=premises, budget=1e6)
-    return Search(graph.graph, graph.profile, [], options=options)
+def exact_search(file: Path, premises: int) -> Search:
+    frame = pl.read_csv(file).with_row_index(ROW, offset=1)
+    types = {c.name: ValueType.REAL if c.dtype.is_float() else ValueType.INTEGER for c in frame.drop(ROW)}
+    graph = stages.Frozen(Snapshot(Schema({"t": Table("t", types)}), {"t": frame}, {}), [], Config())
+    return Search(graph.graph, graph.profile, [], options=MiningOptions(1, premises, budget=1e3))
 
 
 def versus_pyro(adult: pl.DataFrame, premises: int, scratch: Path) -> dict[str, object]:
-    coded = adult.select(pl.all().cast(pl.String).fill_null("?").rank("dense").cast(pl.Int64))
-    coded.write_csv(scratch / "adult.csv")
+    coded, file = adult.select(pl.all().cast(pl.String).fill_null("?").rank("dense")), scratch / "adult.csv"
+    coded.write_csv(file)
 
-    def theirs() -> tuple[float, list[tuple[set[str], str]]]:
+    def theirs() -> list[tuple[set[str], str]]:
         pyro = desbordante.fd.algorithms.Pyro()
-        pyro.load_data(table=(str(scratch / "adult.csv"), ",", True))
-        seconds, _ = best_of(1, lambda: pyro.execute(error=0, max_lhs=premises, threads=1))
-        return seconds, [
-            ({coded.columns[i] for i in fd.lhs_indices}, coded.columns[fd.rhs_index]) for fd in pyro.get_fds()
-        ]
+        pyro.load_data(table=(str(file), ",", True))
+        pyro.execute(error=0, max_lhs=premises, threads=1)
+        return [({coded.columns[i] for i in fd.lhs_indices}, coded.columns[fd.rhs_index]) for fd in pyro.get_fds()]
 
-    search = exact_search(coded, premises)
-    ours_seconds, found = best_of(3, lambda: find_equalities(search, "t"))
-    their_seconds, oracle = min((theirs() for _ in range(3)), key=lambda run: run[0])
-    ours = [({c.left.name for c in item.dependency.given}, item.dependency.then.left.name) for item in found]
-    assert all(rule in oracle for rule in ours), "graphmend found a rule that Pyro did not"
-    # A premise on which hardly any rows agree implies anything, and graphmend leaves it out on purpose.
-    missed = [rule for rule in oracle if rule not in ours and len(coded) - coded.n_unique([*rule[0]]) >= LEAST_REPEATS]
-    print("Left out, though supported:", [(rule, len(coded) - coded.n_unique([*rule[0]])) for rule in missed])
-    return _row(f"Pyro, Adult, up to {premises} premises", their_seconds, ours_seconds, len(oracle), len(ours))
+    ours_seconds, found = best_of(5, lambda: find_equalities(exact_search(file, premises), "t"))
+    their_seconds, oracle = best_of(5, theirs)
+    assert _sides(found) <= {(frozenset(given), then) for given, then in oracle}, "a rule that Pyro did not find"
+    # With the test against chance switched off, the two must agree in full.
+    with (
+        mock.patch.object(equalities, "LEAST_SURPRISE", 0),
+        mock.patch.object(Search, "accepts", lambda _, m, b: not m.violations),
+    ):
+        every = find_equalities(exact_search(file, premises), "t")
+    assert _sides(every) == {(frozenset(given), then) for given, then in oracle}, "the exact rules differ from Pyro's"
+    return _row(f"Pyro, {premises} premises", their_seconds, ours_seconds, len(oracle), len(found))
+
+
+def _sides(found: list[Found]) -> set[tuple[frozenset[str], str]]:
+    return {(frozenset(c.left.name for c in item.dependency.given), item.about.name) for item in found}
 
 
 def versus_split(diamonds: pl.DataFrame, scratch: Path) -> dict[str, object]:
-    table = diamonds.select(DISTANCE_COLUMNS).sample(2_000, seed=0)
-    search, rows = exact_search(table, table.width - 1), np.arange(len(table))
-
-    def ours() -> tuple[list[list[float]], int]:
-        ladders = [predicates(search, (term,), rows) for term in terms_at(search.schema, search.profile, "t")]
-        return [[p.threshold for p in ladder] for ladder in ladders], len(list(search_ladders(search, ladders, rows)))
-
-    ours_seconds, (thresholds, found) = best_of(3, ours)
-    depth = max(map(len, thresholds))
-    limits = [[f"[0;{t:g}]" for t in ladder] + ["----"] * (depth - len(ladder)) for ladder in thresholds]
+    table, file = diamonds.select(DISTANCE_COLUMNS).sample(2_000, seed=0), scratch / "diamonds.csv"
+    table.write_csv(file)
+    ours_seconds, found = best_of(3, lambda: find_similarities(exact_search(file, table.width - 1), "t"))
+    search = exact_search(file, 1)
+    steps = [
+        ladder.steps for ladder in ladders(search, terms_at(search.schema, search.profile, "t"), sample(2_000, 2_000))
+    ]
+    limits = [[f"[0;{t:g}]" for _, t in own] + ["----"] * (max(map(len, steps)) - len(own)) for own in steps]
     pl.DataFrame(dict(zip(table.columns, limits, strict=True))).write_csv(scratch / "limits.csv")
-    table.write_csv(scratch / "diamonds.csv")
-    split = desbordante.dd.algorithms.Split()
-    split.load_data(table=(str(scratch / "diamonds.csv"), ",", True))
-    their_seconds, _ = best_of(1, lambda: split.execute(difference_table=(str(scratch / "limits.csv"), ",", True)))
-    return _row("Split, 2,000 diamonds, the same thresholds", their_seconds, ours_seconds, len(split.get_dds()), found)
+
+    def theirs() -> list[object]:
+        split = desbordante.dd.algorithms.Split()
+        split.load_data(table=(str(file), ",", True))
+        split.execute(difference_table=(str(scratch / "limits.csv"), ",", True))
+        return split.get_dds()
+
+    their_seconds, their_rules = best_of(1, theirs)
+    return _row("Split, 6 premises", their_seconds, ours_seconds, len(their_rules), len(found))
 
 
 def _row(name: str, theirs: float, ours: float, their_rules: int, our_rules: int) -> dict[str, object]:

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from graphmend.graph_schema.config import Kind
 from graphmend.imputer.evidence.absences import AbsenceSource, absence_sources
-from graphmend.imputer.evidence.children import child_sources
+from graphmend.imputer.evidence.children import ChildSource, child_sources
 from graphmend.imputer.evidence.dependencies import DependencySource, Rulebook
 from graphmend.imputer.evidence.forest import ForestSource, forest_sources
 from graphmend.imputer.evidence.groups import GroupSource, commonest, group_sources
 from graphmend.imputer.evidence.order import OrderSource, order_sources
 from graphmend.imputer.evidence.places import PlaceSource, place_sources
 from graphmend.imputer.evidence.poll import Poll
+from graphmend.imputer.evidence.respelt import RespeltSource, respelt_sources
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.evidence.spelled import SpelledSource, spelled_sources
 from graphmend.imputer.evidence.words import WordSource, word_sources
@@ -20,11 +21,13 @@ from graphmend.imputer.trials import Target
 
 AnySource = (
     AbsenceSource
+    | ChildSource
     | DependencySource
     | ForestSource
     | GroupSource
     | OrderSource
     | PlaceSource
+    | RespeltSource
     | SpelledSource
     | WordSource
 )
@@ -57,7 +60,15 @@ def _audition(target: Target, rulebook: Rulebook, poll: Poll) -> list[Source]:
         poll.ask(order_sources(context, field))
     if context.profile[field].distinct < context.profile[field].known:
         poll.ask(group_sources(context, field, rulebook))
-    for costly in (child_sources, place_sources, spelled_sources, word_sources, absence_sources, forest_sources):
+    for costly in (
+        child_sources,
+        place_sources,
+        spelled_sources,
+        respelt_sources,
+        word_sources,
+        absence_sources,
+        forest_sources,
+    ):
         if poll.unsolved > WORTH_MORE_WORK:
             poll.ask(costly(context, field))
     return poll.kept

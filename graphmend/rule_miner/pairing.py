@@ -33,7 +33,10 @@ class Pairing:
                     remaining.append(constraint)
                 else:
                     keys.append(shared_codes(asking.column(operands[0]), others.column(operands[1])))
-        groups = group_ids(keys, len(asking) + len(others))
+        if len(asking) == len(others) and all(np.array_equal(*np.split(key, 2)) for key in keys):
+            groups = np.tile(group_ids([key[: len(asking)] for key in keys], len(asking)), 2)  # half the sorting
+        else:
+            groups = group_ids(keys, len(asking) + len(others))
         return cls(asking, others, groups[: len(asking)], groups[len(asking) :], remaining)
 
     def pairs(self, most: int = MOST_PAIRS) -> tuple[Positions, Positions, bool]:

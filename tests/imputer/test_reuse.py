@@ -1,11 +1,16 @@
 """Stored models fill new rows without being fitted again."""
 
+from typing import get_args
+
 import numpy as np
 import polars as pl
 import pytest
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.imputer.boosting import Trees
+from graphmend.imputer.evidence.source import Source
+from graphmend.imputer.gig.meaning import MeaningSource
+from graphmend.imputer.rules_engine import AnySource
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.services import stages
 from tests.support import data, graphs
@@ -36,6 +41,10 @@ def test_models_of_complete_columns_fill_new_rows(monkeypatch):
     found = stages.impute(grown, rules, settings, models=models).decisions
     assert (found.filter(property="mass")["value"].cast(float) - new["mass"][:20]).abs().mean() < 0.6
     assert (found.filter(property="band")["value"] == new["band"][20:]).mean() >= 0.9
+
+
+def test_every_kind_of_source_can_be_read_back():
+    assert set(Source.__subclasses__()) - {MeaningSource} == set(get_args(AnySource))
 
 
 def test_models_that_do_not_fit_are_refused_with_the_cause():

@@ -10,7 +10,7 @@ from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.trials import View
-from graphmend.rule_miner.columns import Floats, count_in, group_ids, sample
+from graphmend.rule_miner.columns import Column, Floats, count_in, group_ids, sample
 from graphmend.rule_miner.expectation import Votes, tally
 from graphmend.rule_miner.terms import Term, agreement_rule
 
@@ -36,14 +36,13 @@ def commonest(field: Field) -> Source:
 
 
 def group_sources(context: Context, field: Field, rulebook: Rulebook) -> Iterator[Source]:
-    for key in context.once(("groups", field), lambda: _best_keys(context, field)):
+    for key in context.once(("groups", field), lambda: best_keys(context, field, context.graph.column(field))):
         if agreement_rule(context.schema, key, Term.own(field)) not in rulebook.stored:
             yield GroupSource(Voter(f"rows with the same {' and '.join(map(str, key))}"), field, key)
 
 
-def _best_keys(context: Context, field: Field) -> list[Key]:
+def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
     """Grow keys from the best smaller ones, and prefer keys that help where those chosen before them do not."""
-    column = context.graph.column(field)
     known = np.flatnonzero(column.known)
     rows = known[sample(len(known), MOST_ROWS)]
     values = column.codes[rows]

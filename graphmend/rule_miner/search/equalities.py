@@ -5,6 +5,7 @@ candidate, and only those that they cannot refute are counted in full.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from graphmend.rule_miner.search.context import Found, Search
 from graphmend.rule_miner.terms import Term, agreement_rule, grouping_terms
 
 MOST_ROWS = 50_000
-SCREENED_PAIRS = 300
+ROW_BITS = 16
+ENOUGH_ROWS = 2_000
+SCREENED_PAIRS = 200
 STEPS = 8_000_000
 """A premise costs a step for each row that still has a partner, and `PREMISE_STEPS` more."""
-PREMISE_STEPS = 4_000
+PREMISE_STEPS = 5_000
 
 
 class _Premise(NamedTuple):
@@ -31,6 +34,7 @@ class _Premise(NamedTuple):
     """For each conclusion, the best share of agreeing pairs under this premise or a part of it."""
     implied: Mask
     """The conclusions that this premise, or a part of it, gives exactly."""
+    is_thinned: bool = False
 
 
 def find_equalities(search: Search, label: str) -> list[Found]:
@@ -49,7 +53,7 @@ def distinct_terms(search: Search, terms: Sequence[Term]) -> list[Term]:
     seen: list[tuple[Positions, int]] = []
     for term in terms:
         codes = term.column(search.graph, rows).codes
-        distinct = len(np.unique(codes[codes >= 0]))
+        distinct = int(np.count_nonzero(np.bincount(codes + 1)[1:]))
         is_derived = bool(term.path or term.part)
         repeats = (_same_groups(codes, other) for other, count in seen if abs(count - distinct) <= 0.1 * distinct)
         if not is_derived or (distinct > 1 and not any(repeats)):
@@ -74,6 +78,8 @@ class _EqualitySearch:
         # Own properties come first among the terms, and only they are concluded.
         self.conclusions = [term for term in terms if not term.path and not term.part]
         self.cells = np.array(self.codes[: len(self.conclusions)], np.int32).reshape(-1, len(rows)).T.copy()
+        self.sizes = [int(codes.max()) + 1 for codes in self.codes]
+        self.wholes: dict[int, tuple[Positions, Positions]] = {}
         self.steps_left = STEPS * search.options.budget
         chance = np.array([_chance_of_agreeing(codes) for codes in self.codes[: len(self.conclusions)]])
         self.nothing = _Premise(
@@ -91,7 +97,7 @@ class _EqualitySearch:
                         f"{self.terms[indices[-1]].field}. The rest of those, and larger ones, were not searched."
                     )
                     return
-                premise = self._refine(parts, indices[-1])
+                premise = self._refine(indices, parts)
                 yield from self._conclude(indices, premise)
                 if len(premise.rows):
                     larger[indices] = premise
@@ -115,24 +121,44 @@ class _EqualitySearch:
                 if len(present) == len(parts) and not is_padded:
                     yield larger, present
 
-    def _refine(self, parts: list[_Premise], new: int) -> _Premise:
-        rows, groups = parts[-1].rows, parts[-1].groups
+    def _refine(self, indices: tuple[int, ...], parts: list[_Premise]) -> _Premise:
+        """Split the groups of the premise without its last term. A few rows will do, while they leave enough pairs."""
+        parent = parts[-1]
+        rows, groups, is_thinned = parent.rows, parent.groups, parent.is_thinned
+        if len(rows) > 2 * ENOUGH_ROWS and self.sizes[indices[-1]] < ENOUGH_ROWS:
+            is_kept = rows < len(self.cells) * ENOUGH_ROWS // len(rows)
+            rows, groups, is_thinned = rows[is_kept], groups[is_kept], True
+        rows, groups = self._split(rows, groups, indices[-1])
+        if is_thinned and len(rows) - groups.max(initial=0) < SCREENED_PAIRS:
+            finest, *rest = sorted(indices, key=self.sizes.__getitem__, reverse=True)
+            (rows, groups), is_thinned = self._whole(finest), False
+            for index in rest:
+                rows, groups = self._split(rows, groups, index)
+        shares = reduce(np.maximum, (part.shares for part in parts)).copy()
+        implied = reduce(np.logical_or, (part.implied for part in parts)).copy()
+        return _Premise(rows, groups, shares, implied, is_thinned)
+
+    def _whole(self, index: int) -> tuple[Positions, Positions]:
+        if index not in self.wholes:
+            self.wholes[index] = self._split(self.nothing.rows, self.nothing.groups, index)
+        return self.wholes[index]
+
+    def _split(self, rows: Positions, groups: Positions, term: int) -> tuple[Positions, Positions]:
         self.steps_left -= len(rows) + PREMISE_STEPS
-        codes = self.codes[new][rows]
+        codes = self.codes[term][rows]
         # Sorting the row along in the key's low bits is several times quicker than argsort.
-        keys = np.sort((((groups << 24 | codes) << 20) | rows)[codes >= 0]) if codes.max() < 2**24 else rows[:0]
+        keys = np.sort((((groups * self.sizes[term] + codes) << ROW_BITS) | rows)[codes >= 0])
         same = np.zeros(len(keys) + 1, bool)
-        same[1:-1] = keys[1:] >> 20 == keys[:-1] >> 20
+        same[1:-1] = keys[1:] >> ROW_BITS == keys[:-1] >> ROW_BITS
         has_partner = same[1:] | same[:-1]
-        shares, implied = np.max([p.shares for p in parts], axis=0), np.any([p.implied for p in parts], axis=0)
-        return _Premise(keys[has_partner] & (2**20 - 1), np.cumsum(~same[:-1][has_partner]), shares, implied)
+        return keys[has_partner] & (2**ROW_BITS - 1), np.cumsum(~same[:-1][has_partner])
 
     def _conclude(self, indices: tuple[int, ...], premise: _Premise) -> Iterator[Found]:
         pairs = np.flatnonzero(premise.groups[1:] == premise.groups[:-1])
         screened = pairs[:: len(pairs) // SCREENED_PAIRS + 1]
-        first, second = self.cells[premise.rows[screened]], self.cells[premise.rows[screened + 1]]
+        first, second = (self.cells.take(premise.rows[screened + step], axis=0) for step in (0, 1))
         known = (first >= 0) & (second >= 0)
-        tested, agreeing = known.sum(axis=0), (known & (first == second)).sum(axis=0)
+        tested, agreeing = (np.ones(len(known), np.float32) @ pairs for pairs in (known, known & (first == second)))
         if len(indices) == 1:
             # Where the premise is known, a conclusion may be far less varied than in the whole table.
             with_premise = self.cells[np.flatnonzero(self.codes[indices[0]] >= 0)[: 4 * SCREENED_PAIRS]]
@@ -141,7 +167,8 @@ class _EqualitySearch:
         needed = np.maximum(self.search.options.least_share, (1 + baselines) / 2)
         allowed = tested * (1 - needed)
         is_plausible = tested - agreeing <= allowed + 2 * np.sqrt(allowed)
-        could_surprise = -np.log(np.maximum(baselines, 1e-6)) * len(pairs) * self._scale >= LEAST_SURPRISE
+        most_pairs = self.search.graph.size(self.label) if premise.is_thinned else len(pairs) * self._scale
+        could_surprise = -np.log(np.maximum(baselines, 1e-6)) * most_pairs >= LEAST_SURPRISE
         np.maximum(premise.shares, np.where(tested >= 20, agreeing / (tested + 1), 0), out=premise.shares)
         terms = [self.terms[index] for index in indices]
         for index in np.flatnonzero(is_plausible & could_surprise & (tested > 0) & ~premise.implied):
