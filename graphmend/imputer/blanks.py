@@ -22,6 +22,7 @@ BINS = 32
 LONGEST_RUN = 30
 """A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
 MOST_ROWS = 30_000
+LEAST_SURPRISE = 20.0
 OFTEN_BLANK = 0.3
 ODDS_RATIO = 8.0
 """A hole stands apart where blanks are common, and their odds this many times those at a typical known cell."""
@@ -65,6 +66,9 @@ def standing_apart(context: Context, field: Field) -> Apart:
     typical = np.median(trees.score(features[len(holes) :][:: len(known) // 2_000 + 1]))
     is_common = expit(log_odds) >= OFTEN_BLANK
     is_apart = log_odds >= max(typical + np.log(ODDS_RATIO), logit(OFTEN_BLANK))
+    # Among many holes at random, a few share something by luck.
+    if is_apart.mean() < 0.25 and -np.log(is_blank.mean()) * is_apart.sum() < LEAST_SURPRISE:
+        return nothing
     # Where most blanks are there by design, the rest are too, unless they lie among known cells.
     return Apart(is_common if is_apart.mean() > 0.5 else is_apart, list(rates)[trees.importance().argmax()].field)
 

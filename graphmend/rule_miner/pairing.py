@@ -33,7 +33,7 @@ class Pairing:
                     remaining.append(constraint)
                 else:
                     keys.append(shared_codes(asking.column(operands[0]), others.column(operands[1])))
-        if len(asking) == len(others) and all(np.array_equal(*np.split(key, 2)) for key in keys):
+        if len(asking) == len(others) and all(np.array_equal(key[: len(asking)], key[len(asking) :]) for key in keys):
             groups = np.tile(group_ids([key[: len(asking)] for key in keys], len(asking)), 2)  # half the sorting
         else:
             groups = group_ids(keys, len(asking) + len(others))
