@@ -21,8 +21,8 @@ from graphmend.graph_schema.store.cells import Cells
 from graphmend.graph_schema.store.guest.cells import guest_cells
 from graphmend.graph_schema.store.guest.presence import move_in
 
-GUEST_BATCH_ROWS = 1_000
-"""The graph's owner waits for the locks of a batch."""
+GUEST_BATCH_ROWS = 100
+"""The graph's owner waits for the locks of a batch, and the more there are, the likelier a deadlock."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def write_decisions(
     store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
     cells = decisions.with_columns(id=cell_id(schema)).unique("id", keep="first").sort("label", "property", "row")
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
-    for batch in pl.concat(located).iter_slices(_batch_rows(store, schema)) if located else ():
+    for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
         on_batch()
 
@@ -83,7 +83,7 @@ def by_field(store: Store, schema: Schema, cells: pl.DataFrame) -> Iterator[tupl
         yield (guest_cells if schema.is_guest else Cells)(store, schema, Field(label, name)), part
 
 
-def _batch_rows(store: Store, schema: Schema) -> int:
+def batch_rows(store: Store, schema: Schema) -> int:
     return min(store.batch_rows, GUEST_BATCH_ROWS) if schema.is_guest else store.batch_rows
 
 
@@ -200,7 +200,7 @@ def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:
     return sum(
         store.atomically(partial(undo, of, batch))
         for of, cells in by_field(store, schema, decisions)
-        for batch in of.locate(cells).iter_slices(_batch_rows(store, schema))
+        for batch in of.locate(cells).iter_slices(batch_rows(store, schema))
     )
 
 

@@ -14,7 +14,7 @@ from graphmend.graph_schema.decision import REVIEWED, Status
 from graphmend.graph_schema.schema import Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.cells import Cells
-from graphmend.graph_schema.store.provenance import by_field, schema_of_run
+from graphmend.graph_schema.store.provenance import batch_rows, by_field, schema_of_run
 
 NONE = pl.lit(None, pl.String)
 
@@ -90,7 +90,7 @@ def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Chang
         (of, batch)
         for (run,), of_run in runs
         for of, part in by_field(store, schema_of_run(store, run) if schema.is_guest else schema, of_run)
-        for batch in of.locate(part).filter(pl.col("id").is_unique()).iter_slices(store.batch_rows)
+        for batch in of.locate(part).filter(pl.col("id").is_unique()).iter_slices(batch_rows(store, schema))
     )
     return pl.concat([cells.clear(), *(store.atomically(partial(save, *batch)) for batch in batches)])
 
