@@ -47,15 +47,16 @@ class Broker:
             accept_content=["json"],
             task_ignore_result=True,
             task_default_queue=Queue.STORE.key,
-            task_acks_late=True,
+            task_acks_late=True,  # so that a busy worker takes no step that another could do
             task_publish_retry=False,  # whatever is due is sent again
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            # This brings back the order that a killed worker was taking. A long step that comes back does nothing.
-            broker_transport_options={"visibility_timeout": 30, "max_retries": 0, **TIMEOUTS},
+            # An acknowledgement that finds Redis down would keep the worker's one slot for ever. None is needed, since
+            # the workers send again whatever is due.
+            broker_transport_options={"ack_emulation": False, "max_retries": 0, **TIMEOUTS},
         )
 
     def send(self, due: list[tuple[Job, Step]]) -> None:

@@ -111,12 +111,20 @@ def test_workers_on_the_embedded_store_are_killed_at_random_moments(submit, shop
         assert (tmp_path / str(number) / "imputations.csv").read_bytes() == direct
 
 
-def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, redis_server):
+@pytest.mark.parametrize(
+    ("stage", "seconds_down"),
+    [("propose", 1), *(pytest.param(*case, marks=long) for case in [("snapshot", 0), ("decide", 20)])],
+)
+def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, redis_server, stage, seconds_down):
     workers.start()
     job = clean()
-    until(lambda: redis_server.client.llen("graphmend.miner") > 1)
+    child = freeze_in(stage, job, workers)
+    done = len(workers.events("step done"))
     redis_server.stop()
-    time.sleep(1)
+    child.resume()
+    if seconds_down:  # the step ends while there is nobody to tell
+        until(lambda: len(workers.events("step done")) > done)
+        time.sleep(seconds_down)
     redis_server.start()
     assert_clean(job)
 

@@ -124,3 +124,15 @@ def test_mistakes_in_the_setup_are_named(cli, redis_server, workers, monkeypatch
     ]:
         monkeypatch.setenv("GRAPHMEND_BROKER", url)
         assert "hunter2" not in cli(*mine, error=error).err + cli("worker", error=error).err
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("engine", ["gig", "dini"])
+def test_a_neural_engine_runs_on_its_own_queue_with_the_direct_result(cli, shop, workers, submit, tmp_path, engine):
+    cli("clean", shop[0], "--out", tmp_path / "direct", "--engine", engine)
+    workers.start("--queue", "store", "--queue", "miner")
+    job = submit("clean", shop[0], "--out", tmp_path / "out", "--engine", engine)
+    until(lambda: job.status() == ("running", f"waits for a worker: {engine}"))
+    workers.start("--queue", engine)
+    cli("jobs", "watch", job.id)
+    assert (tmp_path / "out/imputations.csv").read_bytes() == (tmp_path / "direct/imputations.csv").read_bytes()
