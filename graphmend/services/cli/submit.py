@@ -1,12 +1,17 @@
 """`graphmend submit`: the direct commands, with the same options, as queued jobs."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
+from msgspec.structs import asdict
 
-from graphmend.imputer.settings import Engine
+from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.queue import Wait, announce, work_folder
+
+if TYPE_CHECKING:
+    from graphmend.services.options import ColumnOptions
 
 app = typer.Typer()
 submit = typer.Typer(
@@ -26,6 +31,11 @@ def clean(
     fill: arg.Fill = None,
     leave: arg.Leave = None,
     engine: arg.EngineChoice = Engine.AUTO,
+    effort: arg.EffortChoice = Effort.NORMAL,
+    without: arg.Without = None,
+    text_encoder: arg.TextEncoder = None,
+    surrogate: arg.Surrogate = Body.DENSE,
+    outputs: arg.Outputs = None,
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
     encoding: arg.Encoding = None,
@@ -39,7 +49,10 @@ def clean(
 
     Example: graphmend submit clean data/ --out cleaned/ --wait
     """
-    settings = _filling(tolerance, fill, leave, min_confidence=min_confidence, engine=engine, seed=seed, reuse=reuse)
+    chosen = Settings(
+        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+    )
+    settings = _filling(chosen, arg.column_options(tolerance, fill, leave), reuse)
     reading = {"sources": sources, "encoding": encoding, "date_order": date_order, "decimal": decimal}
     _submit("clean", wait, config, out=str(out), store=store, replace=replace, settings=settings, **reading)
 
@@ -89,6 +102,11 @@ def impute(
     fill: arg.Fill = None,
     leave: arg.Leave = None,
     engine: arg.EngineChoice = Engine.AUTO,
+    effort: arg.EffortChoice = Effort.NORMAL,
+    without: arg.Without = None,
+    text_encoder: arg.TextEncoder = None,
+    surrogate: arg.Surrogate = Body.DENSE,
+    outputs: arg.Outputs = None,
     seed: arg.Seed = 0,
     config: arg.ConfigFile = None,
     reuse: arg.Reuse = False,
@@ -103,14 +121,21 @@ def impute(
 
     Example: graphmend submit impute --store bolt://localhost:7687 --apply --wait
     """
-    settings = _filling(tolerance, fill, leave, min_confidence=min_confidence, engine=engine, seed=seed, reuse=reuse)
+    chosen = Settings(
+        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+    )
+    settings = _filling(chosen, arg.column_options(tolerance, fill, leave), reuse)
     scope = {"labels": label or [], "properties": property_name or []}
     _submit("impute", wait, config, store=store, settings=settings, apply=apply, link=link, dry_run=dry_run, **scope)
 
 
-def _filling(tolerance: list[str] | None, fill: list[str] | None, leave: list[str] | None, **others: object) -> object:
-    columns = arg.column_options(tolerance, fill, leave)
-    return {"tolerance": columns.tolerances, "fill": columns.fill, "leave": columns.leave, **others}
+def _filling(settings: Settings, columns: "ColumnOptions", reuse: bool) -> dict[str, object]:
+    return asdict(settings) | {
+        "tolerance": columns.tolerances,
+        "fill": columns.fill,
+        "leave": columns.leave,
+        "reuse": reuse,
+    }
 
 
 def _submit(kind: str, wait: bool, config: Path | None, **arguments: object) -> None:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.settings import Engine
+from graphmend.imputer.settings import Settings
 from graphmend.loaders.locations import is_url
 
 Sources = Annotated[list[str], Meta(min_length=1)]
@@ -40,15 +40,14 @@ class Mine(_Order, frozen=True, kw_only=True):
     max_rules: Annotated[int, Meta(ge=1)] = 8
 
 
-class Filling(Struct, frozen=True, forbid_unknown_fields=True):
+class Filling(Settings, frozen=True, forbid_unknown_fields=True):
     """The settings that `clean` and `impute` share."""
 
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.9
-    tolerance: dict[str, float] = {}
+    seed: Annotated[int, Meta(ge=0)] = 0
+    tolerance: dict[str, float] = msgspec.field(default_factory=dict)
     fill: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
-    engine: Engine = Engine.AUTO
-    seed: Annotated[int, Meta(ge=0)] = 0
     reuse: bool = False
 
 

@@ -12,6 +12,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.provenance import Run
 from graphmend.graph_schema.store.rules import save_rules
 from graphmend.imputer.context import Context
+from graphmend.imputer.decide import fillable_fields
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.locations import local_paths
@@ -23,7 +24,7 @@ from graphmend.services.progress import Progress
 from graphmend.services.queue.handover import Handover
 from graphmend.services.queue.jobs import Job
 from graphmend.services.queue.orders import Clean, Filling, Impute, Load, Mine
-from graphmend.services.queue.workflow import Stage, Step
+from graphmend.services.queue.workflow import NO_ENGINE, Plan, Stage, Step
 from graphmend.services.scope import Scope
 
 
@@ -91,7 +92,7 @@ def _compute(job: Job, step: Step, order: Clean | Impute, data: Handover, progre
         stored = data.stored_rules()
         if not order.settings.reuse and (isinstance(order, Clean) or not has_mined(stored)):
             data.save_mined(stages.mine(frozen, stored, progress=progress).rules)
-        job.set_plan([(engine.value, label) for engine, label in split.engine_tasks(context())])
+        job.set_plan(_plan(context()))
     elif step.stage is Stage.PROPOSE:
         engine, label = job.plan[step.part]
         split.propose(context(), Engine(engine), label, parts)
@@ -99,6 +100,13 @@ def _compute(job: Job, step: Step, order: Clean | Impute, data: Handover, progre
         split.choose(context(), job.plan[step.part][1], parts)
     else:
         data.save_imputed(split.decide(context(), parts))
+
+
+def _plan(context: Context) -> Plan:
+    plan = [(engine.value, label) for engine, label in split.engine_tasks(context)]
+    planned = {label for _, label in plan}
+    labels = dict.fromkeys(field.label for field in fillable_fields(context))
+    return plan + [(NO_ENGINE, label) for label in labels if label not in planned]
 
 
 def _write(order: Clean | Mine | Impute, location: str, data: Handover, progress: Progress) -> str:
@@ -128,7 +136,7 @@ def _reading_config(order: Clean | Load) -> Config:
 
 
 def _settings(wanted: Filling) -> Settings:
-    return Settings(wanted.min_confidence, wanted.seed, wanted.engine)
+    return msgspec.convert(msgspec.structs.asdict(wanted), Settings)
 
 
 def _columns(wanted: Filling) -> ColumnOptions:

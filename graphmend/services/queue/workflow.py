@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 Plan = list[tuple[str, str]]
 """Each engine with each label that it has work on. It is known once the rules are."""
+NO_ENGINE = ""
+"""In a plan: no engine has work on the label, though its holes must still be decided."""
 
 
 class Queue(StrEnum):
@@ -52,10 +54,12 @@ def steps_of(kind: str, plan: Plan) -> dict[Step, list[Step]]:
     steps = {snapshot: [], mine: [snapshot]}
     if kind == "mine":
         return steps | {write: [mine]}
-    proposing: dict[str, list[Step]] = {}
+    choosers: dict[str, Step] = {}
+    choosing: dict[Step, list[Step]] = {}
     for part, (engine, label) in enumerate(plan):
-        step = Step(Stage.PROPOSE, Queue(engine) if engine in (Queue.GIG, Queue.DINI) else Queue.MINER, part)
-        steps[step] = [mine]
-        proposing.setdefault(label, []).append(step)
-    choosing = {Step(Stage.CHOOSE, Queue.MINER, engines[0].part): engines for engines in proposing.values()}
+        earlier = choosing.setdefault(choosers.setdefault(label, Step(Stage.CHOOSE, Queue.MINER, part)), [mine])
+        if engine != NO_ENGINE:
+            step = Step(Stage.PROPOSE, Queue(engine) if engine in (Queue.GIG, Queue.DINI) else Queue.MINER, part)
+            steps[step] = [mine]
+            earlier.append(step)
     return steps | choosing | {decide: [mine, *choosing], write: [decide]}

@@ -4,8 +4,11 @@ import json
 
 import pytest
 from celery import Celery
+from typer.main import get_command
 
-from graphmend.services.queue.workflow import Queue, Stage, steps_of
+from graphmend.services.cli import app as cli_app
+from graphmend.services.queue.orders import KINDS, Filling
+from graphmend.services.queue.workflow import NO_ENGINE, Queue, Stage, steps_of
 from tests.support.guest import Owner
 from tests.support.servers import free_port
 from tests.support.workers import until
@@ -86,13 +89,31 @@ def test_a_later_job_fills_only_the_new_holes_of_a_live_graph(cli, neo4j_locatio
         assert owner.one("MATCH (i:Imputation) RETURN count(*)") == 8
 
 
+@pytest.mark.parametrize("name", KINDS)
+def test_submit_takes_the_options_of_the_direct_command(name):
+    commands = get_command(cli_app).commands
+    direct, queued = (
+        {(*p.opts, p.default) for p in c.params} for c in (commands[name], commands["submit"].commands[name])
+    )
+    assert queued == direct | {("--wait", False)}
+
+
+def test_settings_reach_the_job(submit, tmp_path):
+    options = ("--effort", "fast", "--without", "gig", "--output-column", "a", "--tolerance", "b=2", "--seed", 3)
+    job = submit("impute", "--store", tmp_path / "store", *options)
+    assert job.request.order.settings == Filling(
+        effort="fast", without=("gig",), outputs=("a",), tolerance={"b": 2}, seed=3
+    )
+
+
 def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_done():
-    steps = steps_of("impute", [("rules", "a"), ("rules", "b"), ("gig", "a"), ("dini", "a")])
+    steps = steps_of("impute", [("rules", "a"), ("rules", "b"), ("gig", "a"), ("dini", "a"), (NO_ENGINE, "c")])
     assert [step.queue for step in steps if step.stage is Stage.PROPOSE] == ["miner", "miner", Queue.GIG, Queue.DINI]
     assert {str(step): list(map(str, steps[step])) for step in steps if step.stage in ("choose", "decide")} == {
-        "choose-0": ["propose-0", "propose-2", "propose-3"],
-        "choose-1": ["propose-1"],
-        "decide": ["mine", "choose-0", "choose-1"],
+        "choose-0": ["mine", "propose-0", "propose-2", "propose-3"],
+        "choose-1": ["mine", "propose-1"],
+        "choose-4": ["mine"],
+        "decide": ["mine", "choose-0", "choose-1", "choose-4"],
     }
 
 
