@@ -15,6 +15,8 @@ from graphmend.imputer.boosting import Trees
 from graphmend.imputer.context import Context
 from graphmend.imputer.features import feature_terms, held_out_means
 from graphmend.rule_miner.columns import Column, Floats, Mask
+from graphmend.rule_miner.expectation import expectations
+from graphmend.rule_miner.plan import plan
 from graphmend.rule_miner.terms import Term, terms_at
 
 FOLDS = 5
@@ -23,6 +25,8 @@ LONGEST_RUN = 30
 """A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
 MOST_ROWS = 30_000
 LEAST_SURPRISE = 20.0
+NEARLY_ALWAYS_BLANK = 0.98
+MANY_HOLES = 2_000
 OFTEN_BLANK = 0.3
 ODDS_RATIO = 8.0
 """A hole stands apart where blanks are common, and their odds this many times those at a typical known cell."""
@@ -30,13 +34,35 @@ ODDS_RATIO = 8.0
 
 class Apart(NamedTuple):
     holes: Mask
+    barren: Mask
+    """The holes that lie, with thousands of others, where next to no cell is known."""
     telling: Field | None = None
 
 
 def standing_apart(context: Context, field: Field) -> Apart:
     """For all of the property's holes, whether or not an earlier run has seen them."""
+    return context.once(("apart", field), lambda: _fit(context, field))
+
+
+def not_worth_asking(context: Context, field: Field) -> Positions:
+    """The barren holes, unless a linked record may hold their values. Thousands of guesses would help nobody."""
+
+    def find() -> Positions:
+        if context.profile[field].holes <= MANY_HOLES:
+            return np.zeros(0, np.int64)
+        plans = (
+            plan(context.schema, d) for record in context.rules if record.enabled for d in record.rule.dependencies
+        )
+        is_copied = any(e.field == field and e.is_copy for fitted in plans for e in expectations(fitted))
+        barren = context.graph.snapshot.holes(field)[standing_apart(context, field).barren & (not is_copied)]
+        return np.intersect1d(barren, context.holes(field), assume_unique=True)
+
+    return context.once(("not worth asking", field), find)
+
+
+def _fit(context: Context, field: Field) -> Apart:
     holes = context.graph.snapshot.holes(field)
-    nothing = Apart(np.zeros(len(holes), bool))
+    nothing = Apart(np.zeros(len(holes), bool), np.zeros(len(holes), bool))
     if context.config.column(field).blanks == "missing" or not len(holes):
         return nothing
     random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
@@ -70,7 +96,9 @@ def standing_apart(context: Context, field: Field) -> Apart:
     if is_apart.mean() < 0.25 and -np.log(is_blank.mean()) * is_apart.sum() < LEAST_SURPRISE:
         return nothing
     # Where most blanks are there by design, the rest are too, unless they lie among known cells.
-    return Apart(is_common if is_apart.mean() > 0.5 else is_apart, list(rates)[trees.importance().argmax()].field)
+    is_apart = is_common if is_apart.mean() > 0.5 else is_apart
+    is_barren = is_apart & (expit(log_odds) > NEARLY_ALWAYS_BLANK)
+    return Apart(is_apart, is_barren & (is_barren.sum() > MANY_HOLES), list(rates)[trees.importance().argmax()].field)
 
 
 def _terms(context: Context, field: Field) -> list[Term]:

@@ -17,7 +17,9 @@ class Calibration(Struct, frozen=True):
 
     @classmethod
     def fit(cls, scores: Floats, right: Mask) -> "Calibration":
-        """Each step counts two more trials than it saw, at most one of them a hit, so few cells give no certainty.
+        """Each step counts two more trials than it saw, at its own score but never as sure hits.
+
+        With few cells the score is itself in doubt, and at most one of those trials is a hit.
 
         >>> Calibration.fit(np.full(8, 0.99), np.ones(8, bool)).rates
         [0.0, 0.9]
@@ -33,7 +35,8 @@ class Calibration(Struct, frozen=True):
         starts = starts[isotonic_regression(np.add.reduceat(hits, starts) / sizes, weights=sizes).blocks[:-1]]
         sizes = np.diff(starts, append=len(ranked))
         means = np.add.reduceat(ranked, starts) / sizes
-        rates = np.maximum.accumulate((np.add.reduceat(hits, starts) + 2 * np.minimum(means, 0.5)) / (sizes + 2))
+        most = np.clip(1 - 50 / len(ranked), 0.5, 0.9)
+        rates = np.maximum.accumulate((np.add.reduceat(hits, starts) + 2 * np.minimum(means, most)) / (sizes + 2))
         return cls([0.0, *means.tolist()], [0.0, *rates.tolist()])
 
     def confidence(self, scores: Floats) -> Floats:

@@ -53,8 +53,10 @@ class Context:
         return np.setdiff1d(self.graph.snapshot.holes(of), self.graph.snapshot.seen.get(of, []), assume_unique=True)
 
     def is_wanted(self, of: Field) -> bool:
-        is_fitted_anyway = not self.models and (self.settings.fit_all or self.is_output(of))
-        return is_fitted_anyway or bool(self.profile[of].holes and len(self.holes(of)))
+        return self.is_fitted_anyway(of) or bool(self.profile[of].holes and len(self.holes(of)))
+
+    def is_fitted_anyway(self, of: Field) -> bool:
+        return not self.models and (self.settings.fit_all or self.is_output(of))
 
     def is_output(self, of: Field) -> bool:
         return any(of in find_fields(self.schema, name) for name in self.settings.outputs)

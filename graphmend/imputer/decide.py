@@ -5,13 +5,18 @@ import polars as pl
 
 from graphmend.graph_schema.decision import DECISIONS, Status
 from graphmend.graph_schema.schema import Field, to_text
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.blanks import not_worth_asking, standing_apart
 from graphmend.imputer.choice import Choices
 from graphmend.imputer.context import Context
 from graphmend.imputer.validation import Validator
 
 
 def fillable_fields(context: Context) -> list[Field]:
-    return [field for field in context.schema.fields if context.is_wanted(field) and not _cannot_fill(context, field)]
+    fields = [field for field in context.schema.fields if context.is_wanted(field) and not _cannot_fill(context, field)]
+    return [
+        f for f in fields if context.is_fitted_anyway(f) or len(context.holes(f)) > len(not_worth_asking(context, f))
+    ]
 
 
 def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:
@@ -20,16 +25,15 @@ def decide(context: Context, validator: Validator, choices: dict[Field, Choices]
         context, validator, {field: _judged(context, chosen) for field, chosen in choices.items()}
     )
     frames = [pl.DataFrame(schema=DECISIONS)]
-    for field in context.schema.fields:
+    for field in filter(context.is_wanted, context.schema.fields):
+        if reason := _cannot_fill(context, field):
+            parts = [_skipped(context.holes(field), reason)]
+        else:
+            unasked = not_worth_asking(context, field)
+            parts = [_skipped(unasked, _unlike(field, standing_apart(context, field).telling) if len(unasked) else "")]
         if field in holes:
-            frames.append(_as_decisions(context, field, holes[field].with_columns(to_text(holes[field]["value"]))))
-        elif context.is_wanted(field) and (reason := _cannot_fill(context, field)):
-            positions = pl.DataFrame({"position": context.holes(field)})
-            frames.append(
-                _as_decisions(
-                    context, field, positions.with_columns(status=pl.lit(Status.SKIPPED.value), reason=pl.lit(reason))
-                )
-            )
+            parts.append(holes[field].with_columns(to_text(holes[field]["value"])))
+        frames.append(_as_decisions(context, field, pl.concat(parts, how="diagonal").sort("position")))
     return pl.concat(frames, how="diagonal").select(*DECISIONS)
 
 
@@ -39,14 +43,24 @@ def _cannot_fill(context: Context, field: Field) -> str | None:
     return None if context.profile[field].known else "No row has a value in this column."
 
 
+def _unlike(field: Field, telling: Field | None) -> str:
+    return (
+        f"{telling} tells this blank apart from the known cells, so it may have no true value. "
+        f"If it has, pass --fill {field}."
+    )
+
+
+def _skipped(positions: Positions, reason: str) -> pl.DataFrame:
+    return pl.DataFrame({"position": positions}).with_columns(
+        status=pl.lit(Status.SKIPPED.value), reason=pl.lit(reason)
+    )
+
+
 def _judged(context: Context, chosen: Choices) -> pl.DataFrame:
     has_value, is_vouched = pl.col("value").is_not_null(), pl.col("is_vouched")
     confidence = pl.when(is_vouched).then(pl.col("confidence").round(4))
     is_sure = confidence >= context.settings.min_confidence
-    unlike = (
-        f"Not applied: {chosen.telling} tells this blank apart from the known cells, "
-        f"so it may have no true value. If it has, pass --fill {chosen.field}. "
-    )
+    unlike = f"Not applied: {_unlike(chosen.field, chosen.telling)} "
     return chosen.holes.with_columns(
         confidence=confidence,
         status=pl.when(~has_value)

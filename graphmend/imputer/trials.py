@@ -15,6 +15,7 @@ import numpy as np
 from graphmend.graph_schema.profile import run_lengths
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.blanks import not_worth_asking
 from graphmend.imputer.context import Context
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.memory import Memory, Models
@@ -86,7 +87,8 @@ class Target:
     @classmethod
     def of(cls, context: Context, field: Field, step: str) -> "Target":
         """Every step gets the same hidden cells, and a memory of its own."""
-        holes, models = context.holes(field), context.models or {}
+        holes = np.setdiff1d(context.holes(field), not_worth_asking(context, field), assume_unique=True)
+        models = context.models or {}
         memory = Memory(models.get(memory_name(step, field)))
         if memory_name(CHOOSING, field) in models:
             return cls(context, field, holes, HoleShape.of(context, field, holes[:0]), [], step, memory)

@@ -34,6 +34,8 @@ from graphmend.services.options import ColumnOptions
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.scope import Scope
 
+BULK_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class Frozen:
@@ -109,9 +111,12 @@ def freeze(
         config = columns.applied_to(config, schema) if columns else config
         snapshot = (scope or Scope()).narrowed(read_snapshot(store, schema), config)
         count = partial(count_in_snapshot, snapshot) if schema.is_guest else partial(count_matches, store, schema)
-        return Frozen(
+        frozen = Frozen(
             with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config
         )
+        if sum(map(len, snapshot.frames.values())) > BULK_ROWS:
+            store.release_memory()
+        return frozen
 
 
 def mine(
@@ -154,3 +159,5 @@ def write(
         cite_rules(store, imputed.cited)
         write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
         save_models(store, imputed.models)
+        if len(decisions) > BULK_ROWS:
+            store.release_memory()

@@ -40,8 +40,9 @@ def safe_csv(frame: pl.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def guarded(texts: pl.Series) -> pl.Series:
-        is_number = texts.str.contains(r"^[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?$")
-        return ("'" + texts).zip_with(texts.str.contains(r"^[=+\-@\t\r]") & ~is_number, texts).alias(texts.name)
+        risky = texts.str.contains(r"^[=+\-@\t\r]").arg_true()
+        risky = risky.filter(~texts[risky].str.contains(r"^[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?$"))
+        return texts.clone().scatter(risky, "'" + texts[risky]) if len(risky) else texts
 
     columns = [guarded(column) if column.dtype == pl.String else column for column in frame]
     header = guarded(pl.Series(frame.columns))

@@ -43,9 +43,9 @@ def test_confidence_is_the_share_that_is_right():
         assert found.filter(status=status)["confidence"].mean() == pytest.approx(rate, abs=0.05)
 
 
-def race():
+def race(size=900):
     rng = np.random.default_rng(0)
-    order, outcome = rng.integers(1, 20, 900), rng.choice(["finished", "engine", "crash"], 900, p=[0.7, 0.2, 0.1])
+    order, outcome = rng.integers(1, 20, size), rng.choice(["finished", "engine", "crash"], size, p=[0.7, 0.2, 0.1])
     lost = np.flatnonzero(outcome == "finished")[::30]
     table = pl.DataFrame({"order": order, "outcome": outcome, "place": order})
     return graphs.frozen(t=blanked(table, "place", [*np.flatnonzero(outcome != "finished"), *lost])), lost
@@ -57,6 +57,14 @@ def test_blanks_with_no_true_value_are_left_even_at_no_minimum_confidence():
     assert found.filter(status="applied")["row"].to_list() == list(lost + 1)
     assert found.filter(status="suggested")["reason"].str.contains("t.outcome tells this blank apart").all()
     assert found.filter(status="suggested")["confidence"].is_null().all()
+
+
+def test_thousands_of_blanks_with_no_true_value_get_no_guess():
+    graph, lost = race(9_000)
+    found = decided(graph)
+    assert found.filter(status="applied")["row"].to_list() == list(lost + 1)
+    assert found.filter(pl.col("status") != "applied")["value"].is_null().all()
+    assert len(found) == graph.profile[Field("t", "place")].holes
 
 
 @pytest.mark.parametrize(("blanks", "status"), [("missing", "applied"), ("meant", "skipped")])

@@ -4,7 +4,7 @@ The modules beside this one build every operation from these, once for both data
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 import polars as pl
@@ -40,6 +40,13 @@ class Store(ABC):
 
     @abstractmethod
     def run(self, statement: str, **parameters: object) -> Rows: ...
+
+    def release_memory(self) -> None:  # noqa: B027
+        """Give back what a bulk read or write has left cached in this process."""
+
+    def stream(self, statement: str, **parameters: object) -> Iterator[Rows]:
+        """`run`, a part of the rows at a time where the database can do that."""
+        yield self.run(statement, **parameters)
 
     @abstractmethod
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:

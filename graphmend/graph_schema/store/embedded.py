@@ -43,16 +43,22 @@ OWN_COLUMNS = {
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
+STREAMED_ROWS = 10_000
 
 
 class EmbeddedStore(Store):
     dialect = LADYBUG
-    batch_rows = 500_000
+    batch_rows = 30_000
     keeps_types = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
         self._in_transaction = False
+        self._read_only = read_only
+        self._open()
+
+    def _open(self) -> None:
+        path, read_only = Path(self.location), self._read_only
         try:
             if not read_only:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +77,16 @@ class EmbeddedStore(Store):
 
     def run(self, statement: str, **parameters: object) -> Rows:
         return [tuple(row) for row in self._execute(statement, parameters).get_all()]
+
+    def release_memory(self) -> None:
+        """Ladybug keeps every buffer that it has used until it is closed."""
+        self.close()
+        self._open()
+
+    def stream(self, statement: str, **parameters: object) -> Iterator[Rows]:
+        result = self._execute(statement, parameters)
+        while rows := result.get_n(STREAMED_ROWS):
+            yield rows
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         return self.run(f"LOAD FROM $rows {statement}", rows=_arrow(rows), **parameters) if len(rows) else []

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 import polars as pl
@@ -111,7 +113,7 @@ def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFra
     tests = [f"{'run.id' if name == 'run' else f'i.{name}'} = ${name}" for name in wanted]
     stored = [name for name in DECISIONS if name not in ("rule", "donors")]
     returned = ["i.text" if name == "value" and schema.is_guest else f"i.{name}" for name in stored]
-    rows = store.run(
+    batches = store.stream(
         f"MATCH (i:Imputation)-[:IN_RUN]->(run:CleaningRun) WHERE {' AND '.join(tests) or 'true'} "
         f"OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule) "
         f"RETURN {', '.join(returned)}, r.text, i.donors, i.id, run.id, i.reviewed, i.proposed",
@@ -119,17 +121,17 @@ def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFra
     )
     dtypes = {name: DECISIONS[name] for name in (*stored, "rule")}
     dtypes |= {"donors": pl.List(pl.String), **dict.fromkeys(["id", "run", "reviewed", "proposed"], pl.String())}
-    rows_of: dict[Field, list[tuple[object, ...]]] = {}
-    for row in rows:
-        rows_of.setdefault(Field(*row[:2]), []).append(row)
-    frames = [pl.DataFrame(schema=dtypes)]
-    for field in filter(rows_of.__contains__, schema.fields):
-        columns = zip(dtypes.items(), zip(*rows_of[field], strict=True), strict=True)
-        series = [
-            _text(name, c) if name in ("key", "value") else pl.Series(name, c, dtype) for (name, dtype), c in columns
-        ]
-        frames.append(pl.DataFrame(series).sort("row"))
-    return pl.concat(frames)
+    parts: dict[Field, list[pl.DataFrame]] = {}
+    for batch in batches:
+        for field, rows in groupby(sorted(batch, key=itemgetter(0, 1)), key=itemgetter(0, 1)):
+            columns = zip(dtypes.items(), zip(*rows, strict=True), strict=True)
+            series = [
+                _text(n, cells) if n in ("key", "value") else pl.Series(n, cells, dtype)
+                for (n, dtype), cells in columns
+            ]
+            parts.setdefault(Field(*field), []).append(pl.DataFrame(series))
+    frames = [pl.concat(parts[field]).sort("row") for field in schema.fields if field in parts]
+    return pl.concat([pl.DataFrame(schema=dtypes), *frames])
 
 
 def _text(name: str, cells: tuple[object, ...]) -> pl.Series:

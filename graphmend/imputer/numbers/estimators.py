@@ -86,8 +86,9 @@ def _estimate(target: Target, inputs: Inputs, view: View) -> Floats:
         return np.full((len(view.cells), len(ESTIMATORS)), values[known].mean() if len(known) else 0)
     known = known[:0] if target.memory.is_recalled else known[sample(len(known), MOST_ROWS)]
     linear, others = _tables(target, inputs, view, known)
+    care = 2 if view is target.views[-1] else 1  # the hidden cells only weigh the estimators, so rough fits will do
     fitted = view.memory.learn(
-        "estimators", Fitted, lambda: _fit(linear[: len(known)], others[: len(known)], values[known])
+        "estimators", Fitted, lambda: _fit(linear[: len(known)], others[: len(known)], values[known], care)
     )
     line, filled, features = _prepared(fitted.gaussian, linear[len(known) :], others[len(known) :])
     ranks = fitted.of_ranks.predict(_ranks(filled, fitted.quantiles[:-1]))
@@ -123,25 +124,26 @@ def _tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tup
         others += [previous - line, following - line, *nearness, *(numbers - line for numbers in in_time[5:])]
     for other in inputs.series:
         line, *rest = other.in_time(context, graph, blocks)
-        for expected in (line, *rest[4:5]):
+        linear.append(next(iter(rest[5:6]), line)[rows])
+        for expected in (line, *rest[5:6]):
             linear.append(lacking(other.field, other.values(graph)[rows]) - expected[rows])
     return np.column_stack([np.empty((len(rows), 0)), *linear]), np.column_stack([np.empty((len(rows), 0)), *others])
 
 
-def _fit(linear: Floats, others: Floats, labels: Floats) -> Fitted:
+def _fit(linear: Floats, others: Floats, labels: Floats, care: int) -> Fitted:
     gaussian = Gaussian.fit(np.column_stack([linear, labels])[:GAUSSIAN_ROWS])
     line, filled, features = _prepared(gaussian, linear, others)
     size = len(labels)
     trees = Trees.fit(
         features,
         labels,
-        rounds=int(np.clip(size**0.5 * 1.7, 30, 200)),
+        rounds=int(np.clip(size**0.5 * 1.2, 30, 100)) * (2 * care - 1),
         start=line * TRUST_IN_LINE,
         objective="regression",
-        learning_rate=0.12,
+        learning_rate=0.16 / care,
         num_leaves=int(np.clip(size**0.5 / 2.5, 4, 63)),
         min_data_in_leaf=int(np.clip(size // 80, 2, 20)),
-        feature_fraction=0.7,
+        feature_fraction=0.5,
         extra_trees=size < 5_000,
         max_bin=63 if size < 5_000 else 255,
     )

@@ -12,6 +12,8 @@ from graphmend.imputer.context import Context
 from graphmend.rule_miner.columns import Floats, count_in, group_ids, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 
+WINDOW = 3
+
 
 class Ordering(Struct, frozen=True):
     """With neither property, it is the order of the file."""
@@ -38,7 +40,7 @@ class Timeline:
         return cls(order, series[order], times if ordering.time and ordering.series else None)
 
     def adjacent(self, values: Floats, blocks: Positions) -> list[Floats]:
-        """The line between the known values around each row, those values, and how near each is.
+        """The line between the known values around each row, those values, how near each is, and a wider mean.
 
         `blocks` cuts the timeline into runs like the holes. A known row looks past its own block, so that it sees as
         little as a hole does.
@@ -61,6 +63,13 @@ class Timeline:
             1 / back,
             1 / forth,
         ]
+        # A noisy reading is better told by several neighbours than by the two nearest.
+        sums, end = np.append(0, np.cumsum(values[known])), len(known)
+        lows, highs = np.searchsorted(known, first), np.searchsorted(known, last, "right")
+        starts, ends = np.maximum(lows - WINDOW, 0), np.minimum(highs + WINDOW, end)
+        columns.append(
+            (sums[lows] - sums[starts] + sums[ends] - sums[highs]) / np.maximum(lows - starts + ends - highs, 1)
+        )
         in_row_order = np.empty((len(columns), len(steps)))
         in_row_order[:, self.order] = columns
         return list(in_row_order)
@@ -74,7 +83,8 @@ class Timeline:
         mean = (sum_by(moments, np.nan_to_num(values))[moments] - np.nan_to_num(values)) / np.where(
             others, others, np.nan
         )
-        return [mean + self.adjacent(values - mean, blocks)[0], mean]
+        lead, *_, wider_lead = self.adjacent(values - mean, blocks)
+        return [mean + lead, mean + wider_lead, mean, self.adjacent(mean, np.arange(len(mean)))[0]]
 
     def smoothness(self, values: Floats) -> float:
         """The rank correlation between each known value and the next."""
