@@ -159,5 +159,3 @@ def write(
         cite_rules(store, imputed.cited)
         write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
         save_models(store, imputed.models)
-        if len(decisions) > BULK_ROWS:
-            store.release_memory()

@@ -69,6 +69,8 @@ def write_decisions(
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
     for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
+        if len(cells) > store.batch_rows:
+            store.release_memory()
         on_batch()
 
 

@@ -20,6 +20,9 @@ class Format(StrEnum):
     JSON = "json"
 
 
+MechanismName = Literal["mcar", "mar", "mnar", "streams", "patches"]
+"""`Mechanism` itself comes with polars, which `--help` must not wait for."""
+
 _STORE = typer.Option(
     "--store", envvar="GRAPHMEND_STORE", help="The DIR/graph that `clean` wrote, another file, or a Neo4j URI."
 )

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.mechanisms import Mechanism
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows
@@ -50,8 +49,8 @@ def evaluate(
     sources: Files = None,
     store: arg.OptionalStore = None,
     mechanism: Annotated[
-        Mechanism, typer.Option(case_sensitive=False, help="Which cells are hidden.")
-    ] = Mechanism.MCAR,
+        arg.MechanismName, typer.Option(case_sensitive=False, help="Which cells are hidden.")
+    ] = "mcar",
     rate: Annotated[float, typer.Option(min=0, max=0.95, help="The share of the known cells to hide.")] = 0.1,
     column: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Hide cells only here.")] = None,
     min_confidence: arg.MinConfidence = 0.9,
@@ -73,6 +72,7 @@ def evaluate(
     """
     import polars as pl
 
+    from graphmend.graph_schema.mechanisms import Mechanism
     from graphmend.graph_schema.store.rules import read_rules
     from graphmend.services import stages
     from graphmend.services.evaluation import Experiment
@@ -86,7 +86,7 @@ def evaluate(
             stages.freeze(opened, declared, progress, arg.column_options(tolerance, None, None)),
             read_rules(opened),
         )
-    experiment = Experiment.of(frozen, mechanism, rate, seed, tuple(column or ()))
+    experiment = Experiment.of(frozen, Mechanism(mechanism), rate, seed, tuple(column or ()))
     settings = Settings(min_confidence, seed, engine, effort, text_encoder, without=tuple(without or ()))
     report = experiment.report(experiment.run(stored, settings, progress))
     print_rows(report.columns, report.with_columns(pl.col(pl.Float64).round_sig_figs(3)).rows(), row_format)

@@ -1,7 +1,7 @@
 """The commands for the benchmark datasets."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -11,8 +11,6 @@ from graphmend.services.cli import graph
 from graphmend.services.cli.printing import print_rows, say
 
 app = typer.Typer(name="datasets", help="The benchmark datasets of the GIG and DINI papers.", no_args_is_help=True)
-MechanismName = Literal["mcar", "mar", "mnar", "streams", "patches"]
-"""`Mechanism` itself comes with polars, which `--help` must not wait for."""
 
 
 @app.command("list")
@@ -36,7 +34,7 @@ def load(
     mirror: Annotated[str | None, typer.Option(metavar="URL", help="Download from here in place of GitHub.")] = None,
     missing: Annotated[float, typer.Option(min=0, max=1, help="The share of cells to blank.")] = 0,
     mechanism: Annotated[
-        MechanismName | None, typer.Option(case_sensitive=False, help="Which.  [default: mcar]")
+        arg.MechanismName | None, typer.Option(case_sensitive=False, help="Which.  [default: mcar]")
     ] = None,
     seed: arg.Seed = 0,
     replace: arg.Replace = False,
