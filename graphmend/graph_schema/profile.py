@@ -15,6 +15,7 @@ CODE_WORDS = frozenset(
     {"id", "key", "code", "no", "nr", "number", "ref", "uuid", "zip", "postcode", "phone", "fax", "index"}
 )
 """A name that ends in one of these holds labels, even if they are spelled with digits."""
+FEW_VALUES = 40
 MOST_DECIMALS = 15
 UNIQUE_FROM = 50
 """Fewer values than this may all differ by chance."""
@@ -33,6 +34,11 @@ class PropertyProfile:
     decimals: int
     """The precision of a number."""
     tolerance: float
+
+    @property
+    def is_continuous(self) -> bool:
+        """A quantity with few values, such as a can's size, behaves more like a label."""
+        return self.kind.is_quantity and self.distinct > FEW_VALUES
 
 
 Profile = dict[Field, PropertyProfile]

@@ -96,7 +96,7 @@ class Target:
         random = context.random(field, "trials")
         blocks, companions = shape.cut(len(known), random)
         wanted = np.clip(
-            (HIDDEN_PER_NUMBER if context.profile[field].kind.is_quantity else HIDDEN_PER_HOLE) * len(holes),
+            (HIDDEN_PER_NUMBER if context.profile[field].is_continuous else HIDDEN_PER_HOLE) * len(holes),
             *HIDDEN_CELLS,
         )
         folds = max(FOLDS, known.sum() // wanted)

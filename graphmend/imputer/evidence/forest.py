@@ -17,7 +17,6 @@ from graphmend.rule_miner.expectation import Votes, tally
 
 TREES = 16
 MOST_DONORS = 15_000
-MOST_QUANTITIES = 40
 DIRECTIONS = 6
 BLANK = -100.0
 """It sorts before nearly every known value."""
@@ -96,7 +95,7 @@ def forest_sources(context: Context, field: Field) -> list[Source]:
         or described.kind is Kind.IDENTIFIER
     ):
         return []
-    if described.kind.is_quantity and described.distinct > MOST_QUANTITIES:  # the estimators do this job
+    if described.is_continuous:  # the estimators do this job
         return []
     features = [Feature.of(context.graph, term) for term in terms]
     return [
