@@ -8,8 +8,8 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/pip install --quiet 'uv>=0.11'
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --editable '.[dev]'
 	touch $@
 
 demo: install
