@@ -124,6 +124,8 @@ class Table(Struct, frozen=True):
     unread_rows: tuple[int, ...] = ()
     """Rows that did not fit the columns of their file. They keep their place, and have no values and no holes."""
     guest: GuestLayout | None = None
+    kept_rows: dict[str, tuple[int, ...]] = {}
+    """By property, the rows where a blank is no hole, because its file cannot take a value there."""
 
     @property
     def identity(self) -> str:

@@ -39,6 +39,8 @@ class RawTable:
     """Whatever about the reading might surprise the file's owner."""
     types: dict[int, ValueType] = field(default_factory=dict)
     """By column index, the types that the source declares."""
+    kept_rows: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    """By column index, the rows whose cell cannot be written, such as a formula."""
     key: tuple[str, ...] | None = None
     links: tuple[LinkConfig, ...] | None = None
     """None, like a key of None, leaves them to be inferred."""

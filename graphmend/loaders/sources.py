@@ -46,7 +46,8 @@ class SourceTable:
     @property
     def table(self) -> Table:
         types = {name: spelling.type for name, spelling in self.layout.spellings.items()}
-        return Table(self.layout.label, types, unread_rows=tuple(self.raw.unread_lines))
+        kept = {name: rows for name in types if (rows := self.raw.kept_rows.get(self.place(name)))}
+        return Table(self.layout.label, types, unread_rows=tuple(self.raw.unread_lines), kept_rows=kept)
 
     def place(self, name: str) -> int:
         return self.layout.places[list(self.layout.spellings).index(name)]

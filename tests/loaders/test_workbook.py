@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 
 from graphmend.graph_schema.errors import InputError
+from tests.support import data
 from tests.support.loading import exported, links, values
 
 
@@ -42,7 +43,12 @@ def test_each_sheet_is_a_table(load):
         "twice": [2, None, None],
     }
     assert links(dataset) == {"people.town_id>towns"}
-    assert "1 formulas in the workbook give no value" in dataset.notes[0]
+
+
+def test_a_formula_that_gives_nothing_is_no_hole(cli, tmp_path):
+    (tmp_path / "book.xlsx").write_bytes(workbook())
+    cli("clean", tmp_path / "book.xlsx", "--out", tmp_path / "out", "--min-confidence", 0)
+    assert [row for _, row, column in data.imputations(tmp_path / "out") if column == "twice"] == [4]
 
 
 @pytest.mark.parametrize("options", [{}, {"date_1904": True}])

@@ -26,9 +26,8 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
         for name, value_type in table.properties.items():
             values = frame.get_column(name)
             no_evidence = frame[ROW].is_in([*table.unread_rows, *misfits.get(name, [])])
-            no_evidence |= (
-                frame[ROW].is_in(rejected.filter(label=label, property=name)["row"].to_list()) & values.is_null()
-            )
+            left_blank = [*rejected.filter(label=label, property=name)["row"], *table.kept_rows.get(name, ())]
+            no_evidence |= frame[ROW].is_in(left_blank) & values.is_null()
             if values.dtype.is_float():
                 no_evidence |= ~values.is_finite().fill_null(True)
             if (cells := applied.get((label, name))) is not None:

@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import polars as pl
@@ -48,10 +48,21 @@ class Workbook(Struct, frozen=True, tag="workbook"):
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         grids = _grids(name, content)
-        tables = [self._table(name, sheet, grids[sheet])[0] for sheet in self.headers]
-        if count := sum(len(EMPTY_FORMULA.findall(member)) for member in unzip(name, content).values()):
-            tables[0].notes.append(f"{count:,} formulas in the workbook give no value. Export never overwrites them.")
-        return tables
+        found = {sheet: self._table(name, sheet, grids[sheet]) for sheet in self.headers}
+        if not any(EMPTY_FORMULA.search(member) for member in unzip(name, content).values()):
+            return [table for table, _ in found.values()]
+        formulas = _grids(name, content, formulas=True)
+        return [self._keeping_formulas(*found[sheet], self.headers[sheet], formulas[sheet]) for sheet in found]
+
+    @staticmethod
+    def _keeping_formulas(table: RawTable, indices: list[int], header: Header, formulas: _Grid) -> RawTable:
+        """A formula that gives nothing is its owner's answer, and no hole."""
+        above, kept = header.title_rows + header.has_names, {}
+        for place, index in enumerate(indices):
+            at = formulas.column_indices.index(index)
+            cells = ((row, formulas.rows[above + row - 1][at]) for row in table.rows)
+            kept[place] = tuple(row for row, cell in cells if str(getattr(cell, "text", cell)).startswith("="))
+        return replace(table, kept_rows=kept)
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """A deleted row is cleared and not removed, since formulas may refer to the rows below it."""
@@ -92,14 +103,14 @@ def _table_name(name: str, sheet: str, sheets: int) -> str:
     return PurePath(name).stem if sheets == 1 else sheet
 
 
-def _grids(name: str, content: bytes, most_rows: int | None = None) -> dict[str, _Grid]:
+def _grids(name: str, content: bytes, most_rows: int | None = None, *, formulas: bool = False) -> dict[str, _Grid]:
     import openpyxl  # slow to import
 
     unzip(name, content)  # for its limit on expansion
     grids = {}
     try:
         with warnings.catch_warnings(action="ignore"):  # about features that it would lose, but it never saves
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas, keep_links=False)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # programs state wrong ones
                 rows: list[tuple[object, ...]] = []
