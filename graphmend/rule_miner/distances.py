@@ -29,7 +29,8 @@ class Distance:
 
 
 def _difference(first: Values, second: Values) -> Floats:
-    return np.abs(first[0].numbers - second[0].numbers)
+    with np.errstate(over="ignore"):
+        return np.abs(first[0].numbers - second[0].numbers)
 
 
 def _kilometres(first: Values, second: Values) -> Floats:

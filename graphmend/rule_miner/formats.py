@@ -36,7 +36,7 @@ def misspelt(column: Column) -> pl.DataFrame:
         is_near = (edits <= np.maximum(MOST_DIFFERENT * lengths, 1)) & (edits < lengths) & is_rarer
         # A code that is one step from several others is one more code, and known words in a new order are no typo.
         is_near &= (is_near & (edits == 1)).sum(axis=1, keepdims=True) < 3
-        is_near &= ~_has_only_common_words(rare["form"], common["form"])[:, None]
+        is_near &= ~_has_only_common_words(rare, common)[:, None]
         nearest = np.where(is_near, edits, np.inf).argmin(axis=1)
         found = rare.select("form", format=common["form"][nearest]).filter(is_near.any(axis=1))
     suspects = values.join(found, on="form", maintain_order="left")
@@ -50,9 +50,12 @@ def misspelt(column: Column) -> pl.DataFrame:
     return suspects.select("code", "format", expected=pl.Series(expected, dtype=pl.String))
 
 
-def _has_only_common_words(forms: pl.Series, common: pl.Series) -> Mask:
-    words = {word for form in common for word in form.split(" ")}
-    return np.array([" " in form and words.issuperset(form.split(" ")) for form in forms])
+def _has_only_common_words(rare: pl.DataFrame, common: pl.DataFrame) -> Mask:
+    """Whether each of a form's words is also in a form that more cells have."""
+    most = {word: cells for form, cells in common.reverse().iter_rows() for word in form.split(" ")}
+    return np.array(
+        [" " in form and all(most.get(w, 0) > cells for w in form.split(" ")) for form, cells in rare.iter_rows()]
+    )
 
 
 def _nearest(value: str, choices: list[str]) -> str:

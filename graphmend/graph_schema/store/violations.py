@@ -114,7 +114,8 @@ class _Writer:
             case "days":
                 return f"abs({dialect.epoch_seconds.format(first)} - {dialect.epoch_seconds.format(second)}) / 86400.0"
             case "edit":
-                return dialect.edit_distance.format(first, second)
+                edits = dialect.edit_distance.format(first, second)
+                return f"CASE WHEN {first} IS NOT NULL AND {second} IS NOT NULL THEN {edits} END"
             case "token":
                 own, other = dialect.words.format(first), dialect.words.format(second)
                 return f"1 - 2.0 * {dialect.count_shared.format(own, other)} / (size({own}) + size({other}))"

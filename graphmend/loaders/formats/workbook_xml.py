@@ -3,6 +3,7 @@
 import datetime as dt
 import posixpath
 from bisect import bisect
+from math import inf
 
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
@@ -69,9 +70,9 @@ def _write_cell(cell: Node, value: object, number_style: str | None, epoch: dt.d
         return  # a formula is its owner's work, even if it gives nothing
     del cell[:]
     cell.attrib.pop("t", "")
-    if isinstance(value, str):
+    if isinstance(value, str) or value in (inf, -inf):  # a workbook has no infinite number
         cell.set("t", "inlineStr")  # which is never run as a formula
-        add_child(add_child(cell, "is"), "t", value)
+        add_child(add_child(cell, "is"), "t", str(value))
     elif isinstance(value, bool):
         cell.set("t", "b")
         add_child(cell, "v", str(int(value)))
