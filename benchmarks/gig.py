@@ -13,6 +13,7 @@ import polars as pl
 from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, tables
 from graphmend.graph_schema.mechanisms import Mechanism
 from graphmend.graph_schema.schema import Field
+from graphmend.imputer.evidence.groups import commonest
 from graphmend.imputer.gig import literals
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services import stages
@@ -23,8 +24,8 @@ ROWS = 520
 
 
 def top_rule_only(target, rulebook, poll):
-    """The paper's plain method: the transformer reads the one best rule that reaches the hole, and nothing else."""
-    poll.ask(rulebook.rules(target.field)[:1], always_keep=True)
+    """The paper's plain method: the transformer reads the one best rule that reaches the hole."""
+    poll.ask([commonest(target.field), *rulebook.rules(target.field)[:1]], always_keep=True)
     return [literals.Literal(source, literals._terms(target, source)) for source in poll.kept]
 
 
@@ -53,6 +54,7 @@ def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
     gig = stages.impute(experiment.punched, rules, settings).decisions
     with mock.patch.object(literals, "_literals", top_rule_only):
         plain = stages.impute(experiment.punched, rules, settings).decisions
+    plain = plain.with_columns(pl.when(pl.col("rule").is_not_null()).then("value"))  # no rule, no value
     applied = gig.with_columns(pl.when(pl.col("status") == "applied").then("value"))
     ours = {"top-1, as published": plain, "GIG, applied values": applied, "GIG, every value": gig}
     return {peer: peer_counts(experiment, peer) for peer in ("mode", "missforest")} | {
