@@ -73,3 +73,20 @@ def test_no_value_is_left_without_its_provenance(after_a_kill_in):
     with after_a_kill_in("write") as store:
         recorded = store.run("MATCH (:t)-[:HAS_IMPUTATION]->(:Imputation)-[:IN_RUN]->(:CleaningRun) RETURN count(*)")
         assert store.run("MATCH (n:t) RETURN count(n.a)") == recorded
+
+
+@pytest.mark.parametrize("kept_share", [0.3, 0.6, 0.999])
+def test_a_commit_that_is_torn_in_the_log_is_dropped_whole(tmp_path, kept_share):
+    path, log = tmp_path / "store", tmp_path / "store.wal"
+    with open_store(str(path), create=True) as store:
+        store.run("CREATE NODE TABLE t(n INT64 PRIMARY KEY)")
+        store.run("CREATE (:t {n: 0})")
+        committed = log.stat().st_size
+        store.run(f"UNWIND range(1, {ROWS}) AS n CREATE (:t {{n: n}})")
+        stored, logged = path.read_bytes(), log.read_bytes()
+    path.write_bytes(stored)
+    log.write_bytes(logged[: committed + int(kept_share * (len(logged) - committed))])
+    with open_store(str(path)) as store:
+        store.run("CREATE (:t {n: -1})")
+    with open_store(str(path)) as store:
+        assert sorted(store.run("MATCH (row:t) RETURN row.n")) == [(-1,), (0,)]

@@ -62,7 +62,8 @@ class EmbeddedStore(Store):
         try:
             if not read_only:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            self._database = ladybug.Database(path, read_only=read_only)
+            # A kill can tear the log's last record. That transaction never committed, so replay stops before it.
+            self._database = ladybug.Database(path, read_only=read_only, throw_on_wal_replay_failure=False)
             self._connection = ladybug.Connection(self._database)
         except (RuntimeError, OSError) as error:
             if "lock" in str(error):
