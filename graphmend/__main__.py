@@ -1,4 +1,4 @@
-from graphmend.services.cli import main
+from graphmend.services.cli import program
 
 if __name__ == "__main__":
-    main()
+    program()

@@ -26,6 +26,10 @@ class Snapshot:
     seen: dict[Field, Positions] = field(default_factory=dict)
     """Holes that a run leaves as they are, because an earlier one has looked at them."""
 
+    @property
+    def cells(self) -> int:
+        return sum(frame.height * frame.width for frame in self.frames.values())
+
     def values(self, of: Field) -> pl.Series:
         return self.frames[of.label].get_column(of.name)
 

@@ -23,7 +23,7 @@ FOLDS = 5
 BINS = 32
 LONGEST_RUN = 30
 """A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
-MOST_ROWS = 30_000
+MOST_ROWS = 40_000
 LEAST_SURPRISE = 20.0
 NEARLY_ALWAYS_BLANK = 0.98
 MANY_HOLES = 2_000
@@ -33,72 +33,95 @@ ODDS_RATIO = 8.0
 
 
 class Apart(NamedTuple):
-    holes: Mask
-    barren: Mask
+    holes: Positions
+    barren: Positions
     """The holes that lie, with thousands of others, where next to no cell is known."""
     telling: Field | None = None
 
 
+NOTHING = Apart(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
 def standing_apart(context: Context, field: Field) -> Apart:
-    """For all of the property's holes, whether or not an earlier run has seen them."""
+    """Among all of the property's holes, whether or not an earlier run has seen them."""
     return context.once(("apart", field), lambda: _fit(context, field))
 
 
 def not_worth_asking(context: Context, field: Field) -> Positions:
     """The barren holes, unless a linked record may hold their values. Thousands of guesses would help nobody."""
-
-    def find() -> Positions:
-        if context.profile[field].holes <= MANY_HOLES:
-            return np.zeros(0, np.int64)
-        plans = (
-            plan(context.schema, d) for record in context.rules if record.enabled for d in record.rule.dependencies
+    if field not in context.unasked:
+        is_worth_it = context.profile[field].holes <= MANY_HOLES or field in context.once(
+            "copied", lambda: _copied(context)
         )
-        is_copied = any(e.field == field and e.is_copy for fitted in plans for e in expectations(fitted))
-        barren = context.graph.snapshot.holes(field)[standing_apart(context, field).barren & (not is_copied)]
-        return np.intersect1d(barren, context.holes(field), assume_unique=True)
+        barren = NOTHING.barren if is_worth_it else standing_apart(context, field).barren
+        context.unasked[field] = np.intersect1d(barren, context.holes(field), assume_unique=True)
+    return context.unasked[field]
 
-    return context.once(("not worth asking", field), find)
+
+def _copied(context: Context) -> set[Field]:
+    plans = (plan(context.schema, d) for record in context.rules if record.enabled for d in record.rule.dependencies)
+    return {expectation.field for fitted in plans for expectation in expectations(fitted) if expectation.is_copy}
 
 
 def _fit(context: Context, field: Field) -> Apart:
     holes = context.graph.snapshot.holes(field)
-    nothing = Apart(np.zeros(len(holes), bool), np.zeros(len(holes), bool))
     if context.config.column(field).blanks == "missing" or not len(holes):
-        return nothing
+        return NOTHING
     random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
     rows = np.concatenate([holes, known])
     is_blank = (np.arange(len(rows)) < len(holes)).astype(float)
     runs = np.cumsum((np.diff(holes, prepend=-2) != 1) | (np.arange(len(holes)) % LONGEST_RUN == 0))
     folds = np.concatenate([runs % FOLDS, random.integers(FOLDS, size=len(known))])
-    rates = {}
-    for term in _terms(context, field):
-        rate = held_out_means(_groups(context, term, term.column(context.graph, rows)), is_blank, folds, prior_weight=1)
-        if _tells(rate, is_blank):
-            rates[term] = rate.astype(np.float32)
-    if not rates:
-        return nothing
-    features, fitted = np.column_stack(list(rates.values())), random.permutation(len(rows))[:MOST_ROWS]
+    fitted = random.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
+    usual = np.arange(len(holes), len(rows), len(known) // 2_000 + 1)
+
+    def rate(term: Term, among: Positions | slice, at: Positions | slice = slice(None)) -> Floats:
+        groups = _groups(context, term, term.column(context.graph, rows[among]))
+        return held_out_means(groups, is_blank[among], folds[among], prior_weight=1, rows=at)
+
+    telling = [term for term in _terms(context, field) if _tells(rate(term, fitted), is_blank[fitted])]
+    if not telling:
+        return NOTHING
+    scored = np.concatenate([fitted, usual, np.arange(len(holes))])
+    features = np.column_stack([rate(term, slice(None), scored).astype(np.float32) for term in telling])
     trees = Trees.fit(
-        features[fitted],
+        features[: len(fitted)],
         is_blank[fitted],
         rounds=25,
         objective="binary",
         learning_rate=0.3,
         num_leaves=6,
         min_data_in_leaf=max(3, len(fitted) // 500),
-        monotone_constraints=[1] * len(rates),
+        monotone_constraints=[1] * len(telling),
     )
-    log_odds = trees.score(features[: len(holes)])
-    typical = np.median(trees.score(features[len(holes) :][:: len(known) // 2_000 + 1]))
+    typical, log_odds = np.split(trees.score(features[len(fitted) :]), [len(usual)])
     is_common = expit(log_odds) >= OFTEN_BLANK
-    is_apart = log_odds >= max(typical + np.log(ODDS_RATIO), logit(OFTEN_BLANK))
+    is_apart = log_odds >= max(np.median(typical) + np.log(ODDS_RATIO), logit(OFTEN_BLANK))
     # Among many holes at random, a few share something by luck.
     if is_apart.mean() < 0.25 and -np.log(is_blank.mean()) * is_apart.sum() < LEAST_SURPRISE:
-        return nothing
+        return NOTHING
     # Where most blanks are there by design, the rest are too, unless they lie among known cells.
     is_apart = is_common if is_apart.mean() > 0.5 else is_apart
-    is_barren = is_apart & (expit(log_odds) > NEARLY_ALWAYS_BLANK)
-    return Apart(is_apart, is_barren & (is_barren.sum() > MANY_HOLES), list(rates)[trees.importance().argmax()].field)
+    barren = holes[is_apart & (expit(log_odds) > NEARLY_ALWAYS_BLANK)]
+    is_apart |= _share_a_sign(context, field, holes, is_apart)
+    return Apart(
+        holes[is_apart], barren if len(barren) > MANY_HOLES else barren[:0], telling[trees.importance().argmax()].field
+    )
+
+
+def _share_a_sign(context: Context, field: Field, holes: Positions, is_apart: Mask) -> Mask:
+    """The other holes that lack what those apart lack, if clearly more do than chance gives.
+
+    Such a hole is often of the same kind, as a diverted flight is beside cancelled ones, and nothing tells which is.
+    """
+    known, shares = context.graph.column(field).known, np.zeros(len(holes), bool)
+    for term in terms_at(context.schema, context.profile, field.label):
+        if term.field != field and context.profile[term.field].holes >= 0.9 * is_apart.sum():
+            lacks = ~context.graph.column(term.field).known
+            found, expected = (lacks[holes] & ~is_apart).sum(), lacks[known].mean() * (~is_apart).sum()
+            if lacks[holes[is_apart]].mean() > 0.9 and found > 1.25 * expected + 4 * np.sqrt(expected + 1):
+                shares |= lacks[holes]
+    return shares
 
 
 def _terms(context: Context, field: Field) -> list[Term]:

@@ -23,6 +23,8 @@ class Trees:
         import lightgbm
 
         parameters = {"verbosity": -1, "num_threads": 1, "force_col_wise": True, "min_data_in_bin": 1, **parameters}
+        # Finding the bins takes as long as a dozen trees, and needs only a few rows for each.
+        parameters["bin_construct_sample_cnt"] = max(600, 12 * parameters.get("max_bin", 255))
         data = lightgbm.Dataset(features, labels, init_score=start, params={**parameters, "feature_pre_filter": False})
         booster = lightgbm.Booster(parameters, data)
         for _ in range(rounds):

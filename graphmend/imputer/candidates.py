@@ -14,7 +14,7 @@ from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target
 from graphmend.imputer.validation import fits_property
-from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, sum_by
+from graphmend.rule_miner.columns import Column, Floats, Mask, distinct, ranks_within, sum_by
 from graphmend.rule_miner.precision import is_right
 
 MOST_PER_CELL = 8
@@ -75,9 +75,7 @@ def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> C
         named = pl.concat([named, estimate.values()])
     values = Column.of(named)
     askers = np.concatenate([cells, np.arange(size if estimate else 0)])
-    _, first, candidate = np.unique(
-        askers * (len(values.domain) + 1) + values.codes + 1, return_index=True, return_inverse=True
-    )
+    first, candidate = distinct(askers.astype(np.int64) * (len(values.domain) + 1) + values.codes + 1)
     is_estimate = np.zeros(len(first), bool)
     is_estimate[candidate[len(cells) :]] = True
     values, owners, candidate = values.take(first), askers[first], candidate[: len(cells)]

@@ -1,6 +1,6 @@
 """Choosing one value for each hole of a property, and measuring how sure that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -26,6 +26,7 @@ from graphmend.rule_miner.columns import Floats, ranks_within
 from graphmend.rule_miner.precision import rounded
 
 ATTEMPTS = 4
+HOLES_AT_ONCE = 25_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,22 @@ class Choices:
 
 
 def choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
+    """The first batch of holes goes with the hidden cells, and the others use what was learned from those."""
+    hidden, batches = len(target.hidden), []
+    for start in range(0, len(target.holes) or 1, HOLES_AT_ONCE):
+        holes = target.holes[start : start + HOLES_AT_ONCE]
+        batch = replace(target, holes=holes, rounds=[] if start else target.rounds)
+        cells = proposals.of_cells(hidden + start if start else 0, hidden + start + len(holes))
+        batches.append(_choose(batch, cells, validator))
+    return replace(
+        batches[0],
+        holes=pl.concat(batch.holes for batch in batches),
+        models=proposals.models | target.learned(),
+        unstored_rules=list(dict.fromkeys(text for batch in batches for text in batch.unstored_rules)),
+    )
+
+
+def _choose(target: Target, proposals: Proposals, validator: Validator) -> Choices:
     hidden = len(target.hidden)
     estimate = blend(target, proposals.estimates) if proposals.estimates.width else None
     candidates = gather(target, proposals, estimate)
@@ -84,7 +101,7 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
     )
     no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
     apart = standing_apart(target.context, target.field)
-    is_apart = pl.Series(apart.holes[np.searchsorted(target.context.graph.snapshot.holes(target.field), target.holes)])
+    is_apart = pl.Series(np.isin(target.holes, apart.holes))
     holes = holes.with_columns(
         reason=pl.when(pl.col("value").is_not_null())
         .then("reason")
@@ -101,15 +118,7 @@ def choose(target: Target, proposals: Proposals, validator: Validator) -> Choice
         "measured", Measured, lambda: measure_cells(described, target.truth, values, confidence[:hidden], known)
     )
     measured = msgspec.structs.replace(measured, engines=_engines(proposals, estimate))
-    return Choices(
-        target.field,
-        holes.drop("is_copied"),
-        apart.telling,
-        reliability,
-        measured,
-        proposals.models | target.learned(),
-        unstored,
-    )
+    return Choices(target.field, holes.drop("is_copied"), apart.telling, reliability, measured, {}, unstored)
 
 
 def _first_valid(candidates: Candidates, merits: Floats, validator: Validator) -> tuple[Positions, list[str | None]]:

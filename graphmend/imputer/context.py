@@ -1,10 +1,9 @@
 """What every step of imputing is given."""
 
-import os
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
+from graphmend.imputer.trainer import threads
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.search.context import Search
@@ -26,7 +26,6 @@ from graphmend.rule_miner.terms import Term, grouping_terms
 
 T = TypeVar("T")
 R = TypeVar("R")
-MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,8 @@ class Context:
     settings: Settings = field(default_factory=Settings)
     models: Models | None = None
     """Those of an earlier run. Properties that have one are not fitted again."""
+    unasked: dict[Field, Positions] = field(default_factory=dict)
+    """What `blanks.not_worth_asking` has found so far."""
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -49,8 +50,13 @@ class Context:
     def search(self) -> Search:
         return Search(self.graph, self.profile, self.shapes, self.config)
 
+    def portable(self) -> "Context":
+        """Without what has been computed from the snapshot, so that it can be sent to another process."""
+        return replace(self, graph=EncodedGraph(self.graph.snapshot), unasked=dict(self.unasked))
+
     def holes(self, of: Field) -> Positions:
-        return np.setdiff1d(self.graph.snapshot.holes(of), self.graph.snapshot.seen.get(of, []), assume_unique=True)
+        snapshot = self.graph.snapshot
+        return self.once(("holes", of), lambda: np.setdiff1d(snapshot.holes(of), snapshot.seen.get(of, []), True))
 
     def is_wanted(self, of: Field) -> bool:
         return self.is_fitted_anyway(of) or bool(self.profile[of].holes and len(self.holes(of)))
@@ -84,9 +90,8 @@ class Context:
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Each item gets one thread, so results do not depend on the number of cores."""
-    threads = int(os.environ.get("GRAPHMEND_THREADS", 0)) or min(os.cpu_count() or 1, MOST_THREADS)
     with threadpool_limits(1, "blas"):
-        pool = ThreadPoolExecutor(threads)
+        pool = ThreadPoolExecutor(threads())
         try:
             yield from pool.map(work, items)
         finally:

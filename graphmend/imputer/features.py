@@ -10,7 +10,7 @@ from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.numbers.scale import Scale
-from graphmend.rule_miner.columns import Domain, Floats, group_ids, sum_by
+from graphmend.rule_miner.columns import Domain, Floats, Mask, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.terms import Term, terms_at
@@ -80,16 +80,22 @@ def matrix(features: list[Feature], graph: EncodedGraph, rows: Positions) -> Mat
     return table
 
 
-def held_out_means(groups: Positions, values: Floats, folds: Positions, prior_weight: float = 0.0) -> Floats:
+def held_out_means(
+    groups: Positions,
+    values: Floats,
+    folds: Positions,
+    prior_weight: float = 0.0,
+    rows: Positions | slice = slice(None),
+) -> Floats:
     """The mean of each row's group, over the known values of other folds than the row's own."""
-    counted = ~np.isnan(values) & (groups >= 0)
-    parts = group_ids([groups, folds], len(groups))
+    counted, width = ~np.isnan(values) & (groups >= 0), folds.max(initial=0) + 1
+    parts, size = (groups + 1) * width + folds, (groups.max(initial=0) + 2) * width
 
-    def outside_fold(weights: Floats) -> Floats:
-        whole, own = (sum_by(ids[counted], weights[counted], ids.max() + 2)[ids] for ids in (groups, parts))
-        return whole - own
+    def outside_fold(weights: Floats | Mask) -> Floats:
+        by_fold = sum_by(parts, weights, size).reshape(-1, width)
+        return np.asarray((by_fold.sum(axis=1, keepdims=True) - by_fold).ravel()[parts[rows]])
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        counts = outside_fold(np.ones(len(groups))) + prior_weight
-        prior = prior_weight * np.nansum(values) / max(np.isfinite(values).sum(), 1)
-        return np.where(counts > 0, (outside_fold(values) + prior) / counts, np.nan)
+        counts = outside_fold(counted) + prior_weight
+        prior = prior_weight and prior_weight * np.nansum(values) / max(np.isfinite(values).sum(), 1)
+        return np.where(counts > 0, (outside_fold(np.where(counted, values, 0)) + prior) / counts, np.nan)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -10,8 +11,8 @@ import polars as pl
 from graphmend.graph_schema.rule import Origin, RuleRecord
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.schema import Field
-from graphmend.imputer import engines, rules_engine
-from graphmend.imputer.choice import Choices, choose
+from graphmend.imputer import engines, rules_engine, trainer
+from graphmend.imputer.choice import HOLES_AT_ONCE, Choices, choose
 from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.decide import decide, fillable_fields
 from graphmend.imputer.engines import ENGINES, reasons_to_skip
@@ -93,31 +94,40 @@ class Imputing:
         return Imputed(decide(context, self._validator, choices), measures, models, cited)
 
     def run(self, on_field: Callable[[], None] = lambda: None) -> Imputed:
-        """All the steps in this process. The networks train in a thread of their own while the rules are polled."""
-        with ThreadPoolExecutor(1) as trainer:
-            neural = {
-                task: trainer.submit(lambda task: dict(self.propose(*task)), task)
-                for task in self.tasks()
-                if task[0] is not Engine.RULES
-            }
+        """All the steps. The networks train in a process or a thread of their own while the rules are polled."""
+        context = self._context
+        process = trainer.take(context.graph.snapshot.cells)
 
-            def chosen(field: Field) -> Choices:
-                proposals = [
-                    rules_engine.propose(Target.of(self._context, field, engine), self._rulebook)
-                    if engine is Engine.RULES
-                    else neural[engine, field.label].result().pop(field)
-                    for engine in self.engines_for(field)
-                ]
-                choices = self.choose(field, proposals)
-                on_field()
-                return choices
+        def train(engine: Engine, label: str) -> dict[Field, Proposals]:
+            if process:
+                return process.propose(context, engine, self.fields_of(label, engine))  # type: ignore[no-any-return]
+            return dict(self.propose(engine, label))
 
+        def chosen(field: Field, by_rules: Proposals | None = None, *, wait: bool) -> Choices | Proposals | None:
+            """Unless it may wait for the networks, it gives only the rules' proposals where those are not ready."""
+            wanted = self.engines_for(field)
+            if by_rules is None and Engine.RULES in wanted:
+                by_rules = rules_engine.propose(Target.of(context, field, Engine.RULES), self._rulebook)
+            trained = [neural[engine, field.label] for engine in wanted if engine is not Engine.RULES]
+            if not wait and not all(future.done() for future in trained):
+                return by_rules
+            choices = self.choose(field, [*filter(None, [by_rules]), *(f.result().pop(field) for f in trained)])
+            on_field()
+            return choices
+
+        waiter = ThreadPoolExecutor(1)
+        try:
+            neural = {task: waiter.submit(train, *task) for task in self.tasks() if task[0] is not Engine.RULES}
             soonest_first = sorted(self.fields, key=lambda field: len(self.engines_for(field)))
-            try:
-                choices = dict(zip(soonest_first, in_parallel(chosen, soonest_first), strict=True))
-            finally:
-                trainer.shutdown(cancel_futures=True)
-        return self.decide({field: choices[field] for field in self.fields})
+            found = in_parallel(lambda f: chosen(f, wait=len(context.holes(f)) > HOLES_AT_ONCE), soonest_first)
+            early: dict[Field, Any] = dict(zip(soonest_first, found, strict=True))
+            late = [field for field in soonest_first if not isinstance(early[field], Choices)]
+            early |= zip(late, in_parallel(lambda field: chosen(field, early[field], wait=True), late), strict=True)
+        finally:
+            if process:
+                process.stop()
+            waiter.shutdown(cancel_futures=True)
+        return self.decide({field: early[field] for field in self.fields})
 
     def _skipped(self, field: Field) -> dict[Engine, str]:
         return self._context.once(("skipped", field), lambda: reasons_to_skip(self._context, self._rulebook, field))

@@ -1,11 +1,11 @@
-"""What GIG and DINI share: the device, seeding, and weights as plain arrays."""
+"""What GIG and DINI share: the device, seeding, weights as plain arrays, and an optimiser."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from graphmend.imputer.memory import Array
@@ -34,16 +34,28 @@ def load_weights(network: nn.Module, weights: dict[str, Array]) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
+class Dense(nn.Module):
+    """A linear layer for each member of an ensemble."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / max(inputs, 1) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+
+    def forward(self, inputs: Tensor, members: slice = slice(None)) -> Tensor:
+        return torch.baddbmm(self.bias[members], inputs, self.weight[members])
+
+
 class Adam:
     """torch's AdamW by its functional form. The class would first import torch's compiler, which takes two seconds."""
 
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        self._parameters: list[torch.Tensor] = list(network.parameters())
+        self._parameters: list[Tensor] = list(network.parameters())
         self._means, self._squares = ([torch.zeros_like(p) for p in self._parameters] for _ in range(2))
         self._steps = [torch.zeros((), device=parameter.device) for parameter in self._parameters]
         self._weight_decay = weight_decay
 
-    def step(self, loss: torch.Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, rate: float) -> None:
         gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._parameters, materialize_grads=True)]
         with torch.no_grad():
             adamw(

@@ -12,8 +12,17 @@ from msgspec import Struct
 from graphmend.graph_schema.decision import Method
 from graphmend.graph_schema.schema import ValueType
 from graphmend.imputer.memory import Models
-from graphmend.rule_miner.columns import Floats
+from graphmend.rule_miner.columns import Column, Floats
 from graphmend.rule_miner.expectation import Votes
+
+VOTES = {
+    "cell": pl.Int32,
+    "voter": pl.Int16,
+    "value": pl.Null,
+    "count": pl.Float32,
+    "total": pl.Float32,
+    "donor": pl.Int32,
+}
 
 
 class Voter(Struct, frozen=True):
@@ -45,34 +54,29 @@ class Proposals:
     def of(
         cls, value_type: ValueType, answers: Sequence[tuple[Voter, list[Votes]]], estimates: dict[str, Floats]
     ) -> "Proposals":
-        parts = [(index, votes) for index, (_, all_votes) in enumerate(answers) for votes in all_votes]
-
-        def joined(name: str, dtype: type) -> Floats:
-            return np.concatenate([np.zeros(0, dtype), *(getattr(votes, name).astype(dtype) for _, votes in parts)])
-
-        votes = {
-            "cell": joined("cells", np.int32),
-            "voter": np.repeat([index for index, _ in parts], [len(votes.cells) for _, votes in parts]).astype(np.int16)
-            if parts
-            else np.zeros(0, np.int16),
-            "value": pl.concat([pl.Series(dtype=value_type.dtype), *(votes.values.series() for _, votes in parts)]),
-            "count": joined("tallies", np.float32),
-            "total": joined("total", np.float32),
-            "donor": joined("donors", np.int32),
-        }
-        return cls([voter for voter, _ in answers], pl.DataFrame(votes), pl.DataFrame(estimates))
+        nothing = pl.DataFrame(schema={**VOTES, "value": value_type.dtype})
+        votes = [nothing, *(_frame(index, votes) for index, (_, votes) in enumerate(answers) if votes)]
+        return cls([voter for voter, _ in answers], pl.concat(votes, rechunk=False), pl.DataFrame(estimates))
 
     @classmethod
     def joined(cls, parts: Sequence["Proposals"]) -> "Proposals":
         voters: list[Voter] = []
         votes = []
         for part in parts:
-            votes.append(part.votes.with_columns(pl.col("voter") + len(voters)))
+            votes.append(part.votes.with_columns(part.votes["voter"] + len(voters)))
             voters += part.voters
         estimates = pl.DataFrame([column for part in parts for column in part.estimates])
         return cls(
-            voters, pl.concat(votes), estimates, {name: model for part in parts for name, model in part.models.items()}
+            voters,
+            pl.concat(votes, rechunk=False),
+            estimates,
+            {name: model for part in parts for name, model in part.models.items()},
         )
+
+    def of_cells(self, start: int, stop: int) -> "Proposals":
+        """They are numbered from 0 again."""
+        votes = self.votes.filter(pl.col("cell").is_between(start, stop, closed="left"))
+        return Proposals(self.voters, votes.with_columns(pl.col("cell") - start), self.estimates[start:stop])
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -86,3 +90,16 @@ class Proposals:
             (folder / "voters.msgpack").read_bytes(), type=tuple[list[Voter], Models]
         )
         return cls(voters, pl.read_ipc(folder / "votes.arrow"), pl.read_ipc(folder / "estimates.arrow"), models)
+
+
+def _frame(voter: int, parts: list[Votes]) -> pl.DataFrame:
+    def joined(name: str, dtype: type) -> Floats:
+        return np.concatenate([getattr(votes, name) for votes in parts], dtype=dtype, casting="unsafe")
+
+    cells, first = joined("cells", np.int32), parts[0].values
+    if all(votes.values.domain is first.domain for votes in parts):
+        values = Column(np.concatenate([votes.values.codes for votes in parts]), first.domain).series()
+    else:
+        values = pl.concat(votes.values.series() for votes in parts)
+    tallies = joined("tallies", np.float32), joined("total", np.float32), joined("donors", np.int32)
+    return pl.DataFrame(dict(zip(VOTES, [cells, np.full(len(cells), voter, np.int16), values, *tallies], strict=True)))

@@ -18,7 +18,9 @@ from graphmend.imputer.proposals import Voter
 from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
-RIDGE = 1.0
+RIDGE = 2.0
+LIKELY = 0.003
+PACE = 1
 NEWTON_STEPS = 15
 LEAST_MISTAKES_FOR_TREES = 15
 
@@ -66,14 +68,14 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     if min((right != (chance > 0.5)).sum(), right.sum() // 4) < LEAST_MISTAKES_FOR_TREES:
         return Ranker(weights, None)
     features, scores = _tree_inputs(candidates, context, rows, chance)
-    likely = chance > 0.003  # the rest teach nothing, and are most of the rows
+    likely = chance > LIKELY  # the rest teach nothing, and are most of the rows
     trees = Trees.fit(
         features[likely],
         right[likely].astype(float),
-        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40)),
+        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40) / PACE),
         start=scores[likely],
         objective="binary",
-        learning_rate=0.12,
+        learning_rate=0.12 * PACE,
         num_leaves=8,
         min_data_in_leaf=20,
         lambda_l2=10,

@@ -1,6 +1,7 @@
 """What a user can choose about a run."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,6 +17,27 @@ class Effort(StrEnum):
     FAST = "fast"
     NORMAL = "normal"
     BEST = "best"
+
+
+class Budget(NamedTuple):
+    """What an effort buys. It is counted in steps, so that results do not depend on the machine."""
+
+    hidden_cells: tuple[int, int]
+    """The least and the most for a property."""
+    training: float
+    """A multiple of a network's usual steps."""
+    boosting: float
+    """A multiple of the usual number of boosted trees for a quantity."""
+    sampled_rows: int
+    """The most that those trees learn from."""
+    forest_trees: int
+
+
+BUDGETS = {
+    Effort.FAST: Budget((400, 2_000), 0.5, 0.5, 15_000, 0),
+    Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 50_000, 16),
+    Effort.BEST: Budget((3_000, 12_000), 3, 3, 150_000, 48),
+}
 
 
 class Body(StrEnum):
@@ -44,8 +66,16 @@ class Settings(Struct, frozen=True):
     """The order of the rows means nothing, and rows that are new since the models were fitted are no evidence."""
 
     @property
+    def budget(self) -> Budget:
+        return BUDGETS[self.effort]
+
+    @property
     def training_effort(self) -> float:
-        """A multiple of a network's usual steps. One that works alone gets the others' time too."""
-        return {Effort.FAST: 0.5, Effort.NORMAL: 1, Effort.BEST: 3}[self.effort] * (
-            1 if self.engine is Engine.AUTO else 3
-        )
+        """A network that works alone gets the others' time too."""
+        return self.budget.training * (1 if self.engine is Engine.AUTO else 3)
+
+    @property
+    def may_use_networks(self) -> bool:
+        if self.engine is Engine.AUTO:
+            return self.effort is not Effort.FAST and not {Engine.GIG, Engine.DINI} <= {*self.without}
+        return self.engine is not Engine.RULES

@@ -24,7 +24,6 @@ from graphmend.rule_miner.encoded import EncodedGraph
 
 FOLDS = 6
 """No round hides more than one in this many known cells."""
-HIDDEN_CELLS = (1_000, 4_000)
 HIDDEN_PER_HOLE = 20
 HIDDEN_PER_NUMBER = 5
 """Each round fits every estimator again, and their blend has few weights to learn."""
@@ -95,10 +94,11 @@ class Target:
         known, shape = context.graph.column(field).known, HoleShape.of(context, field, holes)
         random = context.random(field, "trials")
         blocks, companions = shape.cut(len(known), random)
-        wanted = np.clip(
-            (HIDDEN_PER_NUMBER if context.profile[field].is_continuous else HIDDEN_PER_HOLE) * len(holes),
-            *HIDDEN_CELLS,
-        )
+        least, most = context.settings.budget.hidden_cells
+        if context.profile[field].is_continuous:
+            wanted = np.clip(HIDDEN_PER_NUMBER * len(holes), least, max(most // 2, min(most, known.sum() // FOLDS)))
+        else:
+            wanted = np.clip(HIDDEN_PER_HOLE * len(holes), least, most)
         folds = max(FOLDS, known.sum() // wanted)
         # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
         fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]

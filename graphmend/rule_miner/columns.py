@@ -61,14 +61,14 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, values: pl.Series) -> "Column":
-        distinct = values.drop_nulls().unique().sort()
-        return cls(look_up(values.to_frame(), distinct.to_frame()), Domain(distinct))
+        ordered = values.drop_nulls().unique().sort()
+        return cls(look_up(values.to_frame(), ordered.to_frame()), Domain(ordered))
 
     @classmethod
     def of_numbers(cls, numbers: Floats) -> "Column":
         codes, known = np.full(len(numbers), -1), np.isfinite(numbers)
-        distinct, codes[known] = np.unique(numbers[known], return_inverse=True)
-        return cls(codes, Domain(pl.Series(distinct)))
+        ordered, codes[known] = np.unique(numbers[known], return_inverse=True)
+        return cls(codes, Domain(pl.Series(ordered)))
 
     @property
     def known(self) -> Mask:
@@ -98,6 +98,27 @@ def follow(targets: Positions, positions: Positions) -> Positions:
     return np.where(positions < 0, -1, targets[positions]) if len(targets) else np.full(len(positions), -1)
 
 
+def distinct(keys: Positions) -> tuple[Positions, Positions]:
+    """Where each distinct key first occurs, from the least key up, and which of those each key is. None is negative.
+
+    It is `np.unique` several times as fast: by counting where keys are dense, or else by one sort of plain integers.
+
+    >>> [array.tolist() for array in distinct(np.array([70, 5, 70]))]
+    [[1, 0], [1, 0, 1]]
+    """
+    size, bits, places = int(keys.max(initial=0)) + 1, len(keys).bit_length(), np.arange(len(keys))
+    if size <= 2 * len(keys):
+        first = np.full(size, len(keys))
+        np.minimum.at(first, keys, places)
+        occurs = first < len(keys)
+        return first[occurs], (np.cumsum(occurs) - 1)[keys]
+    fits = size.bit_length() + bits < 63
+    order = np.sort(keys << bits | places) & ((1 << bits) - 1) if fits else np.argsort(keys, kind="stable")
+    is_new, numbers = np.diff(keys[order], prepend=-1) > 0, np.empty_like(order)
+    numbers[order] = np.cumsum(is_new) - 1
+    return order[is_new], numbers
+
+
 def group_ids(keys: Sequence[Positions], length: int) -> Positions:
     """Number the combinations of codes, compactly enough for `bincount`. A combination with a null is -1."""
     groups, known = np.zeros(length, np.int64), np.ones(length, bool)
@@ -105,7 +126,7 @@ def group_ids(keys: Sequence[Positions], length: int) -> Positions:
         known &= codes >= 0
         groups = groups * (codes.max(initial=0) + 1) + np.maximum(codes, 0)
         if groups.max(initial=0) > 8 * length + 50_000:
-            groups = np.unique(groups, return_inverse=True)[1]
+            groups = distinct(groups)[1]
     return np.where(known, groups, -1)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from graphmend.graph_schema.rule import Arithmetic, Operand, Point, Reference, Total, references
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.columns import Column, Floats, Mask, ranks_within, spread, sum_by
+from graphmend.rule_miner.columns import Column, Floats, Mask, distinct, ranks_within, spread, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.evaluation import Matches, is_computed
 from graphmend.rule_miner.pairing import Pairing
@@ -31,6 +31,11 @@ class Votes(NamedTuple):
     donors: Positions
     donor_label: str
 
+    @classmethod
+    def of_chances(cls, cells: Positions, values: Column, chances: Floats) -> "Votes":
+        """A model's chances, as shares of a hundred votes."""
+        return cls(cells, values, 100 * chances, np.full(len(cells), 100.0), np.full(len(cells), -1), "")
+
 
 def tally(
     asking: Positions, groups: Positions, values: Column, donors: Positions, label: str, weights: Floats | None = None
@@ -39,9 +44,7 @@ def tally(
     is_asked = np.zeros(max(asking.max(initial=0), groups.max(initial=0)) + 2, bool)
     is_asked[asking[asking >= 0]] = True
     voters = np.flatnonzero(is_asked[groups] & values.known)
-    _, first, ballot = np.unique(
-        groups[voters] * len(values.domain) + values.codes[voters], return_index=True, return_inverse=True
-    )
+    first, ballot = distinct(groups[voters] * len(values.domain) + values.codes[voters])
     counts = np.bincount(ballot, None if weights is None else weights[voters]).astype(float)
     first = voters[first]
     totals = sum_by(groups[first], counts, len(is_asked))

@@ -18,7 +18,7 @@ from graphmend.imputer.memory import Array
 from graphmend.imputer.networks import load_weights, seeded
 from graphmend.imputer.proposals import Proposals, Voter
 from graphmend.imputer.settings import Body
-from graphmend.imputer.trials import Target, View, label_memory
+from graphmend.imputer.trials import Target, label_memory
 from graphmend.rule_miner.columns import Column, sample
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
@@ -35,7 +35,7 @@ def propose(targets: list[Target]) -> Iterator[tuple[Field, Proposals]]:
     body = memory.learn("body", Body, lambda: context.settings.surrogate)
     with seeded(int(context.random(first.field, "dini").integers(2**31))) as device:
         outputs = torch.tensor(layout.outputs, dtype=torch.float32, device=device)
-        fixed = _rows(layout, first, [context.graph], first.holes[:0], device).fixed.shape[2]
+        fixed = memory.learn("inputs", int, lambda: layout.read(first, context.graph, first.holes[:0])[2].shape[1])
         surrogate = Surrogate(layout, fixed, members, body).to(device)
         load_weights(
             surrogate, memory.learn("weights", dict[str, Array], lambda: _trained(surrogate, layout, targets, outputs))
@@ -45,8 +45,8 @@ def propose(targets: list[Target]) -> Iterator[tuple[Field, Proposals]]:
         yield target.field, replace(proposals, models=target.learned() | (learned() if target is first else {}))
 
 
-def _rows(layout: Layout, target: Target, graphs: list[EncodedGraph], rows: Positions, device: torch.device) -> Rows:
-    tables = (layout.read(target, graph, rows) for graph in graphs)
+def _rows(layout: Layout, target: Target, members: list[tuple[EncodedGraph, Positions]], device: torch.device) -> Rows:
+    tables = (layout.read(target, graph, rows) for graph, rows in members)
     numbers, classes, fixed, levels = (
         torch.from_numpy(np.stack(part)).to(device) for part in zip(*tables, strict=True)
     )
@@ -67,7 +67,10 @@ def _trained(surrogate: Surrogate, layout: Layout, targets: list[Target], output
             if member < len(target.rounds):
                 graphs[-1] = graphs[-1].hiding(target.field, target.rounds[member].cells)
     chosen = sample(first.context.graph.size(first.field.label), MOST_ROWS)
-    rows, whole = (_rows(layout, first, of, chosen, outputs.device) for of in (graphs, [first.context.graph]))
+    rows, whole = (
+        _rows(layout, first, [(graph, chosen) for graph in of], outputs.device)
+        for of in (graphs, [first.context.graph])
+    )
     hidden = whole._replace(known=whole.known - rows.known)
     return train(surrogate, rows, hidden, outputs, 1 - whole.known[0], first.context.settings.training_effort)
 
@@ -75,11 +78,9 @@ def _trained(surrogate: Surrogate, layout: Layout, targets: list[Target], output
 def _proposals(surrogate: Surrogate, layout: Layout, target: Target, outputs: torch.Tensor) -> Proposals:
     place = layout.place(target.field)
     variable, described = layout.variables[place], target.context.profile[target.field]
-    members = [slice(index, index + 1) for index in range(len(target.rounds))] + [slice(None)]
     parts = [
-        part
-        for view, of in zip(target.views, members, strict=True)
-        for part in _ask(surrogate, layout, target, view, of, outputs)
+        *_ask_about_hidden(surrogate, layout, target, outputs),
+        *_ask_about_holes(surrogate, layout, target, outputs),
     ]
     estimates, answers = {}, []
     if variable.feature.scale and (described.kind.is_quantity or not variable.classes):
@@ -91,17 +92,23 @@ def _proposals(surrogate: Surrogate, layout: Layout, target: Target, outputs: to
         chances = torch.cat([part.chances[..., choice].mean(dim=0).T for part in parts]).cpu().numpy()
         cells, classes = np.nonzero(chances > 0.01)
         values = Column.of(described.type.from_text(pl.Series(variable.classes))).take(classes)
-        votes = Votes(
-            cells, values, 100 * chances[cells, classes], np.full(len(cells), 100.0), np.full(len(cells), -1), ""
-        )
+        votes = Votes.of_chances(cells, values, chances[cells, classes])
         answers.append((Voter("DINI", Method.DINI, is_model=True), [votes]))
     return Proposals.of(described.type, answers, estimates)
 
 
-def _ask(
-    surrogate: Surrogate, layout: Layout, target: Target, view: View, members: slice, outputs: torch.Tensor
-) -> Iterator[Filled]:
-    count = len(range(surrogate.members)[members])
-    rows = _rows(layout, target, [view.graph], view.cells, outputs.device)
+def _ask_about_hidden(surrogate: Surrogate, layout: Layout, target: Target, outputs: torch.Tensor) -> Iterator[Filled]:
+    """All the rounds at once, each with its own member. Short rounds are padded."""
+    if views := target.views[:-1]:
+        longest = max(len(view.cells) for view in views)
+        rows = _rows(layout, target, [(view.graph, np.resize(view.cells, longest)) for view in views], outputs.device)
+        filled = fill(surrogate, rows, outputs, slice(len(views)))
+        for member, view in enumerate(views):
+            yield Filled(*(tensor[member : member + 1, ..., : len(view.cells), :] for tensor in filled))
+
+
+def _ask_about_holes(surrogate: Surrogate, layout: Layout, target: Target, outputs: torch.Tensor) -> Iterator[Filled]:
+    members = min(surrogate.members, max(2, ASKED_AT_ONCE * 2 // (len(target.holes) + 1)))
+    rows = _rows(layout, target, [(target.views[-1].graph, target.holes)], outputs.device)
     for part in rows.batches(ASKED_AT_ONCE):
-        yield fill(surrogate, Rows(*(tensor.expand(count, -1, -1) for tensor in part)), outputs, members)
+        yield fill(surrogate, Rows(*(tensor.expand(members, -1, -1) for tensor in part)), outputs, slice(members))

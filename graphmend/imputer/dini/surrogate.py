@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from graphmend.imputer.dini.table import BINS, Layout
+from graphmend.imputer.networks import Dense
 from graphmend.imputer.settings import Body
 
 WIDTH = 96
@@ -41,18 +42,6 @@ class Prediction(NamedTuple):
     spread: Tensor
     log_chances: Tensor
     """Member, class, row, and then the variables that have classes."""
-
-
-class Dense(nn.Module):
-    """A linear layer for each member."""
-
-    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / inputs**0.5)
-        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
-
-    def forward(self, inputs: Tensor, members: slice) -> Tensor:
-        return torch.baddbmm(self.bias[members], inputs, self.weight[members])
 
 
 class Surrogate(nn.Module):

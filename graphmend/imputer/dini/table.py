@@ -84,11 +84,11 @@ class Layout(Struct, frozen=True):
         classes = np.column_stack([variable.class_codes(graph, rows) for variable in self.variables])
         fixed, levels = list(matrix(self.parents, graph, rows).T), np.zeros_like(numbers)
         for around in self.around:
-            in_time = [values[rows] for values in around.in_time(target.context, graph, target.cuts[0])]
-            if in_time:
-                levels[:, self.place(around.field)] = line = np.nan_to_num(in_time[0])
-                fixed += [line, *(v - line for v in in_time[1:3] + in_time[5:]), *in_time[3:5]]
-            fixed += [values[rows] for values in around.in_graph(graph, target.cuts[0])]
+            if readings := around.in_time(target.context, graph, target.cuts[0], rows):
+                levels[:, self.place(around.field)] = line = np.nan_to_num(readings.line)
+                nearby = [readings.previous, readings.following, *readings.levels]
+                fixed += [line, *(values - line for values in nearby), *readings.nearness]
+            fixed += around.in_graph(graph, target.cuts[0], rows)
         table = np.nan_to_num(np.column_stack([np.zeros(len(rows)), *fixed])).astype(np.float32)
         return numbers, classes, table, levels
 

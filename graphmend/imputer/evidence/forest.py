@@ -15,8 +15,8 @@ from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, sample
 from graphmend.rule_miner.expectation import Votes, tally
 
-TREES = 16
 MOST_DONORS = 15_000
+QDIV = 1
 DIRECTIONS = 6
 BLANK = -100.0
 """It sorts before nearly every known value."""
@@ -31,13 +31,13 @@ class Forest(Struct, frozen=True):
     children: Array
 
     @classmethod
-    def grow(cls, features: Matrix, values: Column, seed: int) -> "Forest":
+    def grow(cls, features: Matrix, values: Column, count: int, seed: int) -> "Forest":
         from sklearn import config_context
         from sklearn.tree import ExtraTreeRegressor
 
         random, trees = np.random.RandomState(seed), []
         with config_context(skip_parameter_validation=True):
-            for _ in range(TREES):
+            for _ in range(count):
                 # Each value stands for a random direction, so a tree costs the same for five values and for thousands.
                 directions = random.standard_normal((len(values.domain), min(DIRECTIONS, len(values.domain))))
                 tree = ExtraTreeRegressor(
@@ -71,6 +71,7 @@ class Forest(Struct, frozen=True):
 class ForestSource(Source, frozen=True):
     features: list[Feature]
     seed: int
+    trees: int = 16
 
     def votes(self, view: View) -> Votes:
         column, label = view.graph.column(self.field), self.field.label
@@ -79,8 +80,10 @@ class ForestSource(Source, frozen=True):
         known, asked = (
             np.nan_to_num(matrix(self.features, view.graph, rows), nan=BLANK) for rows in (donors, view.cells)
         )
-        forest = view.memory.learn("forest", Forest, lambda: Forest.grow(known, column.take(donors), self.seed))
-        voters = np.tile(donors, TREES)
+        forest = view.memory.learn(
+            "forest", Forest, lambda: Forest.grow(known, column.take(donors), self.trees, self.seed)
+        )
+        voters = np.tile(donors, self.trees)
         by_leaf = tally(forest.leaves(asked), forest.leaves(known), column.take(voters), voters, label)
         askers, weights = by_leaf.cells % max(len(asked), 1), by_leaf.tallies / by_leaf.total
         return tally(np.arange(len(asked)), askers, by_leaf.values, by_leaf.donors, label, weights)
@@ -88,8 +91,10 @@ class ForestSource(Source, frozen=True):
 
 def forest_sources(context: Context, field: Field) -> list[Source]:
     terms, described = feature_terms(context, field.label, without=field), context.profile[field]
+    trees = context.settings.budget.forest_trees // (QDIV if described.kind.is_quantity else 1)
     if (
         not terms
+        or not trees
         or described.known < 20
         or described.distinct > 0.4 * described.known
         or described.kind is Kind.IDENTIFIER
@@ -98,8 +103,5 @@ def forest_sources(context: Context, field: Field) -> list[Source]:
     if described.is_continuous:  # the estimators do this job
         return []
     features = [Feature.of(context.graph, term) for term in terms]
-    return [
-        ForestSource(
-            Voter("rows that are alike overall"), field, features, int(context.random(field, "forest").integers(2**31))
-        )
-    ]
+    seed = int(context.random(field, "forest").integers(2**31))
+    return [ForestSource(Voter("rows that are alike overall"), field, features, seed, trees)]

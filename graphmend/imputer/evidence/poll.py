@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from graphmend.imputer.evidence.source import Source
-from graphmend.imputer.proposals import Proposals, Voter
+from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats
 from graphmend.rule_miner.expectation import Votes
@@ -24,7 +24,7 @@ class Poll:
         self._column = target.context.graph.column(target.field)
         counts = np.bincount(self._column.codes[self._column.known], minlength=len(self._column.domain))
         self._chance = np.append(counts / counts.sum(), 0)
-        self._answers: list[tuple[Voter, list[Votes]]] = []
+        self._answers = [Proposals.of(self._described.type, [], {})]
         self._is_solved = np.zeros(len(target.hidden), bool)
         self.kept: list[Source] = []
 
@@ -39,7 +39,8 @@ class Poll:
             answers = [self._answer(source, view) for view in trials]
             if (trials and self._earns_its_place(answers)) or always_keep:
                 answers.append(self._answer(source, real))
-                self._answers.append((replace(source.voter, donor_label=answers[-1].donor_label), answers))
+                voter = replace(source.voter, donor_label=answers[-1].donor_label)
+                self._answers.append(Proposals.of(self._described.type, [(voter, answers)], {}))
                 self.kept.append(source)
 
     def try_out(self, sources: Iterable[Source]) -> None:
@@ -48,7 +49,7 @@ class Poll:
             self._earns_its_place([self._answer(source, view) for view in self._target.views[:-1]])
 
     def proposals(self, estimates: dict[str, Floats]) -> Proposals:
-        return Proposals.of(self._described.type, self._answers, estimates)
+        return Proposals.joined([*self._answers, Proposals.of(self._described.type, [], estimates)])
 
     def _answer(self, source: Source, view: View) -> Votes:
         votes = source.votes(view)

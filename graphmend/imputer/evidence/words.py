@@ -26,8 +26,8 @@ class WordSource(Source, frozen=True):
         column = graph.column(self.field)
         donors = np.flatnonzero(column.known)
         donors = donors[np.sort(sample(len(donors), MOST_DONORS))] if len(donors) > MOST_DONORS else donors
-        holders, words = words_in(self.term.column(graph, donors))
-        return votes_by_traits(view, self.field, words_in(self.term.column(graph, cells)), (donors[holders], words))
+        (holders, held), (askers, asked) = (words_in(self.term.column(graph, rows)) for rows in (donors, cells))
+        return votes_by_traits(view, self.field, (askers, asked.codes), (donors[holders], held.codes))
 
 
 def votes_by_traits(
@@ -61,14 +61,14 @@ def word_sources(context: Context, field: Field) -> list[Source]:
     return [WordSource(Voter(f"rows with like words in {term}"), field, term) for term in terms[:MOST_COLUMNS]]
 
 
-def words_in(column: Column) -> tuple[Positions, Positions]:
-    """For each word of each cell: the cell's index, and the word's code."""
+def words_in(column: Column) -> tuple[Positions, Column]:
+    """For each word of each cell: the cell's index, and the word."""
     starts, lengths, words = column.domain.remember("words", _split)
     owners, places = spread(starts[column.codes], lengths[column.codes])
-    return owners, words[places]
+    return owners, words.take(places)
 
 
-def _split(domain: Domain) -> tuple[Positions, Positions, Positions]:
+def _split(domain: Domain) -> tuple[Positions, Positions, Column]:
     """Words, pairs of words and the text's endings, which carry much in names."""
     text = pl.col("text").str.to_lowercase()
     words = text.str.extract_all(r"\p{L}+|\p{N}+").list.head(MOST_WORDS)
@@ -78,4 +78,4 @@ def _split(domain: Domain) -> tuple[Positions, Positions, Positions]:
         pl.concat_list(words, pairs, *endings).list.unique(maintain_order=True)
     )
     lengths = np.append(lists.to_series().list.len().to_numpy().astype(np.int64), 0)
-    return np.cumsum(lengths) - lengths, lengths, Column.of(lists.to_series().explode()).codes
+    return np.cumsum(lengths) - lengths, lengths, Column.of(lists.to_series().explode())

@@ -11,6 +11,7 @@ from graphmend.graph_schema.decision import Method
 from graphmend.graph_schema.schema import Field
 from graphmend.imputer.candidates import MOST_PER_CELL
 from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.imputer.gig import pretraining
 from graphmend.imputer.gig.literals import VALUES_PER_RULE, Examples, examples
 from graphmend.imputer.gig.network import NEVER, Batch, Gig
 from graphmend.imputer.memory import Array
@@ -33,8 +34,9 @@ ASKED_AT_ONCE = 2_048
 def propose(targets: list[Target], rulebook: Rulebook) -> Iterator[tuple[Field, Proposals]]:
     context, (memory, learned) = targets[0].context, label_memory(targets[0])
     fields = memory.learn("properties", list[Field], lambda: [target.field for target in targets])
-    found = [examples(target, rulebook) for target in targets]
     with seeded(int(context.random(targets[0].field, "gig").integers(2**31))) as device:
+        from_rows = pretraining.propose(targets, fields, memory, device)
+        found = [examples(target, rulebook, row) for target, row in zip(targets, from_rows, strict=True)]
         rules = max(len(of.voters) for of in found)
         batches = [
             _batch(of, fields.index(target.field), rules, device) for of, target in zip(found, targets, strict=True)
@@ -42,11 +44,11 @@ def propose(targets: list[Target], rulebook: Rulebook) -> Iterator[tuple[Field, 
         members = [Gig(len(fields)).to(device) for _ in range(MEMBERS)]
         saved = memory.learn("weights", list[dict[str, Array]], lambda: _train(members, found, batches))
         for member, weights in zip(members, saved, strict=True):
-            load_weights(member.eval(), weights)
+            load_weights(member, weights)
         answers = [_answer(members, of, batch) for of, batch in zip(found, batches, strict=True)]
-    for target, of, (chances, rule_of) in zip(targets, found, answers, strict=True):
+    for target, of, row, (chances, rule_of) in zip(targets, found, from_rows, answers, strict=True):
         models = target.learned() | (learned() if target is targets[0] else {})
-        yield target.field, replace(_proposals(of, chances, rule_of), models=models)
+        yield target.field, replace(Proposals.joined([_proposals(of, chances, rule_of), row]), models=models)
 
 
 def _batch(of: Examples, number: int, rules: int, device: torch.device) -> Batch:
@@ -120,15 +122,12 @@ def _answer(members: list[Gig], of: Examples, batch: Batch) -> tuple[Floats, Arr
 
 def _proposals(of: Examples, chances: Floats, rule_of: Array) -> Proposals:
     """One voter gives the chances. One for each rule says which values came by it, and from which donors."""
-    candidates, answers = of.candidates, []
+    candidates, likely = of.candidates, np.flatnonzero(chances > 0.002)
 
-    def votes(rows: Array, tallies: Floats, total: float, donors: Array) -> list[Votes]:
-        totals = np.full(len(rows), total)
-        return [Votes(candidates.cells[rows], candidates.values.take(rows), tallies, totals, donors, "")]
+    def votes(rows: Array) -> Votes:
+        return Votes.of_chances(candidates.cells[rows], candidates.values.take(rows), chances[rows])
 
-    likely = np.flatnonzero(chances > 0.002)
-    overall = Voter("GIG", Method.GIG, is_model=True)
-    answers.append((overall, votes(likely, 100 * chances[likely], 100, np.full(len(likely), -1))))
+    answers = [(Voter("GIG", Method.GIG, is_model=True), [votes(likely)])]
     for index, voter in enumerate(of.voters):
         rows = likely[rule_of[likely] == index]
         cited = Voter(
@@ -140,6 +139,15 @@ def _proposals(of: Examples, chances: Floats, rule_of: Array) -> Proposals:
             donor_label=voter.donor_label,
             only_explains=True,
         )
-        answers.append((cited, votes(rows, chances[rows], 1, candidates.donors[rows, index])))
+        answers.append(
+            (
+                cited,
+                [
+                    votes(rows)._replace(
+                        tallies=chances[rows], total=np.ones(len(rows)), donors=candidates.donors[rows, index]
+                    )
+                ],
+            )
+        )
     target = candidates.target
     return Proposals.of(target.context.profile[target.field].type, answers, {})

@@ -1,6 +1,5 @@
 """The rules that reach a property, and their left sides in each cell's matches, as the transformer's input."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +17,10 @@ from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.evidence.spelled import SpelledSource, spelled_sources
 from graphmend.imputer.evidence.words import WordSource, word_sources
 from graphmend.imputer.gig.meaning import MeaningSource, meaning_sources
-from graphmend.imputer.proposals import Voter
+from graphmend.imputer.gig.rows import hashes_of
+from graphmend.imputer.proposals import Proposals, Voter
 from graphmend.imputer.trials import Target
-from graphmend.rule_miner.columns import Column, Domain
+from graphmend.rule_miner.columns import Column
 from graphmend.rule_miner.terms import Term, agreement_rule
 
 MOST_RULES = 16
@@ -48,13 +48,14 @@ class Examples:
     """For each candidate."""
 
 
-def examples(target: Target, rulebook: Rulebook) -> Examples:
+def examples(target: Target, rulebook: Rulebook, from_rows: Proposals) -> Examples:
+    """What the whole row suggests is read like the matches of one more rule."""
     poll = Poll(target)
     literals = target.memory.learn("literals", list[Literal], lambda: _literals(target, rulebook, poll))
     if target.memory.is_recalled:
         poll.ask([literal.source for literal in literals], always_keep=True)
-    proposals = poll.proposals({})
-    left = np.zeros((len(target.cells), len(literals), VALUES_PER_RULE), np.int64)
+    proposals = Proposals.joined([poll.proposals({}), from_rows])
+    left = np.zeros((len(target.cells), len(proposals.voters), VALUES_PER_RULE), np.int64)
     for view in target.views:
         for index, literal in enumerate(literals):
             for place, term in enumerate(literal.terms):
@@ -71,7 +72,7 @@ def _literals(target: Target, rulebook: Rulebook, poll: Poll) -> list[Literal]:
     poll.ask([_named(target, commonest(field)), *rulebook.rules(field)[: MOST_RULES // 2]], always_keep=True)
     weaker = [*meaning_sources(context, field), *rulebook.hints(field)[:2], *spelled_sources(context, field)[:3]]
     for source in [*weaker, *word_sources(context, field)[:3], *group_sources(context, field, rulebook)]:
-        if len(poll.kept) < MOST_RULES:
+        if len(poll.kept) < MOST_RULES - 1:
             poll.ask([_named(target, source)])
     return [Literal(source, _terms(target, source)) for source in poll.kept]  # type: ignore[arg-type]
 
@@ -101,7 +102,4 @@ def _terms(target: Target, source: Source) -> tuple[Term, ...]:
 
 
 def _tokens(column: Column, name: str) -> Positions:
-    def hashed(domain: Domain) -> Positions:
-        return np.array([*(zlib.crc32(f"{name}={text}".encode()) % (VOCABULARY - 1) + 1 for text in domain.texts), 0])
-
-    return column.domain.remember(("tokens", name), hashed)[column.codes]
+    return np.where(column.known, hashes_of(column, name) % (VOCABULARY - 1) + 1, 0)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from graphmend.imputer.gig.literals import MOST_RULES, VOCABULARY
 
 WIDTH = 32
+HEADS = 2
 NEVER = -1e4
 
 
@@ -41,7 +42,13 @@ class Gig(nn.Module):
         self.values = nn.Embedding(VOCABULARY, WIDTH, padding_idx=0)
         self.right_sides = nn.Embedding(properties, WIDTH)
         self.matches = nn.Linear(4, WIDTH)
-        options = {"nhead": 2, "dim_feedforward": 2 * WIDTH, "dropout": 0.0, "batch_first": True, "norm_first": True}
+        options = {
+            "nhead": HEADS,
+            "dim_feedforward": 2 * WIDTH,
+            "dropout": 0.0,
+            "batch_first": True,
+            "norm_first": True,
+        }
         self.encoder = nn.TransformerEncoderLayer(WIDTH, **options)  # type: ignore[arg-type]
         self.decoder = nn.TransformerDecoderLayer(WIDTH, **options)  # type: ignore[arg-type]
         self.trust = nn.Linear(WIDTH, 3)
@@ -63,10 +70,12 @@ class Gig(nn.Module):
             self.rules(rules) + self.values(batch.left_values).sum(dim=2) + self.matches(torch.stack(summary, dim=2))
         )
         # A rule whose left side has a hole has no match, and is masked. The first has no left side.
-        is_silent = batch.totals == 0
-        is_silent[:, 0] = False
-        encoded = self.encoder(literals, src_key_padding_mask=is_silent)
-        state = self.decoder(self.right_sides(batch.property)[:, None], encoded, memory_key_padding_mask=is_silent)
+        silence = NEVER * (batch.totals == 0)
+        silence[:, 0] = 0
+        # As a padding mask this would make torch import its symbolic shapes, which takes longer than the training.
+        mask = silence.repeat_interleave(HEADS, dim=0)[:, None]
+        encoded = self.encoder(literals, src_mask=mask.expand(-1, mask.shape[2], -1))
+        state = self.decoder(self.right_sides(batch.property)[:, None], encoded, memory_mask=mask)
         trust = self.trust(encoded + state)[:, None] * 0.5
         support = shares * (0.7 + trust[..., 0]) + lifts * (0.3 + trust[..., 1]) + batch.counts.sign() * trust[..., 2]
         doubt, prior_weight = self.closing(state[:, 0]).unbind(dim=1)

@@ -16,12 +16,14 @@ from graphmend.imputer.numbers.surroundings import Surroundings
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats, sample
 
-MOST_ROWS = 50_000
 GAUSSIAN_ROWS = 3_000
 QUANTILES = 9
 MOST_LINEAR_INPUTS = 40
 MOST_COMPANION_SERIES = 8
 ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
+CARE = 3
+LEAST_KNOWN = 8
+ASKED_AT_ONCE = 10_000
 TRUST_IN_LINE = 0.7
 """The trees start from this much of the linear estimate, which gives them its trends without tying them to it."""
 
@@ -67,35 +69,50 @@ class Fitted(Struct, frozen=True):
     quantiles: Array
     """Of each input and of the number."""
 
+    def predict(self, linear: Floats, others: Floats) -> Floats:
+        """A column for each of `ESTIMATORS`."""
+        line, filled, features = _prepared(self.gaussian, linear, others)
+        ranks = self.of_ranks.predict(_ranks(filled, self.quantiles[:-1]))
+        from_ranks = np.interp(ranks, np.linspace(-1, 1, QUANTILES), self.quantiles[-1])
+        boosted = line * TRUST_IN_LINE + self.trees.score(features)
+        return np.column_stack([line, boosted, line + self.kernel.predict(filled), from_ranks])
+
 
 def surroundings(context: Context, field: Field) -> Surroundings:
     return context.once(("surroundings", field), lambda: Surroundings.of(context, field))
 
 
 def estimate(target: Target) -> dict[str, Floats]:
-    """Each estimator's value for each of the target's cells."""
+    """Each estimator's value for each of the target's cells. A hole gets the mean of all the rounds' fits."""
     inputs = target.memory.learn("inputs", Inputs, lambda: Inputs.of(target))
-    table = np.concatenate([_estimate(target, inputs, view) for view in target.views])
-    return dict(zip(ESTIMATORS, inputs.own.scale.from_model(table.T), strict=True))
+    *trials, real = target.views
+    tried = [_try_out(target, inputs, view) for view in trials]
+    # Format 1 has one fit.
+    fits = target.memory.learn("estimators", list[Fitted] | Fitted, lambda: [fit for fit, _ in tried if fit])
+    ensemble = [fits] if isinstance(fits, Fitted) else fits
+    tables = _tables(target, inputs, real, real.cells[:0])
+    parts = [estimates for _, estimates in tried]
+    for linear, others in zip(*(np.array_split(t, len(t) // ASKED_AT_ONCE + 1) for t in tables), strict=True):
+        by_fit = [fitted.predict(linear, others) for fitted in ensemble] or [_mean(inputs, real, len(linear))]
+        parts.append(np.mean(by_fit, axis=0))
+    return dict(zip(ESTIMATORS, inputs.own.scale.from_model(np.concatenate(parts).T), strict=True))
 
 
-def _estimate(target: Target, inputs: Inputs, view: View) -> Floats:
-    values = inputs.own.values(view.graph)
+def _try_out(target: Target, inputs: Inputs, view: View) -> tuple[Fitted | None, Floats]:
+    values, budget = inputs.own.values(view.graph), target.context.settings.budget
     known = np.flatnonzero(~np.isnan(values))
-    if len(known) < 8:
-        return np.full((len(view.cells), len(ESTIMATORS)), values[known].mean() if len(known) else 0)
-    known = known[:0] if target.memory.is_recalled else known[sample(len(known), MOST_ROWS)]
+    if len(known) < LEAST_KNOWN:
+        return None, _mean(inputs, view, len(view.cells))
+    known = known[sample(len(known), budget.sampled_rows)]
     linear, others = _tables(target, inputs, view, known)
-    care = 2 if view is target.views[-1] else 1  # the hidden cells only weigh the estimators, so rough fits will do
-    fitted = view.memory.learn(
-        "estimators", Fitted, lambda: _fit(linear[: len(known)], others[: len(known)], values[known], care)
-    )
-    line, filled, features = _prepared(fitted.gaussian, linear[len(known) :], others[len(known) :])
-    ranks = fitted.of_ranks.predict(_ranks(filled, fitted.quantiles[:-1]))
-    from_ranks = np.interp(ranks, np.linspace(-1, 1, QUANTILES), fitted.quantiles[-1])
-    return np.column_stack(
-        [line, line * TRUST_IN_LINE + fitted.trees.score(features), line + fitted.kernel.predict(filled), from_ranks]
-    )
+    care = budget.boosting * max(1, CARE / len(target.rounds))  # many rough fits are as good as one careful one
+    fitted = _fit(linear[: len(known)], others[: len(known)], values[known], care)
+    return fitted, fitted.predict(linear[len(known) :], others[len(known) :])
+
+
+def _mean(inputs: Inputs, view: View, cells: int) -> Floats:
+    values = inputs.own.values(view.graph)
+    return np.full((cells, len(ESTIMATORS)), np.nansum(values) / max(np.isfinite(values).sum(), 1))
 
 
 def _tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tuple[Floats, Floats]:
@@ -117,30 +134,30 @@ def _tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tup
         )
 
     linear, others = [read(feature) for feature in inputs.linear], [read(feature) for feature in inputs.others]
-    linear += [numbers[rows] for numbers in inputs.own.in_graph(graph, blocks)]
-    if in_time := [numbers[rows] for numbers in inputs.own.in_time(context, graph, blocks)]:
-        line, previous, following, *nearness = in_time[:5]
-        linear += [line, (previous + following) / 2, *in_time[5:]]
-        others += [previous - line, following - line, *nearness, *(numbers - line for numbers in in_time[5:])]
+    linear += inputs.own.in_graph(graph, blocks, rows)
+    if own := inputs.own.in_time(context, graph, blocks, rows):
+        linear += [own.line, (own.previous + own.following) / 2, *own.levels]
+        others += [own.previous - own.line, own.following - own.line, *own.nearness]
+        others += [level - own.line for level in own.levels]
     for other in inputs.series:
-        line, *rest = other.in_time(context, graph, blocks)
-        linear.append(next(iter(rest[5:6]), line)[rows])
-        for expected in (line, *rest[5:6]):
-            linear.append(lacking(other.field, other.values(graph)[rows]) - expected[rows])
+        readings = other.in_time(context, graph, blocks, rows)
+        assert readings
+        expected = [readings.line, *readings.across[:1]]
+        linear += [expected[-1], *(lacking(other.field, other.values(graph, rows)) - level for level in expected)]
     return np.column_stack([np.empty((len(rows), 0)), *linear]), np.column_stack([np.empty((len(rows), 0)), *others])
 
 
-def _fit(linear: Floats, others: Floats, labels: Floats, care: int) -> Fitted:
+def _fit(linear: Floats, others: Floats, labels: Floats, care: float) -> Fitted:
     gaussian = Gaussian.fit(np.column_stack([linear, labels])[:GAUSSIAN_ROWS])
     line, filled, features = _prepared(gaussian, linear, others)
     size = len(labels)
     trees = Trees.fit(
         features,
         labels,
-        rounds=int(np.clip(size**0.5 * 1.2, 30, 100)) * (2 * care - 1),
+        rounds=int(np.clip(size**0.5 * 1.2, 30, 100) * care),
         start=line * TRUST_IN_LINE,
         objective="regression",
-        learning_rate=0.16 / care,
+        learning_rate=0.16 / care**0.63,
         num_leaves=int(np.clip(size**0.5 / 2.5, 4, 63)),
         min_data_in_leaf=int(np.clip(size // 80, 2, 20)),
         feature_fraction=0.5,

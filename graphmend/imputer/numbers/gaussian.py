@@ -16,13 +16,13 @@ class Gaussian(Struct, frozen=True):
     precision: Array
 
     @classmethod
-    def fit(cls, table: Floats, iterations: int = ITERATIONS) -> "Gaussian":
+    def fit(cls, table: Floats) -> "Gaussian":
         """Expectation maximisation."""
         rows, width = table.shape
         mean = np.nansum(table, axis=0) / np.maximum(np.isfinite(table).sum(axis=0), 1)
         fitted, filled = None, np.where(np.isnan(table), mean, table)
         doubt: Floats = np.zeros((width, width))
-        for _ in range(iterations + 1):
+        for _ in range(ITERATIONS + 1):
             if fitted:
                 filled, doubt = fitted._expect(table)
             centred = filled - filled.mean(axis=0)

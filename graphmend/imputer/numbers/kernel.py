@@ -22,7 +22,7 @@ class Kernel(Struct, frozen=True):
         inputs, labels = inputs[:MOST_ROWS], labels[:MOST_ROWS]
         stretch = np.sqrt(relevance / relevance.sum()) / (inputs.std(axis=0) + 1e-6) if relevance.any() else relevance
         split = len(inputs) * 3 // 4
-        landmarks = inputs[: min(LANDMARKS, split)] * stretch
+        landmarks = (inputs[: min(LANDMARKS, split)] * stretch).astype(np.float32)
         design = _closeness(inputs * stretch, landmarks)
         early, late, prior = design[:split], design[split:], design[: len(landmarks)] + 1e-4 * np.eye(len(landmarks))
         gram, moment = early.T @ early, early.T @ labels[:split]
@@ -38,6 +38,10 @@ class Kernel(Struct, frozen=True):
 
 def _closeness(first: Floats, second: Floats) -> Floats:
     """The Matérn 3/2 kernel."""
-    squared = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
+    centre = second.mean(axis=0)
+    first, second = (first - centre).astype(np.float32), (second - centre).astype(np.float32)
+    squared = first @ (-2 * second.T)
+    squared += (first**2).sum(axis=1)[:, None]
+    squared += (second**2).sum(axis=1)
     apart = np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
-    return np.asarray((1 + apart) * np.exp(-apart))
+    return np.asarray((1 + apart) * np.exp(-apart), np.float64)

@@ -1,6 +1,8 @@
 """Readings in time: which rows come before and after a row, and which were taken at the same moment."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -13,6 +15,7 @@ from graphmend.rule_miner.columns import Floats, count_in, group_ids, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 
 WINDOW = 3
+SMOOTHNESS_ROWS = 100_000
 
 
 class Ordering(Struct, frozen=True):
@@ -20,6 +23,26 @@ class Ordering(Struct, frozen=True):
 
     time: Field | None = None
     series: Field | None = None
+
+
+class Readings(NamedTuple):
+    """What is known around some rows."""
+
+    line: Floats
+    """Between the previous and the following known value."""
+    previous: Floats
+    following: Floats
+    nearness: list[Floats]
+    """Of those two."""
+    wider: Floats
+    """A mean of several neighbours, which tells a noisy reading better."""
+    across: list[Floats]
+    """If there are other series: their mean at the row's time, moved by this series' lead nearby and by its lead
+    more widely; that mean as it is; and the line between its neighbours."""
+
+    @property
+    def levels(self) -> list[Floats]:
+        return [self.wider, *self.across]
 
 
 @dataclass(frozen=True)
@@ -39,56 +62,50 @@ class Timeline:
         order = np.lexsort((times, series))
         return cls(order, series[order], times if ordering.time and ordering.series else None)
 
-    def adjacent(self, values: Floats, blocks: Positions) -> list[Floats]:
-        """The line between the known values around each row, those values, how near each is, and a wider mean.
+    @cached_property
+    def steps(self) -> Positions:
+        """The place of each row in `order`."""
+        return np.argsort(self.order)
 
-        `blocks` cuts the timeline into runs like the holes. A known row looks past its own block, so that it sees as
-        little as a hole does.
+    def around(self, values: Floats, blocks: Positions, rows: Positions) -> Readings:
+        """`blocks` cuts the timeline into runs like the holes.
+
+        A known row looks past its own block, so that it sees as little as a hole does.
         """
-        values, steps = values[self.order], np.arange(len(values))
-        known, is_blank = np.flatnonzero(~np.isnan(values)), np.isnan(values)
-        first = np.where(is_blank, steps, np.searchsorted(blocks, blocks))
-        last = np.where(is_blank, steps, np.searchsorted(blocks, blocks, "right") - 1)
-        places = np.append(known, -1)
-        before, after = places[np.searchsorted(known, first) - 1], places[np.searchsorted(known, last, "right")]
+        own = self._adjacent(values, blocks, rows)
+        if self.moments is None:
+            return own
+        known, moments, present = ~np.isnan(values), self.moments + 1, np.nan_to_num(values)
+        others = count_in(moments, moments[known]) - known
+        mean = (sum_by(moments, present)[moments] - present) / np.where(others, others, np.nan)
+        lead, line = self._adjacent(values - mean, blocks, rows), self._adjacent(mean, None, rows).line
+        return own._replace(across=[mean[rows] + lead.line, mean[rows] + lead.wider, mean[rows], line])
+
+    def _adjacent(self, values: Floats, blocks: Positions | None, rows: Positions) -> Readings:
+        values, steps = values[self.order], self.steps[rows]
+        first = last = steps
+        if blocks is not None:
+            is_blank, own, ends = np.isnan(values[steps]), blocks[steps], np.cumsum(counts := np.bincount(blocks))
+            first, last = np.where(is_blank, steps, (ends - counts)[own]), np.where(is_blank, steps, ends[own] - 1)
+        is_known = ~np.isnan(values)
+        known, earlier = np.flatnonzero(is_known), np.append(0, np.cumsum(is_known))
+        lows, highs, places = earlier[first], earlier[last + 1], np.append(known, -1)
+        before, after = places[lows - 1], places[highs]
         previous, following = (
-            np.where((at >= 0) & (self.series[at] == self.series), values[at], np.nan) for at in (before, after)
+            np.where((at >= 0) & (self.series[at] == self.series[steps]), values[at], np.nan) for at in (before, after)
         )
         back, forth = np.maximum(steps - before, 1), np.maximum(after - steps, 1)
         line = (previous * forth + following * back) / (back + forth)
-        columns = [
-            np.where(np.isnan(line), np.fmax(previous, following), line),
-            previous,
-            following,
-            1 / back,
-            1 / forth,
-        ]
-        # A noisy reading is better told by several neighbours than by the two nearest.
-        sums, end = np.append(0, np.cumsum(values[known])), len(known)
-        lows, highs = np.searchsorted(known, first), np.searchsorted(known, last, "right")
-        starts, ends = np.maximum(lows - WINDOW, 0), np.minimum(highs + WINDOW, end)
-        columns.append(
-            (sums[lows] - sums[starts] + sums[ends] - sums[highs]) / np.maximum(lows - starts + ends - highs, 1)
-        )
-        in_row_order = np.empty((len(columns), len(steps)))
-        in_row_order[:, self.order] = columns
-        return list(in_row_order)
-
-    def across(self, values: Floats, blocks: Positions) -> list[Floats]:
-        """The other series at each row's time: their mean, and that mean moved by this series' usual lead nearby."""
-        if self.moments is None:
-            return []
-        known, moments = ~np.isnan(values), self.moments + 1
-        others = count_in(moments, moments[known]) - known
-        mean = (sum_by(moments, np.nan_to_num(values))[moments] - np.nan_to_num(values)) / np.where(
-            others, others, np.nan
-        )
-        lead, *_, wider_lead = self.adjacent(values - mean, blocks)
-        return [mean + lead, mean + wider_lead, mean, self.adjacent(mean, np.arange(len(mean)))[0]]
+        sums = np.append(0, np.cumsum(values[known]))
+        starts, ends = np.maximum(lows - WINDOW, 0), np.minimum(highs + WINDOW, len(known))
+        wider = (sums[lows] - sums[starts] + sums[ends] - sums[highs]) / np.maximum(lows - starts + ends - highs, 1)
+        line = np.where(np.isnan(line), np.fmax(previous, following), line)
+        return Readings(line, previous, following, [1 / back, 1 / forth], wider, [])
 
     def smoothness(self, values: Floats) -> float:
         """The rank correlation between each known value and the next."""
-        known = values[self.order][~np.isnan(values[self.order])]
+        ordered = values[self.order[:SMOOTHNESS_ROWS]]
+        known = ordered[~np.isnan(ordered)]
         ranks = np.unique(known, return_inverse=True)[1]
         if len(known) < 20 or not ranks[1:].std() or not ranks[:-1].std():
             return 0.0

@@ -12,7 +12,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.places import nearest, points
 from graphmend.imputer.features import held_out_means, scale_of
 from graphmend.imputer.numbers.scale import Scale
-from graphmend.imputer.numbers.series import Ordering, Timeline, find_ordering
+from graphmend.imputer.numbers.series import Ordering, Readings, Timeline, find_ordering
 from graphmend.rule_miner.columns import Floats, count_in, sample, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.terms import Term
@@ -47,40 +47,38 @@ class Surroundings(Struct, frozen=True):
         ]
         return cls(field, scale, _telling_groups(context, field, values), shapes, points(context, field), ordering)
 
-    def values(self, graph: EncodedGraph) -> Floats:
-        column = graph.column(self.field)
-        return column.domain.remember(self.scale, lambda domain: self.scale.to_model(domain.numbers))[column.codes]
+    def values(self, graph: EncodedGraph, rows: Positions | slice = slice(None)) -> Floats:
+        codes, domain = graph.column(self.field)
+        return domain.remember(self.scale, lambda domain: self.scale.to_model(domain.numbers))[codes[rows]]
 
-    def in_time(self, context: Context, graph: EncodedGraph, blocks: Positions) -> list[Floats]:
-        """`Timeline.adjacent`, then `Timeline.across`. Nothing, if the number does not follow an order."""
+    def in_time(self, context: Context, graph: EncodedGraph, blocks: Positions, rows: Positions) -> Readings | None:
         if not self.ordering:
-            return []
-        timeline, values = _timeline(context, self.field, self.ordering), self.values(graph)
-        return [*timeline.adjacent(values, blocks), *timeline.across(values, blocks)]
+            return None
+        return _timeline(context, self.field, self.ordering).around(self.values(graph), blocks, rows)
 
-    def in_graph(self, graph: EncodedGraph, blocks: Positions) -> Iterator[Floats]:
-        """Means over the row's groups, the places near it and the nodes joined to it; and how many rows link to it."""
+    def in_graph(self, graph: EncodedGraph, blocks: Positions, rows: Positions) -> Iterator[Floats]:
+        """Means over each row's groups, the places near it and the nodes joined to it; and how many rows link to it."""
         values = self.values(graph)
         nodes = np.arange(len(values))
         # A known row sees the other folds, so that its own value stays out. A blank row sees them all.
         folds = np.where(np.isnan(values), FOLDS, blocks % FOLDS)
         for term in self.groups:
-            yield held_out_means(term.column(graph, nodes).codes, values, folds)
+            yield held_out_means(term.column(graph, nodes).codes, values, folds, rows=rows)
         for point in self.points:
-            asked, donors, weights = nearest(graph, point, nodes, np.flatnonzero(~np.isnan(values)))
-            total = sum_by(asked, weights, len(nodes))
-            yield sum_by(asked, weights * values[donors], len(nodes)) / np.where(total, total, np.nan)
+            asked, donors, weights = nearest(graph, point, rows, np.flatnonzero(~np.isnan(values)))
+            total = sum_by(asked, weights, len(rows))
+            yield sum_by(asked, weights * values[donors], len(rows)) / np.where(total, total, np.nan)
         for shape in self.shapes:
-            rows = np.arange(graph.size(shape.roots[0]))
-            ends = graph.walk(rows, shape.right)
+            roots = np.arange(graph.size(shape.roots[0]))
+            ends = graph.walk(roots, shape.right)
             if not shape.left:
-                yield np.log1p(count_in(nodes, ends))
+                yield np.log1p(count_in(rows, ends))
                 continue
-            starts = graph.walk(rows, shape.left)
+            starts = graph.walk(roots, shape.left)
             own, other = np.concatenate([starts, ends]), np.concatenate([ends, starts])
             counted = (own >= 0) & (other >= 0) & (own != other) & ~np.isnan(values[other])
-            counts = count_in(nodes, own[counted])
-            yield sum_by(own[counted], values[other[counted]], len(nodes)) / np.where(counts, counts, np.nan)
+            counts = count_in(rows, own[counted])
+            yield sum_by(own[counted], values[other[counted]], len(nodes))[rows] / np.where(counts, counts, np.nan)
 
 
 def _timeline(context: Context, field: Field, ordering: Ordering) -> Timeline:

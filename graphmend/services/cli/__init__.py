@@ -1,5 +1,6 @@
 """The command line. Commands import the stages only when they run, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer.core import TyperGroup
 
 import graphmend
 from graphmend.graph_schema.errors import GraphmendError
+from graphmend.imputer.trainer import COLLECT_AFTER
 from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
 from graphmend.services.cli.printing import printable
 
@@ -70,12 +72,12 @@ def _common(
         register_file(distances)
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main(arguments: list[str] | None = None, *, owns_process: bool = False) -> None:
+    """Every mistake of a user ends in one message and the status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal's encoding may lack users' characters
         sys.stdout.reconfigure(errors="backslashreplace")
-    """Every mistake of a user ends in one message and the status 1."""
     try:
-        sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False) or 0)
+        sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False, obj=owns_process) or 0)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "graphmend")
         # What a missing option is for says more than its name.
@@ -86,3 +88,11 @@ def main(arguments: list[str] | None = None) -> None:
         message = str(error)
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(1)
+
+
+def program() -> None:
+    gc.set_threshold(COLLECT_AFTER)
+    try:
+        main(owns_process=True)
+    finally:
+        gc.freeze()  # or the libraries' objects are all searched for garbage at exit

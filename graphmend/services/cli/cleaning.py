@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.imputer import trainer
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
@@ -17,6 +18,7 @@ app = typer.Typer()
 
 @app.command()
 def clean(
+    context: typer.Context,
     sources: arg.Sources,
     out: arg.Out,
     store: arg.OptionalStore = None,
@@ -42,6 +44,10 @@ def clean(
 
     Example: graphmend clean data/ --out cleaned/ --tolerance temp=1.5
     """
+    settings = Settings(
+        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+    )
+    _start_trainer(context, settings)
     from graphmend.services import pipeline
     from graphmend.services.options import CleanRequest
 
@@ -51,9 +57,7 @@ def clean(
         store,
         arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal),
         arg.column_options(tolerance, fill, leave),
-        Settings(
-            min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
-        ),
+        settings,
         replace,
         reuse,
     )
@@ -63,6 +67,7 @@ def clean(
 
 @app.command()
 def impute(
+    context: typer.Context,
     store: arg.Store,
     min_confidence: arg.MinConfidence = 0.9,
     tolerance: arg.Tolerance = None,
@@ -89,6 +94,10 @@ def impute(
 
     Example: graphmend impute --store shop.graph --min-confidence 0.95
     """
+    settings = Settings(
+        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
+    )
+    _start_trainer(context, settings)
     from graphmend.graph_schema.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.services import filling
@@ -97,9 +106,7 @@ def impute(
     request = filling.ImputeRequest(
         read_config(config) if config else None,
         arg.column_options(tolerance, fill, leave),
-        Settings(
-            min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
-        ),
+        settings,
         Scope(tuple(label or ()), tuple(property_name or ())),
         apply,
         link,
@@ -207,3 +214,9 @@ def demo(
             "",
             f"Open {out / 'report.html'} for the rest.",
         )
+
+
+def _start_trainer(context: typer.Context, settings: Settings) -> None:
+    """Before the slow imports, so that both processes do theirs at once."""
+    if context.obj and settings.may_use_networks:
+        trainer.start(context.find_root().params["distances"])

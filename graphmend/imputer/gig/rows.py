@@ -1,0 +1,104 @@
+"""Whole rows as literals: `term = value` for categories and words, and `term > knot` for numbers."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.evidence.words import words_in
+from graphmend.imputer.features import Feature, Matrix, feature_terms
+from graphmend.imputer.memory import Array
+from graphmend.rule_miner.columns import Column, Domain, ranks_within
+from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.rule_miner.terms import Term, terms_at
+
+MOST_TERMS = 32
+MOST_TEXTS = 2
+WORDS_PER_TEXT = 8
+STEPS = 12
+LEAST_OCCURRENCES = 3
+MOST_TOKENS = 4_000
+
+
+class RowLiterals(NamedTuple):
+    tokens: Positions
+    """Row, slot. 0 is a blank, or a value that is too rare to have a meaning."""
+    steps: Matrix
+    """Row, step: how far each number has climbed from one of its knots to the next. It is 0 on average."""
+
+
+class Vocabulary(Struct, frozen=True):
+    categories: list[Term]
+    texts: list[Term]
+    numbers: list[Feature]
+    knots: Array
+    hashes: Array
+    """Of the literals that have a token, in order."""
+
+    @classmethod
+    def of(cls, context: Context, label: str, rows: Positions) -> "Vocabulary":
+        graph, profile = context.graph, context.profile
+        categories, numbers = [], []
+        for term in feature_terms(context, label)[:MOST_TERMS]:
+            described = profile[term.field]
+            if described.distinct * LEAST_OCCURRENCES <= len(rows) and not described.is_continuous:
+                categories.append(term)
+            if described.distinct > 2 and (described.type.is_number or described.type.is_time):
+                numbers.append(Feature.of(graph, term))
+        texts = [
+            term
+            for term in terms_at(context.schema, profile, label)
+            if profile[term.field].kind in (Kind.TEXT, Kind.IDENTIFIER) and not profile[term.field].type.is_number
+        ][:MOST_TEXTS]
+        knots = np.zeros((len(numbers), STEPS + 1))
+        for place, feature in enumerate(numbers):
+            values = np.append(feature.numbers(graph, rows), 0)
+            knots[place] = np.nanquantile(values, np.linspace(0, 1, STEPS + 1))
+        hashes = [hashes_of(term.column(graph, rows), str(term)) for term in categories]
+        hashes += [hashes_of(words_in(term.column(graph, rows))[1], str(term)) for term in texts]
+        found, counts = np.unique(np.concatenate([[0], *hashes]), return_counts=True)
+        common = np.argsort(-counts, kind="stable")[: min(MOST_TOKENS, (counts >= LEAST_OCCURRENCES).sum())]
+        return cls(categories, texts, numbers, knots, np.union1d(found[common], [0]))
+
+    def read(self, graph: EncodedGraph, rows: Positions) -> RowLiterals:
+        slots = [self._tokens(term.column(graph, rows), term)[:, None] for term in self.categories]
+        for term in self.texts:
+            owners, words = words_in(term.column(graph, rows))
+            tokens = self._tokens(words, term)
+            owners, tokens = owners[tokens > 0], tokens[tokens > 0]
+            places = ranks_within(owners)
+            fits = places < WORDS_PER_TEXT
+            slots.append(np.zeros((len(rows), WORDS_PER_TEXT), np.int64))
+            slots[-1][owners[fits], places[fits]] = tokens[fits]
+        steps = np.zeros((len(rows), len(self.numbers), STEPS), np.float32)
+        for place, (feature, knots) in enumerate(zip(self.numbers, self.knots, strict=True)):
+            climbed = (feature.numbers(graph, rows)[:, None] - knots[:-1]) / np.maximum(np.diff(knots), 1e-6)
+            steps[:, place] = np.nan_to_num(climbed.clip(0, 1) - np.linspace(1, 0, 2 * STEPS + 1)[1::2])
+        return RowLiterals(
+            np.hstack([np.zeros((len(rows), 1), np.int64), *slots]), steps.reshape(len(rows), steps.shape[1] * STEPS)
+        )
+
+    def depending_on(self, field: Field) -> tuple[list[bool], list[bool]]:
+        """The slots and the steps that are unknown while a property is."""
+        slots = [*self.categories, *(term for term in self.texts for _ in range(WORDS_PER_TEXT))]
+        steps = [feature.term for feature in self.numbers for _ in range(STEPS)]
+        return [False, *(term.depends_on(field) for term in slots)], [term.depends_on(field) for term in steps]
+
+    def _tokens(self, column: Column, term: Term) -> Positions:
+        hashes = hashes_of(column, str(term))
+        places = np.searchsorted(self.hashes, hashes, "right") - 1
+        return np.where(self.hashes[places] == hashes, places, 0)
+
+
+def hashes_of(column: Column, name: str) -> Positions:
+    """Of each cell's literal `name=value`. They are the same in any graph, and 0 for a blank."""
+
+    def hashed(domain: Domain) -> Positions:
+        return np.array([*(zlib.crc32(f"{name}={text}".encode()) for text in domain.texts), 0])
+
+    return column.domain.remember(("hashes", name), hashed)[column.codes]
