@@ -15,9 +15,9 @@ from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.helper import threads
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
-from graphmend.imputer.trainer import threads
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.search.context import Search

@@ -9,6 +9,7 @@ from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.dini.table import is_variable
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.evidence.poll import Poll
+from graphmend.imputer.numbers.estimators import is_reading
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.settings import Effort, Engine
 from graphmend.imputer.trials import CHOOSING, Target, memory_name
@@ -38,6 +39,8 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[
     )
     if shared := _nothing_to_gain(context, rulebook, field):
         reasons = dict.fromkeys((Engine.GIG, Engine.DINI), shared) | reasons
+    elif settings.effort is not Effort.BEST and is_reading(context, field):
+        reasons.setdefault(Engine.DINI, "the readings around a cell tell it better")
     elif described.distinct > described.known / 2:
         reasons.setdefault(Engine.GIG, "its values seldom repeat")
     return reasons | dict.fromkeys(settings.without, "it was left out")

@@ -1,9 +1,7 @@
 """The steps of imputing: each engine proposes for a label, each property's values are chosen, and all are decided."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import msgspec
 import polars as pl
@@ -11,9 +9,9 @@ import polars as pl
 from graphmend.graph_schema.rule import Origin, RuleRecord
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.schema import Field
-from graphmend.imputer import engines, rules_engine, trainer
-from graphmend.imputer.choice import HOLES_AT_ONCE, Choices, choose
-from graphmend.imputer.context import Context, in_parallel
+from graphmend.imputer import engines, rules_engine
+from graphmend.imputer.choice import Choices, choose
+from graphmend.imputer.context import Context
 from graphmend.imputer.decide import decide, fillable_fields
 from graphmend.imputer.engines import ENGINES, reasons_to_skip
 from graphmend.imputer.evidence.dependencies import Rulebook
@@ -39,13 +37,18 @@ class Imputed:
 
 
 class Imputing:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, reasons: dict[Field, dict[Engine, str]] | None = None) -> None:
+        self._reasons = reasons or {}
+        self.context = context
         if context.models is not None:
             Manifest.read(context.models).check_fits(Manifest.of(context))
         self._rulebook = Rulebook(context)
         self._validator = Validator(context)
         self.fields = fillable_fields(context)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets the context, and what has been settled about the engines."""
+        return Imputing, (self.context.portable(), dict(self._reasons))
 
     def tasks(self) -> list[tuple[Engine, str]]:
         """Each engine with each label that it has work on. They can run in any order, and anywhere."""
@@ -61,13 +64,16 @@ class Imputing:
         return [engine for engine in ENGINES if engine not in self._skipped(field)]
 
     def propose(self, engine: Engine, label: str) -> Iterator[tuple[Field, Proposals]]:
-        return engines.propose(self._context, self._rulebook, engine, self.fields_of(label, engine))
+        return engines.propose(self.context, self._rulebook, engine, self.fields_of(label, engine))
+
+    def by_rules(self, field: Field) -> Proposals:
+        return rules_engine.propose(Target.of(self.context, field, Engine.RULES), self._rulebook)
 
     def choose(self, field: Field, proposals: list[Proposals]) -> Choices:
         """`proposals` come in the order of `engines_for`."""
         target, nothing = (
-            Target.of(self._context, field, CHOOSING),
-            Proposals.of(self._context.profile[field].type, [], {}),
+            Target.of(self.context, field, CHOOSING),
+            Proposals.of(self.context.profile[field].type, [], {}),
         )
         chosen = choose(target, Proposals.joined([nothing, *proposals]), self._validator)
         skipped = {
@@ -80,7 +86,7 @@ class Imputing:
         )
 
     def decide(self, choices: dict[Field, Choices]) -> Imputed:
-        context = self._context
+        context = self.context
         if not context.settings.independent_rows and context.settings.engine in (Engine.AUTO, Engine.RULES):
             choices = with_further_passes(context, self._rulebook, self._validator, choices)
         models = dict(context.models or Manifest.of(context).saved())
@@ -93,41 +99,7 @@ class Imputing:
         measures = {field: chosen.measured for field, chosen in choices.items()}
         return Imputed(decide(context, self._validator, choices), measures, models, cited)
 
-    def run(self, on_field: Callable[[], None] = lambda: None) -> Imputed:
-        """All the steps. The networks train in a process or a thread of their own while the rules are polled."""
-        context = self._context
-        process = trainer.take(context.graph.snapshot.cells)
-
-        def train(engine: Engine, label: str) -> dict[Field, Proposals]:
-            if process:
-                return process.propose(context, engine, self.fields_of(label, engine))  # type: ignore[no-any-return]
-            return dict(self.propose(engine, label))
-
-        def chosen(field: Field, by_rules: Proposals | None = None, *, wait: bool) -> Choices | Proposals | None:
-            """Unless it may wait for the networks, it gives only the rules' proposals where those are not ready."""
-            wanted = self.engines_for(field)
-            if by_rules is None and Engine.RULES in wanted:
-                by_rules = rules_engine.propose(Target.of(context, field, Engine.RULES), self._rulebook)
-            trained = [neural[engine, field.label] for engine in wanted if engine is not Engine.RULES]
-            if not wait and not all(future.done() for future in trained):
-                return by_rules
-            choices = self.choose(field, [*filter(None, [by_rules]), *(f.result().pop(field) for f in trained)])
-            on_field()
-            return choices
-
-        waiter = ThreadPoolExecutor(1)
-        try:
-            neural = {task: waiter.submit(train, *task) for task in self.tasks() if task[0] is not Engine.RULES}
-            soonest_first = sorted(self.fields, key=lambda field: len(self.engines_for(field)))
-            found = in_parallel(lambda f: chosen(f, wait=len(context.holes(f)) > HOLES_AT_ONCE), soonest_first)
-            early: dict[Field, Any] = dict(zip(soonest_first, found, strict=True))
-            late = [field for field in soonest_first if not isinstance(early[field], Choices)]
-            early |= zip(late, in_parallel(lambda field: chosen(field, early[field], wait=True), late), strict=True)
-        finally:
-            if process:
-                process.stop()
-            waiter.shutdown(cancel_futures=True)
-        return self.decide({field: early[field] for field in self.fields})
-
     def _skipped(self, field: Field) -> dict[Engine, str]:
-        return self._context.once(("skipped", field), lambda: reasons_to_skip(self._context, self._rulebook, field))
+        if field not in self._reasons:
+            self._reasons[field] = reasons_to_skip(self.context, self._rulebook, field)
+        return self._reasons[field]

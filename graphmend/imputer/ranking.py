@@ -15,12 +15,11 @@ from graphmend.imputer.features import Matrix
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.settings import Effort
 from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
 RIDGE = 2.0
-LIKELY = 0.003
-PACE = 1
 NEWTON_STEPS = 15
 LEAST_MISTAKES_FOR_TREES = 15
 
@@ -65,17 +64,18 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
     weights = _fit_choice(linear[rows], cells, right, start)
     chance = _choice(linear[rows] @ weights, cells)
-    if min((right != (chance > 0.5)).sum(), right.sum() // 4) < LEAST_MISTAKES_FOR_TREES:
+    is_hurried = candidates.target.context.settings.effort is Effort.FAST
+    if is_hurried or min((right != (chance > 0.5)).sum(), right.sum() // 4) < LEAST_MISTAKES_FOR_TREES:
         return Ranker(weights, None)
     features, scores = _tree_inputs(candidates, context, rows, chance)
-    likely = chance > LIKELY  # the rest teach nothing, and are most of the rows
+    likely = chance > 0.01  # the rest teach nothing, and are most of the rows
     trees = Trees.fit(
         features[likely],
         right[likely].astype(float),
-        rounds=int(np.clip(likely.sum() ** 0.5 / 3, 8, 40) / PACE),
+        rounds=int(np.clip(likely.sum() ** 0.5 / 4, 6, 30)),
         start=scores[likely],
         objective="binary",
-        learning_rate=0.12 * PACE,
+        learning_rate=0.16,
         num_leaves=8,
         min_data_in_leaf=20,
         lambda_l2=10,

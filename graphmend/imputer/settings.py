@@ -34,7 +34,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    Effort.FAST: Budget((400, 2_000), 0.5, 0.5, 15_000, 0),
+    Effort.FAST: Budget((300, 2_000), 0.5, 0.4, 15_000, 0),
     Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 50_000, 16),
     Effort.BEST: Budget((3_000, 12_000), 3, 3, 150_000, 48),
 }
@@ -73,9 +73,3 @@ class Settings(Struct, frozen=True):
     def training_effort(self) -> float:
         """A network that works alone gets the others' time too."""
         return self.budget.training * (1 if self.engine is Engine.AUTO else 3)
-
-    @property
-    def may_use_networks(self) -> bool:
-        if self.engine is Engine.AUTO:
-            return self.effort is not Effort.FAST and not {Engine.GIG, Engine.DINI} <= {*self.without}
-        return self.engine is not Engine.RULES

@@ -26,7 +26,7 @@ FOLDS = 6
 """No round hides more than one in this many known cells."""
 HIDDEN_PER_HOLE = 20
 HIDDEN_PER_NUMBER = 5
-"""Each round fits every estimator again, and their blend has few weights to learn."""
+"""A blend of estimators has few weights to learn."""
 CHOOSING = "choice"
 
 
@@ -94,11 +94,7 @@ class Target:
         known, shape = context.graph.column(field).known, HoleShape.of(context, field, holes)
         random = context.random(field, "trials")
         blocks, companions = shape.cut(len(known), random)
-        least, most = context.settings.budget.hidden_cells
-        if context.profile[field].is_continuous:
-            wanted = np.clip(HIDDEN_PER_NUMBER * len(holes), least, max(most // 2, min(most, known.sum() // FOLDS)))
-        else:
-            wanted = np.clip(HIDDEN_PER_HOLE * len(holes), least, most)
+        wanted = _cells_to_hide(context, field, len(holes))
         folds = max(FOLDS, known.sum() // wanted)
         # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
         fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]
@@ -147,6 +143,13 @@ class Target:
             fitted_rows = Manifest.read(self.context.models).rows[self.field.label]
             graph = graph.hiding(self.field, np.arange(fitted_rows, graph.size(self.field.label)))
         yield View(graph, self.holes, first, self.memory)
+
+
+def _cells_to_hide(context: Context, field: Field, holes: int) -> int:
+    described, (least, most) = context.profile[field], context.settings.budget.hidden_cells
+    if described.kind.is_quantity:  # each round fits every estimator again
+        most = min(most, max(most // 2, described.known // FOLDS))
+    return int(np.clip((HIDDEN_PER_NUMBER if described.is_continuous else HIDDEN_PER_HOLE) * holes, least, most))
 
 
 def label_memory(target: Target) -> tuple[Memory, Callable[[], Models]]:

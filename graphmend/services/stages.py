@@ -24,6 +24,7 @@ from graphmend.graph_schema.store.snapshots import read_snapshot, with_seen_hole
 from graphmend.imputer.context import Context
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.imputer.memory import Models
+from graphmend.imputer.scheduling import Schedule
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import Dataset
 from graphmend.rule_miner import mining
@@ -137,7 +138,7 @@ def impute(
     """Given the `models` of an earlier run, it fits only what those lack."""
     imputing = Imputing(frozen.context(rules, settings, models))
     with progress.stage("Filling holes", len(imputing.fields)) as advance:
-        return imputing.run(advance)
+        return Schedule(imputing, advance).run()
 
 
 def write(

@@ -9,7 +9,8 @@ from graphmend.graph_schema.store.catalog import PART_BYTES
 
 
 def save_models(store: Store, models: dict[str, bytes]) -> None:
-    packed = zlib.compress(msgspec.msgpack.encode(models), level=1)
+    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # weights seldom repeat, and searching for that is slow
+    packed = packer.compress(msgspec.msgpack.encode(models)) + packer.flush()
 
     def save() -> None:
         take_turn(store)

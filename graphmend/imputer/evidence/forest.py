@@ -10,13 +10,13 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.features import Feature, Matrix, feature_terms, matrix
 from graphmend.imputer.memory import Array
+from graphmend.imputer.numbers.estimators import is_reading
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, sample
 from graphmend.rule_miner.expectation import Votes, tally
 
 MOST_DONORS = 15_000
-QDIV = 1
 DIRECTIONS = 6
 BLANK = -100.0
 """It sorts before nearly every known value."""
@@ -91,7 +91,7 @@ class ForestSource(Source, frozen=True):
 
 def forest_sources(context: Context, field: Field) -> list[Source]:
     terms, described = feature_terms(context, field.label, without=field), context.profile[field]
-    trees = context.settings.budget.forest_trees // (QDIV if described.kind.is_quantity else 1)
+    trees = context.settings.budget.forest_trees // (2 if described.kind.is_quantity else 1)
     if (
         not terms
         or not trees
@@ -100,7 +100,7 @@ def forest_sources(context: Context, field: Field) -> list[Source]:
         or described.kind is Kind.IDENTIFIER
     ):
         return []
-    if described.is_continuous:  # the estimators do this job
+    if described.is_continuous or is_reading(context, field):  # the estimators do this job
         return []
     features = [Feature.of(context.graph, term) for term in terms]
     seed = int(context.random(field, "forest").integers(2**31))

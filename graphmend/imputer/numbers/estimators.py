@@ -16,11 +16,12 @@ from graphmend.imputer.numbers.surroundings import Surroundings
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats, sample
 
-GAUSSIAN_ROWS = 3_000
+GAUSSIAN_ROWS = 2_000
 QUANTILES = 9
 MOST_LINEAR_INPUTS = 40
 MOST_COMPANION_SERIES = 8
 ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
+SMOOTH = 0.5
 CARE = 3
 LEAST_KNOWN = 8
 ASKED_AT_ONCE = 10_000
@@ -35,6 +36,10 @@ class Inputs(Struct, frozen=True):
     others: list[Feature]
     series: list[Surroundings]
     """The row's other readings. How far each lies from its own line tells how far this one does."""
+    blanks: list[Feature] = []
+    """The linear inputs whose being blank says something about the number."""
+    reads_contrasts: bool = False
+    """Models of format 1 do not."""
 
     @classmethod
     def of(cls, target: Target) -> "Inputs":
@@ -57,7 +62,10 @@ class Inputs(Struct, frozen=True):
                 series[i]
                 for i in np.argsort(-_correlations(table, own.values(context.graph)[rows]))[:MOST_COMPANION_SERIES]
             ]
-        return cls(own, numbers, [feature for feature in features if feature not in numbers], series)
+        lacks, values = np.isnan(matrix(numbers, context.graph, rows)), own.values(context.graph, rows)
+        tells = _correlations(lacks.astype(float), values) > 3 / np.sqrt(len(rows))
+        blanks = [feature for feature, is_telling in zip(numbers, tells, strict=True) if is_telling]
+        return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks, True)
 
 
 class Fitted(Struct, frozen=True):
@@ -80,6 +88,11 @@ class Fitted(Struct, frozen=True):
 
 def surroundings(context: Context, field: Field) -> Surroundings:
     return context.once(("surroundings", field), lambda: Surroundings.of(context, field))
+
+
+def is_reading(context: Context, field: Field) -> bool:
+    """Whether a quantity follows closely from the values before and after it."""
+    return context.profile[field].kind.is_quantity and surroundings(context, field).smoothness > SMOOTH
 
 
 def estimate(target: Target) -> dict[str, Floats]:
@@ -134,11 +147,15 @@ def _tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tup
         )
 
     linear, others = [read(feature) for feature in inputs.linear], [read(feature) for feature in inputs.others]
+    linear += [np.isnan(read(feature)).astype(float) for feature in inputs.blanks]
     linear += inputs.own.in_graph(graph, blocks, rows)
     if own := inputs.own.in_time(context, graph, blocks, rows):
         linear += [own.line, (own.previous + own.following) / 2, *own.levels]
         others += [own.previous - own.line, own.following - own.line, *own.nearness]
         others += [level - own.line for level in own.levels]
+        if inputs.reads_contrasts:
+            linear += own.contrasts
+            others += [own.previous, own.following, np.abs(own.previous - own.following)]
     for other in inputs.series:
         readings = other.in_time(context, graph, blocks, rows)
         assert readings

@@ -6,8 +6,8 @@ from msgspec import Struct
 from graphmend.imputer.memory import Array
 from graphmend.rule_miner.columns import Floats
 
-LANDMARKS = 200
-MOST_ROWS = 2_500
+LANDMARKS = 160
+MOST_ROWS = 2_000
 RIDGES = (0.002, 0.05, 1.0)
 
 

@@ -39,6 +39,8 @@ class Readings(NamedTuple):
     across: list[Floats]
     """If there are other series: their mean at the row's time, moved by this series' lead nearby and by its lead
     more widely; that mean as it is; and the line between its neighbours."""
+    contrasts: list[Floats]
+    """If there are other series: how far they differ at the row's time, and their mean more widely."""
 
     @property
     def levels(self) -> list[Floats]:
@@ -78,8 +80,12 @@ class Timeline:
         known, moments, present = ~np.isnan(values), self.moments + 1, np.nan_to_num(values)
         others = count_in(moments, moments[known]) - known
         mean = (sum_by(moments, present)[moments] - present) / np.where(others, others, np.nan)
-        lead, line = self._adjacent(values - mean, blocks, rows), self._adjacent(mean, None, rows).line
-        return own._replace(across=[mean[rows] + lead.line, mean[rows] + lead.wider, mean[rows], line])
+        squares = (sum_by(moments, present**2)[moments] - present**2)[rows] / np.maximum(others[rows], 1)
+        lead, theirs, now = self._adjacent(values - mean, blocks, rows), self._adjacent(mean, None, rows), mean[rows]
+        return own._replace(
+            across=[now + lead.line, now + lead.wider, now, theirs.line],
+            contrasts=[np.sqrt(np.maximum(squares - now**2, 0)), theirs.wider],
+        )
 
     def _adjacent(self, values: Floats, blocks: Positions | None, rows: Positions) -> Readings:
         values, steps = values[self.order], self.steps[rows]
@@ -100,7 +106,7 @@ class Timeline:
         starts, ends = np.maximum(lows - WINDOW, 0), np.minimum(highs + WINDOW, len(known))
         wider = (sums[lows] - sums[starts] + sums[ends] - sums[highs]) / np.maximum(lows - starts + ends - highs, 1)
         line = np.where(np.isnan(line), np.fmax(previous, following), line)
-        return Readings(line, previous, following, [1 / back, 1 / forth], wider, [])
+        return Readings(line, previous, following, [1 / back, 1 / forth], wider, [], [])
 
     def smoothness(self, values: Floats) -> float:
         """The rank correlation between each known value and the next."""

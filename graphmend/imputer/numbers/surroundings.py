@@ -29,23 +29,23 @@ class Surroundings(Struct, frozen=True):
     """The links that lead to the label, and the pairs of links that join two of its nodes."""
     points: list[tuple[Term, Term]]
     ordering: Ordering | None
+    smoothness: float = 0.0
 
     @classmethod
     def of(cls, context: Context, field: Field) -> "Surroundings":
         scale = scale_of(context.graph, field)
         values = scale.to_model(context.graph.column(field).numbers)
         ordering = context.once(("ordering", field.label), lambda: find_ordering(context, field.label))
-        if ordering and (
-            field in (ordering.time, ordering.series) or not _timeline(context, field, ordering).smoothness(values)
-        ):
-            ordering = None
+        follows = ordering and field not in (ordering.time, ordering.series)
+        smoothness = _timeline(context, field, ordering).smoothness(values) if ordering and follows else 0.0
         shapes = [
             shape
             for shape in context.shapes
             if not shape.meet
             and all([link.target for link in path] == [field.label] for path in (shape.left, shape.right) if path)
         ]
-        return cls(field, scale, _telling_groups(context, field, values), shapes, points(context, field), ordering)
+        groups = _telling_groups(context, field, values)
+        return cls(field, scale, groups, shapes, points(context, field), ordering if smoothness else None, smoothness)
 
     def values(self, graph: EncodedGraph, rows: Positions | slice = slice(None)) -> Floats:
         codes, domain = graph.column(self.field)

@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 import graphmend
 from graphmend.graph_schema.errors import GraphmendError
-from graphmend.imputer.trainer import COLLECT_AFTER
+from graphmend.imputer.helper import COLLECT_AFTER
 from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
 from graphmend.services.cli.printing import printable
 

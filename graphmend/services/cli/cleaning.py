@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer import trainer
+from graphmend.imputer import helper
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
@@ -47,7 +47,7 @@ def clean(
     settings = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    _start_trainer(context, settings)
+    _start_helper(context, settings)
     from graphmend.services import pipeline
     from graphmend.services.options import CleanRequest
 
@@ -97,7 +97,7 @@ def impute(
     settings = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    _start_trainer(context, settings)
+    _start_helper(context, settings)
     from graphmend.graph_schema.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.services import filling
@@ -216,7 +216,7 @@ def demo(
         )
 
 
-def _start_trainer(context: typer.Context, settings: Settings) -> None:
-    """Before the slow imports, so that both processes do theirs at once."""
-    if context.obj and settings.may_use_networks:
-        trainer.start(context.find_root().params["distances"])
+def _start_helper(context: typer.Context, settings: Settings) -> None:
+    """Before the slow imports, so that it does its own meanwhile."""
+    if context.obj:
+        helper.start(settings, context.find_root().params["distances"])

@@ -1,0 +1,105 @@
+"""A second process that takes steps of imputing. On short columns, threads mostly wait for Python's lock.
+
+A command starts it first of all, so that it does its imports while the data is read. No result depends on it.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, TypeVar
+
+from graphmend.graph_schema.errors import GraphmendError
+from graphmend.imputer.settings import Settings
+
+T = TypeVar("T")
+COLLECT_AFTER = 200_000
+"""Objects. By default, a quarter of the time that imports take goes into collecting garbage."""
+MOST_THREADS = 8
+MOST_CELLS = 2_000_000
+"""A larger graph is not copied to the process. Work on long columns leaves the lock free anyway."""
+
+
+class Helper:
+    def __init__(self, settings: Settings, distances: Path | None) -> None:
+        processes = multiprocessing.get_context("spawn")
+        self._connection, theirs = processes.Pipe()
+        self._process = processes.Process(target=_serve, args=(theirs, settings, distances), daemon=True)
+        self._process.start()
+        theirs.close()
+        self._subject: object = None
+
+    def call(self, step: Callable[..., T], subject: object, *arguments: object) -> T:
+        """Give `step(subject, *arguments)`. The process keeps its copy of the subject between calls."""
+        try:
+            self._connection.send((step, None if subject is self._subject else subject, arguments))
+            self._subject = subject
+            answer: T | Exception = self._connection.recv()
+        except (EOFError, OSError) as error:
+            raise GraphmendError(
+                "graphmend's second process was ended, most likely for lack of memory. "
+                "With GRAPHMEND_THREADS=1 there is none."
+            ) from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        self._process.kill()
+
+
+_started: list[Helper] = []
+
+
+def start(settings: Settings, distances: Path | None) -> None:
+    """Only a program that owns its process may call this: the helper imports the main module again."""
+    if threads() > 1:
+        _started.append(Helper(settings, distances))
+    _import_lightgbm_alone(settings)
+
+
+def take(cells: int) -> Helper | None:
+    """The process that was started, for one run on a graph of this size."""
+    helper = _started.pop() if _started else None
+    if helper and cells > MOST_CELLS:
+        helper.stop()
+        return None
+    return helper
+
+
+def threads() -> int:
+    return int(os.environ.get("GRAPHMEND_THREADS", 0)) or min(os.cpu_count() or 1, MOST_THREADS)
+
+
+def _import_lightgbm_alone(settings: Settings) -> None:
+    """It imports scikit-learn if it can, only to offer wrappers. That is a sixth of a run that grows no forest."""
+    if not settings.budget.forest_trees and "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        import_module("lightgbm")
+        del sys.modules["sklearn"]
+
+
+def _serve(connection: Connection, settings: Settings, distances: Path | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends this process
+    gc.set_threshold(COLLECT_AFTER)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    _import_lightgbm_alone(settings)
+    import_module("graphmend.imputer.imputing")
+    import_module("lightgbm")
+    if distances:
+        import_module("graphmend.rule_miner.distances").register_file(distances)
+    subject: Any = None
+    with suppress(EOFError, ConnectionError):
+        while True:
+            step, sent, arguments = connection.recv()
+            subject = sent or subject
+            try:
+                connection.send(step(subject, *arguments))
+            except Exception as error:
+                connection.send(error)
