@@ -31,7 +31,7 @@ class Imputed:
     decisions: pl.DataFrame
     measures: dict[Field, Measured]
     models: Models
-    """All that a later run needs to reuse, those that this run reused included."""
+    """All that a later run needs to reuse. There are none if this run only reused those that are stored."""
     cited: list[RuleRecord]
     """Rules that values cite, and that are too weak to be among the mined ones."""
 
@@ -40,8 +40,7 @@ class Imputing:
     def __init__(self, context: Context, reasons: dict[Field, dict[Engine, str]] | None = None) -> None:
         self._reasons = reasons or {}
         self.context = context
-        if context.models is not None:
-            Manifest.read(context.models).check_fits(Manifest.of(context))
+        Manifest.check_fit(context)
         self._rulebook = Rulebook(context)
         self._validator = Validator(context)
         self.fields = fillable_fields(context)
@@ -97,7 +96,9 @@ class Imputing:
             msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts
         ]
         measures = {field: chosen.measured for field, chosen in choices.items()}
-        return Imputed(decide(context, self._validator, choices), measures, models, cited)
+        return Imputed(
+            decide(context, self._validator, choices), measures, {} if models == context.models else models, cited
+        )
 
     def _skipped(self, field: Field) -> dict[Engine, str]:
         if field not in self._reasons:

@@ -43,7 +43,12 @@ class Manifest(Struct, frozen=True):
     def saved(self) -> Models:
         return {NAME: msgspec.json.encode(self)}
 
-    def check_fits(self, now: "Manifest") -> None:
+    @classmethod
+    def check_fit(cls, context: Context) -> None:
+        if context.models is not None:
+            cls.read(context.models)._check_fits(cls.of(context))
+
+    def _check_fits(self, now: "Manifest") -> None:
         causes = ["they are from a later graphmend"] if self.format > FORMAT else []
         for label, properties in self.properties.items():
             for name, value_type in properties.items():

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 
@@ -64,6 +65,9 @@ class Settings(Struct, frozen=True):
     """Fit models for the properties without holes too, so that they can be reused on any new row."""
     independent_rows: bool = False
     """The order of the rows means nothing, and rows that are new since the models were fitted are no evidence."""
+
+    def as_json(self) -> str:
+        return msgspec.json.encode(self).decode()
 
     @property
     def budget(self) -> Budget:

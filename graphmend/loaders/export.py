@@ -22,12 +22,12 @@ def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
     loaded = table.frame()
     positions = look_up(loaded.select(ROW), current.select(ROW))
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
-    loaded, current = loaded.filter(positions >= 0), current[positions[positions >= 0]]
+    is_read = pl.Series(positions >= 0) & ~loaded[ROW].is_in(list(table.raw.unread_lines))
     cells: dict[int, dict[int, str]] = {}
-    for name, place in zip(table.layout.spellings, table.layout.places, strict=True):
-        differs = current[name].ne_missing(loaded[name]) & ~loaded[ROW].is_in(list(table.raw.unread_lines))
-        if differs.any():
-            spelled = table.spell(name, current[name].filter(differs)).fill_null("")
+    for name, place in zip(table.layout.spellings, table.layout.places, strict=True) if len(current) else ():
+        values = current[name].gather(positions)
+        if (differs := values.ne_missing(loaded[name]) & is_read).any():
+            spelled = table.spell(name, values.filter(differs)).fill_null("")
             for row, text in zip(loaded[ROW].filter(differs), spelled, strict=True):
                 cells.setdefault(row, {})[place] = text
     return Edits(cells, deleted_rows)

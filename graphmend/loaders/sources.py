@@ -65,6 +65,13 @@ class SourceTable:
         values = [spelling.parse(self.raw.columns[place]).alias(name) for (name, spelling), place in columns]
         return pl.DataFrame([self.raw.rows.alias(ROW), *values])
 
+    def starts(self, other: "SourceTable") -> bool:
+        """Whether the other table begins with this one's rows, spelled and read alike."""
+        own, theirs = ([table.raw.rows, *table.raw.columns, *_ids(table.raw)] for table in (self, other))
+        if self.layout != other.layout:
+            own, theirs = [*own, *self.frame()], [*theirs, *other.frame()]
+        return len(own) == len(theirs) and all(a.equals(b.head(len(a))) for a, b in zip(own, theirs, strict=True))
+
     def spell(self, name: str, values: pl.Series) -> pl.Series:
         return self.layout.spellings[name].spell(values, self.raw.columns[self.place(name)])
 
@@ -130,6 +137,11 @@ def _infer_layout(label: str, raw: RawTable, config: Config) -> TableLayout:
     columns = {name: raw.columns[place] for place, name in names.items()}
     types = {name: raw.types[place] for place, name in names.items() if place in raw.types}
     return TableLayout(label, infer_spellings(label, columns, types, config), places)
+
+
+def _ids(raw: RawTable) -> list[pl.Series]:
+    """What a graph file keeps beside its columns."""
+    return [*([] if raw.ids is None else [raw.ids]), *([raw.edges.start.ids, raw.edges.end.ids] if raw.edges else [])]
 
 
 def _longest(cells: pl.Series) -> int:

@@ -1,6 +1,5 @@
 """The `impute` job: filling the holes of a graph that is already in a store."""
 
-import msgspec
 import polars as pl
 from msgspec import Struct
 
@@ -38,7 +37,7 @@ class ImputeRequest(Struct, frozen=True):
 
 def impute(store: Store, request: ImputeRequest, progress: Progress = SILENT) -> Outcome:
     """Use the stored rules. If there are none, mine them first."""
-    run = Run.start(msgspec.json.encode(request.settings).decode())
+    run = Run.start(request.settings.as_json())
     frozen, rules, models = prepare(store, request, progress)
     if is_mined_now := not (request.reuse or has_mined(rules)):
         rules = stages.mine(frozen, rules, progress=progress).rules

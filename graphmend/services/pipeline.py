@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import polars as pl
 
 from graphmend.graph_schema.errors import StoreError
@@ -12,11 +11,18 @@ from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
-from graphmend.graph_schema.store.models import read_models
-from graphmend.graph_schema.store.provenance import Run, has_reviews, live_runs, read_decisions, undo_run
+from graphmend.graph_schema.store.models import read_models, save_models
+from graphmend.graph_schema.store.provenance import (
+    Run,
+    has_reviews,
+    live_runs,
+    read_decisions,
+    settings_in_force,
+    undo_run,
+)
 from graphmend.graph_schema.store.reviews import count_reviews, credited
 from graphmend.graph_schema.store.rules import read_rules, save_rules
-from graphmend.imputer.imputing import Imputing
+from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
@@ -31,7 +37,10 @@ from graphmend.services.options import CleanRequest
 from graphmend.services.output import OutputFolder
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.report import render_report
-from graphmend.services.tables import imputations_csv, spelled
+from graphmend.services.tables import IMPUTATION_COLUMNS, imputations_csv, spelled
+
+KEPT_CELLS = 10_000_000
+"""Larger sources are let go during a run, and read again from the store for the export."""
 
 
 @dataclass(frozen=True)
@@ -55,46 +64,70 @@ class Prepared(NamedTuple):
     """Those to reuse."""
 
 
+class Ready(NamedTuple):
+    """A store that holds the input of `clean`."""
+
+    rules: list[RuleRecord]
+    models: Models
+    """With the rules, what a reusing run found in the store."""
+    keeps_runs: bool
+
+
 def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset | None = None) -> Outcome:
-    """Load, mine, impute and export. The result depends on the input and settings, not on earlier runs."""
+    """Load, mine, impute and export. Unless it reuses, the result does not depend on earlier runs."""
     with OutputFolder(request.out, request.location, local_paths(request.sources)) as output:
         with progress.stage("Reading files"):
             dataset = dataset or read_dataset(request.sources, request.config)
             request.columns.applied_to(request.config, dataset.graph.schema)  # refuse a mistake before making a store
         with open_store(request.location, create=True) as store:
-            frozen, rules, models = prepare_clean(store, request, dataset, progress)
+            loaded, notes = load_for_clean(store, request, dataset, progress), list(dataset.notes)
+            sources = dataset.sources if dataset.graph.cells <= KEPT_CELLS else None
+            del dataset
+            frozen, rules, models = prepare_clean(store, request, loaded, progress)
             if not request.reuse:
                 rules = mine(store, frozen, progress=progress).rules
-            notes = list(dataset.notes)
+            if loaded.keeps_runs:
+                notes.append("Only the new rows were filled. The others are as earlier runs left them.")
             if reviewed := count_reviews(store):
                 notes.append(f"{reviewed:,} cells stay as they were decided in a review, and are not counted as holes.")
             outcome = impute(store, frozen, rules, request.settings, progress, notes, models)
             with progress.stage("Exporting"):
-                output.write(cleaned_files(store, outcome, dataset.sources))
+                output.write(cleaned_files(store, outcome, sources or stored_sources(store)))
     return outcome
 
 
-def prepare_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Prepared:
-    config = request.columns.applied_to(request.config, dataset.graph.schema)
-    is_reviewed = find_catalog(store) is not None and has_reviews(store)
+def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Ready:
+    """Earlier runs are undone, unless a reusing run with their settings finds only more rows."""
+    config, catalog = request.columns.applied_to(request.config, dataset.graph.schema), find_catalog(store)
     # The store in the output folder is a result like the files, until people have put work into it.
-    replace = request.replace or not (request.store or is_reviewed)
-    rules, models = stored_learning(store) if request.reuse else ([], None)
-    if models is not None:  # refuse them while the store still holds what they fit
-        Imputing(stages.Frozen(dataset.graph, [], config).context(rules, request.settings, models))
-    if not stages.load(store, dataset, config, replace=replace, progress=progress):
-        for run in reversed(live_runs(store)):
-            undo_run(store, dataset.graph.schema, run)
-    frozen = stages.freeze(store, config, progress)
+    replace = request.replace or not (request.store or (catalog and has_reviews(store)))
+    rules, models = (read_rules(store), read_models(store)) if request.reuse and catalog else ([], {})
+    if request.reuse:  # refuse the models while the store still holds what they fit
+        Manifest.check_fit(stages.Frozen(dataset.graph, [], config).context(rules, request.settings, models))
+    grow = not request.replace and (request.reuse or not replace)
+    loaded = stages.load(store, dataset, config, replace=replace, grow=grow, progress=progress)
+    is_as_before = catalog and catalog.config == config and settings_in_force(store) == {request.settings.as_json()}
+    keeps_runs = bool(request.reuse and loaded is stages.Loaded.NEW_ROWS and is_as_before)
+    for run in [] if keeps_runs else reversed(live_runs(store)):
+        undo_run(store, dataset.graph.schema, run)
+    return Ready(rules, models, keeps_runs)
+
+
+def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: Progress = SILENT) -> Prepared:
+    frozen = stages.freeze(store, progress=progress, only_new=loaded.keeps_runs)
     if not request.reuse:
         return Prepared(frozen, read_rules(store), None)
-    save_rules(store, rules := mining.remeasured(frozen.graph, rules))
-    return Prepared(frozen, rules, models)
+    if loaded.keeps_runs:
+        return Prepared(frozen, loaded.rules, loaded.models)
+    save_rules(store, rules := mining.remeasured(frozen.graph, loaded.rules))
+    save_models(store, loaded.models)
+    return Prepared(frozen, rules, loaded.models)
 
 
 def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
-    schema = outcome.frozen.snapshot.schema
-    decisions = credited(read_decisions(store, schema)) if has_reviews(store) else outcome.decisions
+    schema, decisions = outcome.frozen.snapshot.schema, outcome.decisions
+    if has_reviews(store) or len(live_runs(store)) > 1:
+        decisions = credited(read_decisions(store, schema, [*IMPUTATION_COLUMNS[3:], "proposed"]))
     return exported_tables(store, schema, sources) | {
         "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
         "report.html": render_report(outcome).encode(),
@@ -118,16 +151,13 @@ def impute(
     notes: list[str] | None = None,
     models: Models | None = None,
 ) -> Outcome:
-    run = Run.start(msgspec.json.encode(settings).decode())
+    run = Run.start(settings.as_json())
     imputed = stages.impute(frozen, rules, settings, progress, models)
     stages.write(store, frozen, imputed, run, progress)
+    measures = imputed.measures
+    del imputed
     decisions = read_decisions(store, frozen.snapshot.schema, run=run.id)
-    return Outcome(run, settings, frozen, rules, decisions, imputed.measures, notes or [])
-
-
-def stored_learning(store: Store) -> tuple[list[RuleRecord], Models]:
-    """The rules and models that a run reuses."""
-    return (read_rules(store), read_models(store)) if find_catalog(store) else ([], {})
+    return Outcome(run, settings, frozen, rules, decisions, measures, notes or [])
 
 
 def export(store: Store, out: Path) -> list[str]:

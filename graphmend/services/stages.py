@@ -1,6 +1,7 @@
 """The stages of a run, as every interface calls them. Only `write` changes a value."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,7 +14,14 @@ from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import create_graph, find_catalog, read_catalog, save_config
+from graphmend.graph_schema.store.catalog import (
+    create_graph,
+    find_catalog,
+    grow_graph,
+    read_catalog,
+    read_sources,
+    save_config,
+)
 from graphmend.graph_schema.store.guest.decisions import as_guest
 from graphmend.graph_schema.store.guest.history import tidy
 from graphmend.graph_schema.store.models import save_models
@@ -27,6 +35,7 @@ from graphmend.imputer.memory import Models
 from graphmend.imputer.scheduling import Schedule
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import Dataset
+from graphmend.loaders.growth import last_earlier_rows
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import frequent_shapes
@@ -74,14 +83,37 @@ class Mined:
     """What was not searched."""
 
 
-def load(store: Store, dataset: Dataset, config: Config, *, replace: bool = False, progress: Progress = SILENT) -> bool:
-    """Give false if the store held this very input already. Users' own rules outlive a replacement."""
+class Loaded(Enum):
+    ALL = auto()
+    NEW_ROWS = auto()
+    NOTHING = auto()
+    """The store held this very input already."""
+
+
+def load(
+    store: Store,
+    dataset: Dataset,
+    config: Config,
+    *,
+    replace: bool = False,
+    grow: bool = True,
+    progress: Progress = SILENT,
+) -> Loaded:
+    """With `grow`, files that only have more rows are added to what the store holds.
+
+    Users' own rules outlive a replacement.
+    """
     with progress.stage("Loading"):
         store.recover()
         catalog, digest, rules = find_catalog(store), dataset.digest, []
+        sources = [source.stored() for source in dataset.sources]
         if catalog and catalog.digest == digest:
             save_config(store, config)
-            return False
+            return Loaded.NOTHING
+        earlier = read_sources(store) if grow and catalog and catalog.schema == dataset.graph.schema else []
+        if last := last_earlier_rows(dataset, earlier):
+            grow_graph(store, dataset.graph, last, config, digest, [new for new in sources if new not in earlier])
+            return Loaded.NEW_ROWS
         if catalog:
             if not replace:
                 raise StoreError(
@@ -90,9 +122,9 @@ def load(store: Store, dataset: Dataset, config: Config, *, replace: bool = Fals
                 )
             rules = mining.refitted(EncodedGraph(dataset.graph), read_rules(store))
             store.drop_graph(catalog.schema)
-        create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
+        create_graph(store, dataset.graph, config, digest, sources)
         save_rules(store, rules)
-        return True
+        return Loaded.ALL
 
 
 def freeze(
@@ -159,4 +191,5 @@ def write(
             decisions = as_guest(snapshot, decisions, apply=apply)
         cite_rules(store, imputed.cited)
         write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
-        save_models(store, imputed.models)
+        if imputed.models:
+            save_models(store, imputed.models)

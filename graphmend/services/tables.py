@@ -1,5 +1,7 @@
 """Cells as users know them: by table and column, spelled as in their file, and safe in a spreadsheet."""
 
+import io
+
 import polars as pl
 
 from graphmend.loaders.sources import SourceTable
@@ -33,10 +35,10 @@ def spelled(cells: pl.DataFrame, tables: dict[str, SourceTable], values: list[st
 
 def imputations_csv(imputations: pl.DataFrame) -> bytes:
     bounds = pl.col("low", "high").cast(pl.String).str.strip_suffix(".0")
-    return safe_csv(imputations.with_columns(bounds).select(IMPUTATION_COLUMNS)).encode()
+    return safe_csv(imputations.with_columns(bounds).select(IMPUTATION_COLUMNS))
 
 
-def safe_csv(frame: pl.DataFrame) -> str:
+def safe_csv(frame: pl.DataFrame) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def guarded(texts: pl.Series) -> pl.Series:
@@ -46,4 +48,6 @@ def safe_csv(frame: pl.DataFrame) -> str:
 
     columns = [guarded(column) if column.dtype == pl.String else column for column in frame]
     header = guarded(pl.Series(frame.columns))
-    return pl.DataFrame([column.alias(name) for column, name in zip(columns, header, strict=True)]).write_csv()
+    file = io.BytesIO()
+    pl.DataFrame([column.alias(name) for column, name in zip(columns, header, strict=True)]).write_csv(file)
+    return file.getvalue()

@@ -67,8 +67,8 @@ def test_profile_writes_a_config_that_gives_the_same_graph(cli, tmp_path, from_s
 
 
 def test_loading_twice_makes_no_duplicates(load, store):
-    assert stages.load(store, load(FILES), Config())
-    assert not stages.load(store, load(FILES), Config())
+    assert stages.load(store, load(FILES), Config()) is stages.Loaded.ALL
+    assert stages.load(store, load(FILES), Config()) is stages.Loaded.NOTHING
     assert store.run("MATCH (:staff)-[r]->(:staff) RETURN count(r)") == [(3,)]
     with pytest.raises(StoreError, match="--replace"):
         stages.load(store, load({"staff.csv": FILES["staff.csv"]}), Config())

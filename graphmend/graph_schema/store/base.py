@@ -4,7 +4,7 @@ The modules beside this one build every operation from these, once for both data
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import polars as pl
@@ -44,9 +44,9 @@ class Store(ABC):
     def release_memory(self) -> None:  # noqa: B027
         """Give back what a bulk read or write has left cached in this process."""
 
-    def stream(self, statement: str, **parameters: object) -> Iterator[Rows]:
-        """`run`, a part of the rows at a time where the database can do that."""
-        yield self.run(statement, **parameters)
+    @abstractmethod
+    def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
+        """`run`, for many rows."""
 
     @abstractmethod
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:

@@ -11,6 +11,7 @@ from graphmend.graph_schema.schema import OWN_LABELS, Schema
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store.base import FORMAT, Store, check_format
 from graphmend.graph_schema.store.guest.survey import survey
+from graphmend.graph_schema.store.rows import LastRows, create_rows
 
 PART_BYTES = 200_000
 
@@ -73,6 +74,22 @@ def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sou
         )
 
     store.create_graph(graph, describe)
+
+
+def grow_graph(
+    store: Store, graph: Snapshot, last: LastRows, config: Config, digest: str, sources: list[StoredSource]
+) -> None:
+    """Add the rows after `last`, and keep all else. `sources` are the files that have grown."""
+
+    def grow() -> None:
+        create_rows(store, graph, last)
+        for source in sources:
+            store.run("MATCH (s:GraphmendSource) WHERE s.name = $name DELETE s", name=source.name)
+            _store_source(store, source)
+        store.run("MATCH (s:GraphmendStore {id: 'store'}) SET s.digest = $digest", digest=digest)
+        save_config(store, config)
+
+    store.atomically(grow)
 
 
 def save_config(store: Store, config: Config) -> None:

@@ -43,7 +43,6 @@ OWN_COLUMNS = {
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
-STREAMED_ROWS = 10_000
 
 
 class EmbeddedStore(Store):
@@ -84,10 +83,11 @@ class EmbeddedStore(Store):
         self.close()
         self._open()
 
-    def stream(self, statement: str, **parameters: object) -> Iterator[Rows]:
-        result = self._execute(statement, parameters)
-        while rows := result.get_n(STREAMED_ROWS):
-            yield rows
+    def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
+        columns = pl.DataFrame(self._execute(statement, parameters).get_as_arrow(chunk_size=100_000))
+        return pl.DataFrame(
+            [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
+        )
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         return self.run(f"LOAD FROM $rows {statement}", rows=_arrow(rows), **parameters) if len(rows) else []
@@ -158,11 +158,11 @@ class EmbeddedStore(Store):
     def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         dtypes = {name: table.type_of(name).dtype for name in (ROW, *table.properties)}
         values = ", ".join(f"n.{self.dialect.name(name)} AS c{index}" for index, name in enumerate(dtypes))
-        return self._frame(f"MATCH {self.dialect.elements(table)} RETURN {values}", dtypes), {}
+        return self.read_frame(f"MATCH {self.dialect.elements(table)} RETURN {values}", dtypes), {}
 
     def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
         statement = f"{link_matches(self.dialect, schema, link)} RETURN n.{ROW}, m.{ROW}"
-        return self._frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
+        return self.read_frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
@@ -200,12 +200,6 @@ class EmbeddedStore(Store):
             return self._connection.execute(statement, parameters)
         except RuntimeError as error:
             raise StoreError(f"The embedded store refused the statement: {error}") from error
-
-    def _frame(self, statement: str, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
-        columns = pl.DataFrame(self._execute(statement, {}).get_as_arrow(chunk_size=100_000))
-        return pl.DataFrame(
-            [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
-        )
 
     def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
         """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""

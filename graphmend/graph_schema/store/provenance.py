@@ -5,24 +5,29 @@ A cell has at most one `Imputation`, whose id names the cell. So a batch that is
 
 import datetime as dt
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from itertools import groupby
-from operator import itemgetter
+from math import ceil
 
 import msgspec
 import polars as pl
 
 from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ROW, Field, Schema, to_text
+from graphmend.graph_schema.schema import ROW, Field, Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.cells import Cells
 from graphmend.graph_schema.store.guest.cells import guest_cells
 from graphmend.graph_schema.store.guest.presence import move_in
 
+STORED: dict[str, pl.DataType] = {
+    **DECISIONS,
+    "donors": pl.List(pl.String),
+    **dict.fromkeys(["id", "run", "reviewed", "proposed"], pl.String()),
+}
+PAGE_ROWS = 200_000
 GUEST_BATCH_ROWS = 100
 """The graph's owner waits for the locks of a batch, and the more there are, the likelier a deadlock."""
 
@@ -110,35 +115,27 @@ def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, li
         of.complete_provenance(cells, link=link)
 
 
-def read_decisions(store: Store, schema: Schema, **wanted: object) -> pl.DataFrame:
-    """Read the imputations whose properties, or whose `run`, are as wanted. `rule` holds the rule's text."""
-    tests = [f"{'run.id' if name == 'run' else f'i.{name}'} = ${name}" for name in wanted]
-    stored = [name for name in DECISIONS if name not in ("rule", "donors")]
-    returned = ["i.text" if name == "value" and schema.is_guest else f"i.{name}" for name in stored]
-    batches = store.stream(
-        f"MATCH (i:Imputation)-[:IN_RUN]->(run:CleaningRun) WHERE {' AND '.join(tests) or 'true'} "
-        f"OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule) "
-        f"RETURN {', '.join(returned)}, r.text, i.donors, i.id, run.id, i.reviewed, i.proposed",
-        **{name: str(value) if isinstance(value, str) else value for name, value in wanted.items()},
+def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **wanted: object) -> pl.DataFrame:
+    """Read the imputations whose properties, or whose `run`, are as wanted. `rule` holds the rule's text.
+
+    Given `columns`, it reads only those besides `label`, `property` and `row`.
+    """
+    names = ["label", "property", "row", *columns] if columns else list(STORED)
+    places = {"rule": "r.text", "run": "run.id", "value": "i.text" if schema.is_guest else "i.value"}
+    tests = " AND ".join(f"{places.get(name, f'i.{name}')} = ${name}" for name in wanted) or "true"
+    match = f"MATCH (i:Imputation){'-[:IN_RUN]->(run:CleaningRun)' * ('run' in {*names, *wanted})} WHERE {tests}"
+    values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
+    pages = ceil(store.run(f"{match} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
+    statement = (
+        f"{match} AND i.row % {pages} = $page {'OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule)' * ('rule' in names)} "
+        f"RETURN {', '.join(places.get(name, f'i.{name}') for name in names)}"
     )
-    dtypes = {name: DECISIONS[name] for name in (*stored, "rule")}
-    dtypes |= {"donors": pl.List(pl.String), **dict.fromkeys(["id", "run", "reviewed", "proposed"], pl.String())}
-    parts: dict[Field, list[pl.DataFrame]] = {}
-    for batch in batches:
-        for field, rows in groupby(sorted(batch, key=itemgetter(0, 1)), key=itemgetter(0, 1)):
-            columns = zip(dtypes.items(), zip(*rows, strict=True), strict=True)
-            series = [
-                _text(n, cells) if n in ("key", "value") else pl.Series(n, cells, dtype)
-                for (n, dtype), cells in columns
-            ]
-            parts.setdefault(Field(*field), []).append(pl.DataFrame(series))
-    frames = [pl.concat(parts[field]).sort("row") for field in schema.fields if field in parts]
-    return pl.concat([pl.DataFrame(schema=dtypes), *frames])
-
-
-def _text(name: str, cells: tuple[object, ...]) -> pl.Series:
-    """Neo4j keeps `key` and `value` in their own types, and has its own classes for times."""
-    return to_text(pl.Series(name, [cell.to_native() if hasattr(cell, "to_native") else cell for cell in cells]))
+    dtypes = {name: STORED[name] for name in names}
+    shared = pl.col({"rule", "reason", "run"} & {*names}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
+    found = (store.read_frame(statement, dtypes, page=page, **values).with_columns(shared) for page in range(pages))
+    fields = pl.DataFrame(schema.fields, {"label": pl.String, "property": pl.String}, orient="row")
+    decisions = pl.concat([pl.DataFrame(schema=dtypes), *found])
+    return decisions.join(fields.with_row_index("order"), on=fields.columns).sort("order", "row").drop("order")
 
 
 def read_record(store: Store, schema: Schema, label: str, row: int) -> dict[str, object]:
@@ -163,6 +160,10 @@ def has_reviews(store: Store) -> bool:
 def live_runs(store: Store) -> list[str]:
     """The runs that have not been undone, the latest last."""
     return [run for (run,) in store.run("MATCH (r:CleaningRun) WHERE NOT r.undone RETURN r.id ORDER BY r.started")]
+
+
+def settings_in_force(store: Store) -> set[str]:
+    return {settings for (settings,) in store.run("MATCH (r:CleaningRun) WHERE NOT r.undone RETURN r.settings")}
 
 
 def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:

@@ -15,10 +15,11 @@ from neo4j import exceptions
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 from graphmend.graph_schema.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, evidence_of, link_matches
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
+from graphmend.graph_schema.store.rows import create_rows
 from graphmend.graph_schema.store.server_schema import drop_labels, require_unique
-from graphmend.graph_schema.store.server_types import TYPE_NAMES, to_series
+from graphmend.graph_schema.store.server_types import TYPE_NAMES, as_series, to_series
 
 PAGE_ROWS = 20_000
 INTERRUPTED = {f"Neo.ClientError.Transaction.{name}" for name in ("Terminated", "LockClientStopped")}
@@ -67,6 +68,11 @@ class Neo4jStore(Store):
             return self.atomically(partial(self.run, statement, **parameters))
         return [tuple(record) for record in self._transaction.run(statement, parameters)]
 
+    def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
+        columns = zip(*self.run(statement, **parameters), strict=True)
+        series = [as_series(name, cells, dtypes[name]) for name, cells in zip(dtypes, columns, strict=False)]
+        return pl.DataFrame(series or None, schema=dtypes)
+
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         variables = ", ".join(f"cells[{index}] AS {name}" for index, name in enumerate(rows.columns))
         statement = f"UNWIND $rows AS cells WITH {variables} {statement}"
@@ -107,11 +113,7 @@ class Neo4jStore(Store):
         try:
             self.run("CREATE (:GraphmendStore {id: 'loading', labels: $labels})", labels=labels)
             self._create_indexes(schema)
-            for table in sorted(schema.tables.values(), key=lambda table: table.relationship is not None):
-                self._create_elements(graph, table)
-            for link in schema.foreign_keys:
-                ends = self._match_ends(link.source, link.target)
-                self.each(edges_of(graph, link), f"{ends} CREATE (a)-[:{self.dialect.name(link.type)}]->(b)")
+            create_rows(self, graph, {})
             describe()
             self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
         except BaseException:
@@ -193,23 +195,6 @@ class Neo4jStore(Store):
 
         self.atomically(create)
         self.run("CALL db.awaitIndexes()")
-
-    def _create_elements(self, graph: Snapshot, table: Table) -> None:
-        quote, frame = self.dialect.name, graph.frames[table.label]
-        properties = ", ".join(f"{quote(name)}: c{index}" for index, name in enumerate(frame.columns))
-        rows = frame.rename({name: f"c{index}" for index, name in enumerate(frame.columns)})
-        if edge := table.relationship:
-            source, target = (edges_of(graph, end)["target"] for end in table.ends)
-            create = f"CREATE (a)-[:{quote(edge.type)} {{{properties}}}]->(b)"
-            self.each(
-                rows.with_columns(source=source, target=target), f"{self._match_ends(edge.start, edge.end)} {create}"
-            )
-        else:
-            self.each(rows, f"CREATE (:{quote(table.label)} {{{properties}}})")
-
-    def _match_ends(self, start: str, end: str) -> str:
-        quote = self.dialect.name
-        return f"MATCH (a:{quote(start)} {{{ROW}: source}}) MATCH (b:{quote(end)} {{{ROW}: target}})"
 
     def _pages(self, table: Table, matches: str, values: str) -> Iterator[list[list[Any]]]:
         """The driver's cost is per record, so each record holds many rows."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphmend.graph_schema.decision import Status
 from graphmend.graph_schema.schema import ROW, Field, Link, Schema
-from graphmend.graph_schema.snapshot import Positions, Snapshot, look_up, pick
+from graphmend.graph_schema.snapshot import Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.guest.snapshots import read_guest_snapshot
 from graphmend.graph_schema.store.provenance import read_decisions
@@ -18,36 +18,50 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     if schema.is_guest:
         return read_guest_snapshot(store, schema)
     frames, settled = {}, {}
-    applied = read_decisions(store, schema, status=Status.APPLIED).partition_by("label", "property", as_dict=True)
-    rejected = read_decisions(store, schema, status=Status.REJECTED)
+    applied = read_decisions(store, schema, ["value"], status=Status.APPLIED).partition_by(
+        "label", "property", as_dict=True
+    )
+    rejected = read_decisions(store, schema, ["status"], status=Status.REJECTED)
     for label, table in schema.tables.items():
         frame, misfits = store.read_table(table)
         frame = frame.sort(ROW).rechunk()
-        for name, value_type in table.properties.items():
-            values = frame.get_column(name)
-            no_evidence = frame[ROW].is_in([*table.unread_rows, *misfits.get(name, [])])
+        for name, value_type in table.properties.items() if len(frame) else ():
+            values, cells = frame.get_column(name), applied.get((label, name))
             left_blank = [*rejected.filter(label=label, property=name)["row"], *table.kept_rows.get(name, ())]
-            no_evidence |= frame[ROW].is_in(left_blank) & values.is_null()
+            unread, blank = (
+                _positions(frame, [*table.unread_rows, *misfits.get(name, [])]),
+                _positions(frame, left_blank),
+            )
+            no_evidence = [unread, blank[values.gather(blank).is_null().to_numpy()]]
             if values.dtype.is_float():
-                no_evidence |= ~values.is_finite().fill_null(True)
-            if (cells := applied.get((label, name))) is not None:
-                written = pl.DataFrame([cells["row"], value_type.from_text(cells["value"])])
-                no_evidence |= pl.Series(look_up(pick(frame, [ROW, name]), written) >= 0)
-            if no_evidence.any():
-                settled[Field(label, name)] = positions = np.flatnonzero(no_evidence.to_numpy())
+                no_evidence.append((~values.is_finite()).arg_true().to_numpy())
+            if cells is not None:
+                at = _positions(frame, cells["row"])
+                no_evidence.append(at[values.gather(at).eq_missing(value_type.from_text(cells["value"])).to_numpy()])
+            if len(positions := np.setdiff1d(np.concatenate(no_evidence), -1)):
+                settled[Field(label, name)] = positions
                 frame = frame.with_columns(values.clone().scatter(positions, None))
         frames[label] = frame
     parents = {link: _read_parents(store, schema, link, frames, settled) for link in schema.links}
     return Snapshot(schema, frames, parents, settled)
 
 
+def _positions(frame: pl.DataFrame, rows: pl.Series | list[int]) -> Positions:
+    """A row that someone has deleted is -1."""
+    own, wanted = frame[ROW].to_numpy(), np.asarray(rows, np.int64)
+    found = np.searchsorted(own, wanted).clip(max=len(own) - 1)
+    return np.where(own[found] == wanted, found, -1) if len(own) else found
+
+
 def _read_parents(
     store: Store, schema: Schema, link: Link, frames: dict[str, pl.DataFrame], settled: dict[Field, Positions]
 ) -> Positions:
-    matches = store.read_link(schema, link).sort("target")
-    found = look_up(frames[link.source].select(ROW), matches.select("source"))
-    targets = look_up(matches.select("target"), frames[link.target].select(ROW))
-    parents = np.append(targets, -1)[found]
+    matches = store.read_link(schema, link).sort("target", descending=True)  # of several, the first is set last
+    sources, targets = (
+        _positions(frames[label], matches[end]) for label, end in ((link.source, "source"), (link.target, "target"))
+    )
+    parents = np.full(len(frames[link.source]), -1)
+    parents[sources[sources >= 0]] = targets[sources >= 0]
     for column in link.columns:
         parents[settled.get(Field(link.source, column), [])] = -1
     return parents
@@ -62,5 +76,6 @@ def with_seen_holes(store: Store, snapshot: Snapshot) -> Snapshot:
     for label, column, found in store.run(statement, open=[Status.SUGGESTED.value, Status.SKIPPED.value]):
         if (field := Field(label, column)) in schema.fields:
             own = snapshot.values(Field(label, schema.tables[label].identity if schema.is_guest else ROW))
-            seen[field] = np.flatnonzero(own.cast(pl.String).is_in([str(one) for one in found]).to_numpy())
+            found = pl.Series([str(one) for one in found] if schema.is_guest else found)
+            seen[field] = np.flatnonzero(own.cast(found.dtype).is_in(found.implode()).to_numpy())
     return replace(snapshot, seen=seen)

@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -87,17 +88,19 @@ class Delimited(Struct, frozen=True, tag="delimited"):
         if not pl.Series([text]).str.contains(f"^(?:{row}\r?\n)+(?:{row})?$").item():
             return None
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        cells = pl.read_csv(text.encode(), has_header=False, separator=self.delimiter, schema=schema)
-        return cells.slice(self.header.has_names).fill_null("").rechunk()
+        cells = pl.read_csv(
+            text.encode(), has_header=False, separator=self.delimiter, schema=schema, empty_string_is_null=False
+        )
+        return cells.slice(self.header.has_names)
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited cells, and no other byte."""
         [edit] = edits
         text = decode(name, content, self.encoding)
-        lines, patched = LINE.findall(text), []
+        lines, patched = map(re.Match.group, LINE.finditer(text)), io.StringIO(newline="")
         start, row, width = 0, 0, 0
         for index, (record, end) in enumerate(_records(name, text, self.delimiter)):
-            source, start = "".join(lines[start:end]), end
+            source, start = "".join(islice(lines, end - start)), end
             width = len(record) if index == self.header.title_rows else width
             if index >= self.header.title_rows + self.header.has_names and (
                 len(record) == width or not _is_blank_line(record)
@@ -107,8 +110,8 @@ class Delimited(Struct, frozen=True, tag="delimited"):
                     continue
                 if row in edit.cells:
                     source = self._patch_record(source, edit.cells[row])
-            patched.append(source)
-        return encode(name, "".join(patched), self.encoding, content)
+            patched.write(source)
+        return encode(name, patched.getvalue(), self.encoding, content)
 
     def _patch_record(self, source: str, cells: dict[int, str]) -> str:
         body = source.rstrip("\r\n")

@@ -58,7 +58,7 @@ def load(
     with OutputFolder(out, store or str(out / "graph"), paths) as output:
         tables, truth = punch(read_dataset(paths, Config()), Mechanism(mechanism or "mcar"), missing, seed)
         files = {f"tables/{file}": content for file, content in tables.items()}
-        output.write(files | ({"truth.csv": safe_csv(truth).encode()} if missing else {}))
+        output.write(files | ({"truth.csv": safe_csv(truth)} if missing else {}))
     say(f"{name}: {benchmark.about}.", f"Credit: {benchmark.credit}. From {benchmark.repository} on GitHub.")
     say(
         f"Wrote {out / 'tables'}"

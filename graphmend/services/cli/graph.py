@@ -40,11 +40,16 @@ def load(
     with progress.stage("Reading files"):
         dataset = read_dataset(sources, settings)
     with open_store(store, create=True) as opened:
-        is_new = stages.load(opened, dataset, settings, replace=replace, progress=progress)
+        loaded = stages.load(opened, dataset, settings, replace=replace, grow=not replace, progress=progress)
     graph = dataset.graph
     nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
     say(*(f"Note: {note}" for note in dataset.notes))
-    say(f"{'Loaded' if is_new else 'The store already holds these'} {nodes:,} nodes and {links:,} relationships.")
+    done = {
+        "ALL": "Loaded",
+        "NEW_ROWS": "Added the new rows. Now there are",
+        "NOTHING": "The store already holds these",
+    }
+    say(f"{done[loaded.name]} {nodes:,} nodes and {links:,} relationships.")
     say("Next: `graphmend profile` shows what was inferred, and `graphmend impute` fills the holes.")
 
 

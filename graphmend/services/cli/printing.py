@@ -37,7 +37,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]], row_for
 
         from graphmend.services.tables import safe_csv
 
-        sys.stdout.write(safe_csv(pl.DataFrame(texts, schema=dict.fromkeys(columns, pl.String), orient="row")))
+        sys.stdout.write(safe_csv(pl.DataFrame(texts, schema=dict.fromkeys(columns, pl.String), orient="row")).decode())
         return
     lines = [[printable(cell or "").replace("\n", "\\n") for cell in row] for row in (columns, *texts)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

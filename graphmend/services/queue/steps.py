@@ -50,13 +50,13 @@ def _load(order: Load, progress: Progress) -> str:
     config = _reading_config(order)
     dataset = read_dataset(order.sources, config)
     with open_store(order.store, create=True) as store:
-        stages.load(store, dataset, config, replace=order.replace, progress=progress)
+        stages.load(store, dataset, config, replace=order.replace, grow=not order.replace, progress=progress)
     return " ".join([f"The store holds {sum(map(len, dataset.graph.frames.values())):,} rows.", *dataset.notes])
 
 
 def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progress: Progress) -> None:
     settings = Filling() if isinstance(order, Mine) else order.settings
-    run = Run.start(msgspec.json.encode(_settings(settings)).decode())
+    run = Run.start(_settings(settings).as_json())
     if isinstance(order, Clean):
         config, columns = _reading_config(order), _columns(settings)
         request = CleanRequest(
@@ -72,7 +72,8 @@ def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progr
         with OutputFolder(request.out, location, local_paths(order.sources)):
             dataset = read_dataset(order.sources, config)
             with open_store(location, create=True) as store:
-                data.save_start(pipeline.prepare_clean(store, request, dataset, progress), run, dataset.notes)
+                loaded = pipeline.load_for_clean(store, request, dataset, progress)
+                data.save_start(pipeline.prepare_clean(store, request, loaded, progress), run, dataset.notes)
         return
     scope = Scope(order.labels, order.properties) if isinstance(order, Impute) else Scope()
     wanted = filling.ImputeRequest(

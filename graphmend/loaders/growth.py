@@ -1,0 +1,22 @@
+"""Telling whether sources are those of an earlier load, with more rows at their ends."""
+
+from graphmend.graph_schema.store.catalog import StoredSource
+from graphmend.graph_schema.store.rows import LastRows
+from graphmend.loaders.dataset import Dataset
+from graphmend.loaders.sources import Source
+
+
+def last_earlier_rows(dataset: Dataset, earlier: list[StoredSource]) -> LastRows | None:
+    """None, if any of the earlier rows has changed, moved or gone."""
+    stored, last = {source.name: source for source in earlier}, {}
+    if stored.keys() != {source.name for source in dataset.sources}:
+        return None
+    for source in dataset.sources:
+        before = source if stored[source.name] == source.stored() else Source.restore(stored[source.name])
+        if [table.layout.label for table in before.tables] != [table.layout.label for table in source.tables]:
+            return None
+        for old, new in zip(before.tables, source.tables, strict=True):
+            if not old.starts(new):
+                return None
+            last[old.layout.label] = old.raw.rows[-1] if len(old.raw.rows) else 0
+    return last
