@@ -1,7 +1,11 @@
-"""What the benchmarks share: the datasets, the peers, and the scores."""
+"""What the benchmarks share: the datasets, the stores, the peers, and the scores."""
 
 import argparse
+import os
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +20,7 @@ from graphmend.loaders.memory import dataset_from_frames
 from graphmend.rule_miner.patterns import frequent_shapes
 from graphmend.services.evaluation import Experiment
 from graphmend.services.stages import Frozen
+from tests.support.neo4j_server import Neo4jServer
 
 Tables = dict[str, pl.DataFrame]
 
@@ -36,6 +41,17 @@ def tables(name: str, folder: Path | None) -> Tables:
 def frozen(frames: Tables) -> Frozen:
     graph = dataset_from_frames(frames, Config()).graph
     return Frozen(graph, frequent_shapes(graph.schema, lambda shape: count_in_snapshot(graph, shape)), Config())
+
+
+@contextmanager
+def empty_store(kind: str) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        if kind == "embedded":
+            yield f"{folder}/graph"
+            return
+        with Neo4jServer(Path(folder), heap="4g", page_cache="2g") as server:
+            os.environ.update(NEO4J_USERNAME="neo4j", NEO4J_PASSWORD=server.password)
+            yield server.uri
 
 
 def show(title: str, rows: pl.DataFrame) -> None:

@@ -14,7 +14,7 @@ from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, 
 from graphmend.graph_schema.mechanisms import Mechanism
 from graphmend.graph_schema.schema import Field
 from graphmend.imputer.evidence.groups import commonest
-from graphmend.imputer.gig import literals
+from graphmend.imputer.gig import literals, pretraining
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services import stages
 from graphmend.services.evaluation import Experiment
@@ -52,7 +52,10 @@ def peer_counts(experiment: Experiment, name: str) -> tuple[int, int]:
 def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
     rules, settings = stages.mine(experiment.punched, []).rules, Settings(engine=Engine.GIG, effort=Effort.FAST)
     gig = stages.impute(experiment.punched, rules, settings).decisions
-    with mock.patch.object(literals, "_literals", top_rule_only):
+    with (
+        mock.patch.object(literals, "_literals", top_rule_only),
+        mock.patch.object(pretraining, "_train", lambda *_: None),
+    ):
         plain = stages.impute(experiment.punched, rules, settings).decisions
     plain = plain.with_columns(pl.when(pl.col("rule").is_not_null()).then("value"))  # no rule, no value
     applied = gig.with_columns(pl.when(pl.col("status") == "applied").then("value"))

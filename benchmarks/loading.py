@@ -12,8 +12,6 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -21,12 +19,12 @@ import ladybug
 import neo4j
 import polars as pl
 
+from benchmarks.common import empty_store
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.packing import unpack
 from graphmend.services import stages
-from tests.support.neo4j_server import Neo4jServer
 
 KEYS = {"airlines": ["carrier"], "airports": ["faa"], "planes": ["tailnum"], "weather": ["origin", "time_hour"]}
 LINKS = {
@@ -102,17 +100,6 @@ def with_unwind(folder: Path, location: str, schemas: Schemas) -> None:
                 statement += f" WITH n, row CALL (n, row) {{ MATCH (m:{target} {{{key}}}) CREATE (n)-[:{name}]->(m) }}"
             for batch in read_table(folder, table, schemas).iter_slices(BATCH_ROWS):
                 driver.execute_query(statement, rows=batch.to_dicts())
-
-
-@contextmanager
-def empty_store(kind: str) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        if kind == "embedded":
-            yield f"{folder}/graph"
-            return
-        with Neo4jServer(Path(folder)) as server:
-            os.environ.update(NEO4J_USERNAME="neo4j", NEO4J_PASSWORD=server.password)
-            yield server.uri
 
 
 def count(location: str) -> tuple[int, int]:

@@ -13,10 +13,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import psutil
 
+from benchmarks import inputs
 from graphmend.services.queue import client
 from graphmend.services.queue.broker import Broker
 from graphmend.services.queue.jobs import Job, State, WorkFolder
@@ -27,20 +26,7 @@ ONE_THREAD = dict.fromkeys(["GRAPHMEND_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_
 
 
 def write_tables(folder: Path, labels: int, rows: int) -> Path:
-    """Each table has categories and numbers that depend on each other loosely, and 10% holes in every column."""
-    folder.mkdir()
-    for label in range(labels):
-        rng = np.random.default_rng(label)
-        hidden = rng.normal(size=(rows, 2))
-        signals = (hidden @ rng.normal(size=(2, 6)) + 0.3 * rng.normal(size=(rows, 6))).T
-        columns = [pl.Series([f"level {label}.{round(x)}" for x in signal]) for signal in signals[:3]]
-        columns += [pl.Series(signal.round(2)) for signal in signals[3:]]
-        holed = {
-            f"{'abcdef'[index]}{label}": column.scatter(np.flatnonzero(rng.random(rows) < 0.1), None)
-            for index, column in enumerate(columns)
-        }
-        pl.DataFrame(holed).write_csv(folder / f"table{label}.csv")
-    return folder
+    return inputs.write({f"table{label}": inputs.mixed(rows, 6, 0.1, label) for label in range(labels)}, folder)
 
 
 class Queue:

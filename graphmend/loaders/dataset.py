@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from graphmend.graph_schema.capacity import require
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.snapshot import Snapshot
@@ -18,6 +19,9 @@ from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
 from graphmend.loaders.notes import source_notes
 from graphmend.loaders.sources import File, Source, SourceTable
 from graphmend.loaders.structure import build_graph, irregularities
+
+BYTES_PER_BYTE = 8
+"""The least memory that reading a file takes. A packed one takes more."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,14 @@ class Dataset:
 def read_dataset(locations: Sequence[Location], config: Config) -> Dataset:
     files: list[File] = []
     paths = [Path(location) for location in locations if not is_url(location)]
-    for location in [*find_files(paths), *filter(is_url, locations)]:
+    found = find_files(paths)
+    size = sum(path.stat().st_size for path in found)
+    require(
+        BYTES_PER_BYTE * size,
+        f"Reading {size / 10**6:,.0f} MB of files",
+        "Split their rows, and take one part at a time.",
+    )
+    for location in [*found, *filter(is_url, locations)]:
         if isinstance(location, Path) and not is_url(location) and location.suffix.lower() not in SQLITE_SUFFIXES:
             files.append(File.detect(location.name, read_file(location), config))
         else:

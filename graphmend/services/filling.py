@@ -13,9 +13,9 @@ from graphmend.graph_schema.store.provenance import Run, read_decisions
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.settings import Settings
-from graphmend.services import stages
+from graphmend.services import sizing, stages
 from graphmend.services.options import ColumnOptions
-from graphmend.services.pipeline import Outcome, Prepared
+from graphmend.services.pipeline import SHOWN, Outcome, Prepared
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.scope import Scope
 
@@ -47,6 +47,7 @@ def impute(store: Store, request: ImputeRequest, progress: Progress = SILENT) ->
 
 def prepare(store: Store, request: ImputeRequest, progress: Progress = SILENT) -> Prepared:
     frozen = stages.freeze(store, request.config, progress, request.columns, request.scope, only_new=request.reuse)
+    sizing.check_filling(frozen.snapshot, request.settings)
     return Prepared(frozen, read_rules(store), read_models(store) if request.reuse else None)
 
 
@@ -70,5 +71,5 @@ def finish(
         if is_mined_now:
             save_rules(store, rules)
         stages.write(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
-        decisions = read_decisions(store, snapshot.schema, run=run.id)
+        decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
     return Outcome(run, request.settings, frozen, rules, decisions, imputed.measures, [])

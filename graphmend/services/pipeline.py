@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from graphmend.graph_schema.capacity import BULK_CELLS
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
@@ -32,15 +33,15 @@ from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services import stages
+from graphmend.services import sizing, stages
 from graphmend.services.options import CleanRequest
 from graphmend.services.output import OutputFolder
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.report import render_report
 from graphmend.services.tables import IMPUTATION_COLUMNS, imputations_csv, spelled
 
-KEPT_CELLS = 10_000_000
-"""Larger sources are let go during a run, and read again from the store for the export."""
+SHOWN = ["key", *IMPUTATION_COLUMNS[3:], "proposed"]
+"""What the summary, the report and the files show of a decision, besides its cell."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
             request.columns.applied_to(request.config, dataset.graph.schema)  # refuse a mistake before making a store
         with open_store(request.location, create=True) as store:
             loaded, notes = load_for_clean(store, request, dataset, progress), list(dataset.notes)
-            sources = dataset.sources if dataset.graph.cells <= KEPT_CELLS else None
+            # Large sources are let go during the run, and read again from the store for the export.
+            sources = dataset.sources if dataset.graph.cells <= BULK_CELLS else None
             del dataset
             frozen, rules, models = prepare_clean(store, request, loaded, progress)
             if not request.reuse:
@@ -98,6 +100,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
 
 def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Ready:
     """Earlier runs are undone, unless a reusing run with their settings finds only more rows."""
+    sizing.check_filling(dataset.graph, request.settings)
     config, catalog = request.columns.applied_to(request.config, dataset.graph.schema), find_catalog(store)
     # The store in the output folder is a result like the files, until people have put work into it.
     replace = request.replace or not (request.store or (catalog and has_reviews(store)))
@@ -127,7 +130,7 @@ def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: 
 def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
     schema, decisions = outcome.frozen.snapshot.schema, outcome.decisions
     if has_reviews(store) or len(live_runs(store)) > 1:
-        decisions = credited(read_decisions(store, schema, [*IMPUTATION_COLUMNS[3:], "proposed"]))
+        decisions = credited(read_decisions(store, schema, SHOWN))
     return exported_tables(store, schema, sources) | {
         "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
         "report.html": render_report(outcome).encode(),
@@ -156,7 +159,8 @@ def impute(
     stages.write(store, frozen, imputed, run, progress)
     measures = imputed.measures
     del imputed
-    decisions = read_decisions(store, frozen.snapshot.schema, run=run.id)
+    decisions = read_decisions(store, frozen.snapshot.schema, SHOWN, run=run.id)
+    store.release_memory(frozen.snapshot.cells)
     return Outcome(run, settings, frozen, rules, decisions, measures, notes or [])
 
 
@@ -185,5 +189,6 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
                     f"{label}.{name} is {schema.type_of(Field(label, name))} in its file, but the graph now holds "
                     f"another type in row {rows[0]}. Correct that value in the graph."
                 )
+        store.release_memory(sum(frame.height * frame.width for frame, _ in frames.values()))
         files[f"tables/{source.name}"] = export_source(source, {label: frame for label, (frame, _) in frames.items()})
     return files

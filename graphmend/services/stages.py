@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.profile import Profile, profile
@@ -28,7 +29,7 @@ from graphmend.graph_schema.store.models import save_models
 from graphmend.graph_schema.store.patterns import count_in_snapshot, count_matches
 from graphmend.graph_schema.store.provenance import Run, write_decisions
 from graphmend.graph_schema.store.rules import cite_rules, read_rules, save_rules
-from graphmend.graph_schema.store.snapshots import read_snapshot, with_seen_holes
+from graphmend.graph_schema.store.snapshots import count_cells, read_snapshot, with_seen_holes
 from graphmend.imputer.context import Context
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.imputer.memory import Models
@@ -40,11 +41,10 @@ from graphmend.rule_miner import mining
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import frequent_shapes
 from graphmend.rule_miner.search.context import MiningOptions, Search
+from graphmend.services import sizing
 from graphmend.services.options import ColumnOptions
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.scope import Scope
-
-BULK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -142,13 +142,13 @@ def freeze(
         schema, config = catalog.schema, config or catalog.config
         config.check_names(schema)
         config = columns.applied_to(config, schema) if columns else config
+        sizing.check_reading(count_cells(store, schema))
         snapshot = (scope or Scope()).narrowed(read_snapshot(store, schema), config)
         count = partial(count_in_snapshot, snapshot) if schema.is_guest else partial(count_matches, store, schema)
         frozen = Frozen(
             with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config
         )
-        if sum(map(len, snapshot.frames.values())) > BULK_ROWS:
-            store.release_memory()
+        store.release_memory(snapshot.cells)
         return frozen
 
 
@@ -170,7 +170,10 @@ def impute(
     """Given the `models` of an earlier run, it fits only what those lack."""
     imputing = Imputing(frozen.context(rules, settings, models))
     with progress.stage("Filling holes", len(imputing.fields)) as advance:
-        return Schedule(imputing, advance).run()
+        imputed = Schedule(imputing, advance).run()
+    del imputing
+    give_back(frozen.snapshot.cells)
+    return imputed
 
 
 def write(

@@ -178,3 +178,18 @@ def test_every_hole_gets_a_finite_value_of_its_type_or_a_reason(table):
         values = graph.snapshot.schema.type_of(Field("t", name)).from_text(cells["value"])
         assert not values.has_nulls()
         assert not values.dtype.is_float() or values.is_finite().all()
+
+
+def test_blanks_that_share_the_sign_of_those_with_no_true_value_are_left_too():
+    rng = np.random.default_rng(0)
+    planned, fate = (
+        rng.integers(0, 50, 12_000),
+        rng.choice(["flew", "cancelled", "diverted"], 12_000, p=[0.92, 0.07, 0.01]),
+    )
+    table = pl.DataFrame({"planned": planned, "left": planned % 7, "landed": planned + 9, "fuel": rng.random(12_000)})
+    table = blanked(table, "left", np.flatnonzero(fate == "cancelled"))
+    for name, rate in (("landed", 0.05), ("fuel", 0.08)):
+        table = blanked(table, name, np.flatnonzero((fate != "flew") | (rng.random(12_000) < rate)))
+    applied = decided(graphs.frozen(t=table)).filter(property="landed", status="applied")
+    assert set(fate[applied["row"] - 1]) == {"flew"}
+    assert len(applied) > 450

@@ -39,7 +39,7 @@ def _libraries(scratch):
 
 
 class Neo4jServer:
-    def __init__(self, home, heap="1g"):
+    def __init__(self, home, heap="1g", page_cache="256m"):
         self.home, self.password = home, secrets.token_hex(8)
         address = f"127.0.0.1:{free_port()}"
         self.uri = f"bolt://{address}"
@@ -47,7 +47,7 @@ class Neo4jServer:
             "server.bolt.listen_address": address,
             "server.bolt.advertised_address": address,
             "server.http.enabled": "false",
-            "server.memory.pagecache.size": "256m",
+            "server.memory.pagecache.size": page_cache,
             "db.tx_log.preallocate": "false",
             "dbms.security.auth_enabled": "true",
             "dbms.usage_report.enabled": "false",

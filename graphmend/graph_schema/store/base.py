@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 import polars as pl
 
+from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import Link, Schema, Table
 from graphmend.graph_schema.snapshot import Snapshot
@@ -41,8 +42,9 @@ class Store(ABC):
     @abstractmethod
     def run(self, statement: str, **parameters: object) -> Rows: ...
 
-    def release_memory(self) -> None:  # noqa: B027
-        """Give back what a bulk read or write has left cached in this process."""
+    def release_memory(self, cells: int) -> None:
+        """Give back what reading or writing so many cells has left in this process."""
+        give_back(cells)
 
     @abstractmethod
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:

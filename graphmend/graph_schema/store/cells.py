@@ -32,7 +32,7 @@ class Cells:
 
     def unchanged(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The cells that still hold the value that graphmend wrote."""
-        return self.where(cells, f"{self.stored} = {self.new_value} AND name IN n.{IMPUTED}")
+        return self.where(cells, f"{self.stored} = {self.new_value} AND name IN n.{IMPUTED}", with_values=True)
 
     def fill(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Write and tag the values of cells that are held and empty. Give those that were written."""
@@ -63,8 +63,9 @@ class Cells:
         self.store.each(rows, f"{self.match} SET n.{IMPUTED} = {self._other_tags}")
         self.store.each(rows, f"{self.match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
 
-    def where(self, cells: pl.DataFrame, test: str) -> pl.DataFrame:
-        found = self.store.each(self.typed(cells), f"{self.match} WHERE {test} RETURN collect(place)")
+    def where(self, cells: pl.DataFrame, test: str, *, with_values: bool = False) -> pl.DataFrame:
+        variables = self.typed(cells) if with_values else cells.select("place")
+        found = self.store.each(variables, f"{self.match} WHERE {test} RETURN collect(place)")
         return cells.filter(pl.col("place").is_in([place for (places,) in found for place in places or []]))
 
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:

@@ -43,11 +43,13 @@ OWN_COLUMNS = {
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
+KEPT_CELLS = 1_000_000
+PAGE_ROWS = 500_000
 
 
 class EmbeddedStore(Store):
     dialect = LADYBUG
-    batch_rows = 30_000
+    batch_rows = 100_000
     keeps_types = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
@@ -78,10 +80,12 @@ class EmbeddedStore(Store):
     def run(self, statement: str, **parameters: object) -> Rows:
         return [tuple(row) for row in self._execute(statement, parameters).get_all()]
 
-    def release_memory(self) -> None:
+    def release_memory(self, cells: int) -> None:
         """Ladybug keeps every buffer that it has used until it is closed."""
-        self.close()
-        self._open()
+        if cells > KEPT_CELLS:
+            self.close()
+            self._open()
+        super().release_memory(cells)
 
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
         columns = pl.DataFrame(self._execute(statement, parameters).get_as_arrow(chunk_size=100_000))
@@ -158,7 +162,10 @@ class EmbeddedStore(Store):
     def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         dtypes = {name: table.type_of(name).dtype for name in (ROW, *table.properties)}
         values = ", ".join(f"n.{self.dialect.name(name)} AS c{index}" for index, name in enumerate(dtypes))
-        return self.read_frame(f"MATCH {self.dialect.elements(table)} RETURN {values}", dtypes), {}
+        match = f"MATCH {self.dialect.elements(table)}"
+        [(last,)] = self.run(f"{match} RETURN max(n.{ROW})")
+        page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {PAGE_ROWS} RETURN {values}"
+        return pl.concat(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, PAGE_ROWS)), {}
 
     def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
         statement = f"{link_matches(self.dialect, schema, link)} RETURN n.{ROW}, m.{ROW}"

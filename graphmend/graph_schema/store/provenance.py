@@ -74,8 +74,7 @@ def write_decisions(
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
     for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
-        if len(cells) > store.batch_rows:
-            store.release_memory()
+        store.release_memory(len(cells) * len(STORED))
         on_batch()
 
 
@@ -99,17 +98,17 @@ def batch_rows(store: Store, schema: Schema) -> int:
 def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, link: bool) -> None:
     empty = pl.concat(of.empty(of.hold(cells)) for of, cells in by_field(store, schema, batch))
     # When a batch comes twice, a value that its owner removed in between must not come back.
-    decided = store.each(
+    earlier = store.each(
         empty.select("id"),
-        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) WHERE r.id = $run OR i.status = $rejected RETURN id",
+        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) RETURN id, r.id = $run OR i.status = $rejected",
         run=run,
         rejected=Status.REJECTED.value,
     )
-    empty = empty.filter(~pl.col("id").is_in([id for (id,) in decided]))
+    empty = empty.filter(~pl.col("id").is_in([id for id, is_decided in earlier if is_decided]))
     parts = [empty.filter(pl.col("status") != Status.APPLIED)]
     parts += [of.fill(cells) for of, cells in by_field(store, schema, empty.filter(status=Status.APPLIED))]
     written = pl.concat(parts)
-    forget(store, written)
+    forget(store, written.filter(pl.col("id").is_in([id for id, _ in earlier])))
     store.add_imputations(schema, run, written.drop("place"))
     for of, cells in by_field(store, schema, written) if schema.is_guest else ():
         of.complete_provenance(cells, link=link)

@@ -133,7 +133,7 @@ class Neo4jStore(Store):
         values = ", ".join(self._typed(f"n.{self.dialect.name(name)}", of) for name, of in types.items())
         frames = [pl.DataFrame(schema={name: of.dtype for name, of in types.items()})]
         misfits: dict[str, list[int]] = {}
-        for page in self._pages(table, f"MATCH {self.dialect.elements(table)}", values):
+        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", f"collect([{values}])"):
             series = []
             for (name, value_type), cells in zip(types.items(), zip(*page, strict=True), strict=True):
                 if list in set(map(type, cells)):
@@ -144,9 +144,13 @@ class Neo4jStore(Store):
         return pl.concat(frames), misfits
 
     def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
-        pages = self._pages(schema.tables[link.source], link_matches(self.dialect, schema, link), f"n.{ROW}, m.{ROW}")
-        pairs = [pair for page in pages for pair in page]
-        return pl.DataFrame(pairs, schema={"source": pl.Int64, "target": pl.Int64}, orient="row")
+        ends = {"source": pl.Int64, "target": pl.Int64}
+        matches, returned = (
+            link_matches(self.dialect, schema, link),
+            f"collect(n.{ROW}), collect(coalesce(m.{ROW}, 0))",
+        )  # the owner may link to a node of no row
+        pages = self._pages(schema.tables[link.source], matches, returned)
+        return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
@@ -157,24 +161,22 @@ class Neo4jStore(Store):
                 value=schema.type_of(Field(label, name)).from_text(cells["value"]),
             )
             properties = ", ".join(f"{column}: {column}" for column in rows.columns if column != "rule")
-            is_linked = not (table.relationship or schema.is_guest)
+            links = ["MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)"]
+            if not (table.relationship or schema.is_guest):
+                links.append(f"MATCH {self.dialect.elements(table, row='row')} CREATE (n)-[:HAS_IMPUTATION]->(i)")
+            for index, (of, donors) in enumerate(({} if schema.is_guest else evidence_of(schema, cells)).items()):
+                lists = donors.group_by("id").agg(pl.col("row").alias(f"donors{index}"))
+                rows, donor = rows.join(lists, on="id", how="left"), self.dialect.elements(schema.tables[of], row="at")
+                links.append(f"UNWIND donors{index} AS at MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")
             self.each(
                 rows,
                 "MATCH (run:CleaningRun {id: $run}) "
-                f"CREATE (i:Imputation {{label: $label, property: $property, {properties}}})-[:IN_RUN]->(run) "
-                + (
-                    f"WITH * MATCH {self.dialect.elements(table, row='row')} CREATE (n)-[:HAS_IMPUTATION]->(i) "
-                    if is_linked
-                    else ""
-                )
-                + "WITH i, rule MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)",
+                f"CREATE (i:Imputation {{label: $label, property: $property, {properties}}})-[:IN_RUN]->(run) WITH * "
+                + " ".join(f"CALL (*) {{ {link} }}" for link in links),
                 run=run,
                 label=label,
                 property=name,
             )
-        for label, donors in ({} if schema.is_guest else evidence_of(schema, decisions)).items():
-            donor = self.dialect.elements(schema.tables[label], row="row")
-            self.each(donors, f"MATCH (i:Imputation {{id: id}}) MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")
 
     def _create_indexes(self, schema: Schema) -> None:
         quote = self.dialect.name
@@ -196,12 +198,12 @@ class Neo4jStore(Store):
         self.atomically(create)
         self.run("CALL db.awaitIndexes()")
 
-    def _pages(self, table: Table, matches: str, values: str) -> Iterator[list[list[Any]]]:
+    def _pages(self, table: Table, matches: str, collected: str) -> Iterator[tuple[Any, ...]]:
         """The driver's cost is per record, so each record holds many rows."""
         [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
-        statement = f"{matches} WITH * WHERE $after < n.{ROW} <= $after + {PAGE_ROWS} RETURN collect([{values}])"
+        statement = f"{matches} WITH * WHERE $after < n.{ROW} <= $after + {PAGE_ROWS} RETURN {collected}"
         for after in range(0, last or 0, PAGE_ROWS):
-            if page := self.run(statement, after=after)[0][0]:
+            if (page := self.run(statement, after=after)[0])[0]:
                 yield page
 
     @staticmethod

@@ -13,6 +13,19 @@ from graphmend.graph_schema.store.guest.snapshots import read_guest_snapshot
 from graphmend.graph_schema.store.provenance import read_decisions
 
 
+def count_cells(store: Store, schema: Schema) -> int:
+    """From the counts that the database keeps. A guest's tables may share a label, and then count as the narrowest."""
+    quote, widths = store.dialect.name, {}
+    for table in sorted(schema.tables.values(), key=lambda table: -len(table.properties)):
+        if edge := table.relationship:
+            widths[f"()-[n:{quote(edge.type)}]->()"] = len(table.properties) + 3
+        for labels in () if edge else table.guest.label_sets if table.guest else [(table.label,)]:
+            widths[f"(n{''.join(f':{quote(label)}' for label in labels)})" if labels else ""] = (
+                len(table.properties) + 1
+            )
+    return sum(width * store.run(f"MATCH {of} RETURN count(n)")[0][0] for of, width in widths.items() if of)
+
+
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
     if schema.is_guest:

@@ -29,6 +29,7 @@ def clean(
     fill: str | Sequence[str] = (),
     leave: str | Sequence[str] = (),
     engine: str = "auto",
+    effort: str = "normal",
     seed: int = 0,
     config: PathLike | None = None,
 ) -> Result:
@@ -44,13 +45,14 @@ def clean(
         fill: Columns whose blanks all have a true value.
         leave: Columns whose blanks are meant.
         engine: Which engines propose values.
+        effort: "fast", "normal" or "best", which trades time for accuracy.
         seed: Picks the hidden cells.
         config: A graphmend.toml that overrides what is inferred.
 
     Raises:
         GraphmendError: The data or an argument cannot be used.
     """
-    settings, locations = checked_settings(min_confidence, seed, engine), locations_in(data)
+    settings, locations = checked_settings(min_confidence, seed, engine, effort), locations_in(data)
     declared = find_config(Path(config) if config else None, locations)
     columns = ColumnOptions(dict(tolerance or {}), _names(fill), _names(leave))
     taken = take(data, declared)

@@ -27,11 +27,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
 
     Args:
         engine: Which engines propose values.
+        effort: "fast", "normal" or "best", which trades time for accuracy.
         random_state: The seed that picks the hidden cells.
     """
 
-    def __init__(self, *, engine: str = "auto", random_state: int = 0) -> None:
+    effort = "normal"  # for one that was pickled without it
+
+    def __init__(self, *, engine: str = "auto", effort: str = "normal", random_state: int = 0) -> None:
         self.engine = engine
+        self.effort = effort
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
@@ -39,7 +43,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         names = property_names([str(name) for name in table.columns])
         frame = pl.DataFrame([to_polars(column).alias(n) for n, (_, column) in zip(names, table.items(), strict=True)])
         try:
-            self.table_ = FittedTable(frame, checked_settings(1, self.random_state or 0, self.engine))
+            self.table_ = FittedTable(frame, checked_settings(1, self.random_state or 0, self.engine, self.effort))
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         self.originals_ = [originals(column) for _, column in table.items()]

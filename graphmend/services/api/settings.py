@@ -3,13 +3,14 @@
 import msgspec
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.settings import Engine, Settings
+from graphmend.imputer.settings import Effort, Engine, Settings
 
 
-def checked_settings(min_confidence: float, seed: int, engine: str) -> Settings:
-    if engine not in list(Engine):
-        raise InputError(f"There is no engine {engine!r}. Use one of: {', '.join(Engine)}.")
-    given = {"min_confidence": min_confidence, "seed": seed, "engine": engine}
+def checked_settings(min_confidence: float, seed: int, engine: str, effort: str) -> Settings:
+    for choice, choices in ((engine, Engine), (effort, Effort)):
+        if choice not in list(choices):
+            raise InputError(f"There is no {choices.__name__.lower()} {choice!r}. Use one of: {', '.join(choices)}.")
+    given = {"min_confidence": min_confidence, "seed": seed, "engine": engine, "effort": effort}
     try:
         # NumPy's numbers, as a grid search passes them, become Python's.
         settings = msgspec.convert({n: v.item() if hasattr(v, "item") else v for n, v in given.items()}, Settings)

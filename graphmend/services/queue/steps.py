@@ -77,7 +77,11 @@ def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progr
         return
     scope = Scope(order.labels, order.properties) if isinstance(order, Impute) else Scope()
     wanted = filling.ImputeRequest(
-        read_config(Path(order.config)) if order.config else None, _columns(settings), scope=scope, reuse=settings.reuse
+        read_config(Path(order.config)) if order.config else None,
+        _columns(settings),
+        _settings(settings),
+        scope=scope,
+        reuse=settings.reuse,
     )
     with open_store(location) as store:
         data.save_start(filling.prepare(store, wanted, progress), run, [])

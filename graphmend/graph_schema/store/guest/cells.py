@@ -86,7 +86,7 @@ class LinkCells(GuestCells):
         return self.where(cells, f"NOT EXISTS {{ {step_pattern(self.store, self.step)} }}")
 
     def unchanged(self, cells: pl.DataFrame) -> pl.DataFrame:
-        return self.where(cells, f"EXISTS {{ MATCH {self._ours} }}")
+        return self.where(cells, f"EXISTS {{ MATCH {self._ours} }}", with_values=True)
 
     def overruled(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The cells whose node also has a relationship that the owner made."""

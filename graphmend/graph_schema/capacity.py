@@ -1,0 +1,48 @@
+"""The machine's memory: refusing work that will not fit, and giving back what a large stage has freed."""
+
+import ctypes
+import gc
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pyarrow as pa
+
+from graphmend.graph_schema.errors import InputError
+
+GB = 10**9
+CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+BULK_CELLS = 10_000_000
+
+
+def available() -> float:
+    """The bytes that this process can have in all, those that it holds included."""
+    if stated := os.environ.get("GRAPHMEND_MEMORY"):
+        try:
+            return float(stated) * GB
+        except ValueError:
+            raise InputError(f"GRAPHMEND_MEMORY is {stated!r}. Set it to a number of gigabytes, such as 16.") from None
+    limits = [psutil.virtual_memory().available + psutil.swap_memory().free + psutil.Process().memory_info().rss]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # there is none, or it is "max"
+            limits.append(int(path.read_text()))
+    return min(limits)
+
+
+def require(needed: float, work: str, cure: str) -> None:
+    if needed > (limit := available()):
+        raise InputError(
+            f"{work} needs about {needed / GB:.1f} GB of memory, and {limit / GB:.1f} GB are available. {cure} "
+            "To try anyway, set GRAPHMEND_MEMORY to more gigabytes."
+        )
+
+
+def give_back(cells: int) -> None:
+    """Each library has its own allocator, and none can use what another has freed and kept."""
+    if cells > BULK_CELLS:
+        gc.collect()
+        pa.default_memory_pool().release_unused()
+        if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+            libc.malloc_trim(0)

@@ -1,0 +1,60 @@
+"""Neither the helper process nor the size of a batch changes a result."""
+
+import os
+import subprocess
+import sys
+
+import psutil
+
+from graphmend.imputer import choice
+from graphmend.imputer.settings import Engine
+from tests.imputer.test_engines import curve
+from tests.support import graphs
+from tests.support.graphs import blanked
+from tests.support.workers import until
+
+
+def holed():
+    table = curve(400).with_columns(curve(400, seed=1)["kind"].alias("stain"))
+    for place, name in enumerate(table.columns):
+        table = blanked(table, name, range(place, 400, 13))
+    return table
+
+
+def start(tmp_path, threads):
+    holed().write_csv(tmp_path / "t.csv")
+    command = [sys.executable, "-m", "graphmend", "clean", tmp_path / "t.csv", "--out", tmp_path / threads]
+    return subprocess.Popen(command, env=os.environ | {"GRAPHMEND_THREADS": threads}, stderr=subprocess.PIPE, text=True)
+
+
+def helper_of(program):
+    children = psutil.Process(program.pid).children
+    return until(lambda: next((child for child in children() if "spawn_main" in " ".join(child.cmdline())), None))
+
+
+def test_a_command_gives_the_same_with_its_helper(tmp_path):
+    programs = [start(tmp_path, threads) for threads in "12"]
+    helper = helper_of(programs[1])
+    assert [program.communicate()[1] for program in programs] == ["", ""]
+    assert (tmp_path / "1/imputations.csv").read_bytes() == (tmp_path / "2/imputations.csv").read_bytes()
+    assert b"dini" in (tmp_path / "2/imputations.csv").read_bytes()
+    assert not helper.is_running()
+
+
+def test_the_death_of_the_helper_is_one_message(tmp_path):
+    helper_of(program := start(tmp_path, "2")).kill()
+    assert program.communicate()[1].startswith("Error: graphmend's second process was ended")
+    assert not (tmp_path / "2").exists()
+
+
+def test_the_helper_does_not_outlive_a_killed_command(tmp_path):
+    helper = helper_of(program := start(tmp_path, "2"))
+    program.kill()
+    program.communicate()
+    assert until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_batches_of_holes_give_the_same(monkeypatch):
+    whole = graphs.decisions(graphs.frozen(t=holed()), engine=Engine.RULES)
+    monkeypatch.setattr(choice, "HOLES_AT_ONCE", 12)
+    assert graphs.decisions(graphs.frozen(t=holed()), engine=Engine.RULES).equals(whole)

@@ -1,0 +1,71 @@
+"""Files that have gained rows are added to the store, which keeps all that it has."""
+
+import json
+
+import pytest
+
+from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.services import stages
+from tests.support import data
+
+STAFF = "staff_id,name,team_id,born\n1,Ann,10,1990-02-03\n2,Bo,30,\n3,Cy,20,1985-12-24\n4,Di,10,1970-01-01\n"
+TEAMS = "team_id,town\n10,Aue\n20,Bonn\n"
+
+
+def assert_holds(store, dataset):
+    stored = read_snapshot(store, dataset.graph.schema)
+    assert {label: frame.rows() for label, frame in stored.frames.items()} == {
+        label: frame.rows() for label, frame in dataset.graph.frames.items()
+    }
+    assert [list(stored.parents[link]) for link in dataset.graph.parents] == [
+        *map(list, dataset.graph.parents.values())
+    ]
+
+
+def test_new_rows_get_their_links_and_so_do_earlier_rows_that_waited_for_them(store, load):
+    staff = STAFF + "".join(f"{number},N{number},20,\n" for number in range(5, 40))
+    stages.load(store, load({"staff.csv": staff, "teams.csv": TEAMS}), Config())
+    grown = load({"staff.csv": staff + "40,O'Ed,20,2001-05-06\n", "teams.csv": TEAMS + "30,Celle\n"})
+    assert grown.graph.schema.foreign_keys
+    assert stages.load(store, grown, Config()) is stages.Loaded.NEW_ROWS
+    assert_holds(store, grown)
+    assert stages.load(store, grown, Config()) is stages.Loaded.NOTHING
+
+
+def test_new_relationships_are_added(store, load):
+    nodes, edges = "id:ID,:LABEL\na,Town\nb,Town\n", ":START_ID,:END_ID,:TYPE,km:int\na,b,ROAD,5\n"
+    stages.load(store, load({"towns.csv": nodes, "roads.csv": edges}), Config())
+    grown = load({"towns.csv": nodes + "c,Town\n", "roads.csv": edges + "c,a,ROAD,7\n"})
+    assert stages.load(store, grown, Config()) is stages.Loaded.NEW_ROWS
+    assert_holds(store, grown)
+
+
+@pytest.mark.parametrize(
+    "changed", [STAFF.replace("Bo", "Jo") + "5,Ed,20,\n", STAFF.replace("2,Bo,30,\n", ""), STAFF[: STAFF.index("4,Di")]]
+)
+def test_a_file_whose_earlier_rows_have_changed_is_other_data(cli, tmp_path, changed):
+    (tmp_path / "staff.csv").write_text(STAFF)
+    cli("load", tmp_path / "staff.csv", "--store", tmp_path / "store")
+    (tmp_path / "staff.csv").write_text(changed)
+    cli("load", tmp_path / "staff.csv", "--store", tmp_path / "store", error="holds other data")
+
+
+def test_clean_reuse_fills_the_new_rows_and_keeps_the_rest(cli, location, tmp_path):
+    source, out = tmp_path / "shop", tmp_path / "out"
+
+    def clean(orders, cells, *options):
+        truth = data.punch(tables := data.shop(orders=orders), [("orders", 3, "town"), *cells])
+        shown = cli("clean", data.write_tables(source, tables), "--out", out, "--store", location, *options).out
+        assert {cell: row["value"] for cell, row in data.imputations(out).items()} == truth
+        return shown
+
+    clean(240, [])
+    assert "Of 1 holes" in clean(260, [("orders", 250, "town")], "--reuse")
+    assert data.read_rows(out / "tables/orders.csv") == [
+        {name: str(value) for name, value in row.items()} for row in data.shop(orders=260)["orders"]
+    ]
+    runs = "MATCH (i:Imputation)-[:IN_RUN]->(r) RETURN count(DISTINCT r.id) AS runs"
+    assert json.loads(cli("query", runs, "--store", location, "--format", "json").out) == [{"runs": 2}]
+    # Other settings would have decided the earlier holes otherwise.
+    assert "Of 2 holes" in clean(270, [("orders", 250, "town")], "--reuse", "--min-confidence", "0.5")
