@@ -24,6 +24,7 @@ BINS = 32
 LONGEST_RUN = 30
 """A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
 MOST_ROWS = 40_000
+SAMPLED_ROWS = 20_000
 LEAST_SURPRISE = 20.0
 NEARLY_ALWAYS_BLANK = 0.98
 MANY_HOLES = 2_000
@@ -43,7 +44,7 @@ NOTHING = Apart(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def standing_apart(context: Context, field: Field) -> Apart:
-    """Among all of the property's holes, whether or not an earlier run has seen them."""
+    """The holes that an earlier run has seen help to tell the new ones apart."""
     return context.once(("apart", field), lambda: _fit(context, field))
 
 
@@ -68,6 +69,13 @@ def _fit(context: Context, field: Field) -> Apart:
     if context.config.column(field).blanks == "missing" or not len(holes):
         return NOTHING
     random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
+    if len(holes) + len(known) > SAMPLED_ROWS and len(context.holes(field)) < len(holes) / 2:
+        # A few new holes are compared with a sample of the rest.
+        is_drawn = random.random(context.graph.size(field.label)) < SAMPLED_ROWS / (len(holes) + len(known))
+        holes, known = (
+            np.union1d(holes[is_drawn[holes]], context.holes(field)),
+            np.append(known[is_drawn[known]], known[:1]),
+        )
     rows = np.concatenate([holes, known])
     is_blank = (np.arange(len(rows)) < len(holes)).astype(float)
     runs = np.cumsum((np.diff(holes, prepend=-2) != 1) | (np.arange(len(holes)) % LONGEST_RUN == 0))
@@ -105,7 +113,9 @@ def _fit(context: Context, field: Field) -> Apart:
     barren = holes[is_apart & (expit(log_odds) > NEARLY_ALWAYS_BLANK)]
     is_apart |= _share_a_sign(context, field, holes, is_apart)
     return Apart(
-        holes[is_apart], barren if len(barren) > MANY_HOLES else barren[:0], telling[trees.importance().argmax()].field
+        holes[is_apart],
+        barren if len(barren) * context.profile[field].holes / len(holes) > MANY_HOLES else barren[:0],
+        telling[trees.importance().argmax()].field,
     )
 
 

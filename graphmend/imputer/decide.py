@@ -1,5 +1,7 @@
 """From the choices for every property to the run's decisions."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -8,15 +10,14 @@ from graphmend.graph_schema.schema import Field, to_text
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.blanks import not_worth_asking, standing_apart
 from graphmend.imputer.choice import Choices
-from graphmend.imputer.context import Context
+from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.validation import Validator
 
 
 def fillable_fields(context: Context) -> list[Field]:
     fields = [field for field in context.schema.fields if context.is_wanted(field) and not _cannot_fill(context, field)]
-    return [
-        f for f in fields if context.is_fitted_anyway(f) or len(context.holes(f)) > len(not_worth_asking(context, f))
-    ]
+    unasked = dict(zip(fields, in_parallel(partial(not_worth_asking, context), fields), strict=True))
+    return [f for f in fields if context.is_fitted_anyway(f) or len(context.holes(f)) > len(unasked[f])]
 
 
 def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:

@@ -13,10 +13,10 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from graphmend.graph_schema.errors import GraphmendError
-from graphmend.imputer.settings import Settings
+from graphmend.imputer.settings import Effort, Settings
 
 T = TypeVar("T")
 COLLECT_AFTER = 200_000
@@ -24,16 +24,27 @@ COLLECT_AFTER = 200_000
 MOST_THREADS = 8
 MOST_CELLS = 2_000_000
 """A larger graph is not copied to the process. Work on long columns leaves the lock free anyway."""
+MOST_CELLS_TO_REUSE = 10_000_000
+"""A run with stored models is so short that having torch imported elsewhere is worth a larger copy."""
+
+
+class Wanted(NamedTuple):
+    """What a command knows of its run before it has read anything."""
+
+    settings: Settings
+    reuse: bool
+    distances: Path | None
 
 
 class Helper:
-    def __init__(self, settings: Settings, distances: Path | None) -> None:
+    def __init__(self, wanted: Wanted) -> None:
         processes = multiprocessing.get_context("spawn")
         self._connection, theirs = processes.Pipe()
-        self._process = processes.Process(target=_serve, args=(theirs, settings, distances), daemon=True)
+        self._process = processes.Process(target=_serve, args=(theirs, wanted), daemon=True)
         self._process.start()
         theirs.close()
         self._subject: object = None
+        self.most_cells = MOST_CELLS_TO_REUSE if wanted.reuse else MOST_CELLS
 
     def call(self, step: Callable[..., T], subject: object, *arguments: object) -> T:
         """Give `step(subject, *arguments)`. The process keeps its copy of the subject between calls."""
@@ -57,17 +68,17 @@ class Helper:
 _started: list[Helper] = []
 
 
-def start(settings: Settings, distances: Path | None) -> None:
+def start(wanted: Wanted) -> None:
     """Only a program that owns its process may call this: the helper imports the main module again."""
     if threads() > 1:
-        _started.append(Helper(settings, distances))
-    _import_lightgbm_alone(settings)
+        _started.append(Helper(wanted))
+    _import_lightgbm_alone(wanted)
 
 
 def take(cells: int) -> Helper | None:
     """The process that was started, for one run on a graph of this size."""
     helper = _started.pop() if _started else None
-    if helper and cells > MOST_CELLS:
+    if helper and cells > helper.most_cells:
         helper.stop()
         return None
     return helper
@@ -77,23 +88,25 @@ def threads() -> int:
     return int(os.environ.get("GRAPHMEND_THREADS", 0)) or min(os.cpu_count() or 1, MOST_THREADS)
 
 
-def _import_lightgbm_alone(settings: Settings) -> None:
+def _import_lightgbm_alone(wanted: Wanted) -> None:
     """It imports scikit-learn if it can, only to offer wrappers. That is a sixth of a run that grows no forest."""
-    if not settings.budget.forest_trees and "sklearn" not in sys.modules:
+    if (wanted.reuse or not wanted.settings.budget.forest_trees) and "sklearn" not in sys.modules:
         sys.modules["sklearn"] = None  # type: ignore[assignment]
         import_module("lightgbm")
         del sys.modules["sklearn"]
 
 
-def _serve(connection: Connection, settings: Settings, distances: Path | None) -> None:
+def _serve(connection: Connection, wanted: Wanted) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends this process
     gc.set_threshold(COLLECT_AFTER)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    _import_lightgbm_alone(settings)
+    _import_lightgbm_alone(wanted)
     import_module("graphmend.imputer.imputing")
     import_module("lightgbm")
-    if distances:
-        import_module("graphmend.rule_miner.distances").register_file(distances)
+    if wanted.reuse and wanted.settings.effort is not Effort.FAST:
+        import_module("torch")
+    if wanted.distances:
+        import_module("graphmend.rule_miner.distances").register_file(wanted.distances)
     subject: Any = None
     with suppress(EOFError, ConnectionError):
         while True:

@@ -62,6 +62,10 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, values: pl.Series) -> "Column":
         ordered = values.drop_nulls().unique().sort()
+        if values.dtype == pl.Int64 and len(ordered) and ordered[-1] - ordered[0] < 4 * len(values):
+            codes = np.full(ordered[-1] - ordered[0] + 2, -1)  # a table is several times as quick as a join
+            codes[(ordered - ordered[0]).to_numpy()] = np.arange(len(ordered))
+            return cls(codes[(values - ordered[0]).fill_null(-1).to_numpy()], Domain(ordered))
         return cls(look_up(values.to_frame(), ordered.to_frame()), Domain(ordered))
 
     @classmethod

@@ -18,6 +18,8 @@ MOST_ROWS = 20_000
 SINGLES, PAIRS, TRIPLES = 10, 6, 2
 SEEDS = 5
 PARTNERS = 30
+FEW_CELLS = 200
+"""With this many rows for each cell, it pays to first leave out those that share no value with a cell."""
 Key = tuple[Term, ...]
 
 
@@ -25,10 +27,15 @@ class GroupSource(Source, frozen=True):
     key: Key
 
     def votes(self, view: View) -> Votes:
-        rows = np.arange(view.graph.size(self.field.label))
-        groups = group_ids([term.column(view.graph, rows).codes for term in self.key], len(rows))
-        donors = rows if self.key else np.full(len(rows), -1)
-        return tally(groups[view.cells], groups, view.graph.column(self.field), donors, self.field.label)
+        graph, rows = view.graph, np.arange(view.graph.size(self.field.label))
+        for term in self.key if len(view.cells) * FEW_CELLS < len(rows) else ():
+            codes, domain = term.column(graph, rows)
+            is_shared = np.zeros(len(domain) + 1, bool)
+            is_shared[term.column(graph, view.cells).codes] = True
+            rows = rows[is_shared[codes]]
+        groups = group_ids([term.column(graph, rows).codes for term in self.key], len(rows))
+        asking, donors = groups[np.searchsorted(rows, view.cells)], rows if self.key else np.full(len(rows), -1)
+        return tally(asking, groups, graph.column(self.field).take(rows), donors, self.field.label)
 
 
 def commonest(field: Field) -> Source:

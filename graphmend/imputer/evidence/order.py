@@ -53,7 +53,8 @@ class OrderSource(Source, frozen=True):
 def order_sources(context: Context, field: Field) -> Iterator[Source]:
     column = context.graph.column(field)
     rows = np.flatnonzero(column.known)[:20_000]
-    steps = np.diff(column.take(rows).numbers) / np.diff(rows)
+    with np.errstate(over="ignore"):
+        steps = np.diff(column.take(rows).numbers) / np.diff(rows)
     ways = [(0.0, column.codes[rows[1:]] == column.codes[rows[:-1]])]
     if context.schema.type_of(field) is ValueType.INTEGER and steps.any():
         found, counts = np.unique(steps[steps != 0], return_counts=True)

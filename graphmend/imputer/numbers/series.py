@@ -67,7 +67,9 @@ class Timeline:
     @cached_property
     def steps(self) -> Positions:
         """The place of each row in `order`."""
-        return np.argsort(self.order)
+        steps = np.empty_like(self.order)
+        steps[self.order] = np.arange(len(steps))
+        return steps
 
     def around(self, values: Floats, blocks: Positions, rows: Positions) -> Readings:
         """`blocks` cuts the timeline into runs like the holes.

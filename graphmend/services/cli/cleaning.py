@@ -47,7 +47,7 @@ def clean(
     settings = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    _start_helper(context, settings)
+    _start_helper(context, settings, reuse)
     from graphmend.services import pipeline
     from graphmend.services.options import CleanRequest
 
@@ -97,7 +97,7 @@ def impute(
     settings = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    _start_helper(context, settings)
+    _start_helper(context, settings, reuse)
     from graphmend.graph_schema.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.services import filling
@@ -216,7 +216,7 @@ def demo(
         )
 
 
-def _start_helper(context: typer.Context, settings: Settings) -> None:
+def _start_helper(context: typer.Context, settings: Settings, reuse: bool) -> None:
     """Before the slow imports, so that it does its own meanwhile."""
     if context.obj:
-        helper.start(settings, context.find_root().params["distances"])
+        helper.start(helper.Wanted(settings, reuse, context.find_root().params["distances"]))
