@@ -19,10 +19,7 @@ from graphmend.imputer.helper import threads
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.patterns import chains
 from graphmend.rule_miner.search.context import Search
-from graphmend.rule_miner.search.equalities import distinct_terms
-from graphmend.rule_miner.terms import Term, grouping_terms
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -77,15 +74,6 @@ class Context:
     def random(self, of: Field, purpose: str) -> np.random.Generator:
         """Each property has its own seed, so its results do not depend on which others have holes."""
         return np.random.default_rng([self.settings.seed, zlib.crc32(f"{of}/{purpose}".encode())])
-
-    def grouping_terms(self, without: Field) -> list[Term]:
-        """The terms that can group a property's rows while the property itself is unknown."""
-        label, paths = without.label, chains(self.shapes, without.label, 2)
-        terms = self.once(
-            ("terms", label),
-            lambda: distinct_terms(self.search, grouping_terms(self.schema, self.profile, label, paths)),
-        )
-        return [term for term in terms if not term.depends_on(without)]
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -16,6 +16,8 @@ from graphmend.imputer.trials import CHOOSING, Target, memory_name
 
 ENGINES = (Engine.RULES, Engine.GIG, Engine.DINI)
 LEAST_KNOWN = 200
+MOST_PROPERTIES = 24
+"""Of one label. A network's cost grows with the square of those that it fills."""
 SETTLED = 0.8
 """The rules leave nothing worth a network's time if they are sure and right on this share of the hidden cells."""
 
@@ -51,9 +53,17 @@ def _nothing_to_gain(context: Context, rulebook: Rulebook, field: Field) -> str 
         return "the effort is fast"
     if context.profile[field].known < LEAST_KNOWN or context.profile[field].distinct < 2:
         return "there is too little to learn from"
+    most_holed = context.once(("most holed", field.label), lambda: _most_holed(context, field.label))
+    if context.settings.effort is not Effort.BEST and field not in most_holed and not context.is_output(field):
+        return f"{MOST_PROPERTIES} other properties have as many holes or more"
     poll = Poll(Target.of(context, field, Engine.RULES))
     poll.try_out([*rulebook.rules(field), *rulebook.hints(field)])
     return "the rules settle the hidden cells" if 1 - poll.unsolved >= SETTLED else None
+
+
+def _most_holed(context: Context, label: str) -> list[Field]:
+    fields = [field for field in context.schema.fields if field.label == label and context.is_wanted(field)]
+    return sorted(fields, key=lambda field: -context.profile[field].holes)[:MOST_PROPERTIES]
 
 
 def propose(

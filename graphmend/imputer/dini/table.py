@@ -7,10 +7,11 @@ from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.schema import Field, to_text
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.imputer.features import Feature, Matrix, feature_terms, matrix
+from graphmend.imputer.features import Feature, Matrix, matrix
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.estimators import surroundings
 from graphmend.imputer.numbers.surroundings import Surroundings
+from graphmend.imputer.relevance import relevant_terms
 from graphmend.imputer.trials import Target
 from graphmend.rule_miner.columns import Column, Domain, sample
 from graphmend.rule_miner.encoded import EncodedGraph
@@ -64,7 +65,7 @@ class Layout(Struct, frozen=True):
     @classmethod
     def of(cls, targets: list[Target]) -> "Layout":
         context, fields = targets[0].context, [target.field for target in targets]
-        terms = feature_terms(context, fields[0].label)
+        terms = relevant_terms(context, fields)
         own = [
             term for term in terms if not term.path and term.field not in fields and is_variable(context, term.field)
         ]

@@ -8,6 +8,7 @@ from graphmend.graph_schema.schema import Field
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.relevance import group_terms
 from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, count_in, group_ids, ranks_within
 from graphmend.rule_miner.expectation import Votes
@@ -49,7 +50,7 @@ def absence_sources(context: Context, field: Field) -> Iterator[Source]:
     rows = np.flatnonzero(column.known)[:MOST_ROWS]
     values, terms = (
         column.codes[rows],
-        [term for term in context.grouping_terms(field) if not term.path and not term.part],
+        [term for term in group_terms(context, field) if not term.path and not term.part],
     )
     codes = {term: term.column(context.graph, rows).codes for term in terms}
     chance = (count_in(values, values) - 1) / len(rows)

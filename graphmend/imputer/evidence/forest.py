@@ -8,10 +8,11 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
-from graphmend.imputer.features import Feature, Matrix, feature_terms, matrix
+from graphmend.imputer.features import Feature, Matrix, matrix
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.estimators import is_reading
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.relevance import relevant_terms
 from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, sample
 from graphmend.rule_miner.expectation import Votes, tally
@@ -90,7 +91,7 @@ class ForestSource(Source, frozen=True):
 
 
 def forest_sources(context: Context, field: Field) -> list[Source]:
-    terms, described = feature_terms(context, field.label, without=field), context.profile[field]
+    terms, described = relevant_terms(context, [field], without=field), context.profile[field]
     trees = context.settings.budget.forest_trees // (2 if described.kind.is_quantity else 1)
     if (
         not terms

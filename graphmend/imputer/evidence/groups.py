@@ -9,6 +9,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.relevance import group_terms
 from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, Floats, count_in, group_ids, sample
 from graphmend.rule_miner.expectation import Votes, tally
@@ -53,7 +54,7 @@ def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
     known = np.flatnonzero(column.known)
     rows = known[sample(len(known), MOST_ROWS)]
     values = column.codes[rows]
-    codes = {term: term.column(context.graph, rows).codes for term in context.grouping_terms(field)}
+    codes = {term: term.column(context.graph, rows).codes for term in group_terms(context, field)}
     chance = (count_in(values, values) - 1) / len(values)
 
     def merits(key: Key) -> Floats:

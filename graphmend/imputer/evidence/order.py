@@ -10,6 +10,7 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.proposals import Voter
+from graphmend.imputer.relevance import group_terms
 from graphmend.imputer.trials import View
 from graphmend.rule_miner.columns import Column, follow, sample
 from graphmend.rule_miner.expectation import Votes
@@ -72,7 +73,7 @@ def order_sources(context: Context, field: Field) -> Iterator[Source]:
 def _telling_series(context: Context, field: Field, rows: Positions) -> Term | None:
     """The term within whose groups the value stays for a while and then changes, as a driver's team does."""
     values, merits = context.graph.column(field).codes[rows], {}
-    for term in context.grouping_terms(field):
+    for term in group_terms(context, field):
         if not term.path and not term.part and context.profile[term.field].kind is Kind.CATEGORY:
             groups = term.column(context.graph, rows).codes
             orders = np.argsort(groups, kind="stable"), np.lexsort((sample(len(rows), len(rows)), groups))
@@ -85,7 +86,7 @@ def _telling_series(context: Context, field: Field, rows: Positions) -> Term | N
 def _telling_terms(context: Context, field: Field, rows: Positions, continues: Positions) -> list[Term]:
     """The terms whose staying the same best tells that the property carries on too, as a race does for positions."""
     merits = {}
-    for term in context.grouping_terms(field):
+    for term in group_terms(context, field):
         codes = term.column(context.graph, rows).codes
         stays = (codes[1:] == codes[:-1]) & (codes[1:] >= 0)
         if len(stays) and stays.std() and continues.std():

@@ -24,6 +24,7 @@ from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.expectation import Votes
 
 EXAMPLES = 300
+MOST_COLUMNS = 48
 LEAST_HITS = 4
 MOST_DONORS = 4_000
 TRIED_RECIPES, KEPT_RECIPES = 24, 6
@@ -95,6 +96,8 @@ def _learned(context: Context, field: Field) -> Iterator[Source]:
     ]
     if context.schema.type_of(field) is not ValueType.TEXT:  # a number or a date can be cut only out of a text
         names = [name for name in names if context.schema.type_of(Field(field.label, name)) is ValueType.TEXT]
+    if len(names) > MOST_COLUMNS:
+        names = sorted(names, key=lambda name: -context.profile[Field(field.label, name)].distinct)[:MOST_COLUMNS]
     texts = {name: _texts(graph, field.label, name, rows).to_list() for name in names}
     suggested: Counter[Recipe] = Counter()
     for index, value in enumerate(wanted):

@@ -93,7 +93,9 @@ def _train(targets: list[Target], device: torch.device) -> Pretrained:
     rows = sample(context.graph.size(label), MOST_ROWS)
     members = max(ceil(FOLDS * len(target.hidden) / context.profile[target.field].known) for target in targets)
     values, classes = zip(*(_classes(context.graph.column(target.field).take(rows)) for target in targets), strict=True)
-    pretrained = Pretrained(Vocabulary.of(context, label, rows), list(values), members, {})
+    pretrained = Pretrained(
+        Vocabulary.of(context, [target.field for target in targets], rows), list(values), members, {}
+    )
     network = _network(pretrained, targets[0].field, device)
 
     is_hidden = np.zeros((members, len(rows), len(targets)), bool)

@@ -11,8 +11,9 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.words import words_in
-from graphmend.imputer.features import Feature, Matrix, feature_terms
+from graphmend.imputer.features import Feature, Matrix
 from graphmend.imputer.memory import Array
+from graphmend.imputer.relevance import relevant_terms
 from graphmend.rule_miner.columns import Column, Domain, ranks_within
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.terms import Term, terms_at
@@ -41,10 +42,10 @@ class Vocabulary(Struct, frozen=True):
     """Of the literals that have a token, in order."""
 
     @classmethod
-    def of(cls, context: Context, label: str, rows: Positions) -> "Vocabulary":
-        graph, profile = context.graph, context.profile
+    def of(cls, context: Context, fields: list[Field], rows: Positions) -> "Vocabulary":
+        graph, profile, label = context.graph, context.profile, fields[0].label
         categories, numbers = [], []
-        for term in feature_terms(context, label)[:MOST_TERMS]:
+        for term in relevant_terms(context, fields)[:MOST_TERMS]:
             described = profile[term.field]
             if described.distinct * LEAST_OCCURRENCES <= len(rows) and not described.is_continuous:
                 categories.append(term)

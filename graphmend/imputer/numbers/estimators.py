@@ -8,11 +8,12 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.context import Context
-from graphmend.imputer.features import Feature, feature_terms, matrix
+from graphmend.imputer.features import Feature, matrix
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.gaussian import Gaussian
 from graphmend.imputer.numbers.kernel import Kernel
 from graphmend.imputer.numbers.surroundings import Surroundings
+from graphmend.imputer.relevance import relevant_terms
 from graphmend.imputer.trials import Target, View
 from graphmend.rule_miner.columns import Floats, sample
 
@@ -45,7 +46,7 @@ class Inputs(Struct, frozen=True):
     def of(cls, target: Target) -> "Inputs":
         context, field = target.context, target.field
         own = surroundings(context, field)
-        features = [Feature.of(context.graph, term) for term in feature_terms(context, field.label, without=field)]
+        features = [Feature.of(context.graph, term) for term in relevant_terms(context, [field], without=field)]
         numbers = [
             f for f in features if f.scale and context.profile[f.term.field].kind in (Kind.WHOLE, Kind.REAL, Kind.FLAG)
         ]

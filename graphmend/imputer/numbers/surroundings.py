@@ -13,6 +13,7 @@ from graphmend.imputer.evidence.places import nearest, points
 from graphmend.imputer.features import held_out_means, scale_of
 from graphmend.imputer.numbers.scale import Scale
 from graphmend.imputer.numbers.series import Ordering, Readings, Timeline, find_ordering
+from graphmend.imputer.relevance import group_terms
 from graphmend.rule_miner.columns import Floats, count_in, sample, sum_by
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.terms import Term
@@ -90,7 +91,7 @@ def _telling_groups(context: Context, field: Field, values: Floats) -> list[Term
     known = np.flatnonzero(~np.isnan(values))
     rows = known[sample(len(known), 30_000)]
     errors = {}
-    for term in context.grouping_terms(field):
+    for term in group_terms(context, field):
         column = term.column(context.graph, rows)
         if len(column.domain) > 12 and not context.profile[term.field].kind.is_quantity:
             means = held_out_means(column.codes, values[rows], np.arange(len(rows)) % FOLDS, prior_weight=0.5)
