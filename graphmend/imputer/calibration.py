@@ -7,6 +7,8 @@ from scipy.optimize import isotonic_regression
 from graphmend.rule_miner.columns import Floats, Mask
 
 LEAST_PER_STEP = 25
+TRUSTED_FROM = 400
+"""A ranking that learned from this many cells gives scores that are close to chances already."""
 
 
 class Calibration(Struct, frozen=True):
@@ -17,9 +19,9 @@ class Calibration(Struct, frozen=True):
 
     @classmethod
     def fit(cls, scores: Floats, right: Mask) -> "Calibration":
-        """Each step counts two more trials than it saw, at its own score but never as sure hits.
+        """A step moves from its score to its share of hits as far as luck cannot explain the gap (James-Stein).
 
-        With few cells the score is itself in doubt, and at most one of those trials is a hit.
+        It counts two more trials than it saw, at its own score but never as sure hits. With few cells the score is itself in doubt, and at most one of those trials is a hit.
 
         >>> Calibration.fit(np.full(8, 0.99), np.ones(8, bool)).rates
         [0.0, 0.9]
@@ -35,8 +37,11 @@ class Calibration(Struct, frozen=True):
         starts = starts[isotonic_regression(np.add.reduceat(hits, starts) / sizes, weights=sizes).blocks[:-1]]
         sizes = np.diff(starts, append=len(ranked))
         means = np.add.reduceat(ranked, starts) / sizes
+        gaps = np.add.reduceat(hits, starts) / sizes - means
+        luck = 2 * min(1, len(ranked) / TRUSTED_FROM) * means * (1 - means) / sizes
+        rates = isotonic_regression(means + gaps * np.maximum(1 - luck / (gaps**2 + 1e-12), 0), weights=sizes).x
         most = np.clip(1 - 50 / len(ranked), 0.5, 0.9)
-        rates = np.maximum.accumulate((np.add.reduceat(hits, starts) + 2 * np.minimum(means, most)) / (sizes + 2))
+        rates = np.maximum.accumulate((rates * sizes + 2 * np.minimum(means, most)) / (sizes + 2))
         return cls([0.0, *means.tolist()], [0.0, *rates.tolist()])
 
     def confidence(self, scores: Floats) -> Floats:

@@ -19,7 +19,9 @@ from graphmend.imputer.settings import Effort
 from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
-RIDGE = 2.0
+MORE_FOLDS = 5
+FEW_CANDIDATES = 8_000
+RIDGE = 1.5
 NEWTON_STEPS = 15
 LEAST_MISTAKES_FOR_TREES = 15
 
@@ -34,8 +36,9 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
     cells, hidden = candidates.cells, candidates.hidden
     linear, context = _features(candidates, voters, estimate)
     evidence = sum(not voter.only_explains for voter in voters)
-    fold_of = np.append(cells[:hidden] % FOLDS, np.full(len(cells) - hidden, -1))
-    training = [np.flatnonzero((fold_of != fold) & (fold_of >= 0)) for fold in range(FOLDS)]
+    folds = _folds(candidates)
+    fold_of = np.append(cells[:hidden] % folds, np.full(len(cells) - hidden, -1))
+    training = [np.flatnonzero((fold_of != fold) & (fold_of >= 0)) for fold in range(folds)]
     rankers = candidates.target.memory.learn(
         "rankers", list[Ranker], lambda: [_fit(candidates, linear, context, rows, evidence) for rows in training]
     )
@@ -48,7 +51,7 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
             chance = expit(scores + ranker.trees.score(features))
             if not candidates.target.context.profile[candidates.target.field].tolerance:
                 chance /= np.maximum(sum_by(cells[rows], chance)[cells[rows]], 1)
-        chances[rows] += chance / np.where(fold_of[rows] < 0, FOLDS, 1)
+        chances[rows] += chance / np.where(fold_of[rows] < 0, len(rankers), 1)
     # Any other value would break a binding rule, so its value is as sure as the rule, however unusual it looks.
     is_bound = (
         (candidates.counts == candidates.totals[cells])
@@ -56,6 +59,13 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
         & np.array([v.is_binding for v in voters], bool)
     )
     return np.asarray(np.maximum(chances, (is_bound * candidates.reliability).max(axis=1, initial=0)))
+
+
+def _folds(candidates: Candidates) -> int:
+    """With few cells, each model should learn from more of them. A quantity relies on its estimate anyway."""
+    context, field = candidates.target.context, candidates.target.field
+    is_hurried = context.profile[field].is_continuous or context.settings.effort is Effort.FAST
+    return FOLDS if is_hurried or candidates.hidden > FEW_CANDIDATES else MORE_FOLDS
 
 
 def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions, voters: int) -> Ranker:
@@ -72,10 +82,10 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     trees = Trees.fit(
         features[likely],
         right[likely].astype(float),
-        rounds=int(np.clip(likely.sum() ** 0.5 / 4, 6, 30)),
+        rounds=int(np.clip(likely.sum() ** 0.5 / 3.2, 7, 37)),
         start=scores[likely],
         objective="binary",
-        learning_rate=0.16,
+        learning_rate=0.13,
         num_leaves=8,
         min_data_in_leaf=20,
         lambda_l2=10,

@@ -66,9 +66,10 @@ def _audition(target: Target, rulebook: Rulebook, poll: Poll) -> list[Source]:
         spelled_sources,
         respelt_sources,
         word_sources,
-        absence_sources,
         forest_sources,
     ):
         if poll.unsolved > WORTH_MORE_WORK:
             poll.ask(costly(context, field))
+    if poll.unsolved:
+        poll.ask(absence_sources(context, field))
     return poll.kept

@@ -17,7 +17,7 @@ from graphmend.rule_miner.terms import Term
 MOST_VALUES = 120
 MOST_ROWS = 5_000
 LONGEST_KEY = 5
-VALUES_PER_CELL = 6
+VALUES_PER_CELL = 24
 
 
 class AbsenceSource(Source, frozen=True):

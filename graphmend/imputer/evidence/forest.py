@@ -92,7 +92,7 @@ class ForestSource(Source, frozen=True):
 
 def forest_sources(context: Context, field: Field) -> list[Source]:
     terms, described = relevant_terms(context, [field], without=field), context.profile[field]
-    trees = context.settings.budget.forest_trees // (2 if described.kind.is_quantity else 1)
+    trees = context.settings.budget.forest_trees
     if (
         not terms
         or not trees
