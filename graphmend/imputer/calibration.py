@@ -21,7 +21,8 @@ class Calibration(Struct, frozen=True):
     def fit(cls, scores: Floats, right: Mask) -> "Calibration":
         """A step moves from its score to its share of hits as far as luck cannot explain the gap (James-Stein).
 
-        It counts two more trials than it saw, at its own score but never as sure hits. With few cells the score is itself in doubt, and at most one of those trials is a hit.
+        It counts two more trials than it saw, at its own score but never as sure hits. With few cells the score is
+        itself in doubt, and at most one of those trials is a hit.
 
         >>> Calibration.fit(np.full(8, 0.99), np.ones(8, bool)).rates
         [0.0, 0.9]
