@@ -26,7 +26,7 @@ from graphmend.graph_schema.store.provenance import Run, cell_id, undo_run, writ
 from graphmend.graph_schema.store.snapshots import read_snapshot
 from graphmend.imputer.settings import Effort, Settings
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services import pipeline, stages
+from graphmend.services import rulebook, stages
 
 PAGE_ROWS = 20_000
 BATCH_ROWS = 10_000
@@ -102,7 +102,7 @@ def census(store: Store) -> tuple[object, ...]:
 def compare(store: Store, session: neo4j.Session, source: Path, rounds: int) -> pl.DataFrame:
     stages.load(store, read_dataset([source], Config()), Config())
     frozen = stages.freeze(store)
-    decisions = stages.impute(frozen, pipeline.mine(store, frozen).rules, Settings(effort=Effort.FAST)).decisions
+    decisions = stages.impute(frozen, rulebook.mine(store, frozen).rules, Settings(effort=Effort.FAST)).decisions
     schema, seconds, results = frozen.snapshot.schema, defaultdict(list), defaultdict(set)
     sides = {
         ("read", "graphmend"): lambda: sum(map(len, read_snapshot(store, schema).frames.values())),

@@ -165,6 +165,10 @@ class Schema(Struct, frozen=True):
     def links_from(self, label: str) -> list[Link]:
         return [link for link in self.links if link.source == label]
 
+    def linked_to(self, label: str) -> set[str]:
+        """The properties that foreign keys point at."""
+        return {name for link in self.foreign_keys if link.target == label for name in link.target_columns}
+
     def links_through(self, field: Field) -> list[Link]:
         """The foreign keys that this property is part of."""
         return [link for link in self.foreign_keys if link.source == field.label and field.name in link.columns]

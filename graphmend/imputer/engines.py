@@ -9,7 +9,7 @@ from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.dini.table import is_variable
 from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.evidence.poll import Poll
-from graphmend.imputer.numbers.estimators import is_reading
+from graphmend.imputer.numbers.inputs import is_reading
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.settings import Effort, Engine
 from graphmend.imputer.trials import CHOOSING, Target, memory_name

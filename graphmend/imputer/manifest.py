@@ -10,7 +10,8 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.memory import Models
 
 NAME = "manifest"
-FORMAT = 1
+FORMAT = 2
+"""Format 1 opens as it is. The places that read less from it say so."""
 
 
 class Manifest(Struct, frozen=True):

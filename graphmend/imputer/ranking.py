@@ -15,7 +15,6 @@ from graphmend.imputer.features import Matrix
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Voter
-from graphmend.imputer.settings import Effort
 from graphmend.rule_miner.columns import Floats, Mask, sum_by
 
 FOLDS = 3
@@ -64,8 +63,8 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
 def _folds(candidates: Candidates) -> int:
     """With few cells, each model should learn from more of them. A quantity relies on its estimate anyway."""
     context, field = candidates.target.context, candidates.target.field
-    is_hurried = context.profile[field].is_continuous or context.settings.effort is Effort.FAST
-    return FOLDS if is_hurried or candidates.hidden > FEW_CANDIDATES else MORE_FOLDS
+    is_worth_it = context.settings.budget.ranks_closely and not context.profile[field].is_continuous
+    return MORE_FOLDS if is_worth_it and candidates.hidden <= FEW_CANDIDATES else FOLDS
 
 
 def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions, voters: int) -> Ranker:
@@ -74,8 +73,8 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
     weights = _fit_choice(linear[rows], cells, right, start)
     chance = _choice(linear[rows] @ weights, cells)
-    is_hurried = candidates.target.context.settings.effort is Effort.FAST
-    if is_hurried or min((right != (chance > 0.5)).sum(), right.sum() // 4) < LEAST_MISTAKES_FOR_TREES:
+    mistakes = min((right != (chance > 0.5)).sum(), right.sum() // 4)
+    if mistakes < LEAST_MISTAKES_FOR_TREES or not candidates.target.context.settings.budget.ranks_closely:
         return Ranker(weights, None)
     features, scores = _tree_inputs(candidates, context, rows, chance)
     likely = chance > 0.01  # the rest teach nothing, and are most of the rows

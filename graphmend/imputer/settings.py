@@ -32,12 +32,14 @@ class Budget(NamedTuple):
     sampled_rows: int
     """The most that those trees learn from."""
     forest_trees: int
+    ranks_closely: bool
+    """Whether the ranking gets boosted trees, and more folds where cells are few."""
 
 
 BUDGETS = {
-    Effort.FAST: Budget((300, 2_000), 0.5, 0.4, 15_000, 0),
-    Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 50_000, 16),
-    Effort.BEST: Budget((3_000, 12_000), 3, 3, 150_000, 48),
+    Effort.FAST: Budget((300, 2_000), 0.5, 0.4, 15_000, 0, False),
+    Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 50_000, 16, True),
+    Effort.BEST: Budget((3_000, 12_000), 3, 3, 150_000, 48, True),
 }
 
 

@@ -32,6 +32,6 @@ def punch(dataset: Dataset, mechanism: Mechanism, rate: float, seed: int) -> tup
 def _open_columns(schema: Schema, table: SourceTable) -> list[str]:
     """A row's own id, and whatever links point at, stay whole: without them the graph would be another."""
     own = schema.tables[table.layout.label]
-    whole = {name for link in schema.foreign_keys if link.target == own.label for name in link.target_columns}
-    whole |= {own.identity, *(name for link in table.raw.parent_links for name in table.properties(link.columns))}
+    parents = (name for link in table.raw.parent_links for name in table.properties(link.columns))
+    whole = {own.identity, *schema.linked_to(own.label), *parents}
     return [name for name in own.properties if name not in whole]

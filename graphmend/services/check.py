@@ -13,7 +13,7 @@ from graphmend.graph_schema.store.rules import read_rules
 from graphmend.loaders.dataset import read_dataset, tables_of
 from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services import stages
-from graphmend.services.pipeline import stored_sources
+from graphmend.services.exporting import stored_sources
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.tables import spelled
 

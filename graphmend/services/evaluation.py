@@ -36,10 +36,7 @@ class Experiment:
         frames, hidden = dict(snapshot.frames), {}
         parents = {link: np.array(positions) for link, positions in snapshot.parents.items()}
         for label, table in schema.tables.items():
-            keys = {
-                *table.key,
-                *(name for link in schema.foreign_keys if link.target == label for name in link.target_columns),
-            }
+            keys = {*table.key, *schema.linked_to(label)}
             names = [n for n in table.properties if (Field(label, n) in named if columns else n not in keys)]
             mask = hide(pick(frames[label], names), mechanism, rate, random)
             for name, is_hidden in zip(names, mask.T, strict=True):

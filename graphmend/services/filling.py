@@ -15,7 +15,7 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.settings import Settings
 from graphmend.services import sizing, stages
 from graphmend.services.options import ColumnOptions
-from graphmend.services.pipeline import SHOWN, Outcome, Prepared
+from graphmend.services.outcome import SHOWN, Outcome, Prepared
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.scope import Scope
 
@@ -72,4 +72,5 @@ def finish(
             save_rules(store, rules)
         stages.write(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
         decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
+        store.release_memory(snapshot.cells)
     return Outcome(run, request.settings, frozen, rules, decisions, imputed.measures, [])

@@ -1,68 +1,33 @@
-"""Whole jobs, made of the stages, in one process."""
+"""The `clean` job: from files to files, through a store."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import dataclasses
 from typing import NamedTuple
 
-import polars as pl
-
 from graphmend.graph_schema.capacity import BULK_CELLS
-from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.rule import RuleRecord
-from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.graph_schema.store.catalog import find_catalog, read_catalog, read_sources
+from graphmend.graph_schema.store.catalog import find_catalog
 from graphmend.graph_schema.store.models import read_models, save_models
 from graphmend.graph_schema.store.provenance import (
     Run,
     has_reviews,
     live_runs,
-    read_decisions,
     settings_in_force,
     undo_run,
 )
-from graphmend.graph_schema.store.reviews import count_reviews, credited
+from graphmend.graph_schema.store.reviews import count_reviews
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.imputer.manifest import Manifest
-from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
-from graphmend.imputer.settings import Settings
-from graphmend.loaders.dataset import Dataset, read_dataset, tables_of
-from graphmend.loaders.export import export_source
+from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.locations import local_paths
-from graphmend.loaders.sources import Source
 from graphmend.rule_miner import mining
-from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services import sizing, stages
+from graphmend.services import filling, sizing, stages
+from graphmend.services.exporting import cleaned_files, stored_sources
 from graphmend.services.options import CleanRequest
+from graphmend.services.outcome import Outcome, Prepared
 from graphmend.services.output import OutputFolder
 from graphmend.services.progress import SILENT, Progress
-from graphmend.services.report import render_report
-from graphmend.services.tables import IMPUTATION_COLUMNS, imputations_csv, spelled
-
-SHOWN = ["key", *IMPUTATION_COLUMNS[3:], "proposed"]
-"""What the summary, the report and the files show of a decision, besides its cell."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: Run
-    settings: Settings
-    frozen: stages.Frozen
-    rules: list[RuleRecord]
-    decisions: pl.DataFrame
-    """As the store holds them, so without any cell that someone filled while the run worked."""
-    measures: dict[Field, Measured]
-    notes: list[str]
-
-
-class Prepared(NamedTuple):
-    """What a run reads from the store before it starts."""
-
-    frozen: stages.Frozen
-    rules: list[RuleRecord]
-    models: Models | None
-    """Those to reuse."""
 
 
 class Ready(NamedTuple):
@@ -87,12 +52,16 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
             del dataset
             frozen, rules, models = prepare_clean(store, request, loaded, progress)
             if not request.reuse:
-                rules = mine(store, frozen, progress=progress).rules
+                rules = stages.mine(frozen, rules, progress=progress).rules
             if loaded.keeps_runs:
                 notes.append("Only the new rows were filled. The others are as earlier runs left them.")
             if reviewed := count_reviews(store):
                 notes.append(f"{reviewed:,} cells stay as they were decided in a review, and are not counted as holes.")
-            outcome = impute(store, frozen, rules, request.settings, progress, notes, models)
+            run, wanted = Run.start(request.settings.as_json()), filling.ImputeRequest(settings=request.settings)
+            imputed = stages.impute(frozen, rules, request.settings, progress, models)
+            outcome = filling.finish(store, wanted, run, frozen, rules, imputed, not request.reuse, progress)
+            del imputed
+            outcome = dataclasses.replace(outcome, notes=notes)
             with progress.stage("Exporting"):
                 output.write(cleaned_files(store, outcome, sources or stored_sources(store)))
     return outcome
@@ -125,70 +94,3 @@ def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: 
     save_rules(store, rules := mining.remeasured(frozen.graph, loaded.rules))
     save_models(store, loaded.models)
     return Prepared(frozen, rules, loaded.models)
-
-
-def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
-    schema, decisions = outcome.frozen.snapshot.schema, outcome.decisions
-    if has_reviews(store) or len(live_runs(store)) > 1:
-        decisions = credited(read_decisions(store, schema, SHOWN))
-    return exported_tables(store, schema, sources) | {
-        "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
-        "report.html": render_report(outcome).encode(),
-    }
-
-
-def mine(
-    store: Store, frozen: stages.Frozen, options: MiningOptions | None = None, progress: Progress = SILENT
-) -> stages.Mined:
-    mined = stages.mine(frozen, read_rules(store), options, progress)
-    save_rules(store, mined.rules)
-    return mined
-
-
-def impute(
-    store: Store,
-    frozen: stages.Frozen,
-    rules: list[RuleRecord],
-    settings: Settings,
-    progress: Progress = SILENT,
-    notes: list[str] | None = None,
-    models: Models | None = None,
-) -> Outcome:
-    run = Run.start(settings.as_json())
-    imputed = stages.impute(frozen, rules, settings, progress, models)
-    stages.write(store, frozen, imputed, run, progress)
-    measures = imputed.measures
-    del imputed
-    decisions = read_decisions(store, frozen.snapshot.schema, SHOWN, run=run.id)
-    store.release_memory(frozen.snapshot.cells)
-    return Outcome(run, settings, frozen, rules, decisions, measures, notes or [])
-
-
-def export(store: Store, out: Path) -> list[str]:
-    if read_catalog(store).schema.is_guest:
-        raise StoreError(
-            f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
-        )
-    with OutputFolder(out, store.location) as output:
-        files = exported_tables(store, read_catalog(store).schema, stored_sources(store))
-        output.write(files)
-    return list(files)
-
-
-def stored_sources(store: Store) -> list[Source]:
-    return [Source.restore(stored) for stored in read_sources(store)]
-
-
-def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
-    files = {}
-    for source in sources:
-        frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
-        for label, (_, misfits) in frames.items():
-            for name, rows in misfits.items():
-                raise StoreError(
-                    f"{label}.{name} is {schema.type_of(Field(label, name))} in its file, but the graph now holds "
-                    f"another type in row {rows[0]}. Correct that value in the graph."
-                )
-        store.release_memory(sum(frame.height * frame.width for frame, _ in frames.values()))
-        files[f"tables/{source.name}"] = export_source(source, {label: frame for label, (frame, _) in frames.items()})
-    return files

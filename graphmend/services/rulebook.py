@@ -10,7 +10,9 @@ from graphmend.graph_schema.rule_text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.rule_miner.rule_file import read_rule_file
+from graphmend.rule_miner.search.context import MiningOptions
 from graphmend.services import stages
+from graphmend.services.progress import SILENT, Progress
 
 
 def change_rules(store: Store, add: Path | None, disable: list[str], enable: list[str]) -> list[RuleRecord]:
@@ -28,3 +30,11 @@ def find_rule(records: list[RuleRecord], identifier: str) -> RuleRecord:
         if rule_id(record.rule) == identifier:
             return record
     raise RuleError(f"No rule has the id {identifier!r}. `graphmend rules` lists the ids.")
+
+
+def mine(
+    store: Store, frozen: stages.Frozen, options: MiningOptions | None = None, progress: Progress = SILENT
+) -> stages.Mined:
+    mined = stages.mine(frozen, read_rules(store), options, progress)
+    save_rules(store, mined.rules)
+    return mined

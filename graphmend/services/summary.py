@@ -10,7 +10,7 @@ from graphmend.imputer.measures import Measured
 from graphmend.services.wording import with_rules_in_words
 
 if TYPE_CHECKING:
-    from graphmend.services.pipeline import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_CAUSES = 8
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value

@@ -7,7 +7,7 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Relationship
 from graphmend.graph_schema.store.snapshots import read_snapshot
-from graphmend.services import pipeline, stages
+from graphmend.services import exporting, stages
 from tests.support.loading import exported, values
 
 IMPORT_FILES = {
@@ -40,7 +40,7 @@ def test_import_files_load_as_the_graph_that_they_describe(load, store):
         ("Person", 2, "ACTED_IN", "Show", 4),
         ("Person", 1, "PRODUCED", "Show", 2),
     }
-    files = pipeline.exported_tables(store, dataset.graph.schema, pipeline.stored_sources(store))
+    files = exporting.exported_tables(store, dataset.graph.schema, exporting.stored_sources(store))
     assert files == {f"tables/{name}": text.encode() for name, text in IMPORT_FILES.items()}
 
 

@@ -17,7 +17,7 @@ from graphmend.graph_schema.schema import ROW
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import assemble
 from graphmend.loaders.sources import File
-from graphmend.services import pipeline, stages
+from graphmend.services import exporting, stages
 from tests.support.loading import changed, exported
 
 TEXT = st.text(' ab,;"\n\r\\`=é\u4e2d0-', max_size=6)
@@ -83,7 +83,7 @@ def test_a_table_comes_back_from_the_store_byte_for_byte(file):
     dataset = read(*file)
     with tempfile.TemporaryDirectory() as folder, open_store(f"{folder}/graph", create=True) as store:
         stages.load(store, dataset, config)
-        pipeline.export(store, Path(folder, "out"))
+        exporting.export(store, Path(folder, "out"))
         assert Path(folder, "out/tables", name).read_bytes() == content
 
 

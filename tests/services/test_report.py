@@ -5,7 +5,7 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.store.provenance import Run
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.settings import Settings
-from graphmend.services.pipeline import Outcome
+from graphmend.services.outcome import Outcome
 from graphmend.services.report import charts, render_report
 from graphmend.services.report.diagram import draw_schema
 from tests.support import data, graphs

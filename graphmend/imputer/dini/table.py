@@ -9,7 +9,7 @@ from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features import Feature, Matrix, matrix
 from graphmend.imputer.memory import Array
-from graphmend.imputer.numbers.estimators import surroundings
+from graphmend.imputer.numbers.inputs import surroundings
 from graphmend.imputer.numbers.surroundings import Surroundings
 from graphmend.imputer.relevance import relevant_terms
 from graphmend.imputer.trials import Target

@@ -10,7 +10,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.features import Feature, Matrix, matrix
 from graphmend.imputer.memory import Array
-from graphmend.imputer.numbers.estimators import is_reading
+from graphmend.imputer.numbers.inputs import is_reading
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.relevance import relevant_terms
 from graphmend.imputer.trials import View

@@ -72,7 +72,7 @@ def profile(
     from graphmend.graph_schema.store import open_store
     from graphmend.loaders.dataset import read_dataset, tables_of
     from graphmend.loaders.inferred import as_toml, inferred_config
-    from graphmend.services import pipeline, stages
+    from graphmend.services import exporting, stages
 
     if write and write.exists():
         raise InputError(f"{write} exists, and may hold your corrections. Move it away, or name another with --write.")
@@ -84,7 +84,7 @@ def profile(
     elif store:
         with open_store(store, read_only=True) as opened:
             frozen = stages.freeze(opened, read_config(config) if config else None)
-            files = pipeline.stored_sources(opened)
+            files = exporting.stored_sources(opened)
         graph, settings = frozen.snapshot, frozen.config
     else:
         raise InputError("There is nothing to profile. Name files, or a store with --store.")
@@ -136,7 +136,7 @@ def export(out: arg.Out, store: arg.Store) -> None:
     Example: graphmend export --store shop.graph --out cleaned/
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services import pipeline
+    from graphmend.services import exporting
 
     with open_store(store, read_only=True) as opened:
-        say(*(f"Wrote {out / name}" for name in pipeline.export(opened, out)))
+        say(*(f"Wrote {out / name}" for name in exporting.export(opened, out)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from graphmend.services.cli.printing import print_rows, say
 
 if TYPE_CHECKING:
-    from graphmend.services.pipeline import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_VALUES = 20
 

@@ -12,7 +12,7 @@ from graphmend.services.cli.arguments import Format
 from graphmend.services.progress import Progress
 
 if TYPE_CHECKING:
-    from graphmend.services.pipeline import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 12
 LISTED_CAUSES = 4

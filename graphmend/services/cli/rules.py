@@ -28,12 +28,12 @@ def mine(
     from graphmend.graph_schema.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.rule_miner.search.context import MiningOptions
-    from graphmend.services import pipeline, stages
+    from graphmend.services import rulebook, stages
 
     progress = TerminalProgress()
     with open_store(store) as opened:
         frozen = stages.freeze(opened, read_config(config) if config else None, progress)
-        mined = pipeline.mine(opened, frozen, MiningOptions(min_share, max_premises, budget, max_rules), progress)
+        mined = rulebook.mine(opened, frozen, MiningOptions(min_share, max_premises, budget, max_rules), progress)
     exact = sum(not record.strength.violations for record in mined.rules)
     say(f"Stored {len(mined.rules):,} rules, {exact:,} of them exact. `graphmend rules` lists them.")
     if mined.notes:

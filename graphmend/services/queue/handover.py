@@ -15,7 +15,7 @@ from graphmend.graph_schema.store.provenance import Run
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
-from graphmend.services.pipeline import Prepared
+from graphmend.services.outcome import Prepared
 from graphmend.services.stages import Frozen
 
 _Rules = list[tuple[str, Strength, Origin, bool]]

@@ -17,7 +17,7 @@ from graphmend.imputer.settings import Engine, Settings
 from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.locations import local_paths
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services import filling, pipeline, split, stages
+from graphmend.services import exporting, filling, pipeline, split, stages
 from graphmend.services.options import CleanRequest, ColumnOptions, find_config
 from graphmend.services.output import OutputFolder
 from graphmend.services.progress import Progress
@@ -127,7 +127,7 @@ def _write(order: Clean | Mine | Impute, location: str, data: Handover, progress
         if isinstance(order, Clean):
             with OutputFolder(Path(order.out), location) as output:
                 output.write(
-                    pipeline.cleaned_files(store, replace(outcome, notes=notes), pipeline.stored_sources(store))
+                    exporting.cleaned_files(store, replace(outcome, notes=notes), exporting.stored_sources(store))
                 )
     statuses = outcome.decisions["status"]
     counts = ", ".join(f"{(statuses == s).sum():,} {s}" for s in (Status.APPLIED, Status.SUGGESTED, Status.SKIPPED))

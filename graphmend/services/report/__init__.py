@@ -15,7 +15,7 @@ from graphmend.services.templates import TEMPLATES
 from graphmend.services.wording import in_words, reworded
 
 if TYPE_CHECKING:
-    from graphmend.services.pipeline import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24
