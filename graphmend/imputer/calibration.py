@@ -43,7 +43,7 @@ class Calibration(Struct, frozen=True):
         rates = isotonic_regression(means + gaps * np.maximum(1 - luck / (gaps**2 + 1e-12), 0), weights=sizes).x
         most = np.clip(1 - 50 / len(ranked), 0.5, 0.9)
         rates = np.maximum.accumulate((rates * sizes + 2 * np.minimum(means, most)) / (sizes + 2))
-        return cls([0.0, *means.tolist()], [0.0, *rates.tolist()])
+        return cls([0.0, *means.tolist()], [0.0, *rates.round(12).tolist()])
 
     def confidence(self, scores: Floats) -> Floats:
         return np.where(np.isnan(scores), np.nan, np.interp(scores, self.scores, self.rates))
