@@ -49,7 +49,7 @@ def timed(command: Sequence[object], others: Sequence[int] = (), limit: float = 
             with suppress(psutil.Error):
                 samples.append((time.time(), resident()))
             with suppress(subprocess.TimeoutExpired):
-                program.wait(0.05)
+                program.wait(0.1)
         spans = [*map(json.loads, marks), ["whole", start, time.time()]]
         if program.returncode:
             output.seek(0)

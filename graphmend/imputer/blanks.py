@@ -24,7 +24,7 @@ BINS = 32
 LONGEST_RUN = 30
 """A run of holes is held out whole, or an outage would be told by its own hours. A longer one is a change of state."""
 MOST_ROWS = 40_000
-SAMPLED_ROWS = 20_000
+LEAST_FITTED_HOLES = 200
 LEAST_SURPRISE = 20.0
 NEARLY_ALWAYS_BLANK = 0.98
 MANY_HOLES = 2_000
@@ -51,9 +51,8 @@ def standing_apart(context: Context, field: Field) -> Apart:
 def not_worth_asking(context: Context, field: Field) -> Positions:
     """The barren holes, unless a linked record may hold their values. Thousands of guesses would help nobody."""
     if field not in context.unasked:
-        is_worth_it = context.profile[field].holes <= MANY_HOLES or field in context.once(
-            "copied", lambda: _copied(context)
-        )
+        is_few = context.profile[field].holes <= MANY_HOLES
+        is_worth_it = is_few or field in context.once("copied", lambda: _copied(context))
         barren = NOTHING.barren if is_worth_it else standing_apart(context, field).barren
         context.unasked[field] = np.intersect1d(barren, context.holes(field), assume_unique=True)
     return context.unasked[field]
@@ -64,49 +63,73 @@ def _copied(context: Context) -> set[Field]:
     return {expectation.field for fitted in plans for expectation in expectations(fitted) if expectation.is_copy}
 
 
+class _Rows(NamedTuple):
+    """The holes, and then the known cells that they are compared with."""
+
+    positions: Positions
+    is_blank: Floats
+    """NaN for a hole that is judged, and does not count towards any rate."""
+    folds: Positions
+    holes: int
+    fitted: Positions
+    """Which of them the trees learn from."""
+    surplus: float
+    """How many times too common the holes are among those."""
+
+    @classmethod
+    def of(cls, context: Context, field: Field) -> "_Rows":
+        random, holes = context.random(field, "blanks"), context.graph.snapshot.holes(field)
+        known, most = np.flatnonzero(context.graph.column(field).known), MOST_ROWS
+        is_blank = np.ones(len(holes))
+        if len(context.holes(field)) < len(holes) / 2:  # a few new holes deserve less time
+            most = MOST_ROWS // 2
+            if (share := most / (len(holes) + len(known))) < 1 and share * len(holes) > LEAST_FITTED_HOLES:
+                is_drawn = random.random(context.graph.size(field.label)) < share
+                holes = np.union1d(holes[is_drawn[holes]], context.holes(field))
+                known, is_blank = np.append(known[is_drawn[known]], known[:1]), np.where(is_drawn[holes], 1, np.nan)
+        runs = np.cumsum((np.diff(holes, prepend=-2) != 1) | (np.arange(len(holes)) % LONGEST_RUN == 0))
+        folds = np.concatenate([runs % FOLDS, random.integers(FOLDS, size=len(known))])
+        is_blank = np.append(is_blank, np.zeros(len(known)))
+        counted = np.flatnonzero(~np.isnan(is_blank))
+        fitted, surplus = random.choice(counted, min(len(counted), most), replace=False), 1.0
+        drawn, least = np.nansum(is_blank) * len(fitted) / len(counted), min(LEAST_FITTED_HOLES, len(holes))
+        if len(fitted) < len(counted) and drawn < least:  # or the rare blanks of a long table would go unseen
+            rare = random.choice(len(holes), least, replace=False)
+            fitted, surplus = np.append(fitted[fitted >= len(holes)], rare), least / drawn
+        return cls(np.concatenate([holes, known]), is_blank, folds, len(holes), fitted, surplus)
+
+    def rates(self, context: Context, term: Term, among: Positions | slice, at: Positions | slice) -> Floats:
+        """The share of blanks in each row's group."""
+        groups = _groups(context, term, term.column(context.graph, self.positions[among]))
+        return held_out_means(groups, self.is_blank[among], self.folds[among], prior_weight=1, rows=at)
+
+
 def _fit(context: Context, field: Field) -> Apart:
-    holes = context.graph.snapshot.holes(field)
-    if context.config.column(field).blanks == "missing" or not len(holes):
+    if context.config.column(field).blanks == "missing" or not context.profile[field].holes:
         return NOTHING
-    random, known = context.random(field, "blanks"), np.flatnonzero(context.graph.column(field).known)
-    if len(holes) + len(known) > SAMPLED_ROWS and len(context.holes(field)) < len(holes) / 2:
-        # A few new holes are compared with a sample of the rest.
-        is_drawn = random.random(context.graph.size(field.label)) < SAMPLED_ROWS / (len(holes) + len(known))
-        holes, known = (
-            np.union1d(holes[is_drawn[holes]], context.holes(field)),
-            np.append(known[is_drawn[known]], known[:1]),
-        )
-    rows = np.concatenate([holes, known])
-    is_blank = (np.arange(len(rows)) < len(holes)).astype(float)
-    runs = np.cumsum((np.diff(holes, prepend=-2) != 1) | (np.arange(len(holes)) % LONGEST_RUN == 0))
-    folds = np.concatenate([runs % FOLDS, random.integers(FOLDS, size=len(known))])
-    fitted = random.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
-    usual = np.arange(len(holes), len(rows), len(known) // 2_000 + 1)
-
-    def rate(term: Term, among: Positions | slice, at: Positions | slice = slice(None)) -> Floats:
-        groups = _groups(context, term, term.column(context.graph, rows[among]))
-        return held_out_means(groups, is_blank[among], folds[among], prior_weight=1, rows=at)
-
-    telling = [term for term in _terms(context, field) if _tells(rate(term, fitted), is_blank[fitted])]
+    rows, every = _Rows.of(context, field), slice(None)
+    holes, fitted, labels = rows.positions[: rows.holes], rows.fitted, rows.is_blank[rows.fitted]
+    telling = [term for term in _terms(context, field) if _tells(rows.rates(context, term, fitted, every), labels)]
     if not telling:
         return NOTHING
+    usual = np.arange(len(holes), len(rows.positions), (len(rows.positions) - len(holes)) // 2_000 + 1)
     scored = np.concatenate([fitted, usual, np.arange(len(holes))])
-    features = np.column_stack([rate(term, slice(None), scored).astype(np.float32) for term in telling])
+    features = np.column_stack([rows.rates(context, term, every, scored).astype(np.float32) for term in telling])
     trees = Trees.fit(
         features[: len(fitted)],
-        is_blank[fitted],
+        labels,
         rounds=25,
         objective="binary",
         learning_rate=0.3,
         num_leaves=6,
-        min_data_in_leaf=max(3, len(fitted) // 500),
+        min_data_in_leaf=max(3, len(fitted) // 500 if rows.surplus == 1 else int(labels.sum()) // 8),
         monotone_constraints=[1] * len(telling),
     )
-    typical, log_odds = np.split(trees.score(features[len(fitted) :]), [len(usual)])
+    typical, log_odds = np.split(trees.score(features[len(fitted) :]) - np.log(rows.surplus), [len(usual)])
     is_common = expit(log_odds) >= OFTEN_BLANK
     is_apart = log_odds >= max(np.median(typical) + np.log(ODDS_RATIO), logit(OFTEN_BLANK))
     # Among many holes at random, a few share something by luck.
-    if is_apart.mean() < 0.25 and -np.log(is_blank.mean()) * is_apart.sum() < LEAST_SURPRISE:
+    if is_apart.mean() < 0.25 and -np.log(labels.mean() / rows.surplus) * is_apart.sum() < LEAST_SURPRISE:
         return NOTHING
     # Where most blanks are there by design, the rest are too, unless they lie among known cells.
     is_apart = is_common if is_apart.mean() > 0.5 else is_apart

@@ -24,7 +24,7 @@ class Calibration(Struct, frozen=True):
         It counts two more trials than it saw, at its own score but never as sure hits. With few cells the score is
         itself in doubt, and at most one of those trials is a hit.
 
-        >>> Calibration.fit(np.full(8, 0.99), np.ones(8, bool)).rates
+        >>> Calibration.fit(np.ones(8), np.ones(8, bool)).rates
         [0.0, 0.9]
         """
         if not len(right):

@@ -71,6 +71,7 @@ _started: list[Helper] = []
 def start(wanted: Wanted) -> None:
     """Only a program that owns its process may call this: the helper imports the main module again."""
     if threads() > 1:
+        os.environ["PYTHONSAFEPATH"] = "1"  # or a file in the current folder could stand in for one of Python's modules
         _started.append(Helper(wanted))
     _import_lightgbm_alone(wanted)
 

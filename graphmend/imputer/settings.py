@@ -33,7 +33,7 @@ class Budget(NamedTuple):
     """The most that those trees learn from."""
     forest_trees: int
     ranks_closely: bool
-    """Whether the ranking gets boosted trees, and more folds where cells are few."""
+    """Whether the ranking gets boosted trees, and a property with few cells more folds."""
 
 
 BUDGETS = {

@@ -24,6 +24,8 @@ from graphmend.rule_miner.encoded import EncodedGraph
 
 FOLDS = 6
 """No round hides more than one in this many known cells."""
+FINE_FOLDS = 10
+FEW_ROWS = 1_200
 HIDDEN_PER_HOLE = 20
 HIDDEN_PER_NUMBER = 5
 """A blend of estimators has few weights to learn."""
@@ -95,7 +97,7 @@ class Target:
         random = context.random(field, "trials")
         blocks, companions = shape.cut(len(known), random)
         wanted = _cells_to_hide(context, field, len(holes))
-        folds = max(FOLDS, known.sum() // wanted)
+        folds = max(FINE_FOLDS if has_few_rows(context, field) else FOLDS, known.sum() // wanted)
         # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
         fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]
         rounds: list[Round] = []
@@ -143,6 +145,12 @@ class Target:
             fitted_rows = Manifest.read(self.context.models).rows[self.field.label]
             graph = graph.hiding(self.field, np.arange(fitted_rows, graph.size(self.field.label)))
         yield View(graph, self.holes, first, self.memory)
+
+
+def has_few_rows(context: Context, field: Field) -> bool:
+    """Whether a quantity is so cheap to fit that it gets more fits."""
+    described = context.profile[field]
+    return described.kind.is_quantity and described.known <= FEW_ROWS and context.settings.budget.ranks_closely
 
 
 def _cells_to_hide(context: Context, field: Field, holes: int) -> int:

@@ -144,7 +144,8 @@ def freeze(
         config = columns.applied_to(config, schema) if columns else config
         sizing.check_reading(count_cells(store, schema))
         snapshot = (scope or Scope()).narrowed(read_snapshot(store, schema), config)
-        count = partial(count_in_snapshot, snapshot) if schema.is_guest else partial(count_matches, store, schema)
+        in_memory = schema.is_guest or only_new  # which is quicker, where nothing will be mined
+        count = partial(count_in_snapshot, snapshot) if in_memory else partial(count_matches, store, schema)
         frozen = Frozen(
             with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config
         )

@@ -1,5 +1,7 @@
 """What is applied, and what must not be."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.schema import Field
+from graphmend.imputer.blanks import standing_apart
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.services import split, stages
 from tests.support import data, graphs
@@ -193,3 +196,21 @@ def test_blanks_that_share_the_sign_of_those_with_no_true_value_are_left_too():
     applied = decided(graphs.frozen(t=table)).filter(property="landed", status="applied")
     assert set(fate[applied["row"] - 1]) == {"flew"}
     assert len(applied) > 450
+
+
+def test_rare_blanks_with_no_true_value_are_found_in_a_long_table():
+    order = np.arange(400_000) % 20
+    outcome = np.where(np.arange(400_000) % 4_001 == 0, "retired", "finished")
+    table = blanked(
+        pl.DataFrame({"order": order, "outcome": outcome, "place": order}), "place", range(0, 400_000, 4_001)
+    )
+    context = graphs.frozen(t=blanked(table, "place", [7, 90_001])).context([], Settings())
+    assert list(standing_apart(context, Field("t", "place")).holes) == list(range(0, 400_000, 4_001))
+
+
+def test_new_holes_do_not_stand_apart_for_being_new():
+    rng = np.random.default_rng(0)
+    holes = np.flatnonzero(rng.random(400_000) < 0.05)
+    graph = graphs.frozen(t=blanked(pl.DataFrame({"day": np.arange(400_000) // 20_000, "size": 1}), "size", holes))
+    graph = replace(graph, snapshot=replace(graph.snapshot, seen={Field("t", "size"): holes[holes < 380_000]}))
+    assert not len(standing_apart(graph.context([], Settings()), Field("t", "size")).holes)

@@ -17,13 +17,11 @@ def count_cells(store: Store, schema: Schema) -> int:
     """From the counts that the database keeps. A guest's tables may share a label, and then count as the narrowest."""
     quote, widths = store.dialect.name, {}
     for table in sorted(schema.tables.values(), key=lambda table: -len(table.properties)):
-        if edge := table.relationship:
-            widths[f"()-[n:{quote(edge.type)}]->()"] = len(table.properties) + 3
-        for labels in () if edge else table.guest.label_sets if table.guest else [(table.label,)]:
-            widths[f"(n{''.join(f':{quote(label)}' for label in labels)})" if labels else ""] = (
-                len(table.properties) + 1
-            )
-    return sum(width * store.run(f"MATCH {of} RETURN count(n)")[0][0] for of, width in widths.items() if of)
+        label_sets = table.guest.label_sets if table.guest else [(table.label,)]
+        patterns = [f"(n:{':'.join(map(quote, labels))})" for labels in label_sets if labels]
+        for pattern in [f"()-[n:{quote(table.relationship.type)}]->()"] if table.relationship else patterns:
+            widths[pattern] = len(table.properties) + 1
+    return sum(width * store.run(f"MATCH {pattern} RETURN count(n)")[0][0] for pattern, width in widths.items())
 
 
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
@@ -31,28 +29,26 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     if schema.is_guest:
         return read_guest_snapshot(store, schema)
     frames, settled = {}, {}
-    applied = read_decisions(store, schema, ["value"], status=Status.APPLIED).partition_by(
-        "label", "property", as_dict=True
+    applied, rejected = (
+        read_decisions(store, schema, ["value"], status=status).partition_by("label", "property", as_dict=True)
+        for status in (Status.APPLIED, Status.REJECTED)
     )
-    rejected = read_decisions(store, schema, ["status"], status=Status.REJECTED)
     for label, table in schema.tables.items():
         frame, misfits = store.read_table(table)
         frame = frame.sort(ROW).rechunk()
         for name, value_type in table.properties.items() if len(frame) else ():
-            values, cells = frame.get_column(name), applied.get((label, name))
-            left_blank = [*rejected.filter(label=label, property=name)["row"], *table.kept_rows.get(name, ())]
-            unread, blank = (
-                _positions(frame, [*table.unread_rows, *misfits.get(name, [])]),
-                _positions(frame, left_blank),
-            )
-            no_evidence = [unread, blank[values.gather(blank).is_null().to_numpy()]]
+            values, field = frame.get_column(name), Field(label, name)
+            left = [*table.kept_rows.get(name, ()), *(rejected[field]["row"] if field in rejected else ())]
+            blank = _positions(frame, left)
+            no_evidence = [_positions(frame, [*table.unread_rows, *misfits.get(name, [])])]
+            no_evidence.append(blank[values.gather(blank).is_null().to_numpy()])
             if values.dtype.is_float():
                 no_evidence.append((~values.is_finite()).arg_true().to_numpy())
-            if cells is not None:
-                at = _positions(frame, cells["row"])
-                no_evidence.append(at[values.gather(at).eq_missing(value_type.from_text(cells["value"])).to_numpy()])
+            if field in applied:
+                at, written = _positions(frame, applied[field]["row"]), value_type.from_text(applied[field]["value"])
+                no_evidence.append(at[values.gather(at).eq_missing(written).to_numpy()])
             if len(positions := np.setdiff1d(np.concatenate(no_evidence), -1)):
-                settled[Field(label, name)] = positions
+                settled[field] = positions
                 frame = frame.with_columns(values.clone().scatter(positions, None))
         frames[label] = frame
     parents = {link: _read_parents(store, schema, link, frames, settled) for link in schema.links}
@@ -62,6 +58,8 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
 def _positions(frame: pl.DataFrame, rows: pl.Series | list[int]) -> Positions:
     """A row that someone has deleted is -1."""
     own, wanted = frame[ROW].to_numpy(), np.asarray(rows, np.int64)
+    if len(own) and own[0] == 1 and own[-1] == len(own):
+        return np.where((wanted > 0) & (wanted <= len(own)), wanted - 1, -1)
     found = np.searchsorted(own, wanted).clip(max=len(own) - 1)
     return np.where(own[found] == wanted, found, -1) if len(own) else found
 

@@ -8,15 +8,16 @@ from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.gaussian import Gaussian
 from graphmend.imputer.numbers.inputs import Inputs, tables
 from graphmend.imputer.numbers.kernel import Kernel
-from graphmend.imputer.trials import Target, View
+from graphmend.imputer.trials import Target, View, has_few_rows
 from graphmend.rule_miner.columns import Floats, sample
 
 GAUSSIAN_ROWS = 2_000
 QUANTILES = 9
+LANDMARKS = (160, 240)
+"""Of the kernels: usually, and where rows are few."""
 ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
-
 CARE = 3
-"""The fewer the rounds of hidden cells, the more trees each gets, up to this many times the usual."""
+"""The fits that the holes get have at least this many times the usual trees between them."""
 LEAST_KNOWN = 8
 ASKED_AT_ONCE = 10_000
 TRUST_IN_LINE = 0.7
@@ -42,12 +43,17 @@ class Fitted(Struct, frozen=True):
 
 
 def estimate(target: Target) -> dict[str, Floats]:
-    """Each estimator's value for each of the target's cells. A hole gets the mean of all the rounds' fits."""
+    """Each estimator's value for each of the target's cells."""
     inputs = target.memory.learn("inputs", Inputs, lambda: Inputs.of(target))
     *trials, real = target.views
-    tried = [_try_out(target, inputs, view) for view in trials]
-    # Format 1 has one fit.
-    fits = target.memory.learn("estimators", list[Fitted] | Fitted, lambda: [fit for fit, _ in tried if fit])
+    tried = [_try_out(target, inputs, view, max(1, CARE / len(trials))) for view in trials]
+
+    def fit_for_holes() -> list[Fitted]:
+        """Where rows are few, those that a round lacks are missed. Elsewhere, the rounds' fits together do as well."""
+        fits = [_try_out(target, inputs, real, CARE)] if has_few_rows(target.context, target.field) else tried
+        return [fit for fit, _ in fits if fit]
+
+    fits = target.memory.learn("estimators", list[Fitted] | Fitted, fit_for_holes)  # format 1 has one
     ensemble = [fits] if isinstance(fits, Fitted) else fits
     asked = tables(target, inputs, real, real.cells[:0])
     parts = [estimates for _, estimates in tried]
@@ -57,15 +63,15 @@ def estimate(target: Target) -> dict[str, Floats]:
     return dict(zip(ESTIMATORS, inputs.own.scale.from_model(np.concatenate(parts).T), strict=True))
 
 
-def _try_out(target: Target, inputs: Inputs, view: View) -> tuple[Fitted | None, Floats]:
+def _try_out(target: Target, inputs: Inputs, view: View, care: float) -> tuple[Fitted | None, Floats]:
     values, budget = inputs.own.values(view.graph), target.context.settings.budget
     known = np.flatnonzero(~np.isnan(values))
     if len(known) < LEAST_KNOWN:
         return None, _mean(inputs, view, len(view.cells))
     known = known[sample(len(known), budget.sampled_rows)]
     linear, others = tables(target, inputs, view, known)
-    care = budget.boosting * max(1, CARE / len(target.rounds))  # many rough fits are as good as one careful one
-    fitted = _fit(linear[: len(known)], others[: len(known)], values[known], care)
+    landmarks = LANDMARKS[has_few_rows(target.context, target.field)]
+    fitted = _fit(linear[: len(known)], others[: len(known)], values[known], care * budget.boosting, landmarks)
     return fitted, fitted.predict(linear[len(known) :], others[len(known) :])
 
 
@@ -74,7 +80,7 @@ def _mean(inputs: Inputs, view: View, cells: int) -> Floats:
     return np.full((cells, len(ESTIMATORS)), np.nansum(values) / max(np.isfinite(values).sum(), 1))
 
 
-def _fit(linear: Floats, others: Floats, labels: Floats, care: float) -> Fitted:
+def _fit(linear: Floats, others: Floats, labels: Floats, care: float, landmarks: int) -> Fitted:
     gaussian = Gaussian.fit(np.column_stack([linear, labels])[:GAUSSIAN_ROWS])
     line, filled, features = _prepared(gaussian, linear, others)
     size = len(labels)
@@ -95,8 +101,8 @@ def _fit(linear: Floats, others: Floats, labels: Floats, care: float) -> Fitted:
     table = np.column_stack([filled, labels])[:GAUSSIAN_ROWS]
     quantiles = np.quantile(table, np.linspace(0, 1, QUANTILES), axis=0).T + np.linspace(0, 1e-3, QUANTILES)
     ranks = _ranks(table, quantiles)
-    of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance)
-    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance), of_ranks, quantiles)
+    of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance, landmarks)
+    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance, landmarks), of_ranks, quantiles)
 
 
 def _ranks(table: Floats, quantiles: Floats) -> Floats:

@@ -6,7 +6,6 @@ from msgspec import Struct
 from graphmend.imputer.memory import Array
 from graphmend.rule_miner.columns import Floats
 
-LANDMARKS = 160
 MOST_ROWS = 2_000
 RIDGES = (0.002, 0.05, 1.0)
 
@@ -17,12 +16,12 @@ class Kernel(Struct, frozen=True):
     weights: Array
 
     @classmethod
-    def fit(cls, inputs: Floats, labels: Floats, relevance: Floats) -> "Kernel":
+    def fit(cls, inputs: Floats, labels: Floats, relevance: Floats, count: int) -> "Kernel":
         """Inputs are stretched by their relevance. The last quarter of the rows, in random order, picks the ridge."""
         inputs, labels = inputs[:MOST_ROWS], labels[:MOST_ROWS]
         stretch = np.sqrt(relevance / relevance.sum()) / (inputs.std(axis=0) + 1e-6) if relevance.any() else relevance
         split = len(inputs) * 3 // 4
-        landmarks = (inputs[: min(LANDMARKS, split)] * stretch).astype(np.float32)
+        landmarks = (inputs[: min(count, split)] * stretch).astype(np.float32)
         design = _closeness(inputs * stretch, landmarks)
         early, late, prior = design[:split], design[split:], design[: len(landmarks)] + 1e-4 * np.eye(len(landmarks))
         gram, moment = early.T @ early, early.T @ labels[:split]
