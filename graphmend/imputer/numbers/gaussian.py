@@ -6,7 +6,7 @@ from msgspec import Struct
 from graphmend.imputer.memory import Array
 from graphmend.rule_miner.columns import Floats
 
-ITERATIONS = 2
+ITERATIONS = 3
 RIDGE = 1e-5
 BATCH_ROWS = 2_000
 
