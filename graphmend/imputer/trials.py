@@ -19,6 +19,7 @@ from graphmend.imputer.blanks import not_worth_asking
 from graphmend.imputer.context import Context
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.memory import Memory, Models
+from graphmend.imputer.relevance import WIDE
 from graphmend.rule_miner.columns import Column, Mask
 from graphmend.rule_miner.encoded import EncodedGraph
 
@@ -149,8 +150,9 @@ class Target:
 
 def has_few_rows(context: Context, field: Field) -> bool:
     """Whether a quantity is so cheap to fit that it gets more fits."""
-    described = context.profile[field]
-    return described.kind.is_quantity and described.known <= FEW_ROWS and context.settings.budget.ranks_closely
+    described, is_wide = context.profile[field], len(context.schema.tables[field.label].properties) > WIDE
+    is_cheap = described.kind.is_quantity and described.known <= FEW_ROWS and not is_wide
+    return is_cheap and context.settings.budget.ranks_closely
 
 
 def _cells_to_hide(context: Context, field: Field, holes: int) -> int:

@@ -211,6 +211,8 @@ def test_rare_blanks_with_no_true_value_are_found_in_a_long_table():
 def test_new_holes_do_not_stand_apart_for_being_new():
     rng = np.random.default_rng(0)
     holes = np.flatnonzero(rng.random(400_000) < 0.05)
-    graph = graphs.frozen(t=blanked(pl.DataFrame({"day": np.arange(400_000) // 20_000, "size": 1}), "size", holes))
+    graph = graphs.frozen(
+        t=blanked(pl.DataFrame({"day": np.arange(400_000) // 20_000, "size": np.ones(400_000, int)}), "size", holes)
+    )
     graph = replace(graph, snapshot=replace(graph.snapshot, seen={Field("t", "size"): holes[holes < 380_000]}))
     assert not len(standing_apart(graph.context([], Settings()), Field("t", "size")).holes)
