@@ -32,12 +32,13 @@ def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict
 
 
 def export(store: Store, out: Path) -> list[str]:
-    if read_catalog(store).schema.is_guest:
+    schema = read_catalog(store).schema
+    if schema.is_guest:
         raise StoreError(
             f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
         )
     with OutputFolder(out, store.location) as output:
-        files = exported_tables(store, read_catalog(store).schema, stored_sources(store))
+        files = exported_tables(store, schema, stored_sources(store))
         output.write(files)
     return list(files)
 

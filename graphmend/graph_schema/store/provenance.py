@@ -74,7 +74,8 @@ def write_decisions(
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
     for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
-        store.release_memory(len(cells) * len(STORED))
+        if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
+            store.release_memory(len(cells) * len(STORED))
         on_batch()
 
 

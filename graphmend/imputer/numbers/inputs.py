@@ -41,18 +41,16 @@ class Inputs(Struct, frozen=True):
         ]
         numbers += [one for feature in features if not feature.scale for one in feature.indicators()]
         rows = sample(context.graph.size(field.label), SAMPLED_ROWS)
+        values = own.values(context.graph, rows)
         if len(numbers) > MOST_LINEAR_INPUTS:
-            merits = _correlations(matrix(numbers, context.graph, rows), own.values(context.graph)[rows])
+            merits = _correlations(matrix(numbers, context.graph, rows), values)
             numbers = [numbers[index] for index in np.sort(np.argsort(-merits)[:MOST_LINEAR_INPUTS])]
         readings = [f.term.field for f in numbers if own.ordering and not f.term.path and f.scale]
         series = [other for of in readings if (other := surroundings(context, of)).ordering]
         if len(series) > MOST_COMPANION_SERIES:
-            table = np.column_stack([other.values(context.graph)[rows] for other in series])
-            series = [
-                series[i]
-                for i in np.argsort(-_correlations(table, own.values(context.graph)[rows]))[:MOST_COMPANION_SERIES]
-            ]
-        lacks, values = np.isnan(matrix(numbers, context.graph, rows)), own.values(context.graph, rows)
+            table = np.column_stack([other.values(context.graph, rows) for other in series])
+            series = [series[i] for i in np.argsort(-_correlations(table, values))[:MOST_COMPANION_SERIES]]
+        lacks = np.isnan(matrix(numbers, context.graph, rows))
         tells = _correlations(lacks.astype(float), values) > 3 / np.sqrt(len(rows))
         blanks = [feature for feature, is_telling in zip(numbers, tells, strict=True) if is_telling]
         return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks, True)
