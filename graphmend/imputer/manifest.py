@@ -11,7 +11,6 @@ from graphmend.imputer.memory import Models
 
 NAME = "manifest"
 FORMAT = 2
-"""Format 1 opens as it is. The places that read less from it say so."""
 
 
 class Manifest(Struct, frozen=True):

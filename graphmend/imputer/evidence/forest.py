@@ -72,7 +72,7 @@ class Forest(Struct, frozen=True):
 class ForestSource(Source, frozen=True):
     features: list[Feature]
     seed: int
-    trees: int = 16
+    trees: int
 
     def votes(self, view: View) -> Votes:
         column, label = view.graph.column(self.field), self.field.label

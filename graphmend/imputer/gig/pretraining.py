@@ -70,10 +70,8 @@ class RowNetwork(nn.Module):
 
 
 def propose(targets: list[Target], fields: list[Field], memory: Memory, device: torch.device) -> list[Proposals]:
-    """`fields` are those that the network was trained for. Models of format 1 have no first stage."""
-    pretrained = memory.learn("rows", Pretrained, lambda: None if memory.is_recalled else _train(targets, device))
-    if pretrained is None:
-        return [Proposals.of(target.context.profile[target.field].type, [], {}) for target in targets]
+    """`fields` are those that the network was trained for."""
+    pretrained = memory.learn("rows", Pretrained, lambda: _train(targets, device))
     network = _network(pretrained, fields[0], device)
     load_weights(network, pretrained.weights)
     return [_ask(network, pretrained, target, fields.index(target.field)) for target in targets]

@@ -53,8 +53,7 @@ def estimate(target: Target) -> dict[str, Floats]:
         fits = [_try_out(target, inputs, real, CARE)] if has_few_rows(target.context, target.field) else tried
         return [fit for fit, _ in fits if fit]
 
-    fits = target.memory.learn("estimators", list[Fitted] | Fitted, fit_for_holes)  # format 1 has one
-    ensemble = [fits] if isinstance(fits, Fitted) else fits
+    ensemble = target.memory.learn("estimators", list[Fitted], fit_for_holes)
     asked = tables(target, inputs, real, real.cells[:0])
     parts = [estimates for _, estimates in tried]
     for linear, others in zip(*(np.array_split(t, len(t) // ASKED_AT_ONCE + 1) for t in asked), strict=True):

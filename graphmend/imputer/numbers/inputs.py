@@ -26,10 +26,8 @@ class Inputs(Struct, frozen=True):
     others: list[Feature]
     series: list[Surroundings]
     """The row's other readings. How far each lies from its own line tells how far this one does."""
-    blanks: list[Feature] = []
+    blanks: list[Feature]
     """The linear inputs whose being blank says something about the number."""
-    reads_contrasts: bool = False
-    """Models of format 1 do not."""
 
     @classmethod
     def of(cls, target: Target) -> "Inputs":
@@ -53,7 +51,7 @@ class Inputs(Struct, frozen=True):
         lacks = np.isnan(matrix(numbers, context.graph, rows))
         tells = _correlations(lacks.astype(float), values) > 3 / np.sqrt(len(rows))
         blanks = [feature for feature, is_telling in zip(numbers, tells, strict=True) if is_telling]
-        return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks, True)
+        return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks)
 
 
 def surroundings(context: Context, field: Field) -> Surroundings:
@@ -90,9 +88,8 @@ def tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tupl
         linear += [own.line, (own.previous + own.following) / 2, *own.levels]
         others += [own.previous - own.line, own.following - own.line, *own.nearness]
         others += [level - own.line for level in own.levels]
-        if inputs.reads_contrasts:
-            linear += own.contrasts
-            others += [own.previous, own.following, np.abs(own.previous - own.following)]
+        linear += own.contrasts
+        others += [own.previous, own.following, np.abs(own.previous - own.following)]
     for other in inputs.series:
         readings = other.in_time(context, graph, blocks, rows)
         assert readings

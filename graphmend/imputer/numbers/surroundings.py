@@ -30,7 +30,7 @@ class Surroundings(Struct, frozen=True):
     """The links that lead to the label, and the pairs of links that join two of its nodes."""
     points: list[tuple[Term, Term]]
     ordering: Ordering | None
-    smoothness: float = 0.0
+    smoothness: float
 
     @classmethod
     def of(cls, context: Context, field: Field) -> "Surroundings":

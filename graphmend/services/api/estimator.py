@@ -31,8 +31,6 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         random_state: The seed that picks the hidden cells.
     """
 
-    effort = "normal"  # for one that was pickled without it
-
     def __init__(self, *, engine: str = "auto", effort: str = "normal", random_state: int = 0) -> None:
         self.engine = engine
         self.effort = effort
