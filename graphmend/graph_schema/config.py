@@ -74,12 +74,17 @@ class Config(_Section, frozen=True):
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
     tables: dict[str, TableConfig] = {}
+    null_markers: tuple[str, ...] | None = None
 
     def table(self, label: str) -> TableConfig:
         return self.tables.get(label, TableConfig())
 
     def column(self, field: Field) -> ColumnConfig:
         return self.table(field.label).columns.get(field.name, ColumnConfig())
+
+    def null_markers_of(self, field: Field) -> tuple[str, ...] | None:
+        own = self.column(field).null_markers
+        return self.null_markers if own is None else own
 
     def with_column(self, field: Field, **settings: object) -> "Config":
         table, replace = self.table(field.label), msgspec.structs.replace
