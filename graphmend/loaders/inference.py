@@ -11,29 +11,10 @@ from graphmend.graph_schema.config import FILE_NAME, ColumnConfig, Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.profile import is_code_name
 from graphmend.graph_schema.schema import Field, ValueType
-from graphmend.loaders.spelling import Spelling, shape
+from graphmend.loaders.lookups import Lookups
+from graphmend.loaders.markers import Marks, among_quantities, among_words, find_marks
+from graphmend.loaders.spelling import Spelling
 
-NULL_MARKERS = (
-    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
-)
-NULL_WORDS = (
-    "None",
-    "none",
-    "na",
-    "Null",
-    "nil",
-    "n.a.",
-    "missing",
-    "not available",
-    "unknown",
-    "Unknown",
-    "--",
-    "\u2013",
-    "\u2014",
-    ".",
-)
-"""Missing among numbers and dates. Among words they may well be an answer."""
 THOUSANDS = {".": ("", ",", " ", "\u00a0", "'"), ",": ("", ".", " ", "\u00a0", "\u202f")}
 AFFIXES = re.compile(r"-?([$€£¥] ?)?.*?(\s?[%$€£¥])?")
 DATE_FORMATS = {
@@ -53,14 +34,21 @@ Readings = dict[str, Spelling]
 
 
 def infer_spellings(
-    label: str, columns: dict[str, pl.Series], source_types: dict[str, ValueType], config: Config
+    label: str, columns: dict[str, pl.Series], source_types: dict[str, ValueType], config: Config, *, has_null: bool
 ) -> dict[str, Spelling]:
-    """A column that can be read in two ways follows the columns of its table that can be read in only one."""
+    """A column that can be read in two ways follows the columns of its table that can be read in only one.
+
+    A source that `has_null` needs no markers, so it has only those that the user names.
+    """
     distinct = {name: cells.unique().str.strip_chars().unique().drop_nulls().sort() for name, cells in columns.items()}
-    readings = {
-        name: _readings(values, config.column(Field(label, name)), _trusted(name, source_types))
-        for name, values in distinct.items()
-    }
+    named = {name: config.null_markers_of(Field(label, name)) for name in columns}
+    readings = {}
+    for name, values in distinct.items():
+        column = config.column(Field(label, name))
+        marks = _marks(values, named[name], column, has_null=has_null)
+        if source_types.get(name) is ValueType.REAL:
+            marks = marks.with_blank("NaN", "nan")  # a real number's own null
+        readings[name] = _readings(values, marks, column, _trusted(name, source_types))
     evident = {convention for ways in readings.values() if len(ways) == 1 for convention in ways}
     declared = {config.decimal, config.date_order}
     spellings = {}
@@ -73,7 +61,25 @@ def infer_spellings(
             raise _ambiguity(field, values, ways)
         spellings[name] = ways[chosen.pop()]
         _check_declared(field, values, spellings[name])
+    words = [name for name, spelling in spellings.items() if spelling.type is ValueType.TEXT]
+    shown = {marker for name in spellings.keys() - words for marker in spellings[name].null_markers}
+    judged = {name: distinct[name] for name in words if named[name] is None and not has_null}
+    found = among_words(judged, shown, Lookups(columns))
+    for name in words:
+        kept = tuple(mark for mark in spellings[name].kept_marks if not mark)  # any other is a word like the rest
+        blank = found.get(name, spellings[name].null_markers)
+        spellings[name] = replace(spellings[name], null_markers=blank, kept_marks=kept)
     return spellings
+
+
+def _marks(distinct: pl.Series, named: tuple[str, ...] | None, declared: ColumnConfig, *, has_null: bool) -> Marks:
+    """The cells that are no values if the column holds numbers, dates or flags."""
+    marks = () if named == () and not declared.type else find_marks(distinct)
+    if named is None and not has_null:
+        return among_quantities(marks)
+    blank = tuple(distinct.filter(distinct.is_in(list(named)))) if named else ()
+    empty = ("",) if has_null and "" in distinct.head(1) else ()
+    return Marks(blank, tuple(mark for mark in empty + marks if mark not in blank))
 
 
 def _trusted(name: str, source_types: dict[str, ValueType]) -> ValueType | None:
@@ -81,10 +87,8 @@ def _trusted(name: str, source_types: dict[str, ValueType]) -> ValueType | None:
     return None if source_types.get(name) is ValueType.REAL and is_code_name(name) else source_types.get(name)
 
 
-def _readings(distinct: pl.Series, declared: ColumnConfig, source_type: ValueType | None) -> Readings:
-    candidates = NULL_MARKERS + NULL_WORDS if declared.null_markers is None else declared.null_markers
-    markers = tuple(distinct.filter(distinct.is_in(list(candidates))))
-    values = distinct.filter(~distinct.is_in(["", *markers]))
+def _readings(distinct: pl.Series, marks: Marks, declared: ColumnConfig, source_type: ValueType | None) -> Readings:
+    values = distinct.filter(~distinct.is_in(["", *marks.blank, *marks.kept]))
     ways: Readings = {}
     if declared.date_format:
         has_time = re.search("%[HIT]", declared.date_format)
@@ -100,15 +104,7 @@ def _readings(distinct: pl.Series, declared: ColumnConfig, source_type: ValueTyp
         ways = {key: replace(way, type=declared.type) for key, way in ways.items()} or {"": Spelling(declared.type)}
     if all(way.type is ValueType.TEXT for way in ways.values()):
         ways = {"": Spelling(ValueType.TEXT)}
-        if declared.null_markers is None:
-            markers = tuple(marker for marker in markers if marker in NULL_MARKERS and not _is_value(marker, values))
-    return {convention: replace(way, null_markers=markers) for convention, way in ways.items()}
-
-
-def _is_value(marker: str, values: pl.Series) -> bool:
-    """`NA` among two-letter codes is a code, and `-` beside `+` is a sign."""
-    sample = values.gather_every(len(values) // 200 + 1)
-    return sum(shape(value) == shape(marker) for value in sample) > 0.8 * len(sample)
+    return {key: replace(way, null_markers=marks.blank, kept_marks=marks.kept) for key, way in ways.items()}
 
 
 def _numbers(values: pl.Series, declared: ColumnConfig) -> Readings:
@@ -186,7 +182,7 @@ def _ambiguity(field: Field, values: pl.Series, ways: Readings) -> InputError:
 
 
 def _check_declared(field: Field, values: pl.Series, spelling: Spelling) -> None:
-    misfits = values.filter(spelling.parse(values).is_null() & ~values.is_in(["", *spelling.null_markers]))
+    misfits = values.filter(spelling.parse(values).is_null() & ~values.is_in(spelling.non_values))
     if len(misfits):
         raise InputError(
             f"{field} holds {misfits[0]!r}, which is no {spelling.type} value as {FILE_NAME} declares it. "

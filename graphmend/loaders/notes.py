@@ -8,6 +8,8 @@ from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import NUMBER
 from graphmend.loaders.inference import LOOKS_LIKE_A_DATE
+from graphmend.loaders.marker_notes import marker_notes
+from graphmend.loaders.markers import MARK
 from graphmend.loaders.sources import Source, SourceTable
 
 LISTED_LINES = 10
@@ -23,6 +25,7 @@ def source_notes(source: Source, config: Config) -> list[str]:
         if lines := list(table.raw.unread_lines.values()):
             listed = ", ".join(map(str, lines[:LISTED_LINES])) + (", ..." if len(lines) > LISTED_LINES else "")
             notes.append(f"{len(lines):,} rows do not fit the columns and are left as they are (lines {listed}).")
+        notes += marker_notes(table, config)
         for name, spelling in table.layout.spellings.items():
             declared = config.column(Field(table.layout.label, name))
             if spelling.type is ValueType.TEXT and not declared.type:
@@ -39,11 +42,12 @@ def source_notes(source: Source, config: Config) -> list[str]:
 def _why_text(table: SourceTable, name: str) -> list[str]:
     """A few odd cells make a column of numbers or dates text, since no cell is ever dropped."""
     values = table.frame().get_column(name).drop_nulls()
-    is_number = f"^({NUMBER.pattern})$"
+    is_number = f"^({NUMBER.pattern})$|{MARK}"
     if table.raw.types.get(table.place(name)) is ValueType.TEXT or values.is_empty():
         return []
     sample = values.gather_every(len(values) // 200 + 1)
-    if sample.str.contains(is_number).sum() < MOSTLY * len(sample):
+    sample = sample.filter(~sample.str.contains(MARK))
+    if sample.is_empty() or sample.str.contains(is_number).sum() < MOSTLY * len(sample):
         return []
     if len(odd := values.filter(~values.str.contains(is_number))):
         return [
@@ -64,7 +68,7 @@ def _serial_dates(table: SourceTable, name: str) -> list[str]:
 
 def _doubtful_point(table: SourceTable, name: str) -> list[str]:
     """Files with semicolons often come from places where 1.234 is over a thousand."""
-    text, cells = table.part.format, table.raw.columns[table.place(name)]
+    text, cells = table.part.format, table.cells(name)
     if not (isinstance(text, Delimited) and text.delimiter == ";" and table.layout.spellings[name].decimal == "."):
         return []
     numbers: pl.Series = cells.filter(table.frame().get_column(name).is_not_null()).str.strip_chars()

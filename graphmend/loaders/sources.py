@@ -43,11 +43,21 @@ class SourceTable:
     raw: RawTable
     layout: TableLayout
 
-    @property
+    @cached_property
     def table(self) -> Table:
         types = {name: spelling.type for name, spelling in self.layout.spellings.items()}
-        kept = {name: rows for name in types if (rows := self.raw.kept_rows.get(self.place(name)))}
+        kept = {name: rows for name in types if (rows := self._kept_rows(name))}
         return Table(self.layout.label, types, unread_rows=tuple(self.raw.unread_lines), kept_rows=kept)
+
+    def _kept_rows(self, name: str) -> tuple[int, ...]:
+        unwritable = self.raw.kept_rows.get(self.place(name), ())
+        if not (marks := self.layout.spellings[name].kept_marks):
+            return unwritable
+        marked = self.raw.rows.filter(self.cells(name).str.strip_chars().is_in(marks))
+        return tuple(sorted({*unwritable, *marked.to_list()}))
+
+    def cells(self, name: str) -> pl.Series:
+        return self.raw.columns[self.place(name)]
 
     def place(self, name: str) -> int:
         return self.layout.places[list(self.layout.spellings).index(name)]
@@ -73,7 +83,7 @@ class SourceTable:
         return len(own) == len(theirs) and all(a.equals(b.head(len(a))) for a, b in zip(own, theirs, strict=True))
 
     def spell(self, name: str, values: pl.Series) -> pl.Series:
-        return self.layout.spellings[name].spell(values, self.raw.columns[self.place(name)])
+        return self.layout.spellings[name].spell(values, self.cells(name))
 
 
 @dataclass(frozen=True)
@@ -115,7 +125,7 @@ class Source(File):
                 check_cell(file.name, max(map(_longest, raw.columns), default=0))
                 taken = [*RESERVED_LABELS, *taken_labels, *(table.layout.label for table in tables)]
                 label = unused(as_label(raw.name), taken)
-                tables.append(SourceTable(part, raw, _infer_layout(label, raw, config)))
+                tables.append(SourceTable(part, raw, _infer_layout(label, raw, config, has_null=part.has_null)))
         return cls(file.name, file.content, file.parts, tables)
 
     @classmethod
@@ -131,12 +141,12 @@ class Source(File):
         return StoredSource(self.name, msgspec.json.encode(layout).decode(), self.content)
 
 
-def _infer_layout(label: str, raw: RawTable, config: Config) -> TableLayout:
+def _infer_layout(label: str, raw: RawTable, config: Config, *, has_null: bool) -> TableLayout:
     places = [p for p, header in enumerate(raw.headers) if header.strip() or raw.columns[p].str.contains(r"\S").any()]
     names = dict(zip(places, property_names([raw.headers[place] for place in places]), strict=True))
     columns = {name: raw.columns[place] for place, name in names.items()}
     types = {name: raw.types[place] for place, name in names.items() if place in raw.types}
-    return TableLayout(label, infer_spellings(label, columns, types, config), places)
+    return TableLayout(label, infer_spellings(label, columns, types, config, has_null=has_null), places)
 
 
 def _ids(raw: RawTable) -> list[pl.Series]:

@@ -17,6 +17,12 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     prefix: str = ""
     suffix: str = ""
     date_format: str = ""
+    kept_marks: tuple[str, ...] = ()
+    """Cells that are neither values nor holes, such as a dash among numbers."""
+
+    @property
+    def non_values(self) -> list[str]:
+        return ["", *self.null_markers, *self.kept_marks]
 
     @property
     def pattern(self) -> str:
@@ -25,10 +31,10 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         return self.date_format or ("" if example == "1234.5" else example)
 
     def parse(self, cells: pl.Series) -> pl.Series:
-        """Blanks, null markers and cells that are no value of the type become null."""
+        """Blanks, marks and cells that are no value of the type become null."""
         text = cells.str.strip_chars()
-        if not self.type.is_number or any(re.search(r"(?i)\d|nan|inf", marker) for marker in self.null_markers):
-            text = text.set(text.is_in(["", *self.null_markers]).fill_null(False), None)
+        if not self.type.is_number or any(re.search(r"(?i)\d|nan|inf", mark) for mark in self.non_values):
+            text = text.set(text.is_in(self.non_values).fill_null(False), None)
         if self.type.is_number:
             digits = self._digits(text)
             return (digits.str.strip_suffix(".0") if self.type is ValueType.INTEGER else digits).cast(
@@ -78,11 +84,3 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
 
         distinct = values.drop_nulls().unique()
         return values.replace_strict(distinct, [spell(n) for n in distinct], default=None, return_dtype=pl.String)
-
-
-def shape(text: str) -> str:
-    """
-    >>> shape("NA"), shape("n/a")
-    ('AA', 'a/a')
-    """
-    return re.sub(r"[^\w\s]", "/", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", text)))

@@ -69,7 +69,7 @@ def files(draw):
         documents, indent = ([records], 2) if suffix == "json" else (records, None)
         content.write("\n".join(json.dumps(d, default=str, indent=indent) for d in documents).encode(encoding))
     table = TableConfig(encoding=encoding, delimiter=delimiter, header=True)
-    return f"t.{suffix}", content.getvalue(), Config(tables={"t": table}, decimal=".")
+    return f"t.{suffix}", content.getvalue(), Config(tables={"t": table}, decimal=".", null_markers=("NA",))
 
 
 def read(name, content, config):

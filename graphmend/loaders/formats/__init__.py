@@ -30,6 +30,11 @@ class Part:
     content: bytes
     format: Format
 
+    @property
+    def has_null(self) -> bool:
+        """Whether the format has its own way to say that a value is missing, apart from any text."""
+        return isinstance(self.format, Dump | GraphML | Parquet | Records)
+
     def read(self) -> list[RawTable]:
         return self.format.read(PurePath(self.name).name, self.content)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.config import LinkConfig
@@ -22,7 +23,14 @@ class Dump(Struct, frozen=True, tag="dump"):
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         [raw] = CSV.read(name, content)
+        raw = replace(raw, columns=_with_nulls(raw, content))
         return [replace(raw, name=self.table, headers=self.headers, types=self.types, key=self.key, links=self.links)]
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         return CSV.patch(name, content, edits)
+
+
+def _with_nulls(raw: RawTable, content: bytes) -> list[pl.Series]:
+    """NULL is an empty field, and an empty text is `""`. Other CSV files make no such difference."""
+    quoted = pl.read_csv(content, infer_schema=False)[raw.rows - 1]
+    return [cells.set(other.is_null(), None) for cells, other in zip(raw.columns, quoted, strict=True)]

@@ -6,7 +6,7 @@ import polars as pl
 
 from graphmend.graph_schema.config import FILE_NAME
 from graphmend.loaders.formats.header import NUMBER, SAMPLE_ROWS
-from graphmend.loaders.inference import NULL_MARKERS, NULL_WORDS
+from graphmend.loaders.markers import MARK
 from graphmend.loaders.raw import RawTable
 
 MOST_FOOTER_ROWS = 3
@@ -23,7 +23,7 @@ def without_strays(table: RawTable) -> RawTable:
     inner = range(1, count - MOST_FOOTER_ROWS, count // SAMPLE_ROWS + 1)
     sample = pl.DataFrame([cells.gather([*ends, *inner]).alias(str(i)) for i, cells in enumerate(table.columns)])
     stripped = pl.all().str.strip_chars()
-    sample = sample.select(pl.when(~stripped.is_in(["", *NULL_MARKERS, *NULL_WORDS])).then(stripped))
+    sample = sample.select(pl.when(~stripped.str.contains(f"^$|{MARK}")).then(stripped))
     are_numbers = sample.select(pl.all().str.contains(f"^({NUMBER.pattern})$"))
     numeric = [column.name for column in are_numbers[len(ends) :] if column.count() and column.all()]
 
