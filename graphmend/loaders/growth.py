@@ -1,9 +1,18 @@
 """Telling whether sources are those of an earlier load, with more rows at their ends."""
 
+from msgspec.structs import replace
+
+from graphmend.graph_schema.schema import Schema
 from graphmend.graph_schema.store.catalog import StoredSource
 from graphmend.graph_schema.store.rows import LastRows
 from graphmend.loaders.dataset import Dataset
 from graphmend.loaders.sources import Source
+
+
+def is_alike(earlier: Schema, later: Schema) -> bool:
+    """Whether types, keys and links are the same. New rows may have cells that are kept."""
+    first, second = ({label: replace(t, kept_rows={}) for label, t in s.tables.items()} for s in (earlier, later))
+    return first == second and earlier.foreign_keys == later.foreign_keys
 
 
 def last_earlier_rows(dataset: Dataset, earlier: list[StoredSource]) -> LastRows | None:

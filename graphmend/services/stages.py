@@ -36,7 +36,7 @@ from graphmend.imputer.memory import Models
 from graphmend.imputer.scheduling import Schedule
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import Dataset
-from graphmend.loaders.growth import last_earlier_rows
+from graphmend.loaders.growth import is_alike, last_earlier_rows
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import frequent_shapes
@@ -110,7 +110,7 @@ def load(
         if catalog and catalog.digest == digest:
             save_config(store, config)
             return Loaded.NOTHING
-        earlier = read_sources(store) if grow and catalog and catalog.schema == dataset.graph.schema else []
+        earlier = read_sources(store) if grow and catalog and is_alike(catalog.schema, dataset.graph.schema) else []
         if last := last_earlier_rows(dataset, earlier):
             grow_graph(store, dataset.graph, last, config, digest, [new for new in sources if new not in earlier])
             return Loaded.NEW_ROWS

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.snapshots import read_snapshot
 from graphmend.services import stages
 from tests.support import data
@@ -31,6 +32,12 @@ def test_new_rows_get_their_links_and_so_do_earlier_rows_that_waited_for_them(st
     assert stages.load(store, grown, Config()) is stages.Loaded.NEW_ROWS
     assert_holds(store, grown)
     assert stages.load(store, grown, Config()) is stages.Loaded.NOTHING
+
+
+def test_a_dash_in_a_new_row_is_kept(store, load):
+    stages.load(store, load({"staff.csv": STAFF}), Config())
+    assert stages.load(store, load({"staff.csv": STAFF + "5,Ed,-,\n"}), Config()) is stages.Loaded.NEW_ROWS
+    assert read_catalog(store).schema.tables["staff"].kept_rows == {"team_id": (5,)}
 
 
 def test_new_relationships_are_added(store, load):

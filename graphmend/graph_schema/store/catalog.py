@@ -86,7 +86,8 @@ def grow_graph(
         for source in sources:
             store.run("MATCH (s:GraphmendSource) WHERE s.name = $name DELETE s", name=source.name)
             _store_source(store, source)
-        store.run("MATCH (s:GraphmendStore {id: 'store'}) SET s.digest = $digest", digest=digest)
+        statement = "MATCH (s:GraphmendStore {id: 'store'}) SET s.digest = $digest, s.schema = $schema"
+        store.run(statement, digest=digest, schema=msgspec.json.encode(graph.schema).decode())
         save_config(store, config)
 
     store.atomically(grow)
