@@ -37,6 +37,7 @@ DECISIONS = pl.Schema(
         "key": pl.String(),
         "value": pl.String(),  # as `schema.to_text` spells it
         "status": pl.String(),
+        "blank": pl.String(),  # the verdict on the blank: `missing`, `meant` or `unclear`
         "confidence": pl.Float64(),
         "low": pl.Float64(),
         "high": pl.Float64(),

@@ -16,7 +16,7 @@ from graphmend.graph_schema.store import catalog, open_store
 from graphmend.graph_schema.store.provenance import Run, read_decisions, undo_run, write_decisions
 from graphmend.graph_schema.store.snapshots import read_snapshot
 from tests.support.cells import HOSTILE, decided
-from tests.support.graphs import numbered, table_of
+from tests.support.graphs import frozen, numbered, table_of
 from tests.support.servers import free_port
 
 EVERY_TYPE = {
@@ -240,3 +240,11 @@ def test_a_store_that_another_process_holds_may_be_tried_again(tmp_path):
         with pytest.raises(StoreUnavailableError, match="in use by another process"):
             open_store(path)
     open_store(path).close()
+
+
+def test_the_verdict_on_a_blank_is_stored_with_its_decision(store):
+    graph = frozen(t={"a": pl.Series(["x", None, None])}).snapshot
+    catalog.create_graph(store, graph, Config(), "digest", [])
+    decisions = decided({Field("t", "a"): {2: "x", 3: "x"}}).with_columns(blank=pl.Series(["unclear", None]))
+    write_decisions(store, graph.schema, Run.start(""), decisions)
+    assert read_decisions(store, graph.schema)["blank"].to_list() == ["unclear", None]

@@ -17,7 +17,7 @@ from graphmend.graph_schema.store.dialect import LOCK, Dialect
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
-FORMAT = 1
+FORMAT = 2
 
 
 class Store(ABC):

@@ -13,7 +13,7 @@ import polars as pl
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 from graphmend.graph_schema.schema import IMPUTED, INFERRED, OWN_LABELS, OWN_TYPES, ROW, Link, Schema, Table, ValueType
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.base import FORMAT, Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
 from graphmend.graph_schema.store.dialect import LADYBUG
 
 TYPE_NAMES = {
@@ -26,7 +26,7 @@ TYPE_NAMES = {
 }
 REVIEW_COLUMNS = ("reviewed", "proposed")
 IMPUTATION_COLUMNS = {
-    **dict.fromkeys(["id", "label", "key", "property", "value", "status", "method", "reason"], "STRING"),
+    **dict.fromkeys(["id", "label", "key", "property", "value", "status", "blank", "method", "reason"], "STRING"),
     **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
     **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
     "row": "INT64",
@@ -43,6 +43,8 @@ OWN_COLUMNS = {
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
+MIGRATIONS = {2: "ALTER TABLE Imputation ADD blank STRING"}
+"""What brings a store to each format from the one before."""
 KEPT_CELLS = 1_000_000
 PAGE_ROWS = 500_000
 
@@ -57,6 +59,26 @@ class EmbeddedStore(Store):
         self._in_transaction = False
         self._read_only = read_only
         self._open()
+        if self._stored_format() < FORMAT:
+            self._reopen(read_only=False)
+            self._migrate()
+            self._reopen(read_only=read_only)
+
+    def _reopen(self, *, read_only: bool) -> None:
+        self.close()
+        self._read_only = read_only
+        self._open()
+
+    def _stored_format(self) -> int:
+        statement = "MATCH (s:GraphmendStore {id: 'store'}) RETURN s.format"
+        found = self.run(statement) if self.has_label("GraphmendStore") else []
+        return int(found[0][0]) if found else FORMAT
+
+    def _migrate(self) -> None:
+        with self._transaction():
+            for reached in range(self._stored_format() + 1, FORMAT + 1):
+                self.run(MIGRATIONS[reached])
+                self.run("MATCH (s:GraphmendStore {id: 'store'}) SET s.format = $reached", reached=reached)
 
     def _open(self) -> None:
         path, read_only = Path(self.location), self._read_only
