@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphmend.graph_schema.capacity import BULK_CELLS
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.graph_schema.store.catalog import find_catalog
+from graphmend.graph_schema.store.catalog import find_catalog, read_catalog
 from graphmend.graph_schema.store.models import read_models, save_models
 from graphmend.graph_schema.store.provenance import (
     Run,
@@ -22,7 +22,7 @@ from graphmend.imputer.memory import Models
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.locations import local_paths
 from graphmend.rule_miner import mining
-from graphmend.services import filling, sizing, stages
+from graphmend.services import earlier_load, filling, sizing, stages
 from graphmend.services.exporting import cleaned_files, stored_sources
 from graphmend.services.options import CleanRequest
 from graphmend.services.outcome import Outcome, Prepared
@@ -37,6 +37,9 @@ class Ready(NamedTuple):
     models: Models
     """With the rules, what a reusing run found in the store."""
     keeps_runs: bool
+    notes: list[str]
+    is_as_read: bool
+    """Whether the store has the files as this run read them."""
 
 
 def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset | None = None) -> Outcome:
@@ -46,9 +49,10 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
             dataset = dataset or read_dataset(request.sources, request.config)
             request.columns.applied_to(request.config, dataset.graph.schema)  # refuse a mistake before making a store
         with open_store(request.location, create=True) as store:
-            loaded, notes = load_for_clean(store, request, dataset, progress), list(dataset.notes)
+            loaded = load_for_clean(store, request, dataset, progress)
+            notes = list(loaded.notes)
             # Large sources are let go during the run, and read again from the store for the export.
-            sources = dataset.sources if dataset.graph.cells <= BULK_CELLS else None
+            sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
             del dataset
             frozen, rules, models = prepare_clean(store, request, loaded, progress)
             if not request.reuse:
@@ -81,8 +85,9 @@ def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progre
     is_as_before = catalog and catalog.config == config and settings_in_force(store) == {request.settings.as_json()}
     keeps_runs = bool(request.reuse and loaded is stages.Loaded.NEW_ROWS and is_as_before)
     for run in [] if keeps_runs else reversed(live_runs(store)):
-        undo_run(store, dataset.graph.schema, run)
-    return Ready(rules, models, keeps_runs)
+        undo_run(store, read_catalog(store).schema, run)
+    is_as_read = loaded is not stages.Loaded.EARLIER_READING
+    return Ready(rules, models, keeps_runs, dataset.notes if is_as_read else [earlier_load.NOTE], is_as_read)
 
 
 def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: Progress = SILENT) -> Prepared:

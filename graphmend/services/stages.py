@@ -42,6 +42,7 @@ from graphmend.rule_miner.encoded import EncodedGraph
 from graphmend.rule_miner.patterns import frequent_shapes
 from graphmend.rule_miner.search.context import MiningOptions, Search
 from graphmend.services import sizing
+from graphmend.services.earlier_load import holds_same_files
 from graphmend.services.options import ColumnOptions
 from graphmend.services.progress import SILENT, Progress
 from graphmend.services.scope import Scope
@@ -88,6 +89,8 @@ class Loaded(Enum):
     NEW_ROWS = auto()
     NOTHING = auto()
     """The store held this very input already."""
+    EARLIER_READING = auto()
+    """It held the same files, as another version read them."""
 
 
 def load(
@@ -115,6 +118,9 @@ def load(
             grow_graph(store, dataset.graph, last, config, digest, [new for new in sources if new not in earlier])
             return Loaded.NEW_ROWS
         if catalog:
+            if not replace and holds_same_files(store, catalog, sources, config):
+                save_config(store, config)
+                return Loaded.EARLIER_READING
             if not replace:
                 raise StoreError(
                     f"{store.location} holds other data. Use another store, or pass --replace to drop that data "

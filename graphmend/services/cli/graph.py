@@ -33,7 +33,7 @@ def load(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.loaders.dataset import read_dataset
-    from graphmend.services import stages
+    from graphmend.services import earlier_load, stages
 
     settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
     progress = TerminalProgress()
@@ -41,6 +41,9 @@ def load(
         dataset = read_dataset(sources, settings)
     with open_store(store, create=True) as opened:
         loaded = stages.load(opened, dataset, settings, replace=replace, grow=not replace, progress=progress)
+    if loaded is stages.Loaded.EARLIER_READING:
+        say(earlier_load.NOTE)
+        return
     graph = dataset.graph
     nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
     say(*(f"Note: {note}" for note in dataset.notes))

@@ -73,7 +73,7 @@ def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progr
             dataset = read_dataset(order.sources, config)
             with open_store(location, create=True) as store:
                 loaded = pipeline.load_for_clean(store, request, dataset, progress)
-                data.save_start(pipeline.prepare_clean(store, request, loaded, progress), run, dataset.notes)
+                data.save_start(pipeline.prepare_clean(store, request, loaded, progress), run, loaded.notes)
         return
     scope = Scope(order.labels, order.properties) if isinstance(order, Impute) else Scope()
     wanted = filling.ImputeRequest(

@@ -1,0 +1,132 @@
+"""What the release d38f353 stored opens whole.
+
+It cleaned made-up beams twice over: as linked CSV, Excel, JSON and Parquet files in an embedded store, and as a guest
+in a Neo4j graph. Each store has mined rules, a user's rule, a disabled one, models of all three engines, applied
+values and suggestions. Of `paint`, one suggestion was accepted, one edited to `teal`, and one rejected.
+"""
+
+import json
+
+import pytest
+
+from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.base import FORMAT
+from graphmend.graph_schema.store.models import read_models
+from graphmend.services.review.desk import Decision, Desk, Filter
+from tests.support import data
+
+
+def rules_of(cli, released):
+    return json.loads(cli("rules", "--store", released.store, "--format", "json").out)
+
+
+def models_of(released):
+    with open_store(released.store, read_only=True) as store:
+        return read_models(store)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def assert_same_values(released):
+    now = released.decisions_now()
+    assert now.keys() == released.decisions.keys()
+    for cell, then in released.decisions.items():
+        if then["property"] == "sag":  # DINI asks under dropout
+            assert float(now[cell]["value"]) == pytest.approx(float(then["value"]), abs=0.2)
+        else:
+            assert (now[cell]["proposed"] or now[cell]["value"]) == (then["proposed"] or then["value"])
+
+
+def test_its_decisions_and_rules_are_read(cli, released):
+    now = released.decisions_now()
+    assert {cell: {name: now[cell][name] for name in then} for cell, then in released.decisions.items()} == (
+        released.decisions
+    )
+    assert {cell["blank"] for cell in now.values()} == {None}
+    assert rules_of(cli, released) == released.rules
+    assert {(rule["origin"], rule["enabled"]) for rule in released.rules} >= {("user", True), ("user", False)}
+
+
+def test_its_values_are_explained(cli, released):
+    cell = next(cell for cell in released.decisions.values() if cell["property"] == "town")
+    place = cell["key"] if "://" in released.store else cell["row"]
+    assert cell["value"] in cli("explain", cell["label"], place, "town", "--store", released.store).out
+
+
+def test_its_review_goes_on_and_can_be_taken_back(released):
+    with open_store(released.store) as store:
+        desk = Desk(store)
+        assert (desk.counts()["accepted"], desk.counts()["rejected"]) == (2, 1)
+        assert desk.decide(Decision("reopen", Filter()))["changed"] == 3
+        assert not store.run("MATCH (n) WHERE n.paint = 'teal' RETURN 1")
+        edited = next(cell for cell in released.decisions.values() if cell["proposed"])
+        assert desk.decide(Decision("accept", Filter(id=edited["id"])))["changed"] == 1
+    assert released.decisions_now()[edited["id"]]["value"] == edited["proposed"]
+
+
+def test_its_files_are_exported_as_they_were(cli, embedded, tmp_path):
+    cli("export", "--store", embedded.store, "--out", tmp_path / "out")
+    assert contents(tmp_path / "out/tables") == contents(embedded.folder / "cleaned/tables")
+
+
+def test_its_run_is_undone_to_the_files_that_were_loaded(cli, embedded, tmp_path):
+    assert "9 values were taken back" in cli("undo", "--store", embedded.store).out
+    assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
+    with open_store(embedded.store) as store:
+        Desk(store).decide(Decision("reopen", Filter()))
+    cli("export", "--store", embedded.store, "--out", tmp_path / "out")
+    assert contents(tmp_path / "out/tables") == contents(embedded.folder / "data")
+
+
+def test_its_models_give_the_same_values(cli, embedded):
+    models = models_of(embedded)
+    assert {'["gig", "beams"]', '["dini", "beams"]', '["rules", ["beams", "sag"]]'} <= models.keys()
+    cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--reuse")
+    assert_same_values(embedded)
+    assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
+    assert {name: models_of(embedded)[name] for name in models if "beams" in name} == {
+        name: model for name, model in models.items() if "beams" in name
+    }
+
+
+def test_cleaning_the_same_files_again_keeps_decisions_and_users_rules(cli, embedded):
+    cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--effort", "fast")
+    assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
+    assert b";teal;" in (embedded.folder / "cleaned/tables/beams.csv").read_bytes()
+    listed = data.imputations(embedded.folder / "cleaned")
+    assert [listed["beams", row, "paint"]["status"] for row in (24, 65, 97)] == ["accepted", "accepted", "rejected"]
+    users = {rule["text"]: rule["enabled"] for rule in rules_of(cli, embedded) if rule["origin"] == "user"}
+    assert users == {rule["text"]: rule["enabled"] for rule in embedded.rules if rule["origin"] == "user"}
+
+
+def test_a_command_that_only_reads_brings_the_store_to_the_present_format(cli, embedded):
+    statement = "MATCH (i:Imputation), (s:GraphmendStore) RETURN s.format, count(i), count(i.blank)"
+    for _ in range(2):
+        assert cli("query", statement, "--store", embedded.store, "--format", "csv").out.endswith(f"{FORMAT},22,0\n")
+
+
+def test_a_guests_run_is_undone_and_its_models_give_the_same_values(cli, guest):
+    models = models_of(guest)
+    assert {'["gig", "Beam"]', '["dini", "Beam"]', '["rules", ["Beam", "sag"]]'} <= models.keys()
+    assert "11 values were taken back" in cli("undo", "--store", guest.store).out
+    assert guest.reviews(guest.decisions_now()) == guest.reviews()
+    with open_store(guest.store) as store:
+        assert store.run("MATCH (b:Beam) RETURN count(b.town), count(b.opened), count(b.paint)") == [(235, 237, 236)]
+        assert store.run("MATCH ()-[r:MADE_BY]->() RETURN count(r)") == [(237,)]
+        Desk(store).decide(Decision("reopen", Filter()))  # accepted values are evidence that the first run lacked
+    cli("impute", "--store", guest.store, "--reuse", "--apply")
+    assert_same_values(guest)
+
+
+def test_its_files_keep_their_reading_until_a_setting_about_reading_changes(cli, embedded):
+    """Today the `NA` among the paints would be read as a value."""
+    load, settings = (
+        ("load", embedded.folder / "data", "--store", embedded.store),
+        embedded.folder / "data/graphmend.toml",
+    )
+    settings.write_text("tables.beams.columns.sag.tolerance = 0.5")
+    assert "that reading is kept" in cli(*load).out
+    settings.write_text("tables.beams.columns.town.null_markers = []")
+    cli(*load, error="holds other data")
