@@ -5,9 +5,10 @@ import polars as pl
 from graphmend.graph_schema.config import FILE_NAME, Config
 from graphmend.graph_schema.profile import is_code_name
 from graphmend.graph_schema.schema import Field, ValueType
+from graphmend.loaders.date_formats import LOOKS_LIKE_A_DATE
+from graphmend.loaders.exactness import NANOSECONDS
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import NUMBER
-from graphmend.loaders.inference import LOOKS_LIKE_A_DATE
 from graphmend.loaders.marker_notes import marker_notes
 from graphmend.loaders.markers import MARK
 from graphmend.loaders.sources import Source, SourceTable
@@ -54,6 +55,11 @@ def _why_text(table: SourceTable, name: str) -> list[str]:
             f"{name} is read as text, since it holds {odd[0][:40]!r} among numbers or dates. "
             f"Correct such cells, or list them under null_markers in {FILE_NAME}."
         ]
+    if values.str.contains(NANOSECONDS).any():
+        return [f"{name} is read as text, so that its times keep their nanoseconds."]
+    if sample.str.contains(r"^-?(0|[1-9]\d*)(\.\d+)?$").all() and values.str.contains(".", literal=True).any():
+        cure = f'If it holds measurements, give it type = "real" in {FILE_NAME}.'
+        return [f"{name} is read as text, so that its values keep all their digits. {cure}"]
     if sample.str.contains(LOOKS_LIKE_A_DATE).all():
         return [f"{name} is read as text, since no one date format reads all of it. Spell its dates alike."]
     return []

@@ -19,6 +19,8 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     date_format: str = ""
     kept_marks: tuple[str, ...] = ()
     """Cells that are neither values nor holes, such as a dash among numbers."""
+    negative: tuple[str, str] | None = None
+    """All that stands before and after the digits of a negative number, unless that is a minus in front."""
 
     @property
     def non_values(self) -> list[str]:
@@ -36,7 +38,7 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         if not self.type.is_number or any(re.search(r"(?i)\d|nan|inf", mark) for mark in self.non_values):
             text = text.set(text.is_in(self.non_values).fill_null(False), None)
         if self.type.is_number:
-            digits = self._digits(text)
+            digits = self.digits(text)
             return (digits.str.strip_suffix(".0") if self.type is ValueType.INTEGER else digits).cast(
                 self.type.dtype, strict=False
             )
@@ -59,7 +61,16 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         usual = known.unique("value", keep="first")
         return values.replace_strict(usual["value"], usual["cell"], default=styled, return_dtype=pl.String)
 
-    def _digits(self, text: pl.Series) -> pl.Series:
+    def with_minus(self, text: pl.Series) -> pl.Series:
+        if not self.negative:
+            return text
+        before, after = self.negative
+        plain = f"-{self.prefix}" + text.str.strip_prefix(before).str.strip_suffix(after) + self.suffix
+        return plain.zip_with(text.str.starts_with(before) & text.str.ends_with(after), text)
+
+    def digits(self, text: pl.Series) -> pl.Series:
+        """Numbers as programs spell them."""
+        text = self.with_minus(text)
         if self.prefix:
             text = text.str.replace(self.prefix, "", literal=True)
         if self.suffix:
@@ -69,9 +80,10 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         return text if self.decimal == "." else text.str.replace(self.decimal, ".", literal=True)
 
     def _spell_numbers(self, values: pl.Series, cells: pl.Series) -> pl.Series:
-        decimals = self._digits(cells.str.strip_chars()).str.extract(r"\.(\d+)").str.len_bytes().fill_null(0)
+        decimals = self.digits(cells.str.strip_chars()).str.extract(r"\.(\d+)").str.len_bytes().fill_null(0)
         least_decimals = int(min(decimals, default=0))
         marks = str.maketrans({",": self.thousands, ".": self.decimal})
+        negative = self.negative or (f"-{self.prefix}", self.suffix)
 
         def spell(number: float) -> str:
             if isinstance(number, int) or 1e-7 < abs(number) < 1e16 or number == 0:
@@ -80,7 +92,18 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
                 digits = f"{int(whole):,}.{fraction.ljust(least_decimals, '0')}".removesuffix(".")
             else:
                 digits = repr(abs(number))
-            return f"{'-' if number < 0 else ''}{self.prefix}{digits.translate(marks)}{self.suffix}"
+            before, after = negative if number < 0 else (self.prefix, self.suffix)
+            return f"{before}{digits.translate(marks)}{after}"
 
         distinct = values.drop_nulls().unique()
         return values.replace_strict(distinct, [spell(n) for n in distinct], default=None, return_dtype=pl.String)
+
+
+Readings = dict[str, Spelling]
+"""The ways to read a column, by the convention that each assumes: a decimal mark, a date order, or "" for none."""
+
+
+def unless_alike(ways: Readings, values: pl.Series) -> Readings:
+    """Two readings that give the same values are one, and say nothing about the table's conventions."""
+    parsed = [way.parse(values) for way in ways.values()] if len(ways) == 2 else []
+    return {"": next(iter(ways.values()))} if parsed and parsed[0].equals(parsed[1]) else ways
