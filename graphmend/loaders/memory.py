@@ -23,6 +23,7 @@ from graphmend.loaders.values import as_text, as_value, type_of
 Graph = Any
 """Any of networkx's four classes."""
 GRAPHML_TYPES = {value_type: name for name, value_type in TYPES.items()}
+NOT_IN_ARROW = (pl.Int128, pl.UInt128, pl.Object)
 
 
 def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Dataset:
@@ -34,9 +35,14 @@ def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Data
         if objects := [column.name for column in frame if column.dtype == pl.Object]:
             raise InputError(f"{name}.{objects[0]} holds Python objects. Convert them to text or numbers.")
         content = io.BytesIO()
-        frame.write_parquet(content, compression="uncompressed")
+        wide = [column.cast(pl.String) for column in frame if column.dtype in NOT_IN_ARROW]
+        frame.with_columns(wide).write_parquet(content, compression="uncompressed")
         files.append(
-            File.made(f"{file_stem(name, [file.name for file in files])}.parquet", content.getvalue(), Parquet())
+            File.made(
+                f"{file_stem(name, [file.name for file in files])}.parquet",
+                content.getvalue(),
+                Parquet(exact_times=True),
+            )
         )
     return assemble(files, config)
 

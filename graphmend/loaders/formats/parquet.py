@@ -1,32 +1,44 @@
 """Parquet files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import PurePath
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from msgspec import Struct
 
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ValueType, to_text
-from graphmend.loaders.limits import check_columns, check_expansion
+from graphmend.loaders.formats.arrow_cells import is_off_calendar, is_span, to_cells, value_type_of, with_cells
+from graphmend.loaders.formats.parquet_size import check_size
 from graphmend.loaders.raw import Edits, RawTable, numbered
+
+NANOSECOND_YEARS = range(1678, 2262)
+"""All that 64 bits of nanoseconds reach."""
 
 
 class Parquet(Struct, frozen=True, tag="parquet"):
+    exact_times: bool = False
+    """Without it, as in some stored layouts, times are local microseconds, and durations are not loaded."""
+
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Parquet":
-        return cls()
+        with _reading(name):
+            check_size(name, content)
+        return cls(exact_times=True)
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        table = _read(name, content)
-        types = _types(table)
-        columns = [_as_cells(pl.Series(table.column(index))) for index in types]
-        others = [header for index, header in enumerate(table.column_names) if index not in types]
-        notes = [f"{', '.join(others)}: not loaded, since no property has such a type. Export keeps them."] * bool(
-            others
-        )
+        table = self._table(name, content)
+        types = self._types(table)
+        with _reading(name):
+            columns = [self._cells(table.column(index)) for index in types]
+        others = ", ".join(header for index, header in enumerate(table.column_names) if index not in types)
+        notes = [f"{others}: not loaded, since no property holds such values. Export keeps them."] if others else []
         headers, rows = [table.column_names[index] for index in types], numbered(len(table))
         return [
             RawTable(PurePath(name).stem, headers, rows, columns, notes=notes, types=dict(enumerate(types.values())))
@@ -34,62 +46,68 @@ class Parquet(Struct, frozen=True, tag="parquet"):
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         [edit] = edits
-        table = _read(name, content)
-        for place, (index, value_type) in enumerate(_types(table).items()):
+        table = self._table(name, content)
+        for place, index in enumerate(self._types(table)):
             if texts := {row - 1: cells[place] or None for row, cells in edit.cells.items() if place in cells}:
-                column, field = pl.Series(table.column(index)), table.field(index)
+                field, cells = table.field(index), pl.Series(list(texts.values()), dtype=pl.String)
+                if zone := self._local_zone(field.type):
+                    local = ValueType.DATETIME.from_text(cells).dt.replace_time_zone(zone, ambiguous="earliest")
+                    cells = to_text(local.dt.convert_time_zone("UTC"))
                 try:
-                    values = _as_values(pl.Series(list(texts.values()), dtype=pl.String), value_type, column.dtype)
-                except pl.exceptions.InvalidOperationError as error:
+                    table = table.set_column(index, field, with_cells(table.column(index), list(texts), cells))
+                except (ValueError, ArithmeticError) as error:
                     raise InputError(
                         f"{name}: {field.name} is {field.type}, which cannot hold all of its new values. "
                         "Save it with a wider type."
                     ) from error
-                order = pl.int_range(len(column), eager=True).scatter(
-                    list(texts), len(column) - 1 + numbered(len(texts))
-                )
-                patched = pl.concat([column, values]).gather(order).to_arrow(compat_level=pl.CompatLevel.oldest())
-                table = table.set_column(index, field, patched.cast(field.type))
+        if edit.deleted_rows:
+            ends = [0, *sorted(edit.deleted_rows), len(table) + 1]
+            table = pa.concat_tables(table[start : end - 1] for start, end in pairwise(ends))
         sink = pa.BufferOutputStream()
-        pq.write_table(table.filter((~numbered(len(table)).is_in(list(edit.deleted_rows))).to_arrow()), sink)
+        pq.write_table(table, sink, use_deprecated_int96_timestamps=bool(_int96_columns(content)))
         return bytes(sink.getvalue())
 
+    def _table(self, name: str, content: bytes) -> pa.Table:
+        with _reading(name):
+            unit = _int96_unit(content) if self.exact_times else None
+            return pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit=unit).read()
 
-def _read(name: str, content: bytes) -> pa.Table:
+    def _types(self, table: pa.Table) -> dict[int, ValueType]:
+        """The columns that are loaded, by index."""
+        return {index: found for index, column in enumerate(table.columns) if (found := self._type(column))}
+
+    def _type(self, column: pa.ChunkedArray) -> ValueType | None:
+        if self.exact_times and is_span(column.type):
+            return ValueType.TEXT
+        return None if self.exact_times and is_off_calendar(column) else value_type_of(column.type)
+
+    def _cells(self, column: pa.ChunkedArray) -> pl.Series:
+        if pa.types.is_timestamp(column.type) and not self.exact_times:
+            return to_text(pl.Series(column).dt.cast_time_unit("us"))
+        return to_cells(column)
+
+    def _local_zone(self, of: pa.DataType) -> str | None:
+        return of.tz if pa.types.is_timestamp(of) and not self.exact_times else None
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        check_columns(name, file.metadata.num_columns)
-        unpacked = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
-        check_expansion(name, len(content), max(unpacked, file.metadata.num_rows * file.metadata.num_columns))
-        return file.read()
-    except (pa.ArrowException, OSError) as error:
+        yield
+    except (pa.ArrowException, OSError, pl.exceptions.ComputeError) as error:
         raise InputError(f"{name} cannot be read as Parquet ({error}). Check that it is whole.") from error
 
 
-def _types(table: pa.Table) -> dict[int, ValueType]:
-    """The columns of single values, by index."""
-    return {index: found for index, field in enumerate(table.schema) if (found := _type(field.type))}
+def _int96_columns(content: bytes) -> list[str]:
+    """Times as Spark and Hive write them."""
+    return [
+        column.path for column in pq.read_metadata(pa.BufferReader(content)).schema if column.physical_type == "INT96"
+    ]
 
 
-def _type(of: pa.DataType) -> ValueType | None:
-    if pa.types.is_dictionary(of):
-        return _type(of.value_type)
-    tests = {
-        ValueType.INTEGER: [pa.types.is_integer],
-        ValueType.REAL: [pa.types.is_floating, pa.types.is_decimal],
-        ValueType.BOOLEAN: [pa.types.is_boolean],
-        ValueType.DATE: [pa.types.is_date],
-        ValueType.DATETIME: [pa.types.is_timestamp],
-        ValueType.TEXT: [pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view],
-    }
-    return next((value_type for value_type in tests if any(test(of) for test in tests[value_type])), None)
-
-
-def _as_cells(column: pl.Series) -> pl.Series:
-    return to_text(column.dt.cast_time_unit("us") if isinstance(column.dtype, pl.Datetime) else column)
-
-
-def _as_values(cells: pl.Series, value_type: ValueType, dtype: pl.DataType) -> pl.Series:
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        return value_type.from_text(cells).dt.replace_time_zone(dtype.time_zone, ambiguous="earliest").cast(dtype)
-    return (cells if value_type.is_number else value_type.from_text(cells)).cast(dtype)
+def _int96_unit(content: bytes) -> str:
+    """In nanoseconds, 9999-12-31 would turn into another date without a word."""
+    file = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us")
+    times = [column for column in file.read(_int96_columns(content)).columns if pa.types.is_timestamp(column.type)]
+    years = [year for column in times for year in pc.min_max(pc.year(column)).as_py().values() if year is not None]
+    return "ns" if all(year in NANOSECOND_YEARS for year in years) else "us"

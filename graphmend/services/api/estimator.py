@@ -9,8 +9,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ValueType
+from graphmend.loaders.memory import NOT_IN_ARROW
 from graphmend.loaders.names import property_names
-from graphmend.services.api.columns import originals, to_polars, with_values
+from graphmend.services.api.columns import as_texts, originals, to_polars, with_values
 from graphmend.services.api.fitted import FittedTable
 from graphmend.services.api.settings import checked_settings
 
@@ -39,8 +41,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def fit(self, X: Any, y: object = None) -> Self:
         table = self._table(X, reset=True)
         names = property_names([str(name) for name in table.columns])
-        frame = pl.DataFrame([to_polars(column).alias(n) for n, (_, column) in zip(names, table.items(), strict=True)])
         try:
+            frame = pl.DataFrame([to_polars(table.iloc[:, place]).alias(name) for place, name in enumerate(names)])
             self.table_ = FittedTable(frame, checked_settings(1, self.random_state or 0, self.engine, self.effort))
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
@@ -51,15 +53,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         check_is_fitted(self)
         table = self._table(X, reset=False)
         try:
-            found = self.table_.fill([to_polars(column) for _, column in table.items()])
+            found = self.table_.fill([self._column(table, place) for place in range(table.shape[1])])
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         for place, (positions, values) in found.items():
             column = with_values(table.iloc[:, place], positions, values, self.originals_[place])
             table.isetitem(place, column)  # type: ignore[arg-type]
         if isinstance(X, pl.DataFrame):
-            filled = [pl.from_pandas(table.iloc[:, place]) for place in found]
-            return X.with_columns(c if X[c.name].dtype == pl.Null else c.cast(X[c.name].dtype) for c in filled)
+            return X.with_columns(_like(X[:, place], table.iloc[:, place]) for place in found)
         return table if isinstance(X, pd.DataFrame) else table.to_numpy(copy=True)
 
     def __sklearn_tags__(self) -> Any:
@@ -68,10 +69,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def _column(self, table: pd.DataFrame, place: int) -> pl.Series:
+        """Read as it was at fit, although a row that was a Series holds objects in every column."""
+        column, value_type = table.iloc[:, place], self.table_.types[place]
+        if value_type.is_time and pd.api.types.infer_dtype(column) in ("datetime", "datetime64"):
+            return to_polars(pd.to_datetime(column, utc=True).dt.as_unit("us"))
+        return as_texts(column) if value_type is ValueType.TEXT and self.originals_[place] else to_polars(column)
+
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A copy of `X` that may be changed."""
         if isinstance(X, pl.DataFrame):
-            table = X.to_pandas(use_pyarrow_extension_array=True)
+            table = pd.DataFrame({column.name: _as_pandas(column) for column in X})
         elif isinstance(X, pd.DataFrame):
             table = X.copy()
         else:
@@ -82,3 +90,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             raise _BadArgumentError("There is nothing to fit: the table has no rows or no columns.")
         validate_data(self, X, reset=reset, skip_check_array=True)
         return table
+
+
+def _as_pandas(column: pl.Series) -> "pd.Series[Any]":
+    if column.dtype in NOT_IN_ARROW:
+        return pd.Series(column.to_list(), dtype=object)
+    return column.to_pandas(use_pyarrow_extension_array=True)
+
+
+def _like(before: pl.Series, filled: "pd.Series[Any]") -> pl.Series:
+    if before.dtype in NOT_IN_ARROW:
+        return pl.Series(before.name, filled.tolist(), before.dtype)
+    values = pl.from_pandas(filled).alias(before.name)
+    kept = values if before.dtype == pl.Null else values.cast(before.dtype, strict=False)
+    return values if kept.has_nulls() else kept  # an Enum may lack a value that the fitted rows have

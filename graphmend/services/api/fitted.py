@@ -32,6 +32,10 @@ class FittedTable:
         self.rules = stages.mine(frozen, []).rules
         self._models = stages.impute(frozen, self.rules, self._settings).models
 
+    @property
+    def types(self) -> list[ValueType]:
+        return list(self._types.values())
+
     def fill(self, columns: list[pl.Series]) -> dict[int, tuple[Positions, pl.Series]]:
         """For the place of each column that has holes: their positions, and a value for each."""
         holes = {place: np.flatnonzero(c.is_null().to_numpy()) for place, c in enumerate(columns) if c.has_nulls()}
@@ -61,7 +65,7 @@ class FittedTable:
     def _typed(self, columns: list[pl.Series]) -> pl.DataFrame:
         typed = []
         for (name, value_type), column in zip(self._types.items(), columns, strict=True):
-            values = to_text(column) if value_type is ValueType.TEXT else column.cast(value_type.dtype, strict=False)
+            values = _as_type(column, value_type)
             if values.null_count() > column.null_count():
                 misfit = column.filter(values.is_null()).drop_nulls()[0]
                 raise InputError(f"The column {name} held {value_type} values at fit, and {misfit!r} is none.")
@@ -81,12 +85,20 @@ class FittedTable:
         return stages.Frozen(snapshot, [], self._config)
 
 
+def _as_type(column: pl.Series, value_type: ValueType) -> pl.Series:
+    """What is no value of the type becomes null."""
+    if value_type is ValueType.TEXT:
+        return to_text(column)
+    if column.dtype == pl.String:
+        return value_type.from_text(column)
+    if column.dtype.is_temporal() != value_type.is_time:
+        return pl.repeat(None, len(column), dtype=value_type.dtype, eager=True)
+    return column.cast(value_type.dtype, strict=False)
+
+
 def _type_of(column: pl.Series) -> ValueType:
     """Whole numbers count as real, because pandas makes them so as soon as one is missing."""
-    if (
-        column.dtype.is_integer()
-        and EXACT_IN_A_FLOAT <= max(column.cast(pl.Float64).abs().drop_nulls(), default=0) < 2**63
-    ):
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= EXACT_IN_A_FLOAT).any():
         return ValueType.INTEGER
     if column.dtype.is_numeric():
         return ValueType.REAL

@@ -1,8 +1,9 @@
 """Each kind of thing that `graphmend.clean` takes: how it becomes a dataset, and how it is given back."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import networkx as nx
@@ -53,7 +54,10 @@ def take(data: object, config: Config) -> Input:
 
     def give_back(frames: Frames) -> tuple[Any, dict[str, Frame]]:
         after = memory.filled_frames(dataset, frames)
-        filled = {name: _filled(tables[name], before[str(name)], new) for name, new in zip(tables, after, strict=True)}
+        behind = cache(partial(_originals, tables.values()))
+        filled = {
+            name: _filled(tables[name], before[str(name)], new, behind) for name, new in zip(tables, after, strict=True)
+        }
         return filled[ONLY_TABLE] if isinstance(data, Frame) else filled, filled
 
     return Input(dataset, give_back)
@@ -76,13 +80,22 @@ def _as_polars(table: Frame) -> pl.DataFrame:
     return pl.DataFrame([to_polars(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)])
 
 
-def _filled(table: Frame, before: pl.DataFrame, after: pl.DataFrame) -> Frame:
+def _filled(table: Frame, before: pl.DataFrame, after: pl.DataFrame, behind: Callable[[], dict[str, Any]]) -> Frame:
     if isinstance(table, pl.DataFrame):
-        return after
+        return after.with_columns(after[c.name].cast(c.dtype) for c in table if c.dtype in memory.NOT_IN_ARROW)
     filled = table.copy()
     for place, (_, column) in enumerate(table.items()):
         positions = after[:, place].ne_missing(before[:, place]).arg_true().cast(pl.Int64).to_numpy()
         if len(positions):
             values = after[:, place].gather(positions)
-            filled.isetitem(place, with_values(column, positions, values, originals(column)))  # type: ignore[arg-type]
+            own = originals(column)
+            if own and values.dtype == pl.String and not own.keys() >= set(values):
+                own = behind() | own
+            filled.isetitem(place, with_values(column, positions, values, own))
     return filled
+
+
+def _originals(tables: Iterable[Frame]) -> dict[str, Any]:
+    """For a value that was copied from another column."""
+    columns = (column for table in tables if isinstance(table, pd.DataFrame) for _, column in table.items())
+    return {text: value for column in columns for text, value in originals(column).items()}
