@@ -1,10 +1,14 @@
 """Data frames and networkx graphs, which go in and out as Parquet and GraphML files that are held in memory."""
 
+import datetime as dt
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from lxml import etree
 
@@ -18,11 +22,12 @@ from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.xml import add_child, write_xml
 from graphmend.loaders.names import file_stem
 from graphmend.loaders.sources import File
-from graphmend.loaders.values import as_text, as_value, type_of
+from graphmend.loaders.values import as_text, reader_like, type_of
 
 Graph = Any
 """Any of networkx's four classes."""
 GRAPHML_TYPES = {value_type: name for name, value_type in TYPES.items()}
+SCALARS = (str, int, float, Decimal, dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 NOT_IN_ARROW = (pl.Int128, pl.UInt128, pl.Object)
 
 
@@ -81,15 +86,19 @@ def filled_networkx(graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFra
     # A copy may list its edges in another order, so they are found by their names.
     edges = graph.edges(keys=True) if graph.is_multigraph() else graph.edges()
     copies = {"node": [filled.nodes[node] for node in graph], "edge": [filled.edges[edge] for edge in edges]}
-    types = {kind: _types([_scalars(data) for data in found]) for kind, found in attributes.items()}
+
+    @cache
+    def reader(kind: str, name: str) -> Callable[[str], object]:
+        return reader_like([_scalar(data.get(name)) for data in attributes[kind]])
+
     for label, table in tables_of(dataset.sources).items():
         kind = "edge" if table.raw.edges else "node"
         for row, cells in find_edits(table, frames[label]).cells.items():
             data = copies[kind][row - 1]
             for place, text in cells.items():
                 name = table.raw.headers[place]
-                if data.get(name) is None or name in _scalars(data):
-                    data[name] = as_value(text, types[kind].get(name))
+                if _is_null(data.get(name)) or _scalar(data[name]) is not None:
+                    data[name] = reader(kind, name)(text)
     return filled
 
 
@@ -98,10 +107,18 @@ def _attributes(graph: Graph) -> dict[str, list[dict[Any, object]]]:
 
 
 def _scalars(data: Mapping[Any, object]) -> dict[str, object]:
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in data.items()}
-    return {
-        n: value for n, value in plain.items() if isinstance(n, str) and (isinstance(value, str) or type_of([value]))
-    }
+    found = {name: _scalar(value) for name, value in data.items() if isinstance(name, str)}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _scalar(value: object) -> object:
+    if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.item()
+    return value if isinstance(value, SCALARS) and not _is_null(value) else None
+
+
+def _is_null(value: Any) -> bool:
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 
 def _types(elements: Sequence[dict[str, object]]) -> dict[str, ValueType]:

@@ -78,7 +78,9 @@ class SourceTable:
     def starts(self, other: "SourceTable") -> bool:
         """Whether the other table begins with this one's rows, spelled and read alike."""
         own, theirs = ([table.raw.rows, *table.raw.columns, *_ids(table.raw)] for table in (self, other))
-        if self.layout != other.layout:
+        if self.part.format != other.part.format:  # the same file may then give other cells
+            own, theirs = ([*table.frame(), *_ids(table.raw)] for table in (self, other))
+        elif self.layout != other.layout:
             own, theirs = [*own, *self.frame()], [*theirs, *other.frame()]
         return len(own) == len(theirs) and all(a.equals(b.head(len(a))) for a, b in zip(own, theirs, strict=True))
 

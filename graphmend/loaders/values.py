@@ -2,17 +2,31 @@
 
 import datetime as dt
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 import polars as pl
 
 from graphmend.graph_schema.schema import ValueType
 
+
+class SpelledNumber(float):
+    """A real number that remembers its text, so that 1.50 stays 1.50."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
 _TYPES: dict[type, ValueType] = {
     bool: ValueType.BOOLEAN,
     int: ValueType.INTEGER,
     float: ValueType.REAL,
+    SpelledNumber: ValueType.REAL,
     Decimal: ValueType.REAL,
     dt.date: ValueType.DATE,
     dt.datetime: ValueType.DATETIME,
@@ -53,3 +67,21 @@ def as_value(text: str, value_type: ValueType | None) -> object:
         return text or None
     value = value_type.from_text(pl.Series([text]))[0]
     return text if value is None else value
+
+
+def reader_like(values: Sequence[object]) -> Callable[[str], object]:
+    """Reverse `as_text` for a column. A value that it holds comes back as it is, and any other in its type and zone."""
+    held, value_type = {as_text(value): value for value in reversed(values)}, type_of(values)
+    example = next((value for value in values if not isinstance(value, str | None)), None)
+
+    def read(text: str) -> object:
+        if text and text in held:
+            return held[text]
+        value = as_value(text, value_type)
+        if isinstance(value, float) and isinstance(example, Decimal):
+            return Decimal(text)
+        if isinstance(value, dt.datetime) and isinstance(example, dt.datetime) and example.tzinfo:
+            return value.replace(tzinfo=dt.UTC).astimezone(example.tzinfo)
+        return SpelledNumber(text) if isinstance(value, float) and isinstance(example, SpelledNumber) else value
+
+    return read

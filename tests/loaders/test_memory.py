@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -63,3 +64,21 @@ def test_a_networkx_graph_comes_back_as_a_filled_copy(kind):
     assert filled.nodes[1] == graph.nodes[1]
     assert [times for *_, times in filled.edges(data="times")] == [2, 2]
     assert [times for *_, times in graph.edges(data="times")] == [2, None]
+
+
+@pytest.mark.parametrize("blank", [None, float("nan"), pd.NA, pd.NaT])
+def test_a_graphs_filled_attributes_are_like_their_donors(blank):
+    donor = {
+        "zoned": NOON.replace(tzinfo=dt.timezone(dt.timedelta(hours=5.5))),
+        "nanoseconds": pd.Timestamp(1_700_000_000_000_000_001),
+        "numpy": np.datetime64("2024-03-04T12:00:00.000000001"),
+        "starts": dt.time(8, 30),
+        "lasts": dt.timedelta(hours=30),
+        "price": Decimal("1.50"),
+        "long": Decimal("0.12345678901234567891"),
+        "region": "NA",
+    }
+    graph = nx.Graph()
+    graph.add_nodes_from([(1, donor), (2, dict.fromkeys(donor, blank))])
+    dataset = dataset_from_networkx(graph, Config())
+    assert repr(filled_networkx(graph, dataset, forward_filled(dataset)).nodes[2]) == repr(donor)

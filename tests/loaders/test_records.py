@@ -47,6 +47,19 @@ def test_filling_changes_no_other_byte(load):
     )
 
 
+@pytest.mark.parametrize("donor", ["1.50", "2", "1E-7", "0.12345678901234567891", '"1.10"', "[1.50, 2]"])
+def test_a_copied_value_is_spelled_as_its_donor(load, donor):
+    text = '[{"a": {"b": %s}}, {"a": {"b": 0.5}}, {"a": %s}]'
+    dataset = load({"t.json": text % (donor, "null")})
+    filled = exported(dataset, {("t", 3, "a.b"): values(dataset, "t")["a.b"][0]})["t.json"].decode()
+    assert filled == text % (donor, f'{{"b": {donor}}}')
+
+
+def test_a_new_number_has_the_decimals_of_its_column(load):
+    dataset = load({"t.json": '[{"a": 1.50}, {"a": null}]'})
+    assert exported(dataset, {("t", 2, "a"): 2.0})["t.json"] == b'[{"a": 1.50}, {"a": 2.00}]'
+
+
 @pytest.mark.parametrize("rows", [[1], [2], [3], [1, 2], [1, 3], [2, 3], [1, 2, 3]])
 def test_deleted_records_leave_valid_json(load, rows):
     files = exported(load({"orders.json": ORDERS}), {}, [("orders_lines", row) for row in rows])

@@ -84,3 +84,9 @@ PANDAS = {
     "categories": pd.Series(pd.Categorical([1.5, 0.5, 2.0], [2.0, 1.5, 0.5, 9.0], ordered=True)),
     "zoned categories": pd.Series(pd.Categorical(AUTUMN.tz_convert("Europe/Berlin"))),
 }
+
+
+def taken(array, places):
+    """None gives a null."""
+    plain = array.cast(pa.string()) if array.type == pa.string_view() else array
+    return plain.take(pa.array(places, pa.int64())).cast(array.type)

@@ -33,4 +33,7 @@ class Dump(Struct, frozen=True, tag="dump"):
 def _with_nulls(raw: RawTable, content: bytes) -> list[pl.Series]:
     """NULL is an empty field, and an empty text is `""`. Other CSV files make no such difference."""
     quoted = pl.read_csv(content, infer_schema=False)[raw.rows - 1]
-    return [cells.set(other.is_null(), None) for cells, other in zip(raw.columns, quoted, strict=True)]
+    return [
+        cells.set(other.is_null() & cells.eq_missing(""), None)
+        for cells, other in zip(raw.columns, quoted, strict=True)
+    ]

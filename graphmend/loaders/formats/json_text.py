@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.limits import MOST_NESTING, check_nesting
+from graphmend.loaders.values import SpelledNumber
 
 JsonPath = tuple[str | int, ...]
 """The index of a document, then keys and indices within it."""
 
 _DECODER = json.JSONDecoder()
+_EXACT_DECODER = json.JSONDecoder(parse_float=SpelledNumber)
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -29,14 +32,15 @@ class JsonText:
         self._added: dict[JsonPath, dict[str, object]] = {}
         self._deleted: dict[JsonPath, set[str | int]] = {}
 
-    def documents(self) -> list[object]:
+    def documents(self, *, exact_numbers: bool) -> list[object]:
         """One document, or one on each line."""
+        decoder = _EXACT_DECODER if exact_numbers else _DECODER
         documents: list[object] = []
         position = self._skip(0)
         self._members[()] = {}
         try:
             while position < len(self._text):
-                document, end = _DECODER.raw_decode(self._text, position)
+                document, end = decoder.raw_decode(self._text, position)
                 self._members[()][len(documents)] = _Member(position, position, end)
                 documents.append(document)
                 position = self._skip(end)
@@ -100,6 +104,12 @@ class JsonText:
         return [*cuts, (items[kept].end if kept >= 0 else items[0].start, items[-1].end, "")]
 
     def _spell(self, value: object) -> str:
+        if isinstance(value, SpelledNumber) and _NUMBER.fullmatch(value.text):
+            return value.text
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{self._spell(key)}: {self._spell(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list):
+            return "[" + ", ".join(map(self._spell, value)) + "]"
         return json.dumps(value, ensure_ascii=self._text.isascii())
 
     def _member(self, path: JsonPath) -> _Member:

@@ -1,6 +1,7 @@
 """JSON and JSON Lines. An object in a record gives dotted columns, and a list of objects a table of its own."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -13,21 +14,24 @@ from graphmend.loaders.formats.json_text import JsonPath, JsonText
 from graphmend.loaders.limits import check_columns, check_nesting
 from graphmend.loaders.names import as_label, unused
 from graphmend.loaders.raw import Edits, RawTable, numbered
-from graphmend.loaders.values import as_cells, as_value, types_of
+from graphmend.loaders.values import as_cells, reader_like, types_of
 
 Keys = tuple[str, ...]
 
 
 class Records(Struct, frozen=True, tag="records"):
     encoding: str
+    exact_numbers: bool = False
+    """Without it, as in some stored layouts, the number 1.50 is the cell 1.5."""
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Records":
         declared = config.table(as_label(PurePath(name).stem))
-        return cls(declared.encoding or config.encoding or detect_encoding(name, content))
+        return cls(declared.encoding or config.encoding or detect_encoding(name, content), exact_numbers=True)
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        tables = _find_tables(name, JsonText(name, decode(name, content, self.encoding)).documents())
+        text = JsonText(name, decode(name, content, self.encoding))
+        tables = _find_tables(name, text.documents(exact_numbers=self.exact_numbers))
         try:
             return [table.raw(encoding_notes(self.encoding) if table is tables[0] else []) for table in tables]
         except UnicodeEncodeError as error:
@@ -36,16 +40,16 @@ class Records(Struct, frozen=True, tag="records"):
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited values, and no other byte."""
         text = JsonText(name, decode(name, content, self.encoding))
-        for table, edit in zip(_find_tables(name, text.documents()), edits, strict=True):
+        tables = _find_tables(name, text.documents(exact_numbers=self.exact_numbers))
+        for table, edit in zip(tables, edits, strict=True):
             keys, columns = list(table.cells), table.columns()
-            types = types_of(columns)
-            listed = {place for place, column in enumerate(columns) if list in set(map(type, column))}
+            edited = {place for cells in edit.cells.values() for place in cells if place < len(keys)}
+            readers = {place: _reader(columns[place]) for place in edited}
             for row, cells in edit.cells.items():
                 for place, cell in cells.items():
                     if place >= len(keys):
                         raise InputError(f"Row {row} of {table.name} has another place in the graph. Change it back.")
-                    value = _as_list(cell) if place in listed else as_value(cell, types.get(place))
-                    text.put((*table.paths[row - 1], *keys[place]), value)
+                    text.put((*table.paths[row - 1], *keys[place]), readers[place](cell))
             for row in edit.deleted_rows:
                 text.delete(table.paths[row - 1])
         return encode(name, text.edited(), self.encoding, content)
@@ -162,8 +166,14 @@ def _is_by_column(record: dict[str, object]) -> bool:
     return len(record) > 1 and all(isinstance(value, dict | list) for value in record.values())
 
 
-def _as_list(cell: str) -> object:
-    try:
-        return json.loads(cell) if cell.startswith("[") else cell or None
-    except ValueError:
-        return cell
+def _reader(column: list[object]) -> Callable[[str], object]:
+    read, has_lists = reader_like(column), list in set(map(type, column))
+
+    def read_list(cell: str) -> object:
+        value = read(cell)
+        try:
+            return json.loads(value) if isinstance(value, str) and value.startswith("[") else value
+        except ValueError:
+            return value
+
+    return read_list if has_lists else read

@@ -64,7 +64,9 @@ def with_values(column: Column, positions: Positions, values: pl.Series, behind:
     order = np.arange(len(column))
     order[positions] = len(column) + np.arange(len(new))
     added = _in_type_of(column, new)
-    both = pd.concat([column if added.dtype == column.dtype else column.astype(object), added], ignore_index=True)
+    both: Column = pd.concat(
+        [column if added.dtype == column.dtype else column.astype(object), added], ignore_index=True
+    )
     return both.take(order).set_axis(column.index).rename(column.name)
 
 
@@ -89,7 +91,7 @@ def _native(column: Column) -> pl.Series | None:
         return None
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.dt.tz_convert(None)
-    if column.dtype == object and any(isinstance(value, dt.datetime) and value is not pd.NaT for value in column):
+    if column.dtype == object and any(isinstance(value, dt.datetime) for value in column.dropna()):
         return None  # among dates
     try:
         array = pa.array(_plain_objects(column) if column.dtype == object else column, from_pandas=True)

@@ -58,7 +58,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             raise _BadArgumentError(str(error)) from error
         for place, (positions, values) in found.items():
             column = with_values(table.iloc[:, place], positions, values, self.originals_[place])
-            table.isetitem(place, column)  # type: ignore[arg-type]
+            table.isetitem(place, column)
         if isinstance(X, pl.DataFrame):
             return X.with_columns(_like(X[:, place], table.iloc[:, place]) for place in found)
         return table if isinstance(X, pd.DataFrame) else table.to_numpy(copy=True)

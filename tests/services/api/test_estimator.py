@@ -11,7 +11,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphmend
+from graphmend.imputer.memory import Memory
 from tests.support.frames import mixed_frame, punched
+
+
+class FittedError(Exception):
+    pass
 
 
 @parametrize_with_checks([graphmend.Imputer(engine="rules")])
@@ -30,7 +35,14 @@ def fitted(whole):
 
 
 def test_columns_that_were_complete_are_filled_without_fitting_again(whole, fitted, monkeypatch):
-    monkeypatch.setattr(lightgbm, "train", lambda *_, **__: pytest.fail("a model was fitted in transform"))
+    def refuse(*_, **__):
+        raise FittedError
+
+    learn = Memory.learn
+    monkeypatch.setattr(Memory, "learn", lambda memory, name, kind, _: learn(memory, name, kind, refuse))
+    monkeypatch.setattr(lightgbm.Booster, "update", refuse)
+    with pytest.raises(FittedError):
+        clone(fitted).fit(whole)
     holed = punched(whole)
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fitted)).transform(holed), whole, check_exact=True)
     pd.testing.assert_frame_equal(holed, punched(whole))
