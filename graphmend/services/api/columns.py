@@ -87,12 +87,13 @@ def _native(column: Column) -> pl.Series | None:
     """The column in polars, if a property can hold its values as they are."""
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
-    if pd.api.types.infer_dtype(column.dropna() if column.dtype == object else column) not in NATIVE:
+    kind = pd.api.types.infer_dtype(column.dropna() if column.dtype == object else column)
+    if kind not in NATIVE:
         return None
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.dt.tz_convert(None)
-    if column.dtype == object and any(isinstance(value, dt.datetime) for value in column.dropna()):
-        return None  # among dates
+    if kind == "date" and any(isinstance(value, dt.datetime) for value in column.dropna()):
+        return None  # Arrow would drop their times
     try:
         array = pa.array(_plain_objects(column) if column.dtype == object else column, from_pandas=True)
         if pa.types.is_timestamp(array.type):
