@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.optimize import nnls
 
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.features import scale_of
 from graphmend.imputer.memory import Array
@@ -16,6 +16,8 @@ from graphmend.rule_miner.columns import Column, Floats, Mask
 from graphmend.rule_miner.precision import conform
 
 COVERAGE = 0.9
+LARGEST_INTEGER = np.nextafter(2.0**63, 0)
+"""The largest real number that 64 bits hold as an integer."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Estimate:
         """At the property's precision. A code is moved to the nearest that exists."""
         numbers, described = self.scale.from_model(self.centre), self.target.context.profile[self.target.field]
         if described.kind.is_quantity:
-            return conform(pl.Series(numbers), described)
+            most = LARGEST_INTEGER if described.type is ValueType.INTEGER else np.inf
+            return conform(pl.Series(numbers.clip(-most, most)), described)
         values = []
         for view in self.target.views:
             column = view.graph.column(self.target.field)
