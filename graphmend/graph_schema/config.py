@@ -61,8 +61,11 @@ class TableConfig(_Section, frozen=True):
     links: tuple[LinkConfig, ...] | None = None
     encoding: str | None = None
     delimiter: Annotated[str, Meta(max_length=1, pattern=r'[^"\r\n]')] | None = None
-    title_rows: Annotated[int, Meta(ge=0, le=100)] | None = None
+    quote: Literal['"', "'", ""] | None = None
+    escape: Literal["\\", ""] | None = None
+    title_rows: Annotated[int, Meta(ge=0)] | None = None
     header: bool | None = None
+    row_names: bool | None = None
     keep_all_rows: bool = False
     time: str | None = None
     series: str | None = None

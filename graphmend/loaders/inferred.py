@@ -73,6 +73,9 @@ def _laid_out(declared: TableConfig, table: SourceTable) -> TableConfig:
         declared,
         encoding=text.encoding,
         delimiter=text.delimiter,
+        quote=None if text.quote == '"' else text.quote,
+        escape=text.escape or None,
+        row_names=text.row_names or None,
         title_rows=text.header.title_rows,
         header=text.header.has_names,
     )

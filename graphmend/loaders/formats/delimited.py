@@ -6,102 +6,220 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.formats.comments import comment_mark, inner_comment_mark, leading_comments, rows_among
+from graphmend.loaders.formats.csv_dialect import DELIMITERS, Dialect, find_dialect, lines_of
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header, usual_width
+from graphmend.loaders.formats.misfits import check_header, misfit_error
+from graphmend.loaders.formats.row_names import has_row_names
 from graphmend.loaders.formats.strays import without_strays
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
 from graphmend.loaders.names import as_label
 from graphmend.loaders.raw import Edits, RawTable
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-DELIMITERS = ",;\t|"
 BATCH_ROWS = 20_000
 HEAD_BYTES = 200_000
 QUICK_COLUMNS = 200
 """The pattern that finds a file regular grows with its width."""
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
+Records = Iterator[tuple[list[str], int]]
+"""Each record, with its last line."""
 OddRows = dict[int, tuple[int, int]]
 """The line and the number of fields of each row that has too many or too few."""
 
 
-class Delimited(Struct, frozen=True, tag="delimited"):
-    """How one file is laid out."""
+class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
+    """How one file is laid out. Stores keep this, so a default must go on meaning what it does."""
 
     encoding: str
     delimiter: str
     header: Header
+    quote: str = '"'
+    escape: str = ""
+    skips_spaces: bool = True
+    comment_lines: int = 0
+    """The first lines, which are not parsed. Each is one of the header's `title_rows`."""
+    comment_mark: str = ""
+    """With a space after it, it starts a comment among the rows."""
+    row_names: bool = False
+    may_trim_rows: bool = True
+    """A short row may lack only its last cells. In columns that are aligned with spaces, it may lack any."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.delimiter, self.quote, self.escape, self.skips_spaces)
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Delimited":
         declared = config.table(as_label(PurePath(name).stem))
         encoding = declared.encoding or config.encoding or detect_encoding(name, content)
         text = decode(name, content, encoding)
-        delimiter = declared.delimiter or max(DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
-        sample = [record for record, _ in islice(_records(name, text, delimiter), SAMPLE_ROWS)]
+        comments = leading_comments(text)[: declared.title_rows]
+        body = text[sum(map(len, comments)) :]
+        dialect = find_dialect(name, body, declared)
+        layout = cls(encoding, header=Header(), comment_lines=len(comments), **vars(dialect))
+        sample = layout._sample(name, text)
         if not any(map(any, sample)):
             raise InputError(f"{name} is empty. Remove it, or give it a header and rows.")
-        check_columns(name, usual_width(sample))
-        return cls(encoding, delimiter, find_header(sample, declared))
+        check_columns(name, width := usual_width(sample))
+        if comments and declared.title_rows is None:
+            comments = comments[: len(comments) - rows_among(comments, sample, width, dialect)]
+        mark = comment_mark(text) if comments else inner_comment_mark(text, width, dialect)
+        layout = replace(layout, comment_lines=len(comments), comment_mark=mark, may_trim_rows=not dialect.is_aligned)
+        return layout._with_header(name, text, declared)
+
+    def _with_header(self, name: str, text: str, declared: TableConfig) -> "Delimited":
+        sample, skipped = self._sample(name, text), self.comment_lines
+        if declared.title_rows is not None:
+            sample = self._sample(name, text, declared.title_rows)
+            declared = replace(declared, title_rows=declared.title_rows - skipped)
+        header = find_header(sample, declared)
+        start = self._above_row_names(text, sample, header, declared)
+        if start is not None:
+            header = replace(header, title_rows=start, has_names=True)
+        if declared.title_rows is None and declared.header is None:
+            check_header(name, sample, header)
+        header = replace(header, title_rows=skipped + header.title_rows)
+        layout = replace(self, header=header, row_names=start is not None)
+        layout._check_width(name, text)
+        return layout
+
+    def _above_row_names(self, text: str, sample: list[list[str]], header: Header, declared: TableConfig) -> int | None:
+        """The place in the sample of a header that lacks a heading for row names."""
+        if declared.header is False or declared.row_names is False:
+            return None
+        # A header of one or two names is narrow enough to have passed for a title.
+        may_be_title = header.title_rows and declared.title_rows is None and not header.has_names
+        for start in range(header.title_rows - bool(may_be_title), header.title_rows + 1):
+            lines = list(islice(lines_of(text), self.comment_lines + start, self.comment_lines + start + 2))
+            is_narrow = len(sample[start]) == usual_width(sample[start + 1 :]) - 1
+            if is_narrow and (declared.row_names or has_row_names(sample[start:], lines, self.delimiter)):
+                return start
+        return None
+
+    def _sample(self, name: str, text: str, more_rows: int = 0) -> list[list[str]]:
+        """The first records below the comments."""
+        start = self.comment_lines
+        return [record for record, _ in islice(self._records(name, text), start, start + SAMPLE_ROWS + more_rows)]
+
+    def _check_width(self, name: str, text: str) -> None:
+        """Rows may leave out their last cells when those are empty, but some row must reach the last name."""
+        first, _, records = self._top(name, text)
+        width = max((place for place, cell in enumerate(first, start=1) if cell.strip()), default=0)
+        rows = ((record, line) for record, line in records if not _is_blank_line(record))
+        if (row := next(rows, None)) and all(len(record) < width for record, _ in chain([row], rows)):
+            raise misfit_error(name, f"its header has {width} fields, and no row as many (see line {row[1]})")
+
+    def laid_out(self, delimiter: str, *, has_names: bool) -> "Delimited":
+        """As a program wrote it, with no titles, totals or row names."""
+        return replace(self, delimiter=delimiter, header=Header(self.comment_lines, has_names), row_names=False)
 
     def first_record(self, name: str, content: bytes) -> list[str]:
-        line = content[:HEAD_BYTES].decode(self.encoding, errors="ignore").removeprefix("\ufeff")
-        return next(_reader(line, self.delimiter, strict=False), [])
+        head = content[:HEAD_BYTES].decode(self.encoding, errors="ignore").removeprefix("\ufeff")
+        return next(self.dialect.reader(islice(lines_of(head), self.comment_lines, None), strict=False), [])
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         text = decode(name, content, self.encoding)
-        records = islice(_records(name, text, self.delimiter), self.header.title_rows, None)
-        first, line = next(records)
+        first, line, records = self._top(name, text)
         width, names = len(first), self.header.has_names
         odd_rows: OddRows = {}
-        cells = self._regular_rows(text, width) if line == 1 else None
+        cells = self._regular_rows(text, line, width) if names or line == 1 else None
         if cells is None:
             cells, odd_rows = _any_rows(records if names else chain([(first, line)], records), width)
         columns = cells.columns
         cells = cells.with_row_index("row", offset=1).cast({"row": pl.Int64})
-        unread = _unread_lines(cells, odd_rows, width)
+        unread = _unread_lines(cells, odd_rows, width, may_trim=self.may_trim_rows)
         is_unread = pl.col("row").is_in(list(unread))
         if (cells[columns[0]].str.strip_chars() == "").any():
             cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
         if unread:
             cells = cells.with_columns(pl.when(~is_unread).then(pl.col(columns)))
-        headers, notes = first if names else [""] * width, encoding_notes(self.encoding) + self.header.notes()
-        table = RawTable(PurePath(name).stem, headers, cells["row"], cells.drop("row").get_columns(), unread, notes)
+        headers = first if names else [""] * width
+        rows, columns_of_cells = cells["row"], cells.drop("row").get_columns()
+        table = RawTable(PurePath(name).stem, headers, rows, columns_of_cells, unread, self._notes())
         return [without_strays(table) if self.header.may_have_strays else table]
 
-    def _regular_rows(self, text: str, width: int) -> pl.DataFrame | None:
+    def _notes(self) -> list[str]:
+        notes = encoding_notes(self.encoding) + self.header.notes()
+        if self.row_names:
+            notes.append(
+                "each row starts with a name that has no heading, as R writes them; those are column_1. "
+                f"row_names in {FILE_NAME} overrides this."
+            )
+        if not self.quote and not self.escape:
+            notes.append(f"its quotes do not pair up, and are read as text. quote in {FILE_NAME} overrides this.")
+        return notes
+
+    def _top(self, name: str, text: str) -> tuple[list[str], int, Records]:
+        """The header or else the first row, its last line, and the records below it."""
+        records = islice(self._records(name, text), self.header.title_rows, None)
+        first, line = next(records)
+        return [""] * self.row_names + (first or [""]), line, records
+
+    def _records(self, name: str, text: str) -> Records:
+        """A comment is an empty record."""
+        line = 0
+
+        def uncommented() -> Iterator[str]:
+            for index, source in enumerate(lines_of(text)):
+                is_marked = self.comment_mark and index == line > self.comment_lines and mark.match(source)
+                yield "\n" if index < self.comment_lines or is_marked else source
+
+        mark = re.compile(rf"(?:{re.escape(self.comment_mark)})+(\s|$)")
+        reader = self.dialect.reader(uncommented() if self.comment_lines or self.comment_mark else lines_of(text))
+        try:
+            for record in reader:
+                yield record, (line := reader.line_num)
+        except csv.Error as error:
+            if "limit" in str(error):
+                cause = (
+                    f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters, or a quote is left open"
+                )
+            else:
+                cause = (
+                    'a quote is left open or stands alone. Inside a quoted cell, write " as "". '
+                    f"If the file quotes in another way, set its quote or escape in {FILE_NAME}"
+                )
+            raise InputError(f"{name}, line {line + 1}: {cause}.") from error
+
+    def _regular_rows(self, text: str, header_lines: int, width: int) -> pl.DataFrame | None:
         """polars is ten times as quick as `csv`, but reads a file alike only if all its rows and quotes are regular."""
-        delimiter = pl.escape_regex(self.delimiter)
-        field = f'(?:"(?:[^"]|"")*"|[^ "\r\n{delimiter}][^"\r\n{delimiter}]*)?'
-        row = f"{field}(?:{delimiter}{field}){{{width - 1}}}"
-        if not (1 < width <= QUICK_COLUMNS and self.delimiter in DELIMITERS):
+        if not (
+            1 < width <= QUICK_COLUMNS and self.delimiter in DELIMITERS and self.dialect == Dialect(self.delimiter)
+        ):
             return None
+        if self.header.has_names:
+            text = text[sum(map(len, islice(lines_of(text), header_lines))) :]
+        if self.comment_mark and f"\n{self.comment_mark}" in f"\n{text}":
+            return None
+        delimiter = pl.escape_regex(self.delimiter)
+        field = f'(?:"(?:[^"]|"")*"|[^ \ufeff"\r\n{delimiter}][^"\r\n{delimiter}]*)?'
+        row = f"{field}(?:{delimiter}{field}){{{width - 1}}}"
         if not pl.Series([text]).str.contains(f"^(?:{row}\r?\n)+(?:{row})?$").item():
             return None
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        cells = pl.read_csv(
+        return pl.read_csv(
             text.encode(), has_header=False, separator=self.delimiter, schema=schema, empty_string_is_null=False
         )
-        return cells.slice(self.header.has_names)
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited cells, and no other byte."""
         [edit] = edits
         text = decode(name, content, self.encoding)
-        lines, patched = map(re.Match.group, LINE.finditer(text)), io.StringIO(newline="")
-        start, row, width = 0, 0, 0
-        for index, (record, end) in enumerate(_records(name, text, self.delimiter)):
+        lines, patched = lines_of(text), io.StringIO(newline="")
+        start, row, width = 0, 0, len(self._top(name, text)[0])
+        # A file that leaves a quote inside a cell as it is, as in 12", gets such values back that way.
+        quoting = {value for cells in edit.cells.values() for value in cells.values() if value.find('"') > 0}
+        bare = {value for value in quoting if value in text and value.replace('"', '""') not in text}
+        for index, (record, end) in enumerate(self._records(name, text)):
             source, start = "".join(islice(lines, end - start)), end
-            width = len(record) if index == self.header.title_rows else width
             if index >= self.header.title_rows + self.header.has_names and (
                 len(record) == width or not _is_blank_line(record)
             ):
@@ -109,44 +227,26 @@ class Delimited(Struct, frozen=True, tag="delimited"):
                 if row in edit.deleted_rows:
                     continue
                 if row in edit.cells:
-                    source = self._patch_record(source, edit.cells[row])
+                    source = self._patch_record(name, source, record, edit.cells[row], bare)
             patched.write(source)
         return encode(name, patched.getvalue(), self.encoding, content)
 
-    def _patch_record(self, source: str, cells: dict[int, str]) -> str:
-        body = source.rstrip("\r\n")
-        delimiter = re.escape(self.delimiter)
-        fields = re.findall(f'( *"(?:[^"]|"")*"|[^{delimiter}]*){delimiter}', body + self.delimiter)
+    def _patch_record(self, name: str, source: str, record: list[str], cells: dict[int, str], bare: set[str]) -> str:
+        body, dialect = source.rstrip("\r\n"), self.dialect
+        fields = dialect.fields(body, record)
         fields += [""] * (max(cells) + 1 - len(fields))
         for place, value in cells.items():
             old = fields[place].lstrip(" ")
-            if old.startswith('"') or re.search(f'["\r\n{delimiter}]', value) or (len(fields) == 1 and not value):
-                value = '"' + value.replace('"', '""') + '"'
-            fields[place] = fields[place].removesuffix(old) + value
+            would_vanish = not value and (len(fields) == 1 or dialect.is_aligned)
+            quoted = old.startswith(self.quote) or would_vanish
+            spelled = dialect.spell(value, quoted=quoted, bare_quotes=value in bare)
+            if spelled is None:
+                raise InputError(f"{name} quotes no cells, so none can hold {value!r}. Change that value in the graph.")
+            fields[place] = fields[place].removesuffix(old) + spelled
         return self.delimiter.join(fields) + source[len(body) :]
 
 
-def _reader(text: str, delimiter: str, *, strict: bool) -> "Reader":
-    csv.field_size_limit(MOST_CELL_CHARACTERS)
-    lines = (line[0] for line in LINE.finditer(text))
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _records(name: str, text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
-    """Each record, with its last line."""
-    reader, line = _reader(text, delimiter, strict=True), 0
-    try:
-        for record in reader:
-            yield record, (line := reader.line_num)
-    except csv.Error as error:
-        if "limit" in str(error):
-            cause = f"a cell is longer than the limit of {MOST_CELL_CHARACTERS:,} characters, or a quote is left open"
-        else:
-            cause = 'a quote is left open or stands alone. Inside a quoted cell, write " as ""'
-        raise InputError(f"{name}, line {line + 1}: {cause}.") from error
-
-
-def _any_rows(records: Iterator[tuple[list[str], int]], width: int) -> tuple[pl.DataFrame, OddRows]:
+def _any_rows(records: Records, width: int) -> tuple[pl.DataFrame, OddRows]:
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     frames, batch, odd_rows = [], [], {}
     row = 0
@@ -165,20 +265,13 @@ def _any_rows(records: Iterator[tuple[list[str], int]], width: int) -> tuple[pl.
     return pl.concat([*frames, pl.DataFrame(batch, schema=schema, orient="row")], rechunk=True), odd_rows
 
 
-def _regularity(text: str, delimiter: str) -> tuple[float, int]:
-    """How steadily a delimiter splits the first rows into several fields."""
-    sample = [record for record in islice(_reader(text[:MOST_CELL_CHARACTERS], delimiter, strict=False), 200) if record]
-    width = usual_width(sample)
-    return (sum(len(record) == width for record in sample) / len(sample), width) if width > 1 else (0.5, 0)
-
-
 def _is_blank_line(record: list[str]) -> bool:
     return len(record) <= 1 and not "".join(record).strip()
 
 
-def _unread_lines(cells: pl.DataFrame, odd_rows: OddRows, width: int) -> dict[int, int]:
+def _unread_lines(cells: pl.DataFrame, odd_rows: OddRows, width: int, *, may_trim: bool) -> dict[int, int]:
     """Some programs leave out a row's last cells when they are empty. Any other odd row may be shifted."""
     if not odd_rows:
         return {}
-    trims_rows = not (cells.filter(~pl.col("row").is_in(list(odd_rows)))[:, -1] == "").any()
+    trims_rows = may_trim and not (cells.filter(~pl.col("row").is_in(list(odd_rows)))[:, -1] == "").any()
     return {row: line for row, (line, length) in odd_rows.items() if not (trims_rows and 1 < length < width)}

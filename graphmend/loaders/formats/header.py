@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import chain
+from itertools import chain, zip_longest
 
 from msgspec import Struct
 
@@ -10,8 +10,12 @@ from graphmend.graph_schema.config import FILE_NAME, TableConfig
 from graphmend.graph_schema.errors import InputError
 
 SAMPLE_ROWS = 1_000
-MOST_TITLE_ROWS = 20
+MOST_TITLE_ROWS, MOST_NOTE_ROWS = 100, 30
+JUDGED_ROWS = 50
+"""The rows below a possible header that show whether it is one."""
 NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+BLANK_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown", "inf"})
+"""In a column of numbers these are cells, not its name."""
 YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -30,8 +34,8 @@ def find_header(records: list[list[str]], declared: TableConfig) -> Header:
     title_rows = _count_title_rows(records) if declared.title_rows is None else declared.title_rows
     if title_rows >= len(records):
         raise InputError(f"title_rows = {title_rows} in {FILE_NAME} leaves no rows. Give a smaller number.")
-    has_names = _has_names(records[title_rows:]) if declared.header is None else declared.header
-    return Header(title_rows, has_names, not declared.keep_all_rows)
+    is_named = has_names(records[title_rows:]) if declared.header is None else declared.header
+    return Header(title_rows, is_named, not declared.keep_all_rows)
 
 
 def usual_width(records: list[list[str]]) -> int:
@@ -48,8 +52,56 @@ def _count_title_rows(records: list[list[str]]) -> int:
         is_set_off = "".join(record).startswith("#") or records[index + 1 : index + 2] == [[]]
         is_title = (filled == [0] or len(record) <= width / 2 or (is_set_off and len(record) != width)) and width > 1
         if filled and not is_title and not _stands_above_names(record, records[index + 1 :]):
+            return index + _count_notes(records[index:], has_titles=index > 0)
+    return 0
+
+
+def _count_notes(records: list[list[str]], *, has_titles: bool) -> int:
+    """Notes of several cells look like a header, but have the real one below them.
+
+    A note has fewer cells than the header, or a label, or an empty row below it. Otherwise the second row is units.
+    """
+    sizes = [len(_filled(record)) for record in records[:MOST_NOTE_ROWS]]
+    for index, size in enumerate(sizes[1:], start=1):
+        are_notes = all(
+            sizes[above] < size or is_labelled(records[above]) or (index == 2 and not sizes[1])
+            for above in range(index)
+        )
+        # Above words alone, names may look like any row. Then only notes that leave many columns unnamed tell.
+        widest = max(sizes[:index])
+        is_evident = 2 * widest < size or (has_titles and widest < size and bool(records[0][0].strip()))
+        if size and are_notes and records[index] != records[0] and is_header(records[index:], is_expected=is_evident):
             return index
     return 0
+
+
+def is_labelled(record: list[str]) -> bool:
+    """As `Issued:` or `Status: draft` is."""
+    return any(re.search(r"\w:(\s|$)", cell) for cell in record)
+
+
+def _filled(record: list[str]) -> list[str]:
+    return [cell.strip() for cell in record if cell.strip()]
+
+
+def is_header(records: list[list[str]], *, is_expected: bool = False) -> bool:
+    """Whether the first row has words above all columns, unlike the numbers or the repeated labels in them."""
+    all_columns = zip_longest(*records[: 1 + JUDGED_ROWS], fillvalue="")
+    columns = [(name.strip(), cells) for name, *below in all_columns if (cells := _filled(below))]
+    if sum(bool(YEAR.fullmatch(name)) for name, _ in columns) > 1:
+        columns = [
+            (f"y{n}" if YEAR.fullmatch(n) and not YEAR.fullmatch(cells[0]) else n, cells) for n, cells in columns
+        ]
+    if len(columns) < 2 or any(not name or name in cells or NUMBER.fullmatch(name) for name, cells in columns):
+        return False
+    above_numbers = [name for name, cells in columns if _are_numbers(cells)]
+    if any(not re.search(r"[^\W\d]", name) or name.lower() in BLANK_WORDS for name in above_numbers):
+        return False
+    return is_expected or bool(above_numbers) or sum(len(set(cells)) * 5 <= len(cells) for _, cells in columns) > 1
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return len(cells) > 1 and sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > 0.8 * len(cells)
 
 
 def _stands_above_names(record: list[str], below: list[list[str]]) -> bool:
@@ -64,7 +116,7 @@ def _stands_above_names(record: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def _has_names(records: list[list[str]]) -> bool:
+def has_names(records: list[list[str]]) -> bool:
     """A first row is data when it has numbers or repeated labels as its columns do, and no name above numbers."""
     first, body = [cell.strip() for cell in records[0]], records[1:]
     if not any(NUMBER.fullmatch(cell) for cell in first) and set(first).isdisjoint(map(str.strip, chain(*body))):
@@ -81,7 +133,10 @@ def _has_names(records: list[list[str]]) -> bool:
         if not cell or not below:
             continue
         are_numbers = sum(bool(NUMBER.fullmatch(value)) for value in below) > 0.8 * len(below)
-        if cell in below or (are_numbers and NUMBER.fullmatch(cell)):
+        is_suffixed = re.fullmatch(r"-?\d+\.\d+\.\d+", cell) and not any(
+            re.search(r"\..*\.", value) for value in below
+        )  # by pandas
+        if cell in below or (are_numbers and NUMBER.fullmatch(cell) and not is_suffixed):
             like_data += 1
         elif are_numbers or len(set(below)) * 10 <= len(below):
             like_names += 1
