@@ -14,6 +14,7 @@ from graphmend.graph_schema.schema import ROW, Table
 from graphmend.graph_schema.store.catalog import StoredSource
 from graphmend.loaders.files import KNOWN, is_table_in_folder
 from graphmend.loaders.formats import FORMATS, Format, Part
+from graphmend.loaders.formats.misfits import check_rows
 from graphmend.loaders.inference import infer_spellings
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_cell, check_columns
 from graphmend.loaders.names import RESERVED_LABELS, as_label, property_names, unused
@@ -124,6 +125,7 @@ class Source(File):
         for part in file.parts:
             for raw in part.read():
                 check_columns(file.name, len(raw.columns))
+                check_rows(part.name, raw)
                 check_cell(file.name, max(map(_longest, raw.columns), default=0))
                 taken = [*RESERVED_LABELS, *taken_labels, *(table.layout.label for table in tables)]
                 label = unused(as_label(raw.name), taken)
