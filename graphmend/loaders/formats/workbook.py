@@ -1,134 +1,158 @@
 """Excel workbooks: a table for each sheet."""
 
 import datetime as dt
-import io
 import re
-import warnings
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import replace
 from pathlib import PurePath
 
+import msgspec
 import polars as pl
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.schema import ValueType
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header
 from graphmend.loaders.formats.strays import without_strays
-from graphmend.loaders.limits import check_columns, check_expansion
+from graphmend.loaders.formats.workbook_grid import Grid, holds_something, read_grids
+from graphmend.loaders.formats.workbook_xml import Change, Changes, write_cells
 from graphmend.loaders.names import as_label
 from graphmend.loaders.packing import unzip
 from graphmend.loaders.raw import Edits, RawTable
 from graphmend.loaders.values import as_cells, as_text, as_value, types_of
 
 EMPTY_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)(?:<v ?/>|<v></v>|<v>#|</c>)")
+CLOCK = re.compile(r"((?P<days>-?\d{1,6}) days?, )?(?P<hours>\d{1,6}):(?P<minutes>\d\d)(:(?P<seconds>\d\d(\.\d+)?))?")
+"""A time of day or a duration, both of which a sheet counts in days."""
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """A sheet's rows from its first, and those of its columns that hold something."""
-
-    column_indices: list[int]
-    rows: list[list[object]]
-
-    def sample(self) -> list[list[str]]:
-        return [[as_text(value) or "" for value in row] for row in self.rows[:SAMPLE_ROWS]]
-
-
-class Workbook(Struct, frozen=True, tag="workbook"):
+class Workbook(Struct, frozen=True, omit_defaults=True, tag="workbook"):
     headers: dict[str, Header]
     """By the name of each sheet that is not empty."""
+    reads_merges: bool = False
+    """Set if cells are merged. A stored file that was loaded without it must stay so."""
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "Workbook":
-        grids = _grids(name, content, SAMPLE_ROWS)
+        grids = read_grids(name, content, SAMPLE_ROWS, merges=True)
         if not grids:
             raise InputError(f"{name} is empty. Remove it, or give it a header and rows.")
         declared = {sheet: config.table(as_label(_table_name(name, sheet, len(grids)))) for sheet in grids}
-        return cls({sheet: find_header(grid.sample(), declared[sheet]) for sheet, grid in grids.items()})
+        headers = {sheet: _find_header(grid, declared[sheet]) for sheet, grid in grids.items()}
+        return cls(headers, reads_merges=any(grid.merges for grid in grids.values()))
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        grids = _grids(name, content)
-        found = {sheet: self._table(name, sheet, grids[sheet]) for sheet in self.headers}
-        if not any(EMPTY_FORMULA.search(member) for member in unzip(name, content).values()):
-            return [table for table, _ in found.values()]
-        formulas = _grids(name, content, formulas=True)
-        return [self._keeping_formulas(*found[sheet], self.headers[sheet], formulas[sheet]) for sheet in found]
-
-    @staticmethod
-    def _keeping_formulas(table: RawTable, indices: list[int], header: Header, formulas: _Grid) -> RawTable:
-        """A formula that gives nothing is its owner's answer, and no hole."""
-        above, kept = header.title_rows + header.has_names, {}
-        for place, index in enumerate(indices):
-            at = formulas.column_indices.index(index)
-            cells = ((row, formulas.rows[above + row - 1][at]) for row in table.rows)
-            kept[place] = tuple(row for row, cell in cells if str(getattr(cell, "text", cell)).startswith("="))
-        return replace(table, kept_rows=kept)
+        grids = read_grids(name, content, merges=self.reads_merges)
+        has_empty_formulas = any(EMPTY_FORMULA.search(member) for member in unzip(name, content).values())
+        formulas = read_grids(name, content, formulas=True) if has_empty_formulas else {}
+        tables = []
+        for sheet, header in self.headers.items():
+            table, indices = self._table(name, sheet, grids[sheet])
+            # A formula that gives nothing is its owner's answer, and a merged cell shows its neighbour.
+            no_holes = grids[sheet].covered() | (formulas[sheet].formulas() if sheet in formulas else set())
+            above = header.title_rows + header.has_names
+            kept = {
+                place: tuple(row for row in table.rows if (above + row - 1, index) in no_holes)
+                for place, index in enumerate(indices if no_holes else ())
+            }
+            tables.append(replace(table, kept_rows=kept))
+        return tables
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """A deleted row is cleared and not removed, since formulas may refer to the rows below it."""
-        from graphmend.loaders.formats.workbook_xml import write_cells
+        grids = read_grids(name, content, merges=self.reads_merges)
+        pairs = zip(self.headers, edits, strict=True)
+        return write_cells(name, content, {s: self._changes(name, s, grids[s], edit) for s, edit in pairs if edit})
 
-        grids, changes = _grids(name, content), {}
-        for (sheet, header), edit in zip(self.headers.items(), edits, strict=True):
-            (raw, indices), above = self._table(name, sheet, grids[sheet]), header.title_rows + header.has_names
-            cells = edit.cells | {row: dict.fromkeys(range(len(indices)), "") for row in edit.deleted_rows}
-            changes[sheet] = {
-                (above + row, indices[place] + 1): as_value(text, raw.types.get(place))
-                for row, texts in cells.items()
-                for place, text in texts.items()
+    def _changes(self, name: str, sheet: str, grid: Grid, edit: Edits) -> Changes:
+        (raw, indices), header = self._table(name, sheet, grid), self.headers[sheet]
+        above, changes = header.title_rows + header.has_names, {}
+        for place, index in enumerate(indices):
+            texts = {row: cells[place] for row, cells in edit.cells.items() if place in cells}
+            if not texts and not edit.deleted_rows:
+                continue
+            at = grid.column_indices.index(index)
+            models: dict[str, Change] = {
+                text: (grid.rows[above + row - 1][at], above + row)
+                for row, text in zip(raw.rows.reverse(), raw.columns[place].reverse(), strict=True)
+                if text
             }
-        return write_cells(name, content, changes)
+            usual = _usual(list(models.values()))
+            for row, text in (texts | dict.fromkeys(edit.deleted_rows, "")).items():
+                changes[above + row, index + 1] = models.get(text) or _new_value(text, raw.types.get(place), usual)
+        # A merged cell goes on showing its value in the rows that stay.
+        shown = {
+            (m.rows.start, m.columns.start) for m in grid.merges if {r + 1 - above for r in m.rows} - edit.deleted_rows
+        }
+        left = grid.covered() | {cell for cell in shown if cell[0] + 1 - above in edit.deleted_rows}
+        return {(row, column): new for (row, column), new in changes.items() if (row - 1, column - 1) not in left}
 
-    def _table(self, name: str, sheet: str, grid: _Grid) -> tuple[RawTable, list[int]]:
+    def _table(self, name: str, sheet: str, grid: Grid) -> tuple[RawTable, list[int]]:
         """The table, and the sheet's column for each of its own."""
         header = self.headers[sheet]
         block = grid.rows[header.title_rows :]
         places = [place for place in range(len(grid.column_indices)) if any(row[place] is not None for row in block)]
-        headers = [(as_text(block[0][place]) or "") if header.has_names else "" for place in places]
-        body = {number: row for number, row in enumerate(block[header.has_names :], 1) if _holds_something(row)}
+        indices = [grid.column_indices[place] for place in places]
+        headers = _names(grid, header.title_rows, places) if header.has_names else [""] * len(places)
+        body = {number: row for number, row in enumerate(block[header.has_names :], 1) if holds_something(row)}
+        above, notes = header.title_rows + header.has_names, header.notes()
+        if header.may_have_strays and (banners := sorted(body.keys() & {r + 1 - above for r in grid.banners(indices)})):
+            body = {number: row for number, row in body.items() if number not in banners}
+            notes.append(
+                f"{len(banners):,} rows are merged across the table, and are left as they are. "
+                f"keep_all_rows in {FILE_NAME} overrides this."
+            )
         columns = [_with_dates([row[place] for row in body.values()]) for place in places]
         table = RawTable(
             _table_name(name, sheet, len(self.headers)),
             headers,
             pl.Series(list(body), dtype=pl.Int64),
             [as_cells(column) for column in columns],
-            notes=header.notes(),
+            notes=notes,
             types=types_of(columns),
         )
-        table = without_strays(table) if header.may_have_strays else table
-        return table, [grid.column_indices[place] for place in places]
+        return without_strays(table) if header.may_have_strays else table, indices
+
+
+def _find_header(grid: Grid, declared: TableConfig) -> Header:
+    """Where names are merged over several rows, the last of those is the header."""
+    header = find_header(grid.sample(), declared)
+    if declared.title_rows is not None or not header.has_names:
+        return header
+    last = max((m.rows[-1] for m in grid.merges if header.title_rows in m.rows), default=header.title_rows)
+    is_header = last < len(grid.rows) - 1 and holds_something(grid.rows[last])
+    return msgspec.structs.replace(header, title_rows=last) if is_header else header
+
+
+def _names(grid: Grid, row: int, places: list[int]) -> list[str]:
+    """A name that repeats, such as Q1, also gets that of the group which is merged above it."""
+    names = [as_text(grid.rows[row][place]) or "" for place in places]
+    groups = [merge for merge in grid.merges if merge.rows[-1] == row - 1]
+    full = []
+    for name, place in zip(names, places, strict=True):
+        group = next((grid.shown(m) for m in groups if grid.column_indices[place] in m.columns), None)
+        full.append(f"{as_text(group)} {name}" if name and group is not None and names.count(name) > 1 else name)
+    return full
+
+
+def _usual(models: list[Change]) -> Change:
+    """A cell of the column's commonest type, from its middle, since totals are often styled otherwise."""
+    types = Counter(type(value) for value, _ in models)
+    alike = [model for model in models if type(model[0]) is types.most_common(1)[0][0]]
+    return alike[len(alike) // 2] if alike else (None, None)
+
+
+def _new_value(text: str, value_type: ValueType | None, usual: Change) -> Change:
+    """A value that its column does not hold yet."""
+    example, row = usual
+    if isinstance(example, dt.time | dt.timedelta) and (clock := CLOCK.fullmatch(text)):
+        return dt.timedelta(**{unit: float(count) for unit, count in clock.groupdict("0").items()}), row
+    return as_value(text, value_type), row
 
 
 def _table_name(name: str, sheet: str, sheets: int) -> str:
     return PurePath(name).stem if sheets == 1 else sheet
-
-
-def _grids(name: str, content: bytes, most_rows: int | None = None, *, formulas: bool = False) -> dict[str, _Grid]:
-    import openpyxl  # slow to import
-
-    unzip(name, content)  # for its limit on expansion
-    grids = {}
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about features that it would lose, but it never saves
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas, keep_links=False)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # programs state wrong ones
-                rows: list[tuple[object, ...]] = []
-                cells = 0
-                for row in sheet.iter_rows(max_row=most_rows, values_only=True):
-                    rows.append(row if _holds_something(row) else ())
-                    check_expansion(name, len(content), cells := cells + len(row))
-                used = sorted({index for row in rows for index, value in enumerate(row) if value is not None})
-                check_columns(name, len(used))
-                if used:
-                    grids[sheet.title] = _Grid(used, [[r[i] if i < len(r) else None for i in used] for r in rows])
-    except (KeyError, ValueError, TypeError, IndexError, OSError, SyntaxError) as error:
-        raise InputError(f"{name} cannot be read as a workbook ({error}). Save it again as .xlsx.") from error
-    return grids
-
-
-def _holds_something(row: tuple[object, ...] | list[object]) -> bool:
-    return any(value is not None and str(value).strip() for value in row)
 
 
 def _with_dates(values: list[object]) -> list[object]:
