@@ -1,6 +1,5 @@
 """Recognising a set of `neo4j-admin` import files, which can only be understood together."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
@@ -12,8 +11,8 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats import Part
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.elements import first_label, grouped
-from graphmend.loaders.formats.header import Header
 from graphmend.loaders.formats.neo4j_import import Column, Group, ImportFile
+from graphmend.loaders.header_files import with_header_files
 from graphmend.loaders.names import unused
 from graphmend.loaders.raw import RawTable
 
@@ -40,20 +39,15 @@ def recognise_import_files(parts: list[Part]) -> list[Part]:
 
 
 def _with_headers(parts: list[Part]) -> dict[int, ImportFile]:
-    """A header is in the file itself, or in `movies_header.csv` for `movies.csv` and `movies-part2.csv`."""
+    """A header is in the file itself, or in a file of its own."""
     texts = {index: part.format for index, part in enumerate(parts) if isinstance(part.format, Delimited)}
     found = {}
     for index, text in texts.items():
         columns = [Column.parse(header) for header in text.first_record(parts[index].name, parts[index].content)]
         if _has_edges(columns) or any(column.role == "ID" for column in columns):
-            found[index] = ImportFile(msgspec.structs.replace(text, header=Header()), columns, [])
-    for index, header in list(found.items()):
-        stem, is_header = re.subn(r"[-_.]?headers?$", "", PurePath(parts[index].name).stem)
-        for other in texts.keys() - found.keys() if is_header else ():
-            if re.fullmatch(rf"{re.escape(stem)}[-_.]?(data|part)?[-_]?\d*", PurePath(parts[other].name).stem):
-                text = Delimited(texts[other].encoding, header.text.delimiter, Header(has_names=False))
-                found[other] = ImportFile(text, header.columns, [])
-    return dict(sorted(found.items()))
+            found[index] = ImportFile(text.laid_out(text.delimiter, has_names=True), columns, [])
+    others = {index: text for index, text in texts.items() if index not in found}
+    return dict(sorted((found | with_header_files(parts, found, others)).items()))
 
 
 def _has_edges(columns: list[Column]) -> bool:

@@ -1,5 +1,6 @@
 import io
 
+import msgspec
 import networkx as nx
 import pytest
 
@@ -7,6 +8,7 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Relationship
 from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.loaders.formats import Format
 from graphmend.services import exporting, stages
 from tests.support.loading import exported, values
 
@@ -118,3 +120,67 @@ def test_clean_fills_nodes_and_relationships(cli, tmp_path):
     cli("clean", tmp_path / "g.graphml", "--out", tmp_path / "out", "--engine", "rules")
     filled = nx.read_graphml(tmp_path / "out/tables/g.graphml")
     assert (filled.nodes["3"]["land"], filled.edges["2", "15"]["fare"]) == ("land 1", 20)
+
+
+def exported_by_apoc(node_data, edge_data):
+    """Labels are attributes, and only `name` has a key."""
+    return (
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><key id="name" for="node" attr.name="name"/><graph>'
+        f'<node id="a" labels=":Town">{node_data.format("Town")}<data key="name">Aue</data>'
+        '<data key="size">5</data></node>'
+        f'<node id="b" labels=":Town">{node_data.format("Town")}<data key="name">Bonn</data></node>'
+        f'<node id="c" labels=":Land">{node_data.format("Land")}<data key="name">Saxony</data></node>'
+        f'<edge source="a" target="c" label="IN">{edge_data.format("IN")}</edge>'
+        f'<edge source="a" target="b" label="NEAR">{edge_data.format("NEAR")}</edge></graph></graphml>'
+    )
+
+
+@pytest.mark.parametrize("data", [("", ""), ('<data key="labels">:{}</data>', '<data key="label">{}</data>')])
+def test_graphml_labels_and_properties_need_no_key(load, data):
+    dataset = load({"g.graphml": exported_by_apoc(*data)})
+    assert relationships(dataset.graph) == {("Town", "a", "IN", "Land", "c"), ("Town", "a", "NEAR", "Town", "b")}
+    assert values(dataset, "Town") == {"id": ["a", "b"], "name": ["Aue", "Bonn"], "size": [5, None]}
+    assert values(load(exported(dataset, {("Town", 2, "size"): 7})), "Town")["size"] == [5, 7]
+
+
+def test_graphml_that_was_stored_without_its_undeclared_data_reads_as_it_did():
+    stored = msgspec.json.decode(b'{"type":"graphml"}', type=Format)
+    tables = stored.read("g.graphml", exported_by_apoc('<data key="labels">:{}</data>', "").encode())
+    assert [(raw.name, raw.headers) for raw in tables] == [("Node", ["id", "name"]), ("RELATED_TO", [])]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("header_towns", "towns"),
+        ("Headers-Town", "town-part-0001"),
+        ("townHeader", "towns"),
+        ("town.hdr", "town_data"),
+        ("nodes_town_header", "nodes_town_europe"),
+        ("header", "part-00000-3fa9"),
+        ("columns", "export"),
+    ],
+)
+@pytest.mark.parametrize("first", ["", "id,name,size\n"])
+def test_a_header_file_finds_its_rows(load, header, rows, first):
+    files = {
+        f"{header}.csv": "id:ID{label:Town},name,size:int\n",
+        f"{rows}.csv": first + "1,Aue,5\n2,Bonn,\n3,Celle,7\n4,Daun,8\n",
+        "header_roads.csv": ":START_ID,:END_ID,km:int\n",
+        "roads.csv": "1,2,300\n",
+        "prices.csv": "part,grams,cents\nnut,1,2\nbolt,3,4\n",
+    }
+    dataset = load(files)
+    assert values(dataset, "Town")["size"] == [5, None, 7, 8]
+    assert relationships(dataset.graph) == {("Town", 1, "ROADS", "Town", 2)}
+    assert list(values(dataset, "prices")) == ["part", "grams", "cents"]
+
+
+def test_numbered_header_files_keep_to_their_own_rows(load):
+    files = {"n1_header.csv": "a:ID{label:A}\n", "n2_header.csv": "b:ID{label:B}\n", "n1.csv": "1\n", "n2.csv": "2\n"}
+    assert (values(load(files), "A"), values(load(files), "B")) == ({"a": [1]}, {"b": [2]})
+
+
+def test_rows_that_two_header_files_fit_are_refused(load):
+    with pytest.raises(InputError, match="Name them alike"):
+        load({"a.csv": "x:ID,n\n", "b.csv": "y:ID,m\n", "c.csv": "1,5\n2,6\n4,7\n"})

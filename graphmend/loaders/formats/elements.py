@@ -23,6 +23,8 @@ class Element:
     ids: tuple[str, ...]
     """A node's own, or those of a relationship's two ends."""
     cells: dict[str, str]
+    label: str = ""
+    """The labels or the type, if the file states them outside the cells."""
 
 
 def grouped(groups: Iterable[Group | None]) -> dict[Group, list[int]]:
@@ -47,7 +49,7 @@ def element_tables(
 ) -> list[RawTable]:
     """Rows count all nodes, or all relationships. A node table's first column is the id."""
     label_name, type_name = _grouping(nodes, NODE_LABEL_NAMES), _grouping(edges, EDGE_TYPE_NAMES)
-    labels = [first_label(node.cells.get(label_name), DEFAULT_LABEL) for node in nodes]
+    labels = [first_label(node.label or node.cells.get(label_name), DEFAULT_LABEL) for node in nodes]
     label_of = {node.ids[0]: label for node, label in reversed(list(zip(nodes, labels, strict=True)))}
 
     def table(name: str, elements: list[Element], indices: list[int], kind: str, grouping: str) -> RawTable:
@@ -67,7 +69,7 @@ def element_tables(
         raw = table(label, nodes, indices, "node", label_name)
         tables.append(replace(raw, key=(raw.headers[0],), ids=raw.columns[0]))
     groups = [
-        (edge.cells.get(type_name, "").strip() or DEFAULT_TYPE, label_of[edge.ids[0]], label_of[edge.ids[1]])
+        ((edge.label or edge.cells.get(type_name, "")).strip() or DEFAULT_TYPE, *(label_of[end] for end in edge.ids))
         if all(end in label_of for end in edge.ids)
         else None
         for edge in edges
@@ -87,6 +89,8 @@ def dangling_notes(count: int) -> list[str]:
 
 def _grouping(elements: list[Element], names: tuple[str, ...]) -> str:
     """The attribute that holds the label. `label` is often a caption, and a `type` with blanks is one to fill."""
+    if stated := [element for element in elements if element.label]:
+        return next((name for name in names if all(e.cells.get(name) == e.label for e in stated)), "")
     for name in names:
         values = {element.cells.get(name, "").strip() for element in elements}
         if name not in ("label", "type") and any(values):

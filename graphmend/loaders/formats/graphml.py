@@ -16,20 +16,26 @@ TYPES = {
 }
 """`string` is the default, and also what dates are saved as, so its type is inferred."""
 IDS = {"node": ("id",), "edge": ("source", "target")}
+LABEL_ATTRIBUTES = {"node": "labels", "edge": "label"}
+"""Where Neo4j's APOC writes labels and types on the elements themselves."""
 
 
-class GraphML(Struct, frozen=True, tag="graphml"):
+class GraphML(Struct, frozen=True, omit_defaults=True, tag="graphml"):
+    reads_undeclared: bool = False
+    """Data with no `<key>`, and `LABEL_ATTRIBUTES`. A stored file that was loaded without them must stay so."""
+
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "GraphML":
-        return cls()
+        return cls(reads_undeclared=True)
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
-        return _tables(name, parse_xml(name, content))
+        return self._tables(name, parse_xml(name, content))
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         root = parse_xml(name, content)
-        elements, keys = {kind: list(root.iter(f"{{*}}{kind}")) for kind in IDS}, {k: _keys(root, k) for k in IDS}
-        for raw, edit in zip(_tables(name, root), edits, strict=True):
+        elements = {kind: list(root.iter(f"{{*}}{kind}")) for kind in IDS}
+        keys = {kind: self._keys(root, kind) for kind in IDS}
+        for raw, edit in zip(self._tables(name, root), edits, strict=True):
             kind = "edge" if raw.edges else "node"
             for row, cells in edit.cells.items():
                 for place, text in cells.items():
@@ -44,28 +50,41 @@ class GraphML(Struct, frozen=True, tag="graphml"):
                     parent.remove(elements[kind][row - 1])
         return write_xml(root)
 
+    def _tables(self, name: str, root: Node) -> list[RawTable]:
+        elements: dict[str, list[Element]] = {kind: [] for kind in IDS}
+        types: dict[tuple[str, str], ValueType] = {}
+        for kind, id_names in IDS.items():
+            keys = _declared_keys(root, kind)
+            names = {key_id: _name(key) for key_id, key in keys.items()}
+            if self.reads_undeclared:
+                names = {key_id: _name(key) for key_id, key in _declared_keys(root, None).items()} | names
+            defaults = {_name(key): text for key in keys.values() if (text := key.findtext("{*}default"))}
+            types |= {(kind, _name(key)): TYPES[of] for key in keys.values() if (of := key.get("attr.type")) in TYPES}
+            for element in root.iter(f"{{*}}{kind}"):
+                cells = {}
+                for data in element.iterfind("{*}data"):
+                    # Data with elements inside is a drawing program's own.
+                    if ((key_id := data.get("key", "")) in names or self.reads_undeclared) and not len(data):
+                        cells[names.get(key_id, key_id)] = data.text or ""
+                cells |= {header: text for header, text in defaults.items() if header not in cells}
+                label = element.get(LABEL_ATTRIBUTES[kind], "") if self.reads_undeclared else ""
+                elements[kind].append(Element(tuple(element.get(id_name, "") for id_name in id_names), cells, label))
+        if not elements["node"]:
+            raise InputError(f"{name} has no GraphML nodes. Check that it is the right file.")
+        return element_tables(elements["node"], elements["edge"], types)
 
-def _tables(name: str, root: Node) -> list[RawTable]:
-    elements: dict[str, list[Element]] = {kind: [] for kind in IDS}
-    types: dict[tuple[str, str], ValueType] = {}
-    for kind, id_names in IDS.items():
-        keys = _keys(root, kind)
-        names = {key_id: _name(key) for key_id, key in keys.items()}
-        defaults = {_name(key): text for key in keys.values() if (text := key.findtext("{*}default"))}
-        types |= {(kind, _name(key)): TYPES[of] for key in keys.values() if (of := key.get("attr.type")) in TYPES}
-        for element in root.iter(f"{{*}}{kind}"):
-            # Data with elements inside is a drawing program's own.
-            found = [data for data in element.iterfind("{*}data") if data.get("key") in names and not len(data)]
-            cells = {names[data.attrib["key"]]: data.text or "" for data in found}
-            cells |= {header: text for header, text in defaults.items() if header not in cells}
-            elements[kind].append(Element(tuple(element.get(id_name, "") for id_name in id_names), cells))
-    if not elements["node"]:
-        raise InputError(f"{name} has no GraphML nodes. Check that it is the right file.")
-    return element_tables(elements["node"], elements["edge"], types)
+    def _keys(self, root: Node, kind: str) -> dict[str, Node]:
+        """The keys that elements of a kind may have data of. An undeclared one goes by its id."""
+        if not self.reads_undeclared:
+            return _declared_keys(root, kind)
+        used = dict.fromkeys(data.get("key", "") for data in root.iterfind(f".//{{*}}{kind}/{{*}}data"))
+        others, own = _declared_keys(root, None), _declared_keys(root, kind)
+        return own | {k: others.get(k, root.makeelement("key", id=k)) for k in used if k not in own}
 
 
-def _keys(root: Node, kind: str) -> dict[str, Node]:
-    return {key.get("id", ""): key for key in root.iterfind("{*}key") if key.get("for", "all") in (kind, "all")}
+def _declared_keys(root: Node, kind: str | None) -> dict[str, Node]:
+    keys = root.iterfind("{*}key")
+    return {key.get("id", ""): key for key in keys if kind is None or key.get("for", "all") in (kind, "all")}
 
 
 def _name(key: Node) -> str:
