@@ -17,6 +17,15 @@ def is_table_in_folder(name: str) -> bool:
 
 def find_files(paths: list[Path]) -> list[Path]:
     """The files named, and the tables in the folders named."""
+    try:
+        return _find_files(paths)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename}: {error.strerror}. Check the path and its permissions."
+        ) from error
+
+
+def _find_files(paths: list[Path]) -> list[Path]:
     files = []
     for path in paths:
         if path.is_dir():

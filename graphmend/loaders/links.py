@@ -129,6 +129,12 @@ def _links_to_lone_tables(children: list[Column], keys: list[Column], links: lis
     return found
 
 
+def rests_on_range(child: Column, parent: Column) -> bool:
+    """Whether only the fit of its integers speaks for a link, as in `_links_to_lone_tables`."""
+    is_guess = child.is_integer and parent.is_integer and parent.key_merit >= 2 and child.name != parent.name
+    return is_guess and not _Candidate(child, parent).name_merit
+
+
 def _starts_alike(column: str, table: str) -> bool:
     return any(len(word) >= 4 and table.lower().startswith(word) for word in words_of(column))
 

@@ -7,8 +7,8 @@ from graphmend.graph_schema.config import FILE_NAME, Config, LinkConfig
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import ROW, Link, Schema, Table
 from graphmend.graph_schema.snapshot import Positions, Snapshot, pick, resolve
-from graphmend.loaders.keys import composite_key, is_key, key_like_columns, single_key
-from graphmend.loaders.links import composite_links, infer_links
+from graphmend.loaders.keys import Column, composite_key, is_key, key_like_columns, single_key
+from graphmend.loaders.links import composite_links, infer_links, rests_on_range
 from graphmend.loaders.names import link_type
 
 
@@ -52,7 +52,7 @@ def build_graph(
 
 
 def irregularities(graph: Snapshot, config: Config) -> list[str]:
-    """Repeated keys, repeated rows and links to nothing. All are kept, but users should know."""
+    """Repeated keys, repeated rows, doubtful links and links to nothing. All are kept, but users should know."""
     notes = []
     for label, frame in graph.frames.items():
         table = graph.schema.tables[label]
@@ -64,6 +64,14 @@ def irregularities(graph: Snapshot, config: Config) -> list[str]:
         if repeats := _repeats(pick(graph.frames[label], key).drop_nulls()):
             notes.append(f"{label}: {repeats:,} rows repeat an earlier {', '.join(key)}; links lead to the first.")
     for link in graph.schema.foreign_keys:
+        if config.table(link.source).links is None and len(link.columns) == 1:
+            child = Column(link.source, graph.frames[link.source].get_column(link.columns[0]))
+            parent = Column(link.target, graph.frames[link.target].get_column(link.target_columns[0]))
+            if rests_on_range(child, parent):
+                notes.append(
+                    f"{link.source}.{child.name} is linked to {link.target}.{parent.name} only because its numbers "
+                    f"fit that range. If that is chance, set the links of {link.source} in {FILE_NAME}."
+                )
         unlinked = pick(graph.frames[link.source], link.columns).filter(graph.parents[link] < 0).drop_nulls()
         if len(unlinked):
             notes.append(

@@ -103,3 +103,11 @@ def test_sources_that_cannot_be_used(cli, tmp_path):
         (tmp_path / name).write_text("a\n1\n")
     cli("profile", tmp_path / "t.pdf", error="is not known")
     cli("profile", tmp_path / "a", tmp_path / "b", error="Rename one")
+
+
+def test_a_link_that_only_a_range_speaks_for_is_named(load):
+    files = {"staff.csv": "id,name\n1,Ann\n2,Bo\n3,Cy\n", "calls.csv": "topic,line_id\na,1\nb,2\nc,2\nd,1\n"}
+    [note] = load(files).notes
+    assert note.startswith("calls.line_id is linked to staff.id only because its numbers fit")
+    assert not load(files, Config(tables={"calls": TableConfig(links=(LinkConfig(("line_id",), "staff"),))})).notes
+    assert not load(files | {"calls.csv": files["calls.csv"].replace("line_id", "staff_id")}).notes
