@@ -4,6 +4,8 @@ import pytest
 
 from graphmend.graph_schema.config import Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.formats.delimited import Delimited
+from graphmend.loaders.formats.header import Header
 from tests.support.loading import exported, values
 
 CLEAN = "name,town,amount,day\nZoë,Köln,1234.5,2024-03-14\nJosé,,7.25,2024-01-02\nAndré,Besançon,,2024-11-30\n"
@@ -125,3 +127,10 @@ def test_broken_files_are_refused(load, content, message):
 def test_a_value_that_the_encoding_lacks_is_refused(load):
     with pytest.raises(InputError, match="Save it as UTF-8"):
         exported(load({"t.csv": RESAVED["windows"]}), {("t", 2, "town"): "\u4e2d"})
+
+
+def test_a_row_of_rare_marks_is_a_record_unless_it_was_stored_as_a_note(load):
+    text = "land,a,b\n" + "".join(f"land {n},{n},{n}\n" for n in range(12)) + "Tuvalu,..,..\n"
+    assert values(load({"t.csv": text}), "t")["land"][-1] == "Tuvalu"
+    stored = Delimited("utf-8", ",", Header(may_have_strays=True))
+    assert len(stored.read("t.csv", text.encode())[0].rows) == 12

@@ -184,3 +184,8 @@ def test_numbered_header_files_keep_to_their_own_rows(load):
 def test_rows_that_two_header_files_fit_are_refused(load):
     with pytest.raises(InputError, match="Name them alike"):
         load({"a.csv": "x:ID,n\n", "b.csv": "y:ID,m\n", "c.csv": "1,5\n2,6\n4,7\n"})
+
+
+def test_graphml_with_all_its_keys_is_stored_as_it_always_was(load):
+    [source] = load({"g.graphml": graphml(nx.path_graph(3))}).sources
+    assert msgspec.json.encode(source.parts[0].format) == b'{"type":"graphml"}'

@@ -27,7 +27,7 @@ SNIFFED_LINES, SNIFFED_CHARACTERS, FEWEST_SNIFFED_LINES = 200, 10_000, 5
 ODD_LINES, LINES_AFTER_ODD = 10, 5
 """Odd quotes may first occur anywhere, so the sample gets a few such lines, with what may be the rest of their cell."""
 ESCAPED_MARK = r'\\["\',;\t|]'
-STRAY_QUOTE = r'(?:^|[,;\t|])"(?:[^"]|"")*(?:$|"[^",;\t|])'
+STRAY_QUOTE = r'(?:^|[,;\t|])"(?:[^"\r\n]|"")*(?:$|"[^",;\t|\r\n])'
 """A cell whose opening quote is not closed at its end on the same line."""
 
 
@@ -147,8 +147,9 @@ def _sample(text: str) -> str:
     head = list(islice(lines_of(text), SNIFFED_LINES))
     while len(head) > FEWEST_SNIFFED_LINES and sum(map(len, head)) > SNIFFED_CHARACTERS:
         head.pop()
-    if '"' in text or BACKSLASH in text:
-        lines = pl.Series([text]).str.split("\n").explode().slice(len(head))
+    whole = pl.Series([text if '"' in text or BACKSLASH in text else ""])
+    if whole.str.contains(f"(?mR){ESCAPED_MARK}|{STRAY_QUOTE}").item():
+        lines = whole.str.split("\n").explode().slice(len(head))
         bare = lines.str.strip_suffix("\r")
         odd = pl.concat(bare.str.contains(kind).arg_true().head(ODD_LINES) for kind in (ESCAPED_MARK, STRAY_QUOTE))
         chosen = sorted({index for first in odd for index in range(first, min(first + LINES_AFTER_ODD, len(lines)))})

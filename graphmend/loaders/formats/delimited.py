@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from graphmend.graph_schema.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats.comments import comment_mark, inner_comment_mark, leading_comments, rows_among
-from graphmend.loaders.formats.csv_dialect import DELIMITERS, Dialect, find_dialect, lines_of
+from graphmend.loaders.formats.csv_dialect import Dialect, find_dialect, lines_of
+from graphmend.loaders.formats.csv_rows import OddRows, Records, any_rows, is_blank_line, regular_rows, unread_lines
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header, usual_width
 from graphmend.loaders.formats.misfits import check_header, misfit_error
@@ -24,15 +25,7 @@ from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
 from graphmend.loaders.names import as_label
 from graphmend.loaders.raw import Edits, RawTable
 
-BATCH_ROWS = 20_000
 HEAD_BYTES = 200_000
-QUICK_COLUMNS = 200
-"""The pattern that finds a file regular grows with its width."""
-
-Records = Iterator[tuple[list[str], int]]
-"""Each record, with its last line."""
-OddRows = dict[int, tuple[int, int]]
-"""The line and the number of fields of each row that has too many or too few."""
 
 
 class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
@@ -113,7 +106,7 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         """Rows may leave out their last cells when those are empty, but some row must reach the last name."""
         first, _, records = self._top(name, text)
         width = max((place for place, cell in enumerate(first, start=1) if cell.strip()), default=0)
-        rows = ((record, line) for record, line in records if not _is_blank_line(record))
+        rows = ((record, line) for record, line in records if not is_blank_line(record))
         if (row := next(rows, None)) and all(len(record) < width for record, _ in chain([row], rows)):
             raise misfit_error(name, f"its header has {width} fields, and no row as many (see line {row[1]})")
 
@@ -132,10 +125,10 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         odd_rows: OddRows = {}
         cells = self._regular_rows(text, line, width) if names or line == 1 else None
         if cells is None:
-            cells, odd_rows = _any_rows(records if names else chain([(first, line)], records), width)
+            cells, odd_rows = any_rows(records if names else chain([(first, line)], records), width)
         columns = cells.columns
         cells = cells.with_row_index("row", offset=1).cast({"row": pl.Int64})
-        unread = _unread_lines(cells, odd_rows, width, may_trim=self.may_trim_rows)
+        unread = unread_lines(cells, odd_rows, width, may_trim=self.may_trim_rows)
         is_unread = pl.col("row").is_in(list(unread))
         if (cells[columns[0]].str.strip_chars() == "").any():
             cells = cells.filter(is_unread | pl.any_horizontal(pl.col(columns).str.strip_chars() != ""))
@@ -144,7 +137,7 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         headers = first if names else [""] * width
         rows, columns_of_cells = cells["row"], cells.drop("row").get_columns()
         table = RawTable(PurePath(name).stem, headers, rows, columns_of_cells, unread, self._notes())
-        return [without_strays(table) if self.header.may_have_strays else table]
+        return [without_strays(table, self.header)]
 
     def _notes(self) -> list[str]:
         notes = encoding_notes(self.encoding) + self.header.notes()
@@ -190,24 +183,10 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
             raise InputError(f"{name}, line {line + 1}: {cause}.") from error
 
     def _regular_rows(self, text: str, header_lines: int, width: int) -> pl.DataFrame | None:
-        """polars is ten times as quick as `csv`, but reads a file alike only if all its rows and quotes are regular."""
-        if not (
-            1 < width <= QUICK_COLUMNS and self.delimiter in DELIMITERS and self.dialect == Dialect(self.delimiter)
-        ):
-            return None
         if self.header.has_names:
             text = text[sum(map(len, islice(lines_of(text), header_lines))) :]
-        if self.comment_mark and f"\n{self.comment_mark}" in f"\n{text}":
-            return None
-        delimiter = pl.escape_regex(self.delimiter)
-        field = f'(?:"(?:[^"]|"")*"|[^ \ufeff"\r\n{delimiter}][^"\r\n{delimiter}]*)?'
-        row = f"{field}(?:{delimiter}{field}){{{width - 1}}}"
-        if not pl.Series([text]).str.contains(f"^(?:{row}\r?\n)+(?:{row})?$").item():
-            return None
-        schema = dict.fromkeys(map(str, range(width)), pl.String)
-        return pl.read_csv(
-            text.encode(), has_header=False, separator=self.delimiter, schema=schema, empty_string_is_null=False
-        )
+        has_comments = self.comment_mark and (text.startswith(self.comment_mark) or f"\n{self.comment_mark}" in text)
+        return None if has_comments else regular_rows(text, self.dialect, width)
 
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         """Rewrite the edited cells, and no other byte."""
@@ -221,7 +200,7 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         for index, (record, end) in enumerate(self._records(name, text)):
             source, start = "".join(islice(lines, end - start)), end
             if index >= self.header.title_rows + self.header.has_names and (
-                len(record) == width or not _is_blank_line(record)
+                len(record) == width or not is_blank_line(record)
             ):
                 row += 1
                 if row in edit.deleted_rows:
@@ -244,34 +223,3 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
                 raise InputError(f"{name} quotes no cells, so none can hold {value!r}. Change that value in the graph.")
             fields[place] = fields[place].removesuffix(old) + spelled
         return self.delimiter.join(fields) + source[len(body) :]
-
-
-def _any_rows(records: Records, width: int) -> tuple[pl.DataFrame, OddRows]:
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
-    frames, batch, odd_rows = [], [], {}
-    row = 0
-    for record, line in records:
-        if len(record) != width:
-            if _is_blank_line(record):
-                continue
-            if len(record) < width or any(cell.strip() for cell in record[width:]):
-                odd_rows[row + 1] = (line, len(record))
-            record = (record + [""] * width)[:width]
-        row += 1
-        batch.append(record)
-        if len(batch) == BATCH_ROWS:
-            frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
-            batch = []
-    return pl.concat([*frames, pl.DataFrame(batch, schema=schema, orient="row")], rechunk=True), odd_rows
-
-
-def _is_blank_line(record: list[str]) -> bool:
-    return len(record) <= 1 and not "".join(record).strip()
-
-
-def _unread_lines(cells: pl.DataFrame, odd_rows: OddRows, width: int, *, may_trim: bool) -> dict[int, int]:
-    """Some programs leave out a row's last cells when they are empty. Any other odd row may be shifted."""
-    if not odd_rows:
-        return {}
-    trims_rows = may_trim and not (cells.filter(~pl.col("row").is_in(list(odd_rows)))[:, -1] == "").any()
-    return {row: line for row, (line, length) in odd_rows.items() if not (trims_rows and 1 < length < width)}

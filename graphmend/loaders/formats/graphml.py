@@ -22,11 +22,16 @@ LABEL_ATTRIBUTES = {"node": "labels", "edge": "label"}
 
 class GraphML(Struct, frozen=True, omit_defaults=True, tag="graphml"):
     reads_undeclared: bool = False
-    """Data with no `<key>`, and `LABEL_ATTRIBUTES`. A stored file that was loaded without them must stay so."""
+    """Set if it has data with no `<key>`, or `LABEL_ATTRIBUTES`. Stored files may lack it."""
 
     @classmethod
     def detect(cls, name: str, content: bytes, config: Config) -> "GraphML":
-        return cls(reads_undeclared=True)
+        root = parse_xml(name, content)
+        for kind, attribute in LABEL_ATTRIBUTES.items():
+            has_labels = root.find(f".//{{*}}{kind}[@{attribute}]") is not None
+            if has_labels or len(cls(reads_undeclared=True)._keys(root, kind)) > len(_declared_keys(root, kind)):
+                return cls(reads_undeclared=True)
+        return cls()
 
     def read(self, name: str, content: bytes) -> list[RawTable]:
         return self._tables(name, parse_xml(name, content))

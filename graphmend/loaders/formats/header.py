@@ -4,18 +4,24 @@ import re
 from collections import Counter
 from itertools import chain, zip_longest
 
-from msgspec import Struct
+import polars as pl
+from msgspec import UNSET, Struct, UnsetType
 
 from graphmend.graph_schema.config import FILE_NAME, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.loaders.markers import MARK
 
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS, MOST_NOTE_ROWS = 100, 30
 JUDGED_ROWS = 50
 """The rows below a possible header that show whether it is one."""
 NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
-BLANK_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown", "inf"})
-"""In a column of numbers these are cells, not its name."""
+COMMON_MARKS = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "\\N", "?", "-", "--", "\u2013", "\u2014", "."),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+    *("None", "none", "na", "Null", "nil", "n.a.", "missing", "not available", "unknown", "Unknown"),
+)
+"""These decide which rows of a stored file are records. With another list, export would drop a row as deleted."""
 YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -24,6 +30,8 @@ class Header(Struct, frozen=True):
     has_names: bool = True
     may_have_strays: bool = False
     """People made the file, so it may have rows of units or totals."""
+    has_rare_marks: bool | UnsetType = UNSET
+    """Cells such as `..`, beyond `COMMON_MARKS`, stand for numbers. A row of them is no note."""
 
     def notes(self) -> list[str]:
         notes = [f"the table starts below {self.title_rows} rows of titles."] if self.title_rows else []
@@ -35,7 +43,9 @@ def find_header(records: list[list[str]], declared: TableConfig) -> Header:
     if title_rows >= len(records):
         raise InputError(f"title_rows = {title_rows} in {FILE_NAME} leaves no rows. Give a smaller number.")
     is_named = has_names(records[title_rows:]) if declared.header is None else declared.header
-    return Header(title_rows, is_named, not declared.keep_all_rows)
+    cells = pl.Series(list(set(chain(*records[title_rows + is_named :]))), dtype=pl.String).str.strip_chars()
+    has_rare_marks = (cells.str.contains(MARK) & ~cells.is_in(COMMON_MARKS)).any()
+    return Header(title_rows, is_named, not declared.keep_all_rows, has_rare_marks or UNSET)
 
 
 def usual_width(records: list[list[str]]) -> int:
@@ -95,7 +105,7 @@ def is_header(records: list[list[str]], *, is_expected: bool = False) -> bool:
     if len(columns) < 2 or any(not name or name in cells or NUMBER.fullmatch(name) for name, cells in columns):
         return False
     above_numbers = [name for name, cells in columns if _are_numbers(cells)]
-    if any(not re.search(r"[^\W\d]", name) or name.lower() in BLANK_WORDS for name in above_numbers):
+    if any(not re.search(r"[^\W\d]", name) or name in COMMON_MARKS for name in above_numbers):
         return False
     return is_expected or bool(above_numbers) or sum(len(set(cells)) * 5 <= len(cells) for _, cells in columns) > 1
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from graphmend.graph_schema.config import FILE_NAME
-from graphmend.loaders.formats.header import NUMBER, SAMPLE_ROWS
+from graphmend.loaders.formats.header import COMMON_MARKS, NUMBER, SAMPLE_ROWS, Header
 from graphmend.loaders.markers import MARK
 from graphmend.loaders.raw import RawTable
 
@@ -14,16 +14,17 @@ FEWEST_RECORDS = 5
 TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average):?$"
 
 
-def without_strays(table: RawTable) -> RawTable:
+def without_strays(table: RawTable, header: Header) -> RawTable:
     """Left in, they would turn columns of numbers into text, and have their blanks filled."""
     count = len(table.rows)
-    if count < 1 + FEWEST_RECORDS + MOST_FOOTER_ROWS:
+    if not header.may_have_strays or count < 1 + FEWEST_RECORDS + MOST_FOOTER_ROWS:
         return table
     ends = [0, *range(count - MOST_FOOTER_ROWS, count)]
     inner = range(1, count - MOST_FOOTER_ROWS, count // SAMPLE_ROWS + 1)
     sample = pl.DataFrame([cells.gather([*ends, *inner]).alias(str(i)) for i, cells in enumerate(table.columns)])
     stripped = pl.all().str.strip_chars()
-    sample = sample.select(pl.when(~stripped.str.contains(f"^$|{MARK}")).then(stripped))
+    is_blank = stripped.str.contains(f"^$|{MARK}") if header.has_rare_marks else stripped.is_in(["", *COMMON_MARKS])
+    sample = sample.select(pl.when(~is_blank).then(stripped))
     are_numbers = sample.select(pl.all().str.contains(f"^({NUMBER.pattern})$"))
     numeric = [column.name for column in are_numbers[len(ends) :] if column.count() and column.all()]
 

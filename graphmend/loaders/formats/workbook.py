@@ -112,7 +112,7 @@ class Workbook(Struct, frozen=True, omit_defaults=True, tag="workbook"):
             notes=notes,
             types=types_of(columns),
         )
-        return without_strays(table) if header.may_have_strays else table, indices
+        return without_strays(table, header), indices
 
 
 def _find_header(grid: Grid, declared: TableConfig) -> Header:
