@@ -3,16 +3,21 @@
 import re
 from difflib import get_close_matches
 from enum import StrEnum
+from math import isfinite
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+import polars as pl
 from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.schema import Field, Schema, ValueType
 
 FILE_NAME = "graphmend.toml"
+Scalar = str | int | float | bool
+Conditions = dict[str, Scalar | tuple[Scalar, ...]]
+"""For each of some columns, a value or several. One match is enough."""
 
 
 class Kind(StrEnum):
@@ -44,10 +49,21 @@ class ColumnConfig(_Section, frozen=True):
     distance: str | None = None
     tolerance: Annotated[float, Meta(ge=0)] | None = None
     blanks: Literal["missing", "meant"] | None = None
+    blank_is: Scalar | None = None
+    meant_if: Conditions = {}
+    placeholders: tuple[Scalar, ...] | None = None
 
     def __post_init__(self) -> None:
         if re.search("%[:#]*[zZ+]", self.date_format or ""):
             raise ValueError("times are stored with no zone, so write the offset in a date_format as it stands")
+        if self.blanks == "meant" and self.blank_is is not None:
+            raise ValueError('blanks = "meant" leaves the blanks empty and blank_is fills them, so give only one')
+        if self.blank_is == "":
+            raise ValueError("a blank cannot stand for an empty text, so give a value or leave the column")
+
+    @property
+    def says_to_fill(self) -> bool:
+        return self.blanks == "missing" or self.blank_is is not None or (bool(self.meant_if) and not self.blanks)
 
 
 class LinkConfig(_Section, frozen=True):
@@ -100,8 +116,35 @@ class Config(_Section, frozen=True):
             if label not in schema.tables:
                 raise InputError(f"{FILE_NAME} names the table {label!r}. Use one of: {', '.join(schema.tables)}.")
             known = schema.tables[label].properties
-            for name in {*table.columns, *filter(None, (table.time, table.series))} - known.keys():
+            conditions = (name for column in table.columns.values() for name in column.meant_if)
+            for name in {*table.columns, *conditions, *filter(None, (table.time, table.series))} - known.keys():
                 raise InputError(f"{FILE_NAME} names the column {name!r} of {label}. Use one of: {', '.join(known)}.")
+        self.check_values(schema)
+
+    def check_values(self, schema: Schema) -> None:
+        """Refuse a value that its column cannot hold before any work is done."""
+        for field in schema.fields:
+            column = self.column(field)
+            conditions = [(Field(field.label, name), values) for name, values in column.meant_if.items()]
+            for of, given in ((field, column.blank_is), (field, column.placeholders), *conditions):
+                if given is not None:
+                    declared_values(schema, of, given)
+
+
+def declared_values(schema: Schema, field: Field, given: Scalar | tuple[Scalar, ...]) -> pl.Series:
+    """What a user wrote for a column, as values of its type. An empty text is a blank."""
+    value_type = schema.type_of(field)
+    texts = [str(one).lower() if isinstance(one, bool) else str(one) for one in as_tuple(given)]
+    spelled = pl.Series(texts, dtype=pl.String).replace("", None)
+    values = value_type.from_text(spelled.str.to_lowercase() if value_type is ValueType.BOOLEAN else spelled)
+    for text, value in zip(texts, values, strict=True):
+        if text and (value is None or (value_type is ValueType.REAL and not isfinite(value))):
+            raise InputError(f"{field} cannot hold {text!r}. Give {value_type.example}.")
+    return values
+
+
+def as_tuple(given: Scalar | tuple[Scalar, ...]) -> tuple[Scalar, ...]:
+    return given if isinstance(given, tuple) else (given,)
 
 
 def read_config(path: Path) -> Config:

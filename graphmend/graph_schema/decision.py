@@ -25,6 +25,7 @@ class Method(StrEnum):
     DINI = "dini"
     MODEL = "model"
     BLEND = "blend"
+    DECLARED = "declared"
 
 
 DONOR = pl.Struct({"label": pl.String(), "row": pl.Int64(), "key": pl.String})

@@ -65,7 +65,10 @@ def run_lengths(positions: Positions) -> Positions:
 
 
 def profile(snapshot: Snapshot, config: Config) -> Profile:
-    return {field: _profile(snapshot, field, config) for field in snapshot.schema.fields}
+    """It has what identifies each linked node too, which is the row where no single property is the key."""
+    schema = snapshot.schema
+    identities = [Field(link.target, schema.tables[link.target].identity) for link in schema.links]
+    return {field: _profile(snapshot, field, config) for field in dict.fromkeys([*schema.fields, *identities])}
 
 
 def _profile(snapshot: Snapshot, field: Field, config: Config) -> PropertyProfile:
@@ -83,7 +86,7 @@ def _profile(snapshot: Snapshot, field: Field, config: Config) -> PropertyProfil
         distinct=len(distinct),
         holes=len(holes),
         longest_run=int(run_lengths(holes).max(initial=0)),
-        unique=snapshot.schema.tables[field.label].key == (field.name,)
+        unique=snapshot.schema.tables[field.label].identity == field.name
         or (len(distinct) == len(known) >= UNIQUE_FROM and kind in (Kind.IDENTIFIER, Kind.TEXT)),
         decimals=decimals,
         tolerance=declared.tolerance or 0.0,
@@ -93,7 +96,7 @@ def _profile(snapshot: Snapshot, field: Field, config: Config) -> PropertyProfil
 def _kind(snapshot: Snapshot, field: Field, known: int, distinct: int, decimals: int) -> Kind:
     schema = snapshot.schema
     value_type = schema.type_of(field)
-    if schema.tables[field.label].key == (field.name,):
+    if schema.tables[field.label].identity == field.name:
         return Kind.IDENTIFIER
     if value_type.is_time:
         return Kind.DATE

@@ -39,6 +39,11 @@ class ValueType(StrEnum):
     def is_time(self) -> bool:
         return self in (ValueType.DATE, ValueType.DATETIME)
 
+    @property
+    def example(self) -> str:
+        """What a user must type for `from_text` to read it."""
+        return _EXAMPLES[self]
+
     def from_text(self, text: pl.Series) -> pl.Series:
         """Reverse `to_text`. Text that is no value of this type becomes null."""
         if self is ValueType.BOOLEAN:
@@ -57,6 +62,14 @@ _DTYPES: dict[ValueType, pl.DataType] = {
     ValueType.DATE: pl.Date(),
     ValueType.DATETIME: pl.Datetime("us"),
     ValueType.BOOLEAN: pl.Boolean(),
+}
+_EXAMPLES = {
+    ValueType.TEXT: "some text",
+    ValueType.INTEGER: "a whole number, such as 42",
+    ValueType.REAL: "a number, such as 3.5",
+    ValueType.DATE: "a date, such as 2024-03-31",
+    ValueType.DATETIME: "a time, such as 2024-03-31 18:30:00",
+    ValueType.BOOLEAN: "true or false",
 }
 
 

@@ -12,6 +12,7 @@ from graphmend.graph_schema.schema import ROW, Field, Link, Schema
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
+BY_FIELD = ("settled", "seen", "unusable", "reviewed")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Snapshot:
     """Cells that are null here but are no holes, such as those that an earlier run filled."""
     seen: dict[Field, Positions] = field(default_factory=dict)
     """Holes that a run leaves as they are, because an earlier one has looked at them."""
+    unusable: dict[Field, Positions] = field(default_factory=dict)
+    """The settled cells that are no blanks: they hold a placeholder such as -999, or a value of another type."""
+    reviewed: dict[Field, Positions] = field(default_factory=dict)
+    """Two counts: the unclear blanks that a person has given a value, and those that they have left empty."""
 
     @property
     def cells(self) -> int:
@@ -34,9 +39,17 @@ class Snapshot:
         return self.frames[of.label].get_column(of.name)
 
     def holes(self, of: Field) -> Positions:
-        blank = self.values(of).is_null().to_numpy().copy()
+        blank = self.blanks(of)
         blank[self.settled.get(of, [])] = False
         return np.flatnonzero(blank)
+
+    def blanks(self, of: Field) -> NDArray[np.bool_]:
+        """The cells that the data came without, whether or not they are holes of this run."""
+        table, is_blank = self.schema.tables[of.label], self.values(of).is_null().to_numpy().copy()
+        is_blank[self.unusable.get(of, [])] = False
+        if no_cells := [*table.unread_rows, *table.kept_rows.get(of.name, ())]:
+            is_blank[np.isin(self.rows(of.label), no_cells)] = False
+        return is_blank
 
     def rows(self, label: str) -> Positions:
         return self.frames[label].get_column(ROW).to_numpy()
@@ -47,7 +60,8 @@ class Snapshot:
         for index, label in enumerate(self.schema.tables):
             self.frames[label].write_ipc(folder / f"{index}.arrow")
         arrays = {f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)}
-        for name, cells in (("settled", self.settled), ("seen", self.seen)):
+        for name in BY_FIELD:
+            cells = getattr(self, name)
             arrays |= {f"{name}{index}": cells[of] for index, of in enumerate(self.schema.fields) if of in cells}
         np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
 
@@ -57,11 +71,11 @@ class Snapshot:
         frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
         with np.load(folder / "positions.npz") as arrays:
             parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
-            settled, seen = (
-                {of: arrays[f"{name}{i}"] for i, of in enumerate(schema.fields) if f"{name}{i}" in arrays}
-                for name in ("settled", "seen")
-            )
-        return cls(schema, frames, parents, settled, seen)
+            by_field = {
+                name: {of: arrays[f"{name}{i}"] for i, of in enumerate(schema.fields) if f"{name}{i}" in arrays}
+                for name in BY_FIELD
+            }
+        return cls(schema, frames, parents, **by_field)
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

@@ -14,13 +14,12 @@ from graphmend.rule_miner.columns import Floats
 MOST_DONORS = 3
 MOST_ALTERNATIVES = 3
 LEAST_ALTERNATIVE = 0.02
-TRUSTED_COPY = 0.9
 
 
 def attribute(
     candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None
 ) -> pl.DataFrame:
-    """`method`, `rule`, `reason`, `donors` and `is_copied` for each chosen candidate. They are null for -1."""
+    """`method`, `rule`, `reason` and `donors` for each chosen candidate. They are null for -1."""
     has_value = np.flatnonzero(chosen >= 0)
     rows = chosen[has_value]
     counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
@@ -38,7 +37,6 @@ def attribute(
     if estimate:
         main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
         described.append(_estimate_description(estimate))
-    is_copy = np.array([voter.is_copy for voter in voters], bool) & (candidates.reliability >= TRUSTED_COPY)
     frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
     best = ranked[:, :MOST_DONORS]
     donors = np.where(
@@ -47,13 +45,10 @@ def attribute(
         -1,
     )
     labels = np.array([voter.donor_label for voter in voters])[best]
-    frame = frame.with_columns(
-        donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors),
-        is_copied=(agrees & is_copy).any(axis=1),
-    )
+    frame = frame.with_columns(donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors))
     places = np.full(len(chosen), len(frame))
     places[has_value] = np.arange(len(frame))
-    return frame.vstack(frame.clear(1))[places].with_columns(pl.col("is_copied").fill_null(False))
+    return frame.vstack(frame.clear(1))[places]
 
 
 def alternatives(candidates: Candidates, chances: Floats, chosen: Positions) -> pl.Series:

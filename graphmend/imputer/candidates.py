@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.features import Matrix
+from graphmend.imputer.hierarchy import closes_a_circle
 from graphmend.imputer.memory import Array
 from graphmend.imputer.numbers.blend import Estimate
 from graphmend.imputer.proposals import Proposals
@@ -81,7 +82,13 @@ def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> C
     values, owners, candidate = values.take(first), askers[first], candidate[: len(cells)]
 
     occurrences = _occurrences(target, owners, values)
-    fits = fits_property(target.context, target.field, values, occurrences)
+    is_copy = np.array([voter.is_copy and voter.rule is not None for voter in proposals.voters], bool)
+    is_copied = sum_by(candidate, is_copy[voters], len(first)) > 0
+    fits = fits_property(target.context, target.field, values, occurrences, is_copied)
+    for view in target.views:
+        rows = np.arange(*np.searchsorted(owners, [view.span.start, view.span.stop]))
+        at = target.cells[owners[rows]]
+        fits[rows] &= ~closes_a_circle(target.context, view.graph, target.field, at, values.take(rows))
     promise = (
         _promise(target, owners, values, candidate, voters, counts / (totals + 0.5), len(proposals.voters))
         + 1e3 * is_estimate

@@ -1,6 +1,7 @@
 """Choosing one value for each hole of a property, and measuring how sure that is."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -11,9 +12,9 @@ from graphmend.graph_schema.decision import Method
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.attribution import alternatives, attribute
-from graphmend.imputer.blanks import standing_apart
 from graphmend.imputer.calibration import Calibration
 from graphmend.imputer.candidates import Candidates, gather
+from graphmend.imputer.commonest import is_only_commonest
 from graphmend.imputer.measures import Measured, measure_cells
 from graphmend.imputer.memory import Models
 from graphmend.imputer.numbers.blend import COVERAGE, Estimate, blend
@@ -34,9 +35,7 @@ class Choices:
     field: Field
     holes: pl.DataFrame
     """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `reason`, `donors`,
-    `alternatives`, `is_apart` where the hole is unlike the known cells, and `is_vouched` where it may be applied."""
-    telling: Field | None
-    """The property that best tells the holes that stand apart from the known cells."""
+    `alternatives`, `is_only_commonest` where nothing else speaks for the value, and `in_new_group`."""
     reliability: dict[str, float]
     """How often each voter was right on the hidden cells."""
     measured: Measured
@@ -46,12 +45,12 @@ class Choices:
 
     def save(self, folder: Path) -> None:
         self.holes.write_ipc(folder / "holes.arrow")
-        rest = (self.field, self.telling, self.reliability, self.measured, self.models, self.unstored_rules)
+        rest = (self.field, self.reliability, self.measured, self.models, self.unstored_rules)
         (folder / "choices.msgpack").write_bytes(msgspec.msgpack.encode(rest))
 
     @classmethod
     def open(cls, folder: Path) -> "Choices":
-        kinds = tuple[Field, Field | None, dict[str, float], Measured, Models, list[str]]
+        kinds = tuple[Field, dict[str, float], Measured, Models, list[str]]
         rest = msgspec.msgpack.decode((folder / "choices.msgpack").read_bytes(), type=kinds)
         return cls(rest[0], pl.read_ipc(folder / "holes.arrow"), *rest[1:])
 
@@ -83,11 +82,7 @@ def _choose(target: Target, proposals: Proposals, validator: Validator) -> Choic
         candidates, preference(candidates, chances, estimate) if estimate else chances, validator
     )
 
-    tried = chosen[:hidden][chosen[:hidden] >= 0]
-    calibration = target.memory.learn(
-        "calibration", Calibration, lambda: Calibration.fit(chances[tried], candidates.right[tried])
-    )
-    confidence = calibration.confidence(np.append(chances, np.nan)[chosen])
+    confidence = _confidence(candidates, chances, chosen)
     if estimate:  # a number that breaks a rule is never applied, but it is still the best guess at the size
         guesses = np.flatnonzero(candidates.is_estimate & (chosen[candidates.cells] < 0))
         chosen[candidates.cells[guesses]], confidence[candidates.cells[guesses]] = guesses, 0
@@ -100,14 +95,12 @@ def _choose(target: Target, proposals: Proposals, validator: Validator) -> Choic
         **_intervals(candidates, estimate, chosen, confidence),
     )
     no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
-    apart = standing_apart(target.context, target.field)
-    is_apart = pl.Series(np.isin(target.holes, apart.holes))
     holes = holes.with_columns(
         reason=pl.when(pl.col("value").is_not_null())
         .then("reason")
         .otherwise(no_value.fill_null(_nothing_fits(target))),
-        is_apart=is_apart,
-        is_vouched=~is_apart | pl.col("is_copied"),
+        is_only_commonest=is_only_commonest(candidates, proposals.voters, chosen, confidence),
+        in_new_group=target.in_new_group[hidden:],
     )
     reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
     cited = set(holes["rule"].drop_nulls().unique())
@@ -118,7 +111,18 @@ def _choose(target: Target, proposals: Proposals, validator: Validator) -> Choic
         "measured", Measured, lambda: measure_cells(described, target.truth, values, confidence[:hidden], known)
     )
     measured = msgspec.structs.replace(measured, engines=_engines(proposals, estimate))
-    return Choices(target.field, holes.drop("is_copied"), apart.telling, reliability, measured, {}, unstored)
+    return Choices(target.field, holes, reliability, measured, {}, unstored)
+
+
+def _confidence(candidates: Candidates, chances: Floats, chosen: Positions) -> Floats:
+    """Cells in new groups have a calibration of their own, to which each group gives one trial."""
+    target, scores = candidates.target, np.append(chances, np.nan)[chosen]
+    confidence, is_tried = np.full(len(chosen), np.nan), (chosen >= 0) & (np.arange(len(chosen)) < len(target.hidden))
+    for suffix, cells in target.strata.items():
+        tried = chosen[cells & is_tried]
+        fit = partial(Calibration.fit, chances[tried], candidates.right[tried])
+        confidence[cells] = target.memory.learn(f"calibration{suffix}", Calibration, fit).confidence(scores[cells])
+    return confidence
 
 
 def _first_valid(candidates: Candidates, merits: Floats, validator: Validator) -> tuple[Positions, list[str | None]]:

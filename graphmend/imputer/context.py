@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +15,7 @@ from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.schema import Field, Schema
 from graphmend.graph_schema.shape import Shape
 from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.verdict import Verdict
 from graphmend.imputer.helper import threads
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
@@ -23,6 +24,14 @@ from graphmend.rule_miner.search.context import Search
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Judged(NamedTuple):
+    """Holes of one property that share a verdict."""
+
+    holes: Positions
+    verdict: Verdict
+    evidence: str
 
 
 @dataclass(frozen=True)
@@ -35,8 +44,8 @@ class Context:
     settings: Settings = field(default_factory=Settings)
     models: Models | None = None
     """Those of an earlier run. Properties that have one are not fitted again."""
-    unasked: dict[Field, Positions] = field(default_factory=dict)
-    """What `blanks.not_worth_asking` has found so far."""
+    judged: dict[Field, list[Judged]] = field(default_factory=dict)
+    """What `verdicts.judged_holes` has found so far."""
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -49,7 +58,7 @@ class Context:
 
     def portable(self) -> "Context":
         """Without what has been computed from the snapshot, so that it can be sent to another process."""
-        return replace(self, graph=EncodedGraph(self.graph.snapshot), unasked=dict(self.unasked))
+        return replace(self, graph=EncodedGraph(self.graph.snapshot), judged=dict(self.judged))
 
     def holes(self, of: Field) -> Positions:
         snapshot = self.graph.snapshot

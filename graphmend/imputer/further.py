@@ -8,10 +8,14 @@ import polars as pl
 from graphmend.graph_schema.rule import Total
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.attribution import TRUSTED_COPY, donor_lists
+from graphmend.graph_schema.verdict import Verdict
+from graphmend.imputer.attribution import donor_lists
+from graphmend.imputer.blanks.verdicts import holes_with
 from graphmend.imputer.choice import Choices
+from graphmend.imputer.commonest import is_proof
 from graphmend.imputer.context import Context
 from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.imputer.hierarchy import closes_a_circle
 from graphmend.imputer.proposals import Voter
 from graphmend.imputer.validation import Validator, fits_property
 from graphmend.rule_miner.columns import Floats, count_in, sum_by
@@ -31,7 +35,8 @@ def with_further_passes(
         filled = context.graph
         doubts: dict[Field, Floats] = {}
         for field, chosen in choices.items():
-            sure = chosen.holes.filter("is_vouched", pl.col("confidence") >= CONFIDENT)
+            is_missing = np.isin(chosen.holes["position"], holes_with(context, field, Verdict.MISSING))
+            sure = chosen.holes.filter(is_missing, ~pl.col("is_only_commonest"), pl.col("confidence") >= CONFIDENT)
             if len(sure):
                 filled = filled.filling(field, sure["position"].to_numpy(), sure["value"])
                 doubts[field] = np.zeros(context.graph.size(field.label) + 1)
@@ -59,7 +64,9 @@ def _improved(
     expectation: Expectation,
 ) -> Choices:
     field, holes, described = chosen.field, chosen.holes, context.profile[chosen.field]
-    places = np.flatnonzero(~filled.column(field).known[holes["position"].to_numpy()])
+    # A voter's record was earned on old groups. Only a linked record's own value is as good in a new one.
+    is_tried = ~holes["in_new_group"].to_numpy() | voter.is_copy
+    places = np.flatnonzero(~filled.column(field).known[holes["position"].to_numpy()] & is_tried)
     cells = holes["position"].to_numpy()[places]
     if not len(cells):
         return chosen
@@ -74,7 +81,9 @@ def _improved(
         & (votes.tallies == votes.total)
         & (confidence > holes["confidence"].fill_null(0).to_numpy()[places[votes.cells]])
     )
-    is_better &= fits_property(context, field, values, count_in(values.codes_in(column.domain), column.codes))
+    occurrences = count_in(values.codes_in(column.domain), column.codes)
+    is_better &= fits_property(context, field, values, occurrences, voter.is_copy)
+    is_better &= ~closes_a_circle(context, filled, field, cells[votes.cells], values)
     kept = np.flatnonzero(is_better)
     rules = (
         validator.broken_by_values(filled, field, cells[votes.cells[kept]], values.take(kept).series())
@@ -99,9 +108,7 @@ def _improved(
         donors=donor_lists(
             context.graph.snapshot, np.full((len(kept), 1), votes.donor_label), votes.donors[kept, None]
         ),
-        is_vouched=pl.Series(
-            ~holes["is_apart"].to_numpy()[at] | (voter.is_copy and chosen.reliability[voter.name] >= TRUSTED_COPY)
-        ),
+        is_only_commonest=pl.col("is_only_commonest") & (not is_proof(voter)),
     )
     return replace(chosen, holes=pl.concat([updates, holes]).unique("position", keep="first").sort("position"))
 

@@ -9,7 +9,9 @@ import polars as pl
 from graphmend.graph_schema.rule import Origin, RuleRecord
 from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.verdict import ColumnVerdict
 from graphmend.imputer import engines, rules_engine
+from graphmend.imputer.blanks.verdicts import column_verdicts
 from graphmend.imputer.choice import Choices, choose
 from graphmend.imputer.context import Context
 from graphmend.imputer.decide import decide, fillable_fields
@@ -18,10 +20,11 @@ from graphmend.imputer.evidence.dependencies import Rulebook
 from graphmend.imputer.further import with_further_passes
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.measures import Measured
-from graphmend.imputer.memory import Models
+from graphmend.imputer.memory import Memory, Models
+from graphmend.imputer.new_groups import new_groups
 from graphmend.imputer.proposals import Proposals
 from graphmend.imputer.settings import Engine
-from graphmend.imputer.trials import CHOOSING, Target
+from graphmend.imputer.trials import CHOOSING, IN_NEW_GROUPS, Target, memory_name
 from graphmend.imputer.validation import Validator
 from graphmend.rule_miner.mining import user_rule
 
@@ -34,13 +37,14 @@ class Imputed:
     """All that a later run needs to reuse. There are none if this run only reused those that are stored."""
     cited: list[RuleRecord]
     """Rules that values cite, and that are too weak to be among the mined ones."""
+    verdicts: list[ColumnVerdict]
 
 
 class Imputing:
     def __init__(self, context: Context, reasons: dict[Field, dict[Engine, str]] | None = None) -> None:
         self._reasons = reasons or {}
-        self.context = context
         Manifest.check_fit(context)
+        self.context = context = _without_untried_models(context)
         self._rulebook = Rulebook(context)
         self._validator = Validator(context)
         self.fields = fillable_fields(context)
@@ -96,11 +100,21 @@ class Imputing:
             msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts
         ]
         measures = {field: chosen.measured for field, chosen in choices.items()}
-        return Imputed(
-            decide(context, self._validator, choices), measures, {} if models == context.models else models, cited
-        )
+        decisions = decide(context, self._validator, choices)
+        return Imputed(decisions, measures, {} if models == context.models else models, cited, column_verdicts(context))
 
     def _skipped(self, field: Field) -> dict[Engine, str]:
         if field not in self._reasons:
             self._reasons[field] = reasons_to_skip(self.context, self._rulebook, field)
         return self._reasons[field]
+
+
+def _without_untried_models(context: Context) -> Context:
+    """A stored model that was never tried on new groups cannot say how sure it is of one, so it is fitted again."""
+    models = dict(context.models or {})
+    for field in filter(context.is_wanted, context.schema.fields) if models else ():
+        stored = models.get(memory_name(CHOOSING, field))
+        if stored and new_groups(context, field) and not Memory(stored).holds(f"calibration{IN_NEW_GROUPS}"):
+            for step in (CHOOSING, *ENGINES):
+                models.pop(memory_name(step, field), None)
+    return context if len(models) == len(context.models or {}) else replace(context, models=models)

@@ -44,6 +44,9 @@ class Memory:
         learned: T = self._learned[name]  # type: ignore[assignment]
         return learned
 
+    def holds(self, name: str) -> bool:
+        return name in self._saved
+
     def saved_as(self, name: str) -> Models:
         """Nothing, if this memory was recalled: the store has it already."""
         arrays: dict[str, Array] = {}

@@ -32,25 +32,11 @@ class Ranker(Struct, frozen=True):
 
 def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> Floats:
     """The chance that each candidate is right."""
-    cells, hidden = candidates.cells, candidates.hidden
-    linear, context = _features(candidates, voters, estimate)
-    evidence = sum(not voter.only_explains for voter in voters)
-    folds = _folds(candidates)
-    fold_of = np.append(cells[:hidden] % folds, np.full(len(cells) - hidden, -1))
-    training = [np.flatnonzero((fold_of != fold) & (fold_of >= 0)) for fold in range(folds)]
-    rankers = candidates.target.memory.learn(
-        "rankers", list[Ranker], lambda: [_fit(candidates, linear, context, rows, evidence) for rows in training]
-    )
-    chances = np.zeros(len(cells))
-    for fold, ranker in enumerate(rankers):
-        rows = np.flatnonzero((fold_of == fold) | (fold_of < 0))
-        chance = _choice(linear[rows] @ ranker.weights, cells[rows])
-        if ranker.trees:
-            features, scores = _tree_inputs(candidates, context, rows, chance)
-            chance = expit(scores + ranker.trees.score(features))
-            if not candidates.target.context.profile[candidates.target.field].tolerance:
-                chance /= np.maximum(sum_by(cells[rows], chance)[cells[rows]], 1)
-        chances[rows] += chance / np.where(fold_of[rows] < 0, len(rankers), 1)
+    cells, chances = candidates.cells, np.zeros(len(candidates.cells))
+    features, evidence = _features(candidates, voters, estimate), sum(not voter.only_explains for voter in voters)
+    for suffix, is_alike in candidates.target.strata.items():
+        rows = np.flatnonzero(is_alike[cells])
+        chances[rows] = _chances(candidates, features, evidence, rows, f"rankers{suffix}")
     # Any other value would break a binding rule, so its value is as sure as the rule, however unusual it looks.
     is_bound = (
         (candidates.counts == candidates.totals[cells])
@@ -58,6 +44,31 @@ def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None)
         & np.array([v.is_binding for v in voters], bool)
     )
     return np.asarray(np.maximum(chances, (is_bound * candidates.reliability).max(axis=1, initial=0)))
+
+
+def _chances(
+    candidates: Candidates, features: tuple[Matrix, Matrix], voters: int, among: Positions, name: str
+) -> Floats:
+    """Of the candidates `among`, by rankers that learn from those of them that belong to hidden cells."""
+    (linear, context), folds = features, _folds(candidates)
+    fold_of = np.where(among < candidates.hidden, candidates.cells[among] % folds, -1)
+    training = [among[(fold_of != fold) & (fold_of >= 0)] for fold in range(folds)]
+    rankers = candidates.target.memory.learn(
+        name, list[Ranker], lambda: [_fit(candidates, linear, context, rows, voters) for rows in training]
+    )
+    chances = np.zeros(len(among))
+    for fold, ranker in enumerate(rankers):
+        is_asked = (fold_of == fold) | (fold_of < 0)
+        rows = among[is_asked]
+        cells = candidates.cells[rows]
+        chance = _choice(linear[rows] @ ranker.weights, cells)
+        if ranker.trees:
+            inputs, scores = _tree_inputs(candidates, context, rows, chance)
+            chance = expit(scores + ranker.trees.score(inputs))
+            if not candidates.target.context.profile[candidates.target.field].tolerance:
+                chance /= np.maximum(sum_by(cells, chance)[cells], 1)
+        chances[is_asked] += chance / np.where(fold_of[is_asked] < 0, len(rankers), 1)
+    return chances
 
 
 def _folds(candidates: Candidates) -> int:
@@ -73,11 +84,11 @@ def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Position
     start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
     weights = _fit_choice(linear[rows], cells, right, start)
     chance = _choice(linear[rows] @ weights, cells)
-    mistakes = min((right != (chance > 0.5)).sum(), right.sum() // 4)
+    likely = chance > 0.01  # the rest teach nothing, and are most of the rows
+    mistakes = min((right != (chance > 0.5)).sum(), right.sum() // 4, likely.sum())
     if mistakes < LEAST_MISTAKES_FOR_TREES or not candidates.target.context.settings.budget.ranks_closely:
         return Ranker(weights, None)
     features, scores = _tree_inputs(candidates, context, rows, chance)
-    likely = chance > 0.01  # the rest teach nothing, and are most of the rows
     trees = Trees.fit(
         features[likely],
         right[likely].astype(float),
@@ -147,14 +158,18 @@ def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) 
         weighted = features * chances[:, None].astype(np.float32)
         means = np.add.reduceat(weighted, starts)
         curvature = (weighted.T @ features - means.T @ means).astype(np.float64) + RIDGE * np.eye(len(weights))
-        step = np.linalg.solve(curvature, (chances - wanted).astype(np.float32) @ features + RIDGE * (weights - start))
+        gradient = (chances - wanted).astype(np.float32) @ features + RIDGE * (weights - start)
+        step = np.linalg.solve(curvature, gradient)
+        promised = step @ gradient / 2
+        # A step that gains far less than it promised has overshot the least loss, however small its gain is.
         for length in 0.4 ** np.arange(12):
-            if (result := loss(trial := (weights - length * step).astype(np.float32)))[0] < best:
+            result = loss(trial := (weights - length * step).astype(np.float32))
+            if result[0] < best - 0.2 * length * promised:
                 break
         else:
             break
-        gain, weights, (best, chances) = best - result[0], trial, result
-        if gain < 0.003 * best + 0.05 and length == 1:
+        weights, (best, chances) = trial, result
+        if promised < 0.003 * best + 0.05:
             break
     return weights
 

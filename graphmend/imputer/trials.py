@@ -15,10 +15,11 @@ import numpy as np
 from graphmend.graph_schema.profile import run_lengths
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.blanks import not_worth_asking
+from graphmend.imputer.blanks.verdicts import asked_holes
 from graphmend.imputer.context import Context
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.memory import Memory, Models
+from graphmend.imputer.new_groups import new_groups, witnesses
 from graphmend.imputer.relevance import WIDE
 from graphmend.rule_miner.columns import Column, Mask
 from graphmend.rule_miner.encoded import EncodedGraph
@@ -31,6 +32,7 @@ HIDDEN_PER_HOLE = 20
 HIDDEN_PER_NUMBER = 5
 """A blend of estimators has few weights to learn."""
 CHOOSING = "choice"
+IN_NEW_GROUPS = " in new groups"
 
 
 def memory_name(step: str, of: Field | str) -> str:
@@ -71,6 +73,12 @@ class HoleShape:
 class Round(NamedTuple):
     cells: Positions
     companions: dict[Field, Positions]
+    groups: Positions | None = None
+    """If the round tries out new groups: all the known cells of its cells' groups, which are hidden with them."""
+
+    @property
+    def lacking(self) -> Positions:
+        return self.cells if self.groups is None else self.groups
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class Target:
     @classmethod
     def of(cls, context: Context, field: Field, step: str) -> "Target":
         """Every step gets the same hidden cells, and a memory of its own."""
-        holes = np.setdiff1d(context.holes(field), not_worth_asking(context, field), assume_unique=True)
+        holes = asked_holes(context, field)
         models = context.models or {}
         memory = Memory(models.get(memory_name(step, field)))
         if memory_name(CHOOSING, field) in models:
@@ -106,6 +114,8 @@ class Target:
             if sum(len(earlier.cells) for earlier in rounds) < 0.8 * wanted or known.sum() <= wanted:
                 cells = np.flatnonzero(known & (fold_of == fold))
                 rounds.append(Round(cells, {other: cells[blank[cells]] for other, blank in companions.items()}))
+        if new := new_groups(context, field):
+            rounds += [Round(cells, {}, groups) for cells, groups in witnesses(context, field, new.term)]
         return cls(context, field, holes, shape, rounds, step, memory)
 
     def learned(self) -> Models:
@@ -125,6 +135,28 @@ class Target:
         return np.concatenate([self.hidden, self.holes])
 
     @cached_property
+    def in_new_group(self) -> Mask:
+        """For each cell: whether it is a hole of `new_groups`, or was hidden with its whole group to stand for one."""
+        new = new_groups(self.context, self.field)
+        hidden = (np.full(len(trial.cells), trial.groups is not None) for trial in self.rounds)
+        return np.concatenate([*hidden, np.isin(self.holes, new.holes if new else [])])
+
+    @cached_property
+    def strata(self) -> dict[str, Mask]:
+        """The cells that are ranked and calibrated by the same models, by the ending of those models' names."""
+        strata = {"": ~self.in_new_group, IN_NEW_GROUPS: self.in_new_group}
+        return {suffix: cells for suffix, cells in strata.items() if cells.any()}
+
+    def hidden_with(self, is_chosen: Mask) -> Positions:
+        """The rows whose values a model must not learn, if it is to be asked about these of the hidden cells."""
+        rows, new = self.hidden[is_chosen], new_groups(self.context, self.field)
+        if new is None:
+            return rows
+        groups = new.term.column(self.context.graph, np.arange(self.context.graph.size(self.field.label))).codes
+        chosen = groups[self.hidden[is_chosen & self.in_new_group[: len(is_chosen)]]]
+        return np.union1d(rows, np.flatnonzero(np.isin(groups, chosen)))
+
+    @cached_property
     def truth(self) -> Column:
         return self.context.graph.column(self.field).take(self.hidden)
 
@@ -137,7 +169,7 @@ class Target:
         first = 0
         for trial in self.rounds:
             graph = self.context.graph
-            for field, rows in {self.field: trial.cells, **trial.companions}.items():
+            for field, rows in {self.field: trial.lacking, **trial.companions}.items():
                 graph = graph.hiding(field, rows)
             yield View(graph, trial.cells, first, Memory())
             first += len(trial.cells)

@@ -7,9 +7,10 @@ import polars as pl
 
 from graphmend.graph_schema.rule import Total, references
 from graphmend.graph_schema.rule_text import rule_id
-from graphmend.graph_schema.schema import Field, Path
+from graphmend.graph_schema.schema import Field, Path, ValueType
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.text_forms import has_usual_form
 from graphmend.rule_miner.agreement import agreement
 from graphmend.rule_miner.columns import Column, Mask
 from graphmend.rule_miner.encoded import EncodedGraph
@@ -17,12 +18,17 @@ from graphmend.rule_miner.expectation import rows_at
 from graphmend.rule_miner.plan import Plan, Read, plan
 
 
-def fits_property(context: Context, field: Field, values: Column, occurrences: Positions) -> Mask:
+def fits_property(
+    context: Context, field: Field, values: Column, occurrences: Positions, is_copied: Mask | bool
+) -> Mask:
+    """`is_copied` marks the values that a linked record holds as its own, which may have any form."""
     fits = values.known & ~(context.profile[field].unique & (occurrences > 0))
     if context.profile[field].type.is_number:
         # A formula may rightly pass the largest known value, but nothing may change the property's sign.
         known = context.graph.column(field).domain.numbers[:-1]
         fits &= ~((known[0] >= 0) & (values.numbers < 0)) & ~((known[-1] <= 0) & (values.numbers > 0))
+    if context.profile[field].type is ValueType.TEXT and not context.schema.links_through(field):
+        fits &= (occurrences > 0) | is_copied | has_usual_form(context.graph.column(field), values)
     for link in context.schema.links_through(field):
         if len(link.columns) == 1:
             keys = context.graph.column(Field(link.target, link.target_columns[0]))

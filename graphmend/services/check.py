@@ -20,7 +20,7 @@ from graphmend.services.tables import spelled
 
 def check_store(store: Store, config: Config | None = None, progress: Progress = SILENT) -> pl.DataFrame:
     """If no rules were mined yet, they are mined for this check and not stored."""
-    frozen, rules = stages.freeze(store, config, progress), read_rules(store)
+    frozen, rules = stages.freeze(store, config, progress, keep_placeholders=True), read_rules(store)
     if not has_mined(rules):
         rules = stages.mine(frozen, rules, progress=progress).rules
     with progress.stage("Checking"):

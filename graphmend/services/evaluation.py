@@ -49,7 +49,10 @@ class Experiment:
             raise InputError("No cell was hidden. Raise --rate, or name columns that have values with --column.")
         real_holes = {field: snapshot.holes(field) for field in schema.fields}  # they have no truth to compare with
         punched = replace(snapshot, frames=frames, parents=parents, seen=real_holes)
-        return cls(whole, replace(whole, snapshot=punched), hidden)
+        config = whole.config
+        for field in hidden:  # these blanks are known to have a true value, however many there are
+            config = config.with_column(field, blanks="missing", blank_is=None, meant_if={})
+        return cls(whole, replace(whole, snapshot=punched, config=config), hidden)
 
     def run(self, stored: list[RuleRecord], settings: Settings, progress: Progress = SILENT) -> pl.DataFrame:
         """Rules are mined again, since the stored ones have seen the hidden cells. Users' own are kept."""

@@ -73,4 +73,6 @@ def finish(
         stages.write(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
         decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
         store.release_memory(snapshot.cells)
-    return Outcome(run, request.settings, frozen, rules, decisions, imputed.measures, [])
+    return Outcome(
+        run, request.settings, frozen, rules, decisions, imputed.measures, imputed.verdicts, list(frozen.notes)
+    )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from graphmend.graph_schema.config import FILE_NAME, Config, find_fields, read_config
+from graphmend.graph_schema.config import FILE_NAME, Conditions, Config, Scalar, find_fields, read_config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Schema
+from graphmend.graph_schema.schema import Field, Schema
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.locations import Location, local_paths
 
@@ -19,6 +19,8 @@ class ColumnOptions(Struct, frozen=True):
     tolerances: dict[str, float] = {}
     fill: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
+    blank_is: dict[str, Scalar] = {}
+    leave_if: dict[str, Conditions] = {}
 
     def applied_to(self, config: Config, schema: Schema) -> Config:
         for name, tolerance in self.tolerances.items():
@@ -29,13 +31,32 @@ class ColumnOptions(Struct, frozen=True):
                 )
             for field in numbers:
                 config = config.with_column(field, tolerance=tolerance)
-        filled = {field for name in self.fill for field in find_fields(schema, name)}
+        filled = {field for name in (*self.fill, *self.blank_is) for field in find_fields(schema, name)}
         for field in (field for name in self.leave for field in find_fields(schema, name) if field in filled):
             raise InputError(f"{field} cannot be both filled and left. Name it once.")
         for names, blanks in ((self.fill, "missing"), (self.leave, "meant")):
             for field in (field for name in names for field in find_fields(schema, name)):
-                config = config.with_column(field, blanks=blanks)
+                config = config.with_column(field, blanks=blanks, blank_is=None, meant_if={})
+        for name, value in self.blank_is.items():
+            if value == "":
+                raise InputError(f"A blank of {name} cannot stand for an empty text. Give a value, or use --leave.")
+            for field in find_fields(schema, name):
+                config = config.with_column(field, blanks=None, blank_is=value)
+        for name, conditions in self.leave_if.items():
+            for field in _having_columns(schema, name, conditions):
+                config = config.with_column(field, blanks=None, meant_if=conditions)
+        config.check_values(schema)
         return config
+
+
+def _having_columns(schema: Schema, name: str, conditions: Conditions) -> list[Field]:
+    """Of the columns of this name, those whose table has the columns of the conditions."""
+    fields = find_fields(schema, name)
+    if found := [field for field in fields if conditions.keys() <= schema.tables[field.label].properties.keys()]:
+        return found
+    known = schema.tables[fields[0].label].properties
+    unknown = next(other for other in conditions if other not in known)
+    raise InputError(f"The condition on {name} names the column {unknown!r}. Use one of: {', '.join(known)}.")
 
 
 class CleanRequest(Struct, frozen=True):

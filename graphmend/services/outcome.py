@@ -10,6 +10,7 @@ from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.store.provenance import (
     Run,
 )
+from graphmend.graph_schema.verdict import ColumnVerdict
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings
@@ -38,4 +39,5 @@ class Outcome:
     decisions: pl.DataFrame
     """As the store holds them, so without any cell that someone filled while the run worked."""
     measures: dict[Field, Measured]
+    verdicts: list[ColumnVerdict]
     notes: list[str]

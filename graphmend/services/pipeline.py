@@ -65,7 +65,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
             imputed = stages.impute(frozen, rules, request.settings, progress, models)
             outcome = filling.finish(store, wanted, run, frozen, rules, imputed, not request.reuse, progress)
             del imputed
-            outcome = dataclasses.replace(outcome, notes=notes)
+            outcome = dataclasses.replace(outcome, notes=notes + outcome.notes)
             with progress.stage("Exporting"):
                 output.write(cleaned_files(store, outcome, sources or stored_sources(store)))
     return outcome

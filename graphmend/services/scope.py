@@ -31,7 +31,7 @@ class Scope(Struct, frozen=True):
         schema, settled = snapshot.schema, dict(snapshot.settled)
         wanted = self.fields(schema)
         for field in schema.fields:
-            is_named = self.properties or config.column(field).blanks == "missing"
+            is_named = self.properties or config.column(field).says_to_fill
             rows = len(snapshot.frames[field.label])
             is_expected = not schema.is_guest or is_named or rows - len(snapshot.holes(field)) > MOST * rows
             if field not in wanted or not is_expected:

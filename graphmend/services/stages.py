@@ -10,6 +10,7 @@ import msgspec
 from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.placeholders import without_placeholders
 from graphmend.graph_schema.profile import Profile, profile
 from graphmend.graph_schema.rule import RuleRecord
 from graphmend.graph_schema.shape import Shape
@@ -29,7 +30,7 @@ from graphmend.graph_schema.store.models import save_models
 from graphmend.graph_schema.store.patterns import count_in_snapshot, count_matches
 from graphmend.graph_schema.store.provenance import Run, write_decisions
 from graphmend.graph_schema.store.rules import cite_rules, read_rules, save_rules
-from graphmend.graph_schema.store.snapshots import count_cells, read_snapshot, with_seen_holes
+from graphmend.graph_schema.store.snapshots import count_cells, read_snapshot, with_reviews, with_seen_holes
 from graphmend.imputer.context import Context
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.imputer.memory import Models
@@ -55,6 +56,14 @@ class Frozen:
     snapshot: Snapshot
     shapes: list[Shape]
     config: Config
+    notes: tuple[str, ...] = ()
+    """The placeholders that were taken out of the snapshot."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, config: Config) -> "Frozen":
+        """For a graph that is in no store."""
+        snapshot, notes = without_placeholders(snapshot, config)
+        return cls(snapshot, frequent_shapes(snapshot.schema, partial(count_in_snapshot, snapshot)), config, notes)
 
     @cached_property
     def graph(self) -> EncodedGraph:
@@ -69,12 +78,12 @@ class Frozen:
 
     def save(self, folder: Path) -> None:
         self.snapshot.save(folder)
-        (folder / "frozen.json").write_bytes(msgspec.json.encode((self.shapes, self.config)))
+        (folder / "frozen.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
 
     @classmethod
     def open(cls, folder: Path) -> "Frozen":
-        shapes, config = msgspec.json.decode((folder / "frozen.json").read_bytes(), type=tuple[list[Shape], Config])
-        return cls(Snapshot.open(folder), shapes, config)
+        kinds = tuple[list[Shape], Config, tuple[str, ...]]
+        return cls(Snapshot.open(folder), *msgspec.json.decode((folder / "frozen.json").read_bytes(), type=kinds))
 
 
 @dataclass(frozen=True)
@@ -141,6 +150,7 @@ def freeze(
     scope: Scope | None = None,
     *,
     only_new: bool = False,
+    keep_placeholders: bool = False,
 ) -> Frozen:
     """Without a `config`, the one that the graph was loaded with applies. `only_new` leaves out earlier runs' holes."""
     with progress.stage("Reading the graph"):
@@ -149,11 +159,13 @@ def freeze(
         config.check_names(schema)
         config = columns.applied_to(config, schema) if columns else config
         sizing.check_reading(count_cells(store, schema))
-        snapshot = (scope or Scope()).narrowed(read_snapshot(store, schema), config)
+        snapshot = with_reviews(store, read_snapshot(store, schema))
+        snapshot, notes = (snapshot, ()) if keep_placeholders else without_placeholders(snapshot, config)
+        snapshot = (scope or Scope()).narrowed(snapshot, config)
         in_memory = schema.is_guest or only_new  # which is quicker, where nothing will be mined
         count = partial(count_in_snapshot, snapshot) if in_memory else partial(count_matches, store, schema)
         frozen = Frozen(
-            with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config
+            with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config, notes
         )
         store.release_memory(snapshot.cells)
         return frozen

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.decision import Status
+from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
+from graphmend.imputer.decide import ONLY_COMMONEST
 from graphmend.imputer.measures import Measured
 from graphmend.services.wording import with_rules_in_words
 
@@ -14,8 +16,7 @@ if TYPE_CHECKING:
 
 LISTED_CAUSES = 8
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
-IS_APART = IS_SUGGESTED & pl.col("confidence").is_null()
-"""No hidden cell vouches for a blank that is unlike them all, so it has no confidence."""
+ASKED_COLUMNS = 5
 
 
 class Left(NamedTuple):
@@ -26,7 +27,7 @@ class Left(NamedTuple):
 
     @property
     def where(self) -> str:
-        return ", ".join(self.columns[:3]) + (f" and {len(self.columns) - 3} more" if self.columns[3:] else "")
+        return _some(self.columns, 3)
 
 
 def percent(share: float) -> str:
@@ -57,17 +58,52 @@ def by_property(decisions: pl.DataFrame) -> pl.DataFrame:
     return frame.sort("holes", descending=True, maintain_order=True)
 
 
+def by_urgency(verdicts: list[ColumnVerdict]) -> list[ColumnVerdict]:
+    """The unclear first, then the meant. Of each, the most holes first."""
+    order = (Verdict.UNCLEAR, Verdict.MEANT, Verdict.MISSING)
+    return sorted(verdicts, key=lambda found: (order.index(found.verdict), -found.holes))
+
+
+class Question(NamedTuple):
+    text: str
+    answers: list[tuple[str, str]]
+    """Each with the option that gives it."""
+
+
+def question_about(verdicts: list[ColumnVerdict]) -> Question | None:
+    """One question for all the unclear columns."""
+    columns = list(dict.fromkeys(str(v.field) for v in by_urgency(verdicts) if v.verdict is Verdict.UNCLEAR))
+    if not columns:
+        return None
+    answers = {
+        "Yes, they were lost": ["--fill", columns[0]],
+        "No, they are meant": ["--leave", columns[0]],
+        "They stand for a value": ["--blank-is", f"{columns[0]}=VALUE"],
+        "They are meant in some rows": ["--leave-if", f"{columns[0]}:OTHER=VALUE"],
+    }
+    return Question(
+        f"Do the unclear blanks of {_some(columns, ASKED_COLUMNS)} have a true value? None is filled until you say.",
+        [(answer, shlex.join(option)) for answer, option in answers.items()],
+    )
+
+
+def _some(columns: list[str], most: int) -> str:
+    return ", ".join(columns[:most]) + (f" and {len(columns) - most} more" if columns[most:] else "")
+
+
 def why_left(outcome: "Outcome") -> list[Left]:
     """The causes for which holes stay empty, the commonest first."""
     least = outcome.settings.min_confidence
     is_unsure = IS_SUGGESTED & (pl.col("confidence") < least)
     kinds = {
-        "apart": IS_APART,
+        Verdict.MEANT: pl.col("blank") == Verdict.MEANT.value,
+        Verdict.UNCLEAR: pl.col("blank") == Verdict.UNCLEAR.value,
+        "commonest": pl.col("reason").str.starts_with(ONLY_COMMONEST),
         "estimate": is_unsure & pl.col("low").is_not_null(),
         "unsure": is_unsure,
         "conflict": IS_SUGGESTED,
     }
-    kind = pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in kinds.items()), "reason")
+    kind = pl.coalesce(*(pl.when(test).then(pl.lit(str(name))) for name, test in kinds.items()), "reason")
     reach = pl.max_horizontal(pl.col("high") - pl.col("number"), pl.col("number") - pl.col("low"))
     found = (
         outcome.decisions.filter(pl.col("status").is_in([Status.SUGGESTED.value, Status.SKIPPED.value]))
@@ -89,9 +125,12 @@ def _cause(kind: str, column: str, reach: float | None, outcome: "Outcome") -> s
     """`reach` is how far the column's typical interval goes from its estimate, so about that tolerance would do."""
     sure = f"{outcome.settings.min_confidence * 100:g}% sure"
     match kind:
-        case "apart":
-            fill = shlex.join(["--fill", column])
-            return f"These blanks are unlike the known cells, and may have no true value. If they have, say so: {fill}"
+        case Verdict.MEANT:
+            return f"These blanks are meant. If they have a true value, say so: {shlex.join(['--fill', column])}"
+        case Verdict.UNCLEAR:
+            return "It is unclear whether these blanks have a true value."
+        case "commonest":
+            return "Nothing speaks for the best value but that it is the column's commonest. Review these."
         case "estimate":
             tolerance = shlex.join(["--tolerance", f"{column}={float(f'{reach or 1:.2g}'):g}"])
             return (

@@ -18,6 +18,7 @@ IMPUTATION_COLUMNS = [
     "method",
     "rule",
     "reason",
+    "blank",
 ]
 
 

@@ -115,7 +115,7 @@ def test_awkward_numbers_give_finite_values_within_their_bounds(engine):
     found = graphs.decisions(
         graphs.frozen(t=table), engine=engine, min_confidence=0, **(QUICK if engine is Engine.DINI else {})
     )
-    assert set(found.filter(status="skipped")["property"]) == {"empty"}
+    assert set(found.filter(pl.col("value").is_null())["property"]) == {"empty"}
     for (name,), cells in found.drop_nulls("value").group_by("property"):
         values = cells["value"].cast(table[name].dtype)
         assert values.is_between(cells["low"], cells["high"]).all()

@@ -1,7 +1,5 @@
 """What is applied, and what must not be."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
@@ -9,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.schema import Field
-from graphmend.imputer.blanks import standing_apart
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.services import split, stages
 from tests.support import data, graphs
@@ -39,7 +36,8 @@ def test_confidence_is_the_share_that_is_right():
     truth = pl.DataFrame(
         {"group": group.astype(str), "label": np.where(is_usual, group % 7, rng.integers(7, 12, 6_000)).astype(str)}
     )
-    found = decided(graphs.frozen(t=blanked(truth, "label", rng.choice(6_000, 1_200, replace=False))))
+    graph = graphs.frozen(t=blanked(truth, "label", rng.choice(6_000, 1_200, replace=False)))
+    found = decided(graphs.configured(graph, Field("t", "label"), blanks="missing"))
     found = found.with_columns(right=found["value"] == truth["label"][found["row"] - 1])
     for status, rate in (("applied", 0.97), ("suggested", 0.55)):
         assert found.filter(status=status)["right"].mean() == pytest.approx(rate, abs=0.05)
@@ -58,8 +56,10 @@ def test_blanks_with_no_true_value_are_left_even_at_no_minimum_confidence():
     graph, lost = race()
     found = decided(graph, min_confidence=0)
     assert found.filter(status="applied")["row"].to_list() == list(lost + 1)
-    assert found.filter(status="suggested")["reason"].str.contains("t.outcome tells this blank apart").all()
-    assert found.filter(status="suggested")["confidence"].is_null().all()
+    meant = found.filter(pl.col("status") != "applied")
+    assert set(meant["status", "blank"].rows()) == {("skipped", "meant")}
+    assert meant["reason"].str.contains("where outcome is engine or crash").all()
+    assert meant["confidence"].min() > 0.9  # which holds if they are missing after all
 
 
 def test_thousands_of_blanks_with_no_true_value_get_no_guess():
@@ -75,7 +75,7 @@ def test_users_can_declare_blanks_either_way(blanks, status):
     assert set(decided(graphs.configured(race()[0], Field("t", "place"), blanks=blanks))["status"]) == {status}
 
 
-def test_a_batch_that_stands_apart_is_filled_from_linked_records():
+def test_a_batch_is_filled_from_linked_records():
     tables = {label: pl.DataFrame(rows) for label, rows in data.shop().items()}
     orders = tables["orders"].with_columns(batch=pl.Series(["old"] * 180 + ["new"] * 60))
     found = decided(graphs.frozen(**tables | {"orders": blanked(orders, "town", range(180, 240))}))
@@ -115,6 +115,7 @@ def test_a_tolerance_decides_when_an_estimate_is_applied():
     cause = rng.uniform(0, 30, 800).round(2)
     truth = pl.DataFrame({"cause": cause, "temp": (cause + rng.normal(0, 0.4, 800)).round(2)})
     graph = graphs.frozen(t=blanked(truth, "temp", rng.choice(800, 150, replace=False)))
+    graph = graphs.configured(graph, Field("t", "temp"), blanks="missing")
     found = decided(graph)
     assert set(found["status"]) == {"suggested"}
     assert 0.82 < truth["temp"][found["row"] - 1].is_between(found["low"], found["high"]).mean() < 0.98
@@ -176,7 +177,9 @@ def test_every_hole_gets_a_finite_value_of_its_type_or_a_reason(table):
     found = decided(graph, min_confidence=0)
     assert len(found) == table.null_count().sum_horizontal().item()
     assert not found["reason"].has_nulls()
-    assert (found["value"].is_null() == (found["status"] == "skipped")).all()
+    assert not found["blank"].has_nulls()
+    assert ((found["value"].is_null() | (found["blank"] == "meant")) == (found["status"] == "skipped")).all()
+    assert set(found.filter(status="applied")["blank"]) <= {"missing"}
     for (name,), cells in found.drop_nulls("value").group_by("property"):
         values = graph.snapshot.schema.type_of(Field("t", name)).from_text(cells["value"])
         assert not values.has_nulls()
@@ -196,23 +199,3 @@ def test_blanks_that_share_the_sign_of_those_with_no_true_value_are_left_too():
     applied = decided(graphs.frozen(t=table)).filter(property="landed", status="applied")
     assert set(fate[applied["row"] - 1]) == {"flew"}
     assert len(applied) > 450
-
-
-def test_rare_blanks_with_no_true_value_are_found_in_a_long_table():
-    order = np.arange(400_000) % 20
-    outcome = np.where(np.arange(400_000) % 4_001 == 0, "retired", "finished")
-    table = blanked(
-        pl.DataFrame({"order": order, "outcome": outcome, "place": order}), "place", range(0, 400_000, 4_001)
-    )
-    context = graphs.frozen(t=blanked(table, "place", [7, 90_001])).context([], Settings())
-    assert list(standing_apart(context, Field("t", "place")).holes) == list(range(0, 400_000, 4_001))
-
-
-def test_new_holes_do_not_stand_apart_for_being_new():
-    rng = np.random.default_rng(0)
-    holes = np.flatnonzero(rng.random(400_000) < 0.05)
-    graph = graphs.frozen(
-        t=blanked(pl.DataFrame({"day": np.arange(400_000) // 20_000, "size": np.ones(400_000, int)}), "size", holes)
-    )
-    graph = replace(graph, snapshot=replace(graph.snapshot, seen={Field("t", "size"): holes[holes < 380_000]}))
-    assert not len(standing_apart(graph.context([], Settings()), Field("t", "size")).holes)

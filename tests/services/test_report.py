@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.store.provenance import Run
+from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.settings import Settings
 from graphmend.services.outcome import Outcome
@@ -47,8 +48,16 @@ def test_many_tables_and_long_cells_keep_the_report_small():
         for status in ("applied", "skipped")
     ]
     decisions = pl.DataFrame(holes, ["label", "property", "value", "status", "reason"], orient="row")
+    verdicts = [ColumnVerdict(field, Verdict.UNCLEAR, 2, "<" * 20_000) for field in frozen.snapshot.schema.fields]
     outcome = Outcome(
-        Run.start(""), Settings(), frozen, [], decisions.with_columns(confidence=1.0, low=0.0, high=0.0), {}, []
+        Run.start(""),
+        Settings(),
+        frozen,
+        [],
+        decisions.with_columns(confidence=1.0, low=0.0, high=0.0, blank=pl.lit("unclear")),
+        {},
+        verdicts,
+        [],
     )
     assert len(render_report(outcome).encode()) < 2_000_000
 

@@ -1,16 +1,18 @@
 """Reading a graph into a snapshot."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.decision import Status
+from graphmend.graph_schema.decision import REVIEWED, Status
 from graphmend.graph_schema.schema import ROW, Field, Link, Schema
 from graphmend.graph_schema.snapshot import Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.guest.snapshots import read_guest_snapshot
 from graphmend.graph_schema.store.provenance import read_decisions
+from graphmend.graph_schema.verdict import Verdict
 
 
 def count_cells(store: Store, schema: Schema) -> int:
@@ -28,7 +30,7 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
     if schema.is_guest:
         return read_guest_snapshot(store, schema)
-    frames, settled = {}, {}
+    frames, settled, unusable = {}, {}, {}
     applied, rejected = (
         read_decisions(store, schema, ["value"], status=status).partition_by("label", "property", as_dict=True)
         for status in (Status.APPLIED, Status.REJECTED)
@@ -41,9 +43,11 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
             left = [*table.kept_rows.get(name, ()), *(rejected[field]["row"] if field in rejected else ())]
             blank = _positions(frame, left)
             no_evidence = [_positions(frame, [*table.unread_rows, *misfits.get(name, [])])]
-            no_evidence.append(blank[values.gather(blank).is_null().to_numpy()])
             if values.dtype.is_float():
                 no_evidence.append((~values.is_finite()).arg_true().to_numpy())
+            if len(positions := np.setdiff1d(np.concatenate(no_evidence), -1)):
+                unusable[field] = positions
+            no_evidence.append(blank[values.gather(blank).is_null().to_numpy()])
             if field in applied:
                 at, written = _positions(frame, applied[field]["row"]), value_type.from_text(applied[field]["value"])
                 no_evidence.append(at[values.gather(at).eq_missing(written).to_numpy()])
@@ -52,7 +56,7 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
                 frame = frame.with_columns(values.clone().scatter(positions, None))
         frames[label] = frame
     parents = {link: _read_parents(store, schema, link, frames, settled) for link in schema.links}
-    return Snapshot(schema, frames, parents, settled)
+    return Snapshot(schema, frames, parents, settled, unusable=unusable)
 
 
 def _positions(frame: pl.DataFrame, rows: pl.Series | list[int]) -> Positions:
@@ -76,6 +80,14 @@ def _read_parents(
     for column in link.columns:
         parents[settled.get(Field(link.source, column), [])] = -1
     return parents
+
+
+def with_reviews(store: Store, snapshot: Snapshot) -> Snapshot:
+    """Count how people have decided each property's unclear blanks."""
+    decided = [read_decisions(store, snapshot.schema, ["blank"], status=status) for status in REVIEWED]
+    unclear = [Counter(cells.filter(blank=Verdict.UNCLEAR.value)["label", "property"].rows()) for cells in decided]
+    reviewed = {Field(*field): np.array([of[field] for of in unclear]) for field in unclear[0] | unclear[1]}
+    return replace(snapshot, reviewed=reviewed)
 
 
 def with_seen_holes(store: Store, snapshot: Snapshot) -> Snapshot:

@@ -65,7 +65,7 @@ def _trained(surrogate: Surrogate, layout: Layout, targets: list[Target], output
         graphs.append(first.context.graph)
         for target in targets:
             if member < len(target.rounds):
-                graphs[-1] = graphs[-1].hiding(target.field, target.rounds[member].cells)
+                graphs[-1] = graphs[-1].hiding(target.field, target.rounds[member].lacking)
     chosen = sample(first.context.graph.size(first.field.label), MOST_ROWS)
     rows, whole = (
         _rows(layout, first, [(graph, chosen) for graph in of], outputs.device)

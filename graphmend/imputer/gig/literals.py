@@ -93,11 +93,7 @@ def _terms(target: Target, source: Source) -> tuple[Term, ...]:
     if isinstance(source, DependencySource) and not (expectation := source.expectation(context.schema)).cell.path:
         cells = sorted(expectation.plan.cells(), key=str)
         terms = [Term(target.field.label, c.path, c.field.name) for c in cells if c.side == expectation.cell.side]
-    repeated = (
-        t
-        for t in terms
-        if t.field in context.profile and context.profile[t.field].distinct * 10 <= context.profile[t.field].known
-    )
+    repeated = (t for t in terms if context.profile[t.field].distinct * 10 <= context.profile[t.field].known)
     return tuple(term for term in repeated if not term.depends_on(target.field))[:VALUES_PER_RULE]
 
 

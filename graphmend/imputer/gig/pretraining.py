@@ -99,7 +99,7 @@ def _train(targets: list[Target], device: torch.device) -> Pretrained:
     is_hidden = np.zeros((members, len(rows), len(targets)), bool)
     for member, place in np.ndindex(members, len(targets)):
         is_hidden[member, :, place] = np.isin(
-            rows, targets[place].hidden[_member_of(targets[place], members) == member]
+            rows, targets[place].hidden_with(_member_of(targets[place], members) == member)
         )
     lessons = (np.array(classes) >= 0) & ~is_hidden.transpose(0, 2, 1)
     known = lessons.sum(axis=2).mean()

@@ -10,6 +10,7 @@ import networkx as nx
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.provenance import read_decisions
 from graphmend.graph_schema.store.reviews import credited
+from graphmend.loaders.values import as_text
 from graphmend.services import pipeline
 from graphmend.services.api.inputs import Frame, locations_in, take
 from graphmend.services.api.result import Result
@@ -28,6 +29,8 @@ def clean(
     tolerance: Mapping[str, float] | None = None,
     fill: str | Sequence[str] = (),
     leave: str | Sequence[str] = (),
+    blank_is: Mapping[str, object] | None = None,
+    leave_if: Mapping[str, Mapping[str, object]] | None = None,
     engine: str = "auto",
     effort: str = "normal",
     seed: int = 0,
@@ -44,6 +47,9 @@ def clean(
         tolerance: For `column` or `table.column`, how close a number must be to count as right.
         fill: Columns whose blanks all have a true value.
         leave: Columns whose blanks are meant.
+        blank_is: For a column, the value that its blanks stand for, as in `{"discount": 0}`. It is written.
+        leave_if: For a column, where its blanks are meant, as in `{"refund": {"status": ["kept", "open"]}}`. Its
+            other blanks have a true value.
         engine: Which engines propose values.
         effort: "fast", "normal" or "best", which trades time for accuracy.
         seed: Picks the hidden cells.
@@ -54,7 +60,13 @@ def clean(
     """
     settings, locations = checked_settings(min_confidence, seed, engine, effort), locations_in(data)
     declared = find_config(Path(config) if config else None, locations)
-    columns = ColumnOptions(dict(tolerance or {}), _names(fill), _names(leave))
+    columns = ColumnOptions(
+        dict(tolerance or {}),
+        _names(fill),
+        _names(leave),
+        {name: _text(value) for name, value in (blank_is or {}).items()},
+        {name: {other: _texts(of) for other, of in where.items()} for name, where in (leave_if or {}).items()},
+    )
     taken = take(data, declared)
     schema = taken.dataset.graph.schema
     with tempfile.TemporaryDirectory() as scratch:
@@ -66,6 +78,14 @@ def clean(
             decisions = credited(read_decisions(opened, schema))
         report = (request.out / "report.html").read_text("utf-8")
     return Result(taken, frames, decisions, outcome.rules, outcome.notes, report)
+
+
+def _text(value: object) -> str:
+    return as_text(value) or ""
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    return tuple(map(_text, values if isinstance(values, list | tuple | set) else [values]))
 
 
 def _names(columns: str | Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -58,6 +59,13 @@ Tolerance = Annotated[
 ]
 Fill = Annotated[list[str] | None, typer.Option("--fill", metavar="COLUMN", help="All its blanks have a true value.")]
 Leave = Annotated[list[str] | None, typer.Option("--leave", metavar="COLUMN", help="Its blanks are meant; fill none.")]
+BlankIs = Annotated[
+    list[str] | None, typer.Option("--blank-is", metavar="COLUMN=VALUE", help="Its blanks stand for this; write it.")
+]
+LeaveIf = Annotated[
+    list[str] | None,
+    typer.Option("--leave-if", metavar="COLUMN:OTHER=VALUE", help="Its blanks are meant there, and missing elsewhere."),
+]
 
 MinShare = Annotated[float, typer.Option(min=0.5, max=1, help="In this share of its matches a rule must hold.")]
 MaxPremises = Annotated[int, typer.Option(min=1, help="The most constraints after IF.")]
@@ -81,7 +89,14 @@ def loading_config(sources: list[str], file: Path | None, **options: str | None)
     return replace(find_config(file, sources), **{name: value for name, value in options.items() if value})
 
 
-def column_options(tolerance: list[str] | None, fill: list[str] | None, leave: list[str] | None) -> "ColumnOptions":
+def column_options(
+    tolerance: list[str] | None,
+    fill: list[str] | None,
+    leave: list[str] | None,
+    blank_is: list[str] | None,
+    leave_if: list[str] | None,
+) -> "ColumnOptions":
+    from graphmend.graph_schema.config import Conditions, Scalar, as_tuple
     from graphmend.services.options import ColumnOptions
 
     tolerances = {}
@@ -91,4 +106,17 @@ def column_options(tolerance: list[str] | None, fill: list[str] | None, leave: l
             tolerances[name] = float(amount)
         except ValueError:
             raise InputError(f"--tolerance {text} is not COLUMN=AMOUNT, as in --tolerance temp=1.5") from None
-    return ColumnOptions(tolerances, tuple(fill or ()), tuple(leave or ()))
+    stands_for: dict[str, Scalar] = {}
+    for text in blank_is or []:
+        name, stands_for[name] = _parts(text, "--blank-is", r"(.+?)=(.*)", "COLUMN=VALUE", "discount=0")
+    conditions: dict[str, Conditions] = {}
+    for text in leave_if or []:
+        name, other, value = _parts(text, "--leave-if", r"(.+?):(.+?)=(.*)", "COLUMN:OTHER=VALUE", "refund:status=kept")
+        conditions.setdefault(name, {})[other] = (*as_tuple(conditions.get(name, {}).get(other, ())), value)
+    return ColumnOptions(tolerances, tuple(fill or ()), tuple(leave or ()), stands_for, conditions)
+
+
+def _parts(text: str, option: str, pattern: str, form: str, example: str) -> tuple[str, ...]:
+    if not (found := re.fullmatch(pattern, text, re.DOTALL)):
+        raise InputError(f"{option} {text} is not {form}, as in {option} {example}")
+    return found.groups()

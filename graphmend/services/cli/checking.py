@@ -83,7 +83,7 @@ def evaluate(
         declared,
     ):
         frozen, stored = (
-            stages.freeze(opened, declared, progress, arg.column_options(tolerance, None, None)),
+            stages.freeze(opened, declared, progress, arg.column_options(tolerance, None, None, None, None)),
             read_rules(opened),
         )
     experiment = Experiment.of(frozen, Mechanism(mechanism), rate, seed, tuple(column or ()))

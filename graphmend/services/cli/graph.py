@@ -7,7 +7,7 @@ import typer
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.cli import arguments as arg
-from graphmend.services.cli.printing import TerminalProgress, print_rows, say
+from graphmend.services.cli.printing import TerminalProgress, print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
     from graphmend.graph_schema.profile import Profile
@@ -66,13 +66,14 @@ def profile(
     decimal: arg.Decimal = None,
     write: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it all as a graphmend.toml.")] = None,
 ) -> None:
-    """Show what was inferred: keys, links, and each column's type, kind and holes.
+    """Show what was inferred: keys, links, each column's type and kind, and what its blanks mean.
 
     Example: graphmend profile data/ --write data/graphmend.toml
     """
     from graphmend.graph_schema.config import read_config
-    from graphmend.graph_schema.profile import profile
     from graphmend.graph_schema.store import open_store
+    from graphmend.imputer.blanks.verdicts import column_verdicts
+    from graphmend.imputer.settings import Settings
     from graphmend.loaders.dataset import read_dataset, tables_of
     from graphmend.loaders.inferred import as_toml, inferred_config
     from graphmend.services import exporting, stages
@@ -82,20 +83,21 @@ def profile(
     if sources:
         settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
         dataset = read_dataset(sources, settings)
-        graph, files = dataset.graph, dataset.sources
+        frozen, files = stages.Frozen.of(dataset.graph, settings), dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
     elif store:
         with open_store(store, read_only=True) as opened:
             frozen = stages.freeze(opened, read_config(config) if config else None)
             files = exporting.stored_sources(opened)
-        graph, settings = frozen.snapshot, frozen.config
     else:
         raise InputError("There is nothing to profile. Name files, or a store with --store.")
-    profiles, tables = profile(graph, settings), tables_of(files)
+    graph, profiles, tables = frozen.snapshot, frozen.profile, tables_of(files)
+    say(*(f"Note: {note}" for note in frozen.notes))
     for label in graph.schema.tables:
         _print_table(graph, label, profiles, tables.get(label))
+    print_verdicts(column_verdicts(frozen.context([], Settings())))
     if write:
-        write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, settings)), "utf-8")
+        write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, frozen.config)), "utf-8")
         say("", f"Wrote {write}. Correct it, and put it beside the files or name it with --config.")
 
 

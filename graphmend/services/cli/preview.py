@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graphmend.services.cli.printing import print_rows, say
+from graphmend.services.cli.printing import print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
     from graphmend.services.outcome import Outcome
@@ -18,6 +18,7 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
 
     decisions = outcome.decisions
     sure = decisions.filter((decisions["status"] == Status.APPLIED) | decisions["reason"].str.starts_with(WITHHELD))
+    say(*(f"Note: {note}" for note in outcome.notes))
     say(f"Of {len(decisions):,} holes, {len(sure):,} have a value that is sure enough to apply.")
     if len(sure):
         # The first of every property come before the second of any.
@@ -25,7 +26,9 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
         shown = turns.sort("label", "property", "row").select("label", "key", "property", "value", "confidence")
         say("")
         print_rows(shown.columns, shown.rows())
-        say(*([f"and {len(sure) - len(shown):,} more"] if len(sure) > len(shown) else []), "")
+        say(*([f"and {len(sure) - len(shown):,} more"] if len(sure) > len(shown) else []))
+    print_verdicts(outcome.verdicts, LISTED_VALUES)
+    say("")
     if dry_run:
         say("This was a dry run, so nothing was stored.")
     else:

@@ -12,6 +12,7 @@ from graphmend.services.cli.arguments import Format
 from graphmend.services.progress import Progress
 
 if TYPE_CHECKING:
+    from graphmend.graph_schema.verdict import ColumnVerdict
     from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 12
@@ -71,11 +72,28 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
         say(f"With --min-confidence 0, every estimate was written, however unsure{but}.")
     for left in why_left(outcome)[:LISTED_CAUSES]:
         say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
-    cell = decisions.sort("confidence", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
+    print_verdicts(outcome.verdicts, LISTED_PROPERTIES)
+    is_applied = decisions["status"] == "applied"
+    cell = decisions.sort(is_applied, "confidence", descending=True, nulls_last=True, maintain_order=True).row(
+        0, named=True
+    )
     row = cell["key"] if outcome.frozen.snapshot.schema.is_guest else str(cell["row"])
     commands = [["explain", cell["label"], row, cell["property"]]]
     commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
-    say("Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
+    say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
+
+
+def print_verdicts(verdicts: "list[ColumnVerdict]", most: int | None = None) -> None:
+    from graphmend.services.summary import by_urgency, question_about
+
+    if not verdicts:
+        return
+    rows = [(found.field, f"{found.holes:,}", found.verdict, found.evidence) for found in by_urgency(verdicts)[:most]]
+    say("")
+    print_rows(["property", "blanks", "verdict", "because"], rows)
+    say(*([f"and {len(verdicts) - len(rows)} more, which `graphmend profile` lists"] if verdicts[len(rows) :] else []))
+    if question := question_about(verdicts):
+        say("", question.text, *(f"  {answer + ':':<29}{option}" for answer, option in question.answers))
 
 
 class TerminalProgress(Progress):

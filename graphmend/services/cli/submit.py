@@ -30,6 +30,8 @@ def clean(
     tolerance: arg.Tolerance = None,
     fill: arg.Fill = None,
     leave: arg.Leave = None,
+    blank_is: arg.BlankIs = None,
+    leave_if: arg.LeaveIf = None,
     engine: arg.EngineChoice = Engine.AUTO,
     effort: arg.EffortChoice = Effort.NORMAL,
     without: arg.Without = None,
@@ -52,7 +54,7 @@ def clean(
     chosen = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    settings = _filling(chosen, arg.column_options(tolerance, fill, leave), reuse)
+    settings = _filling(chosen, arg.column_options(tolerance, fill, leave, blank_is, leave_if), reuse)
     reading = {"sources": sources, "encoding": encoding, "date_order": date_order, "decimal": decimal}
     _submit("clean", wait, config, out=str(out), store=store, replace=replace, settings=settings, **reading)
 
@@ -101,6 +103,8 @@ def impute(
     tolerance: arg.Tolerance = None,
     fill: arg.Fill = None,
     leave: arg.Leave = None,
+    blank_is: arg.BlankIs = None,
+    leave_if: arg.LeaveIf = None,
     engine: arg.EngineChoice = Engine.AUTO,
     effort: arg.EffortChoice = Effort.NORMAL,
     without: arg.Without = None,
@@ -124,7 +128,7 @@ def impute(
     chosen = Settings(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
-    settings = _filling(chosen, arg.column_options(tolerance, fill, leave), reuse)
+    settings = _filling(chosen, arg.column_options(tolerance, fill, leave, blank_is, leave_if), reuse)
     scope = {"labels": label or [], "properties": property_name or []}
     _submit("impute", wait, config, store=store, settings=settings, apply=apply, link=link, dry_run=dry_run, **scope)
 
@@ -134,6 +138,8 @@ def _filling(settings: Settings, columns: "ColumnOptions", reuse: bool) -> dict[
         "tolerance": columns.tolerances,
         "fill": columns.fill,
         "leave": columns.leave,
+        "blank_is": columns.blank_is,
+        "leave_if": columns.leave_if,
         "reuse": reuse,
     }
 

@@ -12,6 +12,7 @@ from graphmend.graph_schema.rule_parser import parse_rule
 from graphmend.graph_schema.rule_text import rule_text
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.store.provenance import Run
+from graphmend.graph_schema.verdict import ColumnVerdict
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Models
@@ -59,14 +60,16 @@ class Handover:
 
     def save_imputed(self, imputed: Imputed) -> None:
         imputed.decisions.write_ipc(self.folder / "decisions.arrow")
-        self._save("imputed", (list(imputed.measures.items()), imputed.models))
+        self._save("imputed", (list(imputed.measures.items()), imputed.models, imputed.verdicts))
         self._save("cited", _spelled(imputed.cited))
 
     def imputed(self) -> Imputed:
-        measures, models = msgspec.msgpack.decode(
-            self._read("imputed"), type=tuple[list[tuple[Field, Measured]], Models]
+        measures, models, verdicts = msgspec.msgpack.decode(
+            self._read("imputed"), type=tuple[list[tuple[Field, Measured]], Models, list[ColumnVerdict]]
         )
-        return Imputed(pl.read_ipc(self.folder / "decisions.arrow"), dict(measures), models, self._rules("cited"))
+        return Imputed(
+            pl.read_ipc(self.folder / "decisions.arrow"), dict(measures), models, self._rules("cited"), verdicts
+        )
 
     def _rules(self, name: str) -> list[RuleRecord]:
         rules = msgspec.msgpack.decode(self._read(name), type=_Rules)

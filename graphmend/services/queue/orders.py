@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from graphmend.graph_schema.config import Conditions, Scalar
 from graphmend.graph_schema.errors import InputError
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.locations import is_url
@@ -48,6 +49,8 @@ class Filling(Settings, frozen=True, forbid_unknown_fields=True):
     tolerance: dict[str, float] = msgspec.field(default_factory=dict)
     fill: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
+    blank_is: dict[str, Scalar] = msgspec.field(default_factory=dict)
+    leave_if: dict[str, Conditions] = msgspec.field(default_factory=dict)
     reuse: bool = False
 
 

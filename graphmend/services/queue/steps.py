@@ -127,7 +127,9 @@ def _write(order: Clean | Mine | Impute, location: str, data: Handover, progress
         if isinstance(order, Clean):
             with OutputFolder(Path(order.out), location) as output:
                 output.write(
-                    exporting.cleaned_files(store, replace(outcome, notes=notes), exporting.stored_sources(store))
+                    exporting.cleaned_files(
+                        store, replace(outcome, notes=notes + outcome.notes), exporting.stored_sources(store)
+                    )
                 )
     statuses = outcome.decisions["status"]
     counts = ", ".join(f"{(statuses == s).sum():,} {s}" for s in (Status.APPLIED, Status.SUGGESTED, Status.SKIPPED))
@@ -145,4 +147,4 @@ def _settings(wanted: Filling) -> Settings:
 
 
 def _columns(wanted: Filling) -> ColumnOptions:
-    return ColumnOptions(wanted.tolerance, wanted.fill, wanted.leave)
+    return ColumnOptions(wanted.tolerance, wanted.fill, wanted.leave, wanted.blank_is, wanted.leave_if)

@@ -10,7 +10,7 @@ from graphmend.graph_schema.schema import Field
 from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services.report.charts import calibration, distribution, hole_strip
 from graphmend.services.report.diagram import draw_schema
-from graphmend.services.summary import by_property, why_left
+from graphmend.services.summary import by_property, by_urgency, question_about, why_left
 from graphmend.services.templates import TEMPLATES
 from graphmend.services.wording import in_words, reworded
 
@@ -49,6 +49,8 @@ def render_report(outcome: "Outcome") -> str:
         .to_dicts(),
         unlisted=len(properties) - len(listed),
         causes=why_left(outcome),
+        verdicts=by_urgency(outcome.verdicts)[:LISTED_PROPERTIES],
+        question=question_about(outcome.verdicts),
         diagram=draw_schema(snapshot),
         sizes={label: len(frame) for label, frame in snapshot.frames.items()},
         strips={field: hole_strip(snapshot, field) for field in snapshot.schema.fields if field in listed},

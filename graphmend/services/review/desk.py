@@ -14,21 +14,15 @@ from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.guest.natives import NATIVES
 from graphmend.graph_schema.store.provenance import read_decisions
 from graphmend.graph_schema.store.records import Record, name_of, read_evidence, read_neighbours
+from graphmend.graph_schema.verdict import Verdict
 from graphmend.services.explain import Explanation, schema_for
 from graphmend.services.templates import clipped
 from graphmend.services.wording import text_in_words
 
 PAGE_ROWS = 50
 LISTED_RULES = 100
+LISTED_COLUMNS = ("id", "label", "property", "row", "key", "value", "status", "blank", "confidence", "rule")
 STATUSES = (Status.SUGGESTED, *REVIEWED)
-EXAMPLES = {
-    ValueType.TEXT: "some text",
-    ValueType.INTEGER: "a whole number, such as 42",
-    ValueType.REAL: "a number, such as 3.5",
-    ValueType.DATE: "a date, such as 2024-03-31",
-    ValueType.DATETIME: "a time, such as 2024-03-31 18:30:00",
-    ValueType.BOOLEAN: "true or false",
-}
 
 
 class Filter(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,14 +30,15 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True):
     field: Field | None = None
     rule: str | None = None
     least: Annotated[float, Meta(ge=0, le=1)] | None = None
-    """The least confidence. Any value leaves out the blanks that stand apart, which have none."""
+    """The least confidence. Any value leaves out the unclear blanks: theirs holds only if they are missing."""
     id: str | None = None
 
     def tests(self) -> list[pl.Expr]:
         label, name = self.field or (None, None)
         equal = {"status": self.status, "label": label, "property": name, "rule": self.rule, "id": self.id}
         tests = [pl.col(column) == str(wanted) for column, wanted in equal.items() if wanted is not None]
-        return tests if self.least is None else [*tests, pl.col("confidence") >= self.least]
+        is_clear = pl.col("blank").ne_missing(Verdict.UNCLEAR.value)
+        return tests if self.least is None else [*tests, is_clear, pl.col("confidence") >= self.least]
 
 
 class Decision(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,9 +53,8 @@ class Desk:
         self._store = store
         self._schema = read_catalog(store).schema
         cells = pl.concat([read_decisions(store, self._schema, status=status) for status in STATUSES])
-        self._cells = cells.sort(
-            "confidence", "label", "property", "row", descending=[True, False, False, False], nulls_last=True
-        )
+        is_unclear = pl.col("blank").eq_missing(Verdict.UNCLEAR.value)
+        self._cells = cells.sort(is_unclear, -pl.col("confidence"), "label", "property", "row", nulls_last=True)
 
     def counts(self) -> dict[str, int]:
         return {status.value: int((self._cells["status"] == status.value).sum()) for status in STATUSES}
@@ -75,7 +69,7 @@ class Desk:
 
     def page(self, cells: Filter, offset: int) -> dict[str, Any]:
         """The page that holds the match at `offset`, or else the last."""
-        found = self._cells.select("id", "label", "property", "row", "key", "value", "status", "confidence", "rule")
+        found = self._cells.select(LISTED_COLUMNS)
         found = found.filter(True, *cells.tests())
         start = max(0, min(offset, len(found) - 1)) // PAGE_ROWS * PAGE_ROWS
         rows = found.slice(start, PAGE_ROWS).with_columns(name=name_of(self._schema)).drop("rule", "key").to_dicts()
@@ -126,7 +120,7 @@ class Desk:
             )
         values = value_type.from_text(pl.Series([text.strip()]))
         if values[0] in (None, "") or (value_type is ValueType.REAL and not math.isfinite(values[0])):
-            raise InputError(f"{field} cannot hold {text!r}. Type {EXAMPLES[value_type]}.")
+            raise InputError(f"{field} cannot hold {text!r}. Type {value_type.example}.")
         return str(to_text(values)[0])
 
     def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:

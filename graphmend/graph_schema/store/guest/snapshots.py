@@ -43,6 +43,7 @@ class _Reader:
         """For each label: the position of each place."""
         self._parents: dict[Link, Positions] = {}
         self._settled: dict[Field, list[int]] = defaultdict(list)
+        self._unusable: dict[Field, Positions] = {}
 
     def read_table(self, table: Table) -> None:
         elements = Elements(self._store, table)
@@ -62,9 +63,9 @@ class _Reader:
         for index, (name, cypher_type) in enumerate(elements.layout.cypher_types.items()):
             field, cells = Field(table.label, name), [row[3][index] for row in rows]
             self._columns[field] = column = NATIVES[cypher_type].column(name, cells)
-            self._settled[field] += [
-                position for position in column.is_null().arg_true() if cells[position] is not None
-            ]
+            if odd := [position for position in column.is_null().arg_true() if cells[position] is not None]:
+                self._settled[field] += odd
+                self._unusable[field] = np.array(odd)
 
     def read_link(self, link: Link, accepted: dict[Step, list[str]]) -> None:
         field, elements = Field(link.source, link.columns[0]), Elements(self._store, self._schema.tables[link.source])
@@ -103,4 +104,4 @@ class _Reader:
         for label, table in self._schema.tables.items():
             rows = pl.int_range(1, len(self._positions[label]) + 1, eager=True).alias(ROW)
             frames[label] = pl.DataFrame([rows, *(self._columns[Field(label, name)] for name in table.properties)])
-        return Snapshot(self._schema, frames, self._parents, settled)
+        return Snapshot(self._schema, frames, self._parents, settled, unusable=self._unusable)

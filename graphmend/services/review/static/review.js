@@ -65,7 +65,7 @@ async function load(wanted) {
 }
 
 function listItem(cell, index) {
-  const sureness = cell.confidence === null ? "apart" : percent(cell.confidence);
+  const sureness = cell.blank === "unclear" || cell.confidence === null ? "unclear" : percent(cell.confidence);
   const item = element(
     "li",
     cell.status,
@@ -102,7 +102,7 @@ function showDetail({ cell, record, donors, neighbours }) {
   $("value").textContent = `${cell.property} = ${cell.value}`;
   $("facts").textContent = [
     cell.status,
-    cell.confidence !== null && `${percent(cell.confidence)} sure`,
+    cell.confidence !== null && `${percent(cell.confidence)} sure${cell.blank === "unclear" ? ", if the blank has a value" : ""}`,
     cell.low !== null && `90% interval ${cell.low} to ${cell.high}`,
     cell.method && `by ${cell.method}`,
   ].filter(Boolean).join(" · ");
