@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from graphmend.graph_schema.errors import GraphmendError
+from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.imputer.settings import Effort, Settings
 
 T = TypeVar("T")
@@ -114,6 +114,7 @@ def _serve(connection: Connection, wanted: Wanted) -> None:
             step, sent, arguments = connection.recv()
             subject = sent or subject
             try:
-                connection.send(step(subject, *arguments))
+                with panics_as_errors():
+                    connection.send(step(subject, *arguments))
             except Exception as error:
                 connection.send(error)

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from graphmend.graph_schema.passwords import holds_password
+
 Location = str | Path
 SQLITE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 
 
 def is_url(location: Location) -> bool:
-    """A URL that went through `Path` has lost a slash, and may still hold a password that must not be printed."""
-    return bool(re.match(r"[A-Za-z][\w+]+:/", str(location)))
+    """Whatever holds a password counts, since a path is printed. A URL that went through `Path` has lost a slash."""
+    return bool(re.match(r"[A-Za-z][\w+]+:/|jdbc:", str(location))) or holds_password(str(location))
 
 
 def local_paths(locations: Sequence[Location]) -> list[Path]:

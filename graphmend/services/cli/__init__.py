@@ -2,6 +2,7 @@
 
 import gc
 import io
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,8 @@ import typer
 from typer.core import TyperGroup
 
 import graphmend
-from graphmend.graph_schema.errors import GraphmendError
+from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
+from graphmend.graph_schema.passwords import holds_password, without_password
 from graphmend.imputer.helper import COLLECT_AFTER
 from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
 from graphmend.services.cli.printing import printable
@@ -77,7 +79,8 @@ def main(arguments: list[str] | None = None, *, owns_process: bool = False) -> N
     if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal's encoding may lack users' characters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False, obj=owns_process) or 0)
+        with panics_as_errors():
+            sys.exit(app(arguments, prog_name="graphmend", standalone_mode=False, obj=owns_process) or 0)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "graphmend")
         # What a missing option is for says more than its name.
@@ -86,8 +89,18 @@ def main(arguments: list[str] | None = None, *, owns_process: bool = False) -> N
         message = f"{error.format_message()}{f' {purpose}' if purpose else ''} (See `{command} --help`.)"
     except (GraphmendError, OSError) as error:
         message = str(error)
+    message = _without_passwords(message, sys.argv[1:] if arguments is None else arguments)
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(1)
+
+
+def _without_passwords(message: str, arguments: list[str]) -> str:
+    """An address in the wrong place is quoted back: as it was typed, as a path, or with escapes."""
+    for address in filter(holds_password, (re.sub(r"^--[\w-]+=", "", argument) for argument in arguments)):
+        for spelling in (address, str(Path(address))):
+            for quoted in (spelling, repr(spelling)[1:-1]):
+                message = message.replace(quoted, without_password(address))
+    return message
 
 
 def program() -> None:

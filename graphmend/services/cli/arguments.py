@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.passwords import holds_password
 from graphmend.imputer.settings import Body, Effort, Engine
 
 if TYPE_CHECKING:
@@ -24,13 +25,22 @@ class Format(StrEnum):
 MechanismName = Literal["mcar", "mar", "mnar", "streams", "patches"]
 """`Mechanism` itself comes with polars, which `--help` must not wait for."""
 
+
+def _folder(out: Path) -> Path:
+    if holds_password(str(out)):  # a folder would be made with that name
+        raise InputError("--out takes a folder, and no database. For Neo4j, use --store.")
+    return out
+
+
 _STORE = typer.Option(
     "--store", envvar="GRAPHMEND_STORE", help="The DIR/graph that `clean` wrote, another file, or a Neo4j URI."
 )
 Store = Annotated[str, _STORE]
 OptionalStore = Annotated[str | None, _STORE]
 Sources = Annotated[list[str], typer.Argument(metavar="SOURCE", help="Files, folders of them, or SQL URLs.")]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder, or one that graphmend wrote.")]
+Out = Annotated[
+    Path, typer.Option("--out", metavar="DIR", callback=_folder, help="A new folder, or one that graphmend wrote.")
+]
 RowFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Drop other data that the store holds.")]
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from graphmend.graph_schema.errors import GraphmendError, StoreUnavailableError
+from graphmend.graph_schema.errors import GraphmendError, StoreUnavailableError, panics_as_errors
 from graphmend.services.progress import Progress
 from graphmend.services.queue.environment import patience
 from graphmend.services.queue.files import is_locked, locked
@@ -61,7 +61,8 @@ def _run(job: Job, step: Step) -> None:
     job.record(step, replace(before, unfinished=before.unfinished + 1))
     log("step started", logging.INFO, **facts)
     try:
-        summary = perform(job, step, _WhileWanted(job))
+        with panics_as_errors():
+            summary = perform(job, step, _WhileWanted(job))
     except _JobEnded:
         log("step stopped", logging.INFO, **facts)
     except Exception as error:

@@ -9,12 +9,12 @@ from msgspec import Meta, Struct
 
 from graphmend.graph_schema.config import Conditions, Scalar
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.passwords import holds_password
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.locations import is_url
 
 Sources = Annotated[list[str], Meta(min_length=1)]
 Place = Annotated[str, Meta(min_length=1)]
-SECRET = re.compile(r"://[^/@:]*:.*@|[?&;][^=]*(pass|pwd|secret|token|key|odbc_connect)[^=]*=", re.IGNORECASE)
 
 
 class _Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind", tag=str.lower):
@@ -92,7 +92,7 @@ def read_order(kind: str, arguments: dict[str, Any]) -> Order:
 def _portable(place: str) -> str:
     if not is_url(place):
         return str(Path(place).resolve())
-    if SECRET.search(place):
+    if holds_password(place):
         raise InputError(
             "A job is stored, so its URLs may hold no password. Give it to the workers instead: "
             "in NEO4J_PASSWORD, or where the SQL driver looks, such as PGPASSWORD."
