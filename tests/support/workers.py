@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from urllib.parse import quote
 
 import psutil
 import redis
@@ -28,14 +29,14 @@ def until(condition, seconds=90):
 class RedisServer:
     """It keeps nothing on disk, so a restart loses every message."""
 
-    def __init__(self):
-        self.port, self.password = free_port(), secrets.token_hex(8)
-        self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+    def __init__(self, *options, password=None):
+        self.port, self.password, self._options = free_port(), password or secrets.token_hex(8), options
+        self.url = f"redis://:{quote(self.password, safe=';')}@127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
 
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", self.password]
-        self._process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(["redis-server", *options, *self._options], stdout=subprocess.DEVNULL)
         until(self._answers)
 
     def stop(self):
@@ -61,11 +62,11 @@ class Workers:
         self.log, self.processes = log, []
         log.touch()
 
-    def start(self, *options, **environment):
+    def start(self, *options, program=GRAPHMEND, **environment):
         ready = len(self.events("worker ready"))
         with self.log.open("a") as log:
             process = subprocess.Popen(
-                [*GRAPHMEND, "worker", *options],
+                [*program, "worker", *options],
                 env=os.environ | {"GRAPHMEND_THREADS": "1"} | environment,
                 stdout=log,
                 stderr=log,

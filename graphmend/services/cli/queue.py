@@ -25,6 +25,7 @@ Wait = Annotated[bool, typer.Option("--wait", help="Follow the job, and fail if 
 
 @app.command()
 def worker(
+    context: typer.Context,
     queue: Annotated[list[Queue] | None, typer.Option(help="Serve this queue. By default, all four.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, help="How many steps to run at once.")] = 1,
     check: Annotated[bool, typer.Option("--check", help="Only tell whether a worker is up on this machine.")] = False,
@@ -37,7 +38,8 @@ def worker(
     from graphmend.services.queue.worker import run_worker
 
     if not check:
-        raise typer.Exit(run_worker(work_folder(), queue or list(Queue), concurrency))
+        distances = context.find_root().params["distances"]
+        raise typer.Exit(run_worker(work_folder(), queue or list(Queue), concurrency, distances))
     if not any(up.host == socket.gethostname() and set(queue or ()) <= set(up.queues) for up in Broker().workers()):
         raise GraphmendError("No such worker is up on this machine. Start one with `graphmend worker`.")
     say("The worker is up.")

@@ -1,18 +1,20 @@
 """Sending steps to the workers, and knowing which workers there are."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import cast
+from contextlib import contextmanager, suppress
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import msgspec
 import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
+from kombu.utils.url import as_url
 from msgspec import Struct
+from redis.connection import parse_url
 
 from graphmend.graph_schema.errors import GraphmendError, InputError
-from graphmend.services.queue.environment import broker_url
+from graphmend.services.queue.environment import broker_url, forget_celery_variables
 from graphmend.services.queue.jobs import Job
 from graphmend.services.queue.workflow import Queue, Step
 
@@ -35,15 +37,17 @@ class Worker(Struct, frozen=True):
 
 
 class Broker:
-    def __init__(self) -> None:
-        url = broker_url()
-        try:
-            self._redis = redis.Redis.from_url(url, **TIMEOUTS)
-        except ValueError:
-            raise InputError("GRAPHMEND_BROKER cannot be read. Write redis://:PASSWORD@HOST:PORT/0.") from None
-        self._address = urlsplit(url).netloc.rpartition("@")[2]
-        self.app = Celery("graphmend", broker=url, set_as_current=False)
+    def __init__(self, loader: type | None = None) -> None:
+        """Celery reads a URL in another way than Redis's client does, so both are given what the latter has read."""
+        settings = _connection_settings(broker_url())
+        self._redis = redis.Redis.from_pool(redis.ConnectionPool(**settings))
+        self._address = f"{settings['host']}:{settings['port']}"
+        login = settings.get("username", ""), settings.get("password", "")
+        url = as_url("redis", settings["host"], settings["port"], *login, path=str(settings["db"]))
+        forget_celery_variables()
+        self.app = Celery("graphmend", broker=url, loader=loader, fixups=[], set_as_current=False)
         self.app.conf.update(
+            broker_use_ssl={name: value for name, value in settings.items() if name.startswith("ssl_")},
             accept_content=["json"],
             task_ignore_result=True,
             task_default_queue=Queue.STORE.key,
@@ -92,3 +96,21 @@ class Broker:
             raise BrokerError(
                 f"Redis at {self._address} is not available ({error}). Start it, or check GRAPHMEND_BROKER."
             ) from error
+
+
+def _connection_settings(url: str) -> dict[str, Any]:
+    """No error has a cause attached, since that would quote the URL."""
+    with suppress(ValueError, TypeError, redis.RedisError):
+        given: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
+        settings: dict[str, Any] = {"host": "localhost", "port": 6379, "db": 0, **TIMEOUTS} | given
+        if url.startswith("rediss:"):
+            settings.setdefault("ssl_cert_reqs", "required")
+            settings.setdefault("ssl_check_hostname", settings["ssl_cert_reqs"] != "none")
+        redis.ConnectionPool(**settings).make_connection()  # which checks the options, and does not connect
+        # With a bare /, ? or # in it, the start of a password would pass for the host and the port.
+        if url.count("@") == urlsplit(url).netloc.count("@"):
+            return settings
+    raise InputError(
+        "GRAPHMEND_BROKER cannot be read. Write redis://:PASSWORD@HOST:PORT/0. "
+        "In the password, write / as %2F, ? as %3F and # as %23."
+    )

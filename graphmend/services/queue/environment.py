@@ -16,6 +16,12 @@ def broker_url() -> str:
     return url
 
 
+def forget_celery_variables() -> None:
+    """They are meant for another application. Celery would let them override its settings, the broker among them."""
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+
+
 def work_root() -> Path:
     return Path(os.environ.get("GRAPHMEND_WORK") or Path.home() / ".local/state/graphmend").absolute()
 

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from celery import Task
+from celery import Celery, Task
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.queue.attempt import attempt
@@ -15,7 +15,7 @@ from graphmend.services.queue.orders import KINDS, read_order
 from graphmend.services.queue.workflow import Stage
 
 
-def register_tasks(broker: Broker, work: WorkFolder) -> None:
+def register_tasks(app: Celery, broker: Broker, work: WorkFolder) -> None:
     def take_order(task: Task, *positional: object, **arguments: Any) -> None:
         # The job has the task's id, so the sender can look it up, and a second delivery adds nothing.
         kind, job_id = task.name.rpartition(".")[2], task.request.id if JOB_ID.fullmatch(task.request.id) else None
@@ -37,6 +37,6 @@ def register_tasks(broker: Broker, work: WorkFolder) -> None:
         dispatch(work, broker)
 
     for kind in KINDS:
-        broker.app.task(take_order, name=f"graphmend.{kind}", bind=True, shared=False)
+        app.task(take_order, name=f"graphmend.{kind}", bind=True, shared=False)
     for stage in Stage:
-        broker.app.task(take_step, name=stage.task, bind=True, shared=False)
+        app.task(take_step, name=stage.task, bind=True, shared=False)

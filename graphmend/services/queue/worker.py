@@ -5,26 +5,42 @@ import os
 import socket
 import threading
 import time
+from pathlib import Path
 
 from celery import signals
+from celery.loaders.app import AppLoader
 
+from graphmend.rule_miner.distances import register_file
 from graphmend.services.queue.broker import Broker, BrokerError, Worker
-from graphmend.services.queue.environment import patience
+from graphmend.services.queue.environment import patience, work_root
 from graphmend.services.queue.jobs import State, WorkFolder
 from graphmend.services.queue.logs import described, log, start_logging
 from graphmend.services.queue.tasks import register_tasks
 from graphmend.services.queue.workflow import Queue
 
 ROUND_SECONDS = 2
+START_SECONDS = 120
+"""A spawned child imports everything anew. Celery would kill one that takes four seconds, and start another."""
 
 
-def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int) -> int:
+class _Loader(AppLoader):  # type: ignore[misc]
+    """Celery calls this in the worker, and again in a child that is spawned, as on macOS, and so inherits nothing."""
+
+    def on_worker_init(self) -> None:
+        start_logging()
+        signals.setup_logging.connect(start_logging)  # or Celery would set up its own
+        register_tasks(self.app, Broker(), WorkFolder(work_root()))
+        if (distances := self.app.conf.graphmend_distances) and os.getpid() != self.app.conf.graphmend_worker:
+            register_file(Path(distances))
+
+
+def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int, distances: Path | None) -> int:
     """Work until told to stop, and give the exit code."""
-    broker, watch = Broker(), _Watch(work, queues)
+    broker, watch = Broker(_Loader), _Watch(work, queues)
     broker.workers()  # Celery would try a wrong address or password for ever
-    register_tasks(broker, work)
-    start_logging()
-    signals.setup_logging.connect(start_logging)  # or Celery would set up its own
+    broker.app.conf.update(
+        worker_proc_alive_timeout=START_SECONDS, graphmend_worker=os.getpid(), graphmend_distances=distances
+    )
     signals.worker_ready.connect(watch.start)
     worker = broker.app.Worker(
         hostname=f"graphmend-{os.getpid()}@{socket.gethostname()}",

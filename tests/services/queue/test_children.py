@@ -1,0 +1,28 @@
+"""The processes that do a worker's steps."""
+
+import json
+import sys
+
+SPAWNING = "import billiard; billiard.set_start_method('spawn'); import graphmend.services.cli as c; c.program()"
+PANICKING = """
+import polars
+
+def gap(first, second):
+    raise polars.exceptions.PanicException("index out of bounds")
+"""
+
+
+def test_a_spawned_child_has_the_tasks_and_the_distances_and_outlives_a_panic(cli, shop, workers, submit, tmp_path):
+    """macOS spawns the children that Linux forks."""
+    (tmp_path / "own.py").write_text(PANICKING)
+    (tmp_path / "own.toml").write_text('[tables.customers.columns.town]\ndistance = "gap"\n')
+    workers.start(program=[sys.executable, "-c", SPAWNING, "--distances", tmp_path / "own.py"])
+    children, store = workers.pool(), ("--store", tmp_path / "store")
+    assert any("spawn_main" in " ".join(child.cmdline()) for child in children)
+
+    cli("jobs", "watch", submit("load", shop[0], *store).id)
+    mine = ("mine", *store, "--config", tmp_path / "own.toml")
+    cli("submit", *mine, "--wait", error="A library broke down")
+    assert workers.events("job failed", step="mine", error="PanicError")
+    assert workers.pool() == children
+    assert all(json.loads(line)["event"] for line in workers.log.read_text().splitlines())
