@@ -10,7 +10,9 @@ import sqlalchemy as sa
 
 from graphmend.graph_schema.config import LinkConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.passwords import without_password
 from graphmend.graph_schema.schema import ValueType
+from graphmend.loaders import postgres
 from graphmend.loaders.formats.dump import Dump
 from graphmend.loaders.locations import Location, local_paths
 from graphmend.loaders.names import file_stem
@@ -53,7 +55,10 @@ def _read_server(location: str) -> list[File]:
         secrets = [url.password, *(value for values in url.normalized_query.values() for value in values if value)]
         for secret in secrets:
             cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause) if secret else cause
-        problem = f"Cannot read {shown} ({cause}). Check the address, the login and its rights."
+        cure = "Check the address, the login and its rights."
+        if isinstance(error, sa.exc.DataError):
+            cure = "Correct that value in the database, or export its table as a CSV file."
+        problem = f"Cannot read {shown} ({cause}). {cure}"
     raise InputError(problem)
 
 
@@ -62,10 +67,19 @@ def _parse(location: str) -> sa.URL:
         url = sa.make_url(re.sub("^postgres:", "postgresql:", location))
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    # With a bare @ in it, the rest of a password would pass for the host, and be printed.
-    if url is None or "@" in f"{url.host}{url.database}":
-        raise InputError("The database URL cannot be read. Write KIND://USER:PASSWORD@HOST/DATABASE, with @ as %40.")
+    if url is None or not _shows_no_password(url, location):
+        raise InputError(
+            "The database URL cannot be read. Write KIND://USER:PASSWORD@HOST/DATABASE, with @ as %40. "
+            "The forms of JDBC, ODBC and libpq are not read."
+        )
     return url
+
+
+def _shows_no_password(url: sa.URL, location: str) -> bool:
+    """Messages name the host and the database. With a bare @ in it, the rest of a password would pass for those."""
+    has_bare_at = url.password is not None and location.split(":", 2)[2].count("@") > 1
+    place = f"kind://{url.host}/{url.database}"
+    return not has_bare_at and "@" not in place and without_password(place) == place
 
 
 def _read(engine: sa.Engine, shown: str) -> list[File]:
@@ -74,7 +88,11 @@ def _read(engine: sa.Engine, shown: str) -> list[File]:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")  # its driver would read each table at another moment
             inspector = sa.inspect(connection)
-            headers = {t: [column["name"] for column in inspector.get_columns(t)] for t in inspector.get_table_names()}
+            wanted: dict[str, sa.ColumnElement[bool]] = dict.fromkeys(inspector.get_table_names(), sa.true())
+            if connection.dialect.name == "postgresql":
+                wanted = postgres.own_rows(connection, list(wanted))
+                postgres.keep_odd_times(connection)
+            headers = {table: [column["name"] for column in inspector.get_columns(table)] for table in wanted}
             if not headers:
                 raise InputError(f"{shown} has no tables in its default schema. Check the name of the database.")
             links = {table: _links(inspector, table, headers) for table in headers}
@@ -82,7 +100,7 @@ def _read(engine: sa.Engine, shown: str) -> list[File]:
             for table in sorted(headers):
                 stem = file_stem(table, [file.name for file in files])
                 declared = links[table] if any(links.values()) else None
-                files.append(File.made(f"{stem}.csv", *_dump(connection, inspector, table, declared)))
+                files.append(File.made(f"{stem}.csv", *_dump(connection, inspector, table, wanted[table], declared)))
             return files
     finally:
         engine.dispose()
@@ -106,19 +124,24 @@ def _links(inspector: sa.Inspector, table: str, headers: dict[str, list[str]]) -
 
 
 def _dump(
-    connection: sa.Connection, inspector: sa.Inspector, table: str, links: tuple[LinkConfig, ...] | None
+    connection: sa.Connection,
+    inspector: sa.Inspector,
+    table: str,
+    wanted: sa.ColumnElement[bool],
+    links: tuple[LinkConfig, ...] | None,
 ) -> tuple[bytes, Dump]:
     declared = inspector.get_columns(table)
     headers = [column["name"] for column in declared]
     key = tuple(inspector.get_pk_constraint(table)["constrained_columns"])
     # Columns without types give values as they are stored, and in SQLite those need not be of the declared type.
     untyped: list[sa.ColumnClause[Any]] = [sa.column(header) for header in headers]
-    select = sa.select(*untyped).select_from(sa.table(table))
+    select = sa.select(*untyped).select_from(sa.table(table)).where(wanted)
     rows = connection.execute(select.order_by(*map(sa.column, key))).all()
     columns = list(zip(*rows, strict=True)) or [()] * len(headers)
     types = types_of(columns)
     frame = pl.DataFrame([as_cells(values).alias(header) for header, values in zip(headers, columns, strict=True)])
     if connection.dialect.name != "sqlite":  # which has no dates, and keeps rows in order
         types |= {i: ValueType.TEXT for i, column in enumerate(declared) if isinstance(column["type"], sa.String)}
+        types |= {i: ValueType.TEXT for i in types if str in map(type, columns[i])}  # as `infinity` among dates
         frame = frame if key else frame.sort(pl.all())
     return frame.write_csv().encode(), Dump(table, headers, types, key or None, links)

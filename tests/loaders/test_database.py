@@ -64,6 +64,60 @@ def test_declared_keys_and_types_are_used_and_tables_come_back_as_files(database
     assert sqlite_file.read_bytes() == before
 
 
+@pytest.fixture
+def read_schema(postgres_url, request):
+    """Run statements in a new schema, and read that."""
+
+    def read(statements):
+        name = request.node.name[:40]
+        with psycopg.connect(postgres_url) as connection:
+            connection.execute(f"CREATE SCHEMA {name}; SET search_path = {name}; {statements}")
+        return read_dataset([f"{postgres_url}?options=-csearch_path%3D{name}"], Config())
+
+    return read
+
+
+def test_a_partitioned_table_is_read_once(read_schema):
+    dataset = read_schema("""
+        CREATE TABLE sale (n int PRIMARY KEY, size int) PARTITION BY RANGE (n);
+        CREATE TABLE early PARTITION OF sale FOR VALUES FROM (1) TO (3);
+        CREATE TABLE late PARTITION OF sale DEFAULT PARTITION BY HASH (n);
+        CREATE TABLE late_all PARTITION OF late FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+        CREATE TABLE refund (sold int REFERENCES sale);
+        INSERT INTO sale SELECT n, n * n FROM generate_series(1, 4) n; INSERT INTO refund VALUES (4);
+    """)
+    assert list(dataset.graph.frames) == ["refund", "sale"]
+    assert values(dataset, "sale")["n"] == [1, 2, 3, 4]
+    assert links(dataset) == {"refund.sold>sale"}
+
+
+def test_an_inherited_row_is_in_the_nearest_table_that_is_read(read_schema):
+    dataset = read_schema("""
+        CREATE SCHEMA chunks;
+        CREATE TABLE town (n int);
+        CREATE TABLE capital (state text) INHERITS (town);
+        CREATE TABLE chunks.old_town () INHERITS (town);
+        CREATE TABLE chunks.old_capital () INHERITS (capital);
+        INSERT INTO town VALUES (1); INSERT INTO chunks.old_town VALUES (2);
+        INSERT INTO capital VALUES (3, 'a'); INSERT INTO chunks.old_capital VALUES (4, 'b');
+    """)
+    assert {label: values(dataset, label)["n"] for label in dataset.graph.frames} == {"capital": [3, 4], "town": [1, 2]}
+
+
+def test_times_that_python_lacks_are_kept_and_are_no_holes(read_schema):
+    dataset = read_schema("""
+        CREATE TABLE t (n int PRIMARY KEY, a timestamp, b timestamptz, c date, d date, e time, f interval, g daterange);
+        INSERT INTO t VALUES
+            (1, 'infinity', '-infinity', '0044-03-15 BC', '10000-01-01', '24:00', '1 mon', '[2024-01-01,infinity)'),
+            (2, '2024-01-02 03:04', '2024-01-02 03:04+01', '2024-01-02', '2024-01-02', '12:00', '1 day', 'empty');
+    """)
+    assert exported(dataset, {})["t.csv"].decode().splitlines()[1:] == [
+        '1,infinity,-infinity,0044-03-15 BC,10000-01-01,24:00:00,1 mon,"[2024-01-01, infinity)"',
+        "2,2024-01-02 03:04:00,2024-01-02 02:04:00,2024-01-02,2024-01-02,12:00:00,1 day,empty",
+    ]
+    assert not any(column.has_nulls() for column in dataset.graph.frames["t"])
+
+
 def test_links_are_inferred_where_a_database_declares_none(tmp_path):
     with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
         connection.executescript(
@@ -90,6 +144,14 @@ def test_the_password_is_neither_stored_nor_printed(cli, postgres_url, tmp_path)
         ("postgresql://owner:hunter2@{server}", "authentication failed"),
         ("postgres://owner@{server}?password=hunter2", "authentication failed"),
         ("postgresql://owner:a@hunter2@{server}", "%40"),
+        ("postgresql://owner:a@hunter2?b@{server}", "%40"),
+        ("postgresql://owner:a/hunter2#b@{server}", "authentication failed"),
+        ("postgresql://{server};password=hunter2", "cannot be read"),
+        ("jdbc:postgresql://{server}?user=owner&password=hunter2", "JDBC"),
+        ("jdbc:oracle:thin:owner/hunter2@{server}", "JDBC"),
+        ("host={server} password=hunter2", "libpq"),
+        ("Server={server};Pwd=hunter2", "ODBC"),
+        ("owner:hunter2@{server}", "cannot be read"),
         ("nosuchkind://owner:hunter2@{server}", "no kind of database"),
         ("postgresql+pg8000://owner:hunter2@{server}", "needs the Python package pg8000"),
         (Path("postgresql://owner:hunter2@{server}"), "cannot be read"),
