@@ -9,7 +9,7 @@ from graphmend.graph_schema.rule_text import rule_id, rule_text
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.guest.decisions import as_guest
 from graphmend.graph_schema.store.models import read_models
-from graphmend.graph_schema.store.provenance import Run, read_decisions
+from graphmend.graph_schema.store.provenance import Run, read_decisions, within_constraints
 from graphmend.graph_schema.store.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.settings import Settings
@@ -65,6 +65,7 @@ def finish(
     snapshot = frozen.snapshot
     if request.dry_run:
         decisions = as_guest(snapshot, imputed.decisions, apply=True) if snapshot.schema.is_guest else imputed.decisions
+        decisions = within_constraints(store, snapshot.schema, decisions)
         texts = {rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)}
         decisions = decisions.with_columns(pl.col("rule").replace(texts))
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.decision import Status
+from graphmend.graph_schema.store.uniqueness import REFUSED
 from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
 from graphmend.imputer.decide import ONLY_COMMONEST
 from graphmend.imputer.measures import Measured
@@ -99,6 +100,7 @@ def why_left(outcome: "Outcome") -> list[Left]:
         Verdict.MEANT: pl.col("blank") == Verdict.MEANT.value,
         Verdict.UNCLEAR: pl.col("blank") == Verdict.UNCLEAR.value,
         "commonest": pl.col("reason").str.starts_with(ONLY_COMMONEST),
+        "refused": IS_SUGGESTED & pl.col("reason").str.starts_with(REFUSED),
         "estimate": is_unsure & pl.col("low").is_not_null(),
         "unsure": is_unsure,
         "conflict": IS_SUGGESTED,
@@ -139,6 +141,8 @@ def _cause(kind: str, column: str, reach: float | None, outcome: "Outcome") -> s
             )
         case "unsure":
             return f"The best value is less than {sure}. Review these, or lower --min-confidence."
+        case "refused":
+            return f"{REFUSED}Two records may be the same one. Review these."
         case "conflict":
             return "The value conflicts with another of this run. Review these."
     return with_rules_in_words(kind, outcome.rules, outcome.frozen.snapshot.schema)

@@ -1,5 +1,6 @@
 """Each mistake gives one message and the status 1, and leaves the disk as it was."""
 
+import polars as pl
 import pytest
 
 TABLE = "code,size\n" + "a,1\nb,2\n" * 10 + "a,\n"
@@ -40,6 +41,8 @@ def refused(cli, tmp_path, monkeypatch):
         ("--config gone.toml", "gone.toml"),
         ("--encoding klingon", "klingon"),
         ("--store ftp://127.0.0.1", "no address of a Neo4j"),
+        ("--store bolt://127.0.0.1:99999", "no address of a Neo4j"),
+        ("--store bolt://[127.0.0.1", "no address of a Neo4j"),
         ("--store t.csv", "cannot be opened as a store"),
     ],
 )
@@ -69,6 +72,14 @@ def test_a_bad_command(refused, command, message):
 def test_an_empty_table(refused, tmp_path, content):
     (tmp_path / "empty.csv").write_text(content)
     refused("clean empty.csv --out out", "empty.csv")
+
+
+def test_a_panic_in_a_library(refused, monkeypatch):
+    def panic(*_, **__):
+        raise pl.exceptions.PanicException("index out of bounds")
+
+    monkeypatch.setattr(pl.Series, "unique", panic)
+    refused("clean t.csv --out out", "A library broke down in ")
 
 
 def test_an_output_folder_with_other_files(refused, tmp_path):

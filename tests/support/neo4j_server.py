@@ -39,7 +39,7 @@ def _libraries(scratch):
 
 
 class Neo4jServer:
-    def __init__(self, home, heap="1g", page_cache="256m"):
+    def __init__(self, home, heap="1g", page_cache="256m", transaction_memory="0"):
         self.home, self.password = home, secrets.token_hex(8)
         address = f"127.0.0.1:{free_port()}"
         self.uri = f"bolt://{address}"
@@ -48,6 +48,7 @@ class Neo4jServer:
             "server.bolt.advertised_address": address,
             "server.http.enabled": "false",
             "server.memory.pagecache.size": page_cache,
+            "db.memory.transaction.max": transaction_memory,
             "db.tx_log.preallocate": "false",
             "dbms.security.auth_enabled": "true",
             "dbms.usage_report.enabled": "false",

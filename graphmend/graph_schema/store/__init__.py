@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.passwords import holds_password
 from graphmend.graph_schema.store.base import Store
 
 __all__ = ["Store", "is_server", "open_store"]
 
 
 def is_server(location: str) -> bool:
-    return "://" in location
+    return "://" in location or holds_password(location)
 
 
 def open_store(location: str, *, create: bool = False, read_only: bool = False) -> Store:

@@ -5,7 +5,7 @@ A cell has at most one `Imputation`, whose id names the cell. So a batch that is
 
 import datetime as dt
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -15,12 +15,14 @@ import msgspec
 import polars as pl
 
 from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
-from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.errors import ConstraintError, InputError
 from graphmend.graph_schema.schema import ROW, Field, Schema
-from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.base import Store, T
+from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.cells import Cells
 from graphmend.graph_schema.store.guest.cells import guest_cells
 from graphmend.graph_schema.store.guest.presence import move_in
+from graphmend.graph_schema.store.uniqueness import as_suggested, colliding, read_constraints
 
 STORED: dict[str, pl.DataType] = {
     **DECISIONS,
@@ -51,6 +53,12 @@ class Undone:
     changed_since: int
 
 
+@dataclass(frozen=True)
+class Refusal:
+    cell: pl.DataFrame
+    error: ConstraintError
+
+
 def write_decisions(
     store: Store,
     schema: Schema,
@@ -62,7 +70,8 @@ def write_decisions(
 ) -> None:
     """Write each applied value, its tag and its provenance in one transaction, and only where the cell is empty.
 
-    A guest's nodes get relationships to their imputations only with `link`.
+    A value that a constraint refuses is stored as a suggestion. A guest's nodes get relationships to their imputations
+    only with `link`.
     """
     move_in(store)
     facts = {**vars(run), "version": version("graphmend"), "undone": False}
@@ -70,13 +79,27 @@ def write_decisions(
         facts["schema"] = msgspec.json.encode(schema).decode()
     assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")
     store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
-    cells = decisions.with_columns(id=cell_id(schema)).unique("id", keep="first").sort("label", "property", "row")
+    cells = within_constraints(store, schema, decisions).with_columns(id=cell_id(schema))
+    cells = cells.unique("id", keep="first").sort("label", "property", "row")
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in by_field(store, schema, cells)]
-    for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
+
+    def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
+
+    for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
+        in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
         if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
             store.release_memory(len(cells) * len(STORED))
         on_batch()
+
+
+def within_constraints(store: Store, schema: Schema, decisions: pl.DataFrame) -> pl.DataFrame:
+    """Only suggest the values that would break a uniqueness constraint."""
+    constraints = read_constraints(store)
+    is_constrained = pl.col("property").is_in([name for unique in constraints for name in unique.properties])
+    cells = decisions.filter(is_constrained, status=Status.APPLIED).with_columns(id=cell_id(schema))
+    ids = [colliding(of, part, constraints) for of, part in by_field(store, schema, cells)]
+    return as_suggested(decisions, cell_id(schema).is_in(pl.concat(ids).implode())) if ids else decisions
 
 
 def cell_id(schema: Schema) -> pl.Expr:
@@ -202,11 +225,30 @@ def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:
         forget(store, cells.filter(is_ours))
         return removed
 
-    return sum(
-        store.atomically(partial(undo, of, batch))
+    batches = (
+        (of, batch)
         for of, cells in by_field(store, schema, decisions)
         for batch in of.locate(cells).iter_slices(batch_rows(store, schema))
     )
+    removed, refusals = in_transactions(store, undo, batches)
+    if refusals:
+        raise ConstraintError(
+            f"{len(refusals):,} values stay, and the rest were taken back. {refusals[0].error} "
+            "Drop the constraint or set those values yourself, and undo again."
+        )
+    return sum(removed)
+
+
+def in_transactions(
+    store: Store, change: Callable[[Cells, pl.DataFrame], T], batches: Iterable[tuple[Cells, pl.DataFrame]]
+) -> tuple[list[T], list[Refusal]]:
+    """Make a change to all the cells but those for which a constraint refuses it."""
+
+    def attempt(of: Cells, batch: pl.DataFrame) -> T | Refusal:
+        return store.atomically(partial(change, of, batch))
+
+    results = [result for of, batch in batches for result in in_halves(partial(attempt, of), batch, Refusal)]
+    return [r for r in results if not isinstance(r, Refusal)], [r for r in results if isinstance(r, Refusal)]
 
 
 def forget(store: Store, cells: pl.DataFrame) -> None:

@@ -97,4 +97,6 @@ def _at_key(store: Store, schema: Schema, label: str, key: str, statement: str) 
 
 
 def _owners(values: dict[str, object]) -> dict[str, object]:
-    return {name: values[name] for name in sorted(values.keys() - {IMPUTED, GUEST_KEY})}
+    from graphmend.graph_schema.store.server_values import as_plain  # it imports the driver
+
+    return {name: as_plain(values[name]) for name in sorted(values.keys() - {IMPUTED, GUEST_KEY})}

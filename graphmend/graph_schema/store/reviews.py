@@ -6,17 +6,29 @@
 
 import datetime as dt
 from collections.abc import Callable
-from functools import partial
 
 import polars as pl
 
 from graphmend.graph_schema.decision import REVIEWED, Status
+from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.schema import Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.cells import Cells
-from graphmend.graph_schema.store.provenance import batch_rows, by_field, schema_of_run
+from graphmend.graph_schema.store.provenance import Refusal, batch_rows, by_field, in_transactions, schema_of_run
 
 NONE = pl.lit(None, pl.String)
+
+
+class PartlyRefusedError(ConstraintError):
+    """The cells that a constraint refused are as they were. The others are `changed`."""
+
+    def __init__(self, changed: pl.DataFrame, refusals: list[Refusal]) -> None:
+        counts = f"{len(changed):,} cells were changed, and {len(refusals):,} stay as they were. "
+        super().__init__(
+            f"{counts if len(changed) + len(refusals) > 1 else ''}{refusals[0].error} "
+            "Choose another value, or correct the graph first."
+        )
+        self.changed = changed
 
 
 def accept(store: Store, schema: Schema, cells: pl.DataFrame, value: str | None = None) -> pl.DataFrame:
@@ -92,7 +104,11 @@ def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Chang
         for of, part in by_field(store, schema_of_run(store, run) if schema.is_guest else schema, of_run)
         for batch in of.locate(part).filter(pl.col("id").is_unique()).iter_slices(batch_rows(store, schema))
     )
-    return pl.concat([cells.clear(), *(store.atomically(partial(save, *batch)) for batch in batches)])
+    saved, refusals = in_transactions(store, save, batches)
+    changed = pl.concat([cells.clear(), *saved])
+    if refusals:
+        raise PartlyRefusedError(changed, refusals)
+    return changed
 
 
 def _as_stored(store: Store, cells: pl.DataFrame) -> pl.DataFrame:

@@ -3,28 +3,33 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from datetime import MAXYEAR, MINYEAR
 from functools import partial
+from math import ceil
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 import neo4j
 import polars as pl
-from neo4j import exceptions
 
-from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
+from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.snapshot import Snapshot
 from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, evidence_of, link_matches
+from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
 from graphmend.graph_schema.store.rows import create_rows
+from graphmend.graph_schema.store.server_errors import check_address, retried, translated
+from graphmend.graph_schema.store.server_query import read_only
 from graphmend.graph_schema.store.server_schema import drop_labels, require_unique
 from graphmend.graph_schema.store.server_types import TYPE_NAMES, as_series, to_series
 
 PAGE_ROWS = 20_000
-INTERRUPTED = {f"Neo.ClientError.Transaction.{name}" for name in ("Terminated", "LockClientStopped")}
-"""What a transaction gets from a server that is shutting down."""
-NO_ADDRESS = "{} is no address of a Neo4j server. Use bolt://HOST:7687 or neo4j://HOST."
+PAGE_CELLS = 400_000
+"""The server collects a page in its heap, at some 100 bytes a value."""
+BATCH_BYTES = 32_000_000
+CELL_BYTES = 160
+"""What a written value takes of the server's heap besides its text. A batch then fits a tenth of a 512 MB heap."""
 
 
 class Neo4jStore(Store):
@@ -35,20 +40,17 @@ class Neo4jStore(Store):
     def __init__(self, driver: neo4j.Driver, location: str, database: str | None = None) -> None:
         self.location = location
         self._driver = driver
-        self._session = driver.session(database=database)
+        self._session = driver.session(database=database, max_transaction_retry_time=0)
         self._database = database
         self._transaction: neo4j.ManagedTransaction | None = None
 
     @classmethod
     def connect(cls, uri: str) -> Self:
-        if "@" in urlsplit(uri).netloc:
-            raise StoreError("The store's URI holds credentials. Put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
-        if urlsplit(uri).scheme.partition("+")[0] not in ("bolt", "neo4j"):
-            raise StoreError(NO_ADDRESS.format(uri))
+        check_address(uri)
         password = os.environ.get("NEO4J_PASSWORD")
         auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
         logging.getLogger("neo4j").addHandler(logging.NullHandler())
-        with _translated(uri):
+        with translated(uri):
             driver = neo4j.GraphDatabase.driver(
                 uri, auth=auth, connection_timeout=10, notifications_min_severity="OFF", telemetry_disabled=True
             )
@@ -76,14 +78,18 @@ class Neo4jStore(Store):
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         variables = ", ".join(f"cells[{index}] AS {name}" for index, name in enumerate(rows.columns))
         statement = f"UNWIND $rows AS cells WITH {variables} {statement}"
-        batches = rows.iter_slices(self.batch_rows)
-        return [row for batch in batches for row in self.run(statement, rows=batch.rows(), **parameters)]
+
+        def send(batch: pl.DataFrame) -> Rows:
+            return self.run(statement, rows=batch.rows(), **parameters)
+
+        if self._transaction:  # an error ends it, so only its caller can try less
+            return [row for batch in self._batches(rows) for row in send(batch)]
+        return [row for batch in self._batches(rows) for part in in_halves(send, batch) for row in part]
 
     def query(self, statement: str) -> tuple[list[str], Rows]:
         session = self._driver.session(database=self._database, default_access_mode=neo4j.READ_ACCESS)
-        with _translated(self.location), session:
-            result = session.run(statement)
-            return list(result.keys()), [tuple(record.data().values()) for record in result]
+        with translated(self.location), session:
+            return read_only(session, statement)
 
     def atomically(self, work: Callable[[], T]) -> T:
         if self._transaction is not None:
@@ -96,8 +102,8 @@ class Neo4jStore(Store):
             finally:
                 self._transaction = None
 
-        with _translated(self.location):
-            return self._session.execute_write(within)
+        with translated(self.location):
+            return retried(partial(self._session.execute_write, within))
 
     def lock(self, table: Table, rows: pl.Series) -> None:
         statement = f"MATCH {self.dialect.elements(table, row='row')} {LOCK}"
@@ -130,10 +136,12 @@ class Neo4jStore(Store):
 
     def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         types = {name: table.type_of(name) for name in (ROW, *table.properties)}
-        values = ", ".join(self._typed(f"n.{self.dialect.name(name)}", of) for name, of in types.items())
+        values = ", ".join(self._typed(f"stored.{self.dialect.name(name)}", of) for name, of in types.items())
         frames = [pl.DataFrame(schema={name: of.dtype for name, of in types.items()})]
         misfits: dict[str, list[int]] = {}
-        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", f"collect([{values}])"):
+        # Each `n.name` would search the element's properties from their start.
+        collecting = f"WITH properties(n) AS stored RETURN collect([{values}])"
+        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", collecting, len(types)):
             series = []
             for (name, value_type), cells in zip(types.items(), zip(*page, strict=True), strict=True):
                 if list in set(map(type, cells)):
@@ -147,9 +155,9 @@ class Neo4jStore(Store):
         ends = {"source": pl.Int64, "target": pl.Int64}
         matches, returned = (
             link_matches(self.dialect, schema, link),
-            f"collect(n.{ROW}), collect(coalesce(m.{ROW}, 0))",
+            f"RETURN collect(n.{ROW}), collect(coalesce(m.{ROW}, 0))",
         )  # the owner may link to a node of no row
-        pages = self._pages(schema.tables[link.source], matches, returned)
+        pages = self._pages(schema.tables[link.source], matches, returned, len(ends))
         return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
@@ -198,37 +206,27 @@ class Neo4jStore(Store):
         self.atomically(create)
         self.run("CALL db.awaitIndexes()")
 
-    def _pages(self, table: Table, matches: str, collected: str) -> Iterator[tuple[Any, ...]]:
+    def _batches(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Wide rows and long texts make shorter batches."""
+        for batch in rows.iter_slices(self.batch_rows):
+            parts = ceil((batch.height * batch.width * CELL_BYTES + batch.estimated_size()) / BATCH_BYTES)
+            yield from batch.iter_slices(ceil(batch.height / max(parts, 1)))
+
+    def _pages(self, table: Table, matches: str, collecting: str, width: int) -> Iterator[tuple[Any, ...]]:
         """The driver's cost is per record, so each record holds many rows."""
         [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
-        statement = f"{matches} WITH * WHERE $after < n.{ROW} <= $after + {PAGE_ROWS} RETURN {collected}"
-        for after in range(0, last or 0, PAGE_ROWS):
-            if (page := self.run(statement, after=after)[0])[0]:
-                yield page
+        statement = f"{matches} WITH * WHERE $first <= n.{ROW} <= $last {collecting}"
+
+        def read(rows: range) -> tuple[Any, ...]:
+            return self.run(statement, first=rows[0], last=rows[-1])[0]
+
+        size = min(PAGE_ROWS, PAGE_CELLS // width)
+        for first in range(1, (last or 0) + 1, size):
+            yield from (page for page in in_halves(read, range(first, first + size)) if page[0])
 
     @staticmethod
     def _typed(value: str, value_type: ValueType) -> str:
         """Times come as text, which is far quicker than the driver's objects. A value of another type comes as []."""
-        wanted = f"toString({value})" if value_type.is_time else value
+        as_text = f"CASE WHEN {value}.year < {MINYEAR} OR {value}.year > {MAXYEAR} THEN [] ELSE toString({value}) END"
+        wanted = as_text if value_type.is_time else value
         return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"
-
-
-@contextmanager
-def _translated(uri: str) -> Iterator[None]:
-    try:
-        yield
-    except exceptions.AuthError as error:
-        raise StoreError(f"Neo4j at {uri} refused the login. Set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
-    except (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.TransientError) as error:
-        cause = str(error).splitlines()[0]
-        raise StoreUnavailableError(
-            f"Neo4j at {uri} is not available ({cause}). Start it, or check --store."
-        ) from error
-    except exceptions.IncompleteCommit as error:
-        raise StoreUnavailableError(f"Neo4j at {uri} went away during a commit. Start it, and try again.") from error
-    except exceptions.Neo4jError as error:
-        if error.code in INTERRUPTED:
-            raise StoreUnavailableError(f"Neo4j at {uri} ended the transaction. Try again once it is up.") from error
-        raise StoreError(f"Neo4j refused the statement: {error.message}") from error
-    except exceptions.ConfigurationError as error:
-        raise StoreError(NO_ADDRESS.format(uri)) from error

@@ -1,5 +1,6 @@
 """Neo4j's types, and their columns."""
 
+import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,11 +19,12 @@ TYPE_NAMES = {
 
 
 def to_series(name: str, cells: Sequence[Any], value_type: ValueType) -> pl.Series:
-    """Times come as Neo4j's `toString` spells them."""
+    """Times come as Neo4j's `toString` spells them. Those outside Python's years, 1 to 9999, become null."""
     if not value_type.is_time:
         return pl.Series(name, cells, value_type.dtype, strict=False)
     iso = pl.Series(name, cells, pl.String).str.replace(r"T(\d\d:\d\d)$", "T${1}:00")
-    return value_type.from_text(iso.str.replace("T", " "))
+    times = value_type.from_text(iso.str.replace("T", " "))
+    return times.set(~times.dt.year().is_between(dt.MINYEAR, dt.MAXYEAR).fill_null(True), None)
 
 
 def as_series(name: str, cells: Sequence[Any], dtype: pl.DataType) -> pl.Series:

@@ -1,6 +1,7 @@
 """What commands print. Users' text is never read as markup or as a terminal's control codes."""
 
 import json
+import math
 import re
 import shlex
 import sys
@@ -30,7 +31,7 @@ def say(*lines: object) -> None:
 
 def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]], row_format: Format = Format.TABLE) -> None:
     if row_format is Format.JSON:
-        print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], default=str, indent=1))
+        print(json.dumps([_for_json(dict(zip(columns, row, strict=True))) for row in rows], indent=1))
         return
     texts = [[_cell(value) for value in row] for row in rows]
     if row_format is Format.CSV:
@@ -48,8 +49,21 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]], row_for
 
 def _cell(value: object) -> str | None:
     if isinstance(value, dict | list | bool):
-        return json.dumps(value, default=str, ensure_ascii=False)
-    return None if value is None else str(value)
+        return json.dumps(_for_json(value), ensure_ascii=False)
+    return None if value is None else str(_for_json(value))
+
+
+def _for_json(value: object) -> object:
+    """What JSON has no spelling for becomes text."""
+    if isinstance(value, dict):
+        return {str(name): _for_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_for_json, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, bytes | bytearray):
+        return value.hex()
+    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def print_outcome(outcome: "Outcome", store: str) -> None:

@@ -1,6 +1,8 @@
 """The suggestions under review. They are read once and filtered in memory, and each decision goes to the store."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 import polars as pl
@@ -90,6 +92,10 @@ class Desk:
         }
 
     def decide(self, decision: Decision) -> dict[str, int]:
+        with self._noting_partial_changes():
+            return self._decide(decision)
+
+    def _decide(self, decision: Decision) -> dict[str, int]:
         cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
         cells = cells.filter((pl.col("status") == Status.SUGGESTED.value) != (decision.action == "reopen"))
         if decision.action == "accept" and decision.value is not None:
@@ -103,7 +109,16 @@ class Desk:
     def undo(self) -> dict[str, int]:
         """Take back the latest decision, however many cells it covered, and in whichever sitting it was made."""
         cells = self._cells.filter(pl.col("reviewed") == pl.col("reviewed").max())
-        return self._note(cells, reviews.take_back(self._store, self._schema, cells))
+        with self._noting_partial_changes():
+            return self._note(cells, reviews.take_back(self._store, self._schema, cells))
+
+    @contextmanager
+    def _noting_partial_changes(self) -> Iterator[None]:
+        try:
+            yield
+        except reviews.PartlyRefusedError as error:
+            self._note(error.changed, error.changed)
+            raise
 
     def _checked(self, cells: pl.DataFrame, text: str) -> str:
         if len(cells) != 1:

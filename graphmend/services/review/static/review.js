@@ -160,7 +160,11 @@ async function decideAll(action) {
   if (button.hidden || button.disabled) return;
   if (!confirm(`${button.firstChild.data.trim()}: the ${count(page.total)} that pass the filters?`)) return;
   tell("Writing…");
-  await report(DONE[action], await call("decide", { action, cells: filter() }), 0);
+  const result = await call("decide", { action, cells: filter() }).catch(async (error) => {
+    await load(0); // a constraint may have refused only some
+    throw error;
+  });
+  await report(DONE[action], result, 0);
 }
 
 function edit() {
