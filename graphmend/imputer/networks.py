@@ -16,12 +16,16 @@ _ONE_AT_A_TIME = threading.Lock()
 @contextmanager
 def seeded(seed: int) -> Iterator[torch.device]:
     """torch has one random state for the process, so networks take turns. They are too small to gain from threads."""
-    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
+    on_gpu = torch.cuda.is_available()
+    # `torch.manual_seed` would also seed every GPU that is not used, and leave the caller's state on those changed.
+    with _ONE_AT_A_TIME, torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else [], device_type="cuda"):
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
         try:
-            yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+            yield torch.device("cuda" if on_gpu else "cpu")
         finally:
             torch.set_num_threads(threads)
 
