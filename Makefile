@@ -1,15 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
+FLOORS ?= .venv-floors
 BIN := $(VENV)/bin
 
-.PHONY: install demo test
+# Makes the folder of a rule's target a virtual environment with uv.
+define new-environment
+$(PYTHON) -m venv $(@D)
+$(@D)/bin/pip install --quiet 'uv>=0.11'
+endef
+UV_OPTIONS = --quiet --system-certs --python $(@D)/bin/python
+
+.PHONY: install demo test test-floors
 
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet 'uv>=0.11'
-	$(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	$(new-environment)
+	$(BIN)/uv pip install $(UV_OPTIONS) --compile-bytecode --editable '.[dev]'
 	touch $@
 
 demo: install
@@ -21,3 +28,14 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# The oldest version of each dependency that pyproject.toml allows. The test tools have no floors, so they come second.
+$(FLOORS)/.installed: pyproject.toml
+	$(new-environment)
+	$(@D)/bin/uv pip compile $(UV_OPTIONS) --resolution lowest-direct --upgrade pyproject.toml --output-file $(@D)/floors.txt
+	$(@D)/bin/uv pip install $(UV_OPTIONS) --constraints $(@D)/floors.txt --editable '.[dev]'
+	touch $@
+
+# TESTS takes pytest's arguments, as in `make test-floors TESTS=tests/loaders`.
+test-floors: $(FLOORS)/.installed
+	$(FLOORS)/bin/pytest $(TESTS)

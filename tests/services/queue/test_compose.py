@@ -18,7 +18,8 @@ PASSWORDS = {"NEO4J_PASSWORD": "one-password", "REDIS_PASSWORD": "another"}
 
 def compose_config(passwords):
     command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    if not shutil.which(command[0]):
+    # Compose is a plugin of `docker`, and often not installed with it.
+    if not shutil.which(command[0]) or subprocess.run([*command, "version"], capture_output=True).returncode:
         unavailable("This test needs Docker Compose, though no Docker engine.")
     environment = {name: value for name, value in os.environ.items() if name not in PASSWORDS} | passwords
     arguments = ["--env-file", os.devnull, "--profile", "cli", "config", "--format", "json"]
