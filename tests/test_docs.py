@@ -77,5 +77,8 @@ def test_each_command_in_the_manual_parses(page, monkeypatch):
     monkeypatch.setenv("GRAPHMEND_STORE", "store")
     for _, text in blocks(page, "sh", "bash", "console", ""):
         for name, *words in commands_in(text):
+            command = COMMANDS[name]
+            if hasattr(command, "commands") and words and words[0][0] != "-":  # a group leaves the rest unread
+                command = command.commands[words.pop(0)]
             if "--help" not in words:
-                COMMANDS[name].make_context(name, words)
+                command.make_context(name, words)

@@ -106,6 +106,7 @@ def test_each_store_finds_the_same_matches_and_violations(store, seed):
         for row, code, age in towns.select("_row", "code", "age").rows()
         if age and len(ages[code]) and not ages[code].has_nulls() and ages[code].sum() != age
     ]
+    assert wrong
     total = parse_rule(f"{HOME} THEN t.age = sum(x.age)")
     assert sorted(store.query(violations_cypher(total, graph.schema, store.dialect))[1]) == wrong
     assert agreement(plan(graph.schema, total.dependencies[0]), stored).violations == len(wrong)

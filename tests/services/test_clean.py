@@ -108,7 +108,9 @@ def test_text_that_looks_like_a_formula_or_markup_stays_text(cli, tmp_path):
     found = data.imputations(tmp_path / "out")
     assert [found["t", row, "note"]["value"] for row in (5, 6, 7, 8)] == ["'=1+1", "'@cmd", "-5", "<script>"]
     assert data.read_rows(tmp_path / "out/tables/t.csv")[4]["note"] == "=1+1"
-    assert "<b>code" not in (tmp_path / "out/report.html").read_text()
+    report = (tmp_path / "out/report.html").read_text()
+    assert "&lt;b&gt;code" in report
+    assert "<b>code" not in report
 
 
 def test_demo_shows_a_value_with_its_evidence(cli, tmp_path):

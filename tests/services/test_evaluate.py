@@ -18,13 +18,11 @@ def test_evaluate_reports_beside_the_mode_and_mean_and_changes_nothing(cli, shop
     options = ["--mechanism", mechanism, "--rate", 0.2, "--engine", "rules", "--format", "json"]
     rows = {row["column"]: row for row in json.loads(cli("evaluate", "--store", store, *columns, *options).out)}
     assert store.read_bytes() == before
-    assert {"town", "total"} & rows.keys()
-    if town := rows.get("town"):
-        assert town["accuracy"] > 0.9 > 0.5 > town["mode_accuracy"]
-    if total := rows.get("total"):
-        assert total["error"] < total["mean_error"] / 5
-        assert total["precision"] == 1
-    assert not rows.get("mood", {}).get("recall")
+    assert rows["town"]["accuracy"] > 0.9 > 0.5 > rows["town"]["mode_accuracy"]
+    assert rows["mood"]["recall"] == 0
+    if mechanism is not Mechanism.MAR:  # which leaves this column whole, to depend on
+        assert rows["total"]["error"] < rows["total"]["mean_error"] / 5
+        assert rows["total"]["precision"] == 1
 
 
 def test_evaluate_needs_something_to_hide(cli, shop):

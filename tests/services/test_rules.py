@@ -62,13 +62,13 @@ def test_check_finds_planted_errors_and_changes_nothing(cli, location, tmp_path)
     for (table, row, column), value in wrong.items():
         tables[table][row - 1][column] = value
     cli("load", data.write_tables(tmp_path / "in", tables), "--store", location)
-    nodes = rows(cli, "query", "MATCH (n) RETURN count(*) AS n", "--store", location)
+    nodes = sorted(map(repr, rows(cli, "query", "MATCH (n) RETURN n", "--store", location)))
     found = {
         (r["table"], r["row"], r["column"]): (r["value"], r["expected"])
         for r in rows(cli, "check", "--store", location)
     }
     assert found == {cell: (wrong[cell], truth[cell]) for cell in wrong}
-    assert rows(cli, "query", "MATCH (n) RETURN count(*) AS n", "--store", location) == nodes
+    assert sorted(map(repr, rows(cli, "query", "MATCH (n) RETURN n", "--store", location))) == nodes
 
 
 def test_check_finds_the_errors_in_the_hospital_data(cli):
