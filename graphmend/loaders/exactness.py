@@ -1,6 +1,6 @@
 """Columns that can be read as numbers or times, but would lose something by it. They stay text."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 
 import polars as pl
 
@@ -38,7 +38,9 @@ def _loses_digits(spelling: Spelling, values: pl.Series) -> bool:
     if long.is_empty():
         return False
     longest = long.gather(long.str.len_bytes().arg_sort(descending=True).head(CHECKED_VALUES))
-    return not all(map(_comes_back, spelling.digits(longest).to_list()))
+    digits = spelling.digits(longest)
+    shortest = digits.cast(pl.Float64, strict=False).cast(pl.String)
+    return not all(map(_comes_back, digits.filter(digits != shortest).to_list()))
 
 
 def _comes_back(digits: str) -> bool:
@@ -46,9 +48,7 @@ def _comes_back(digits: str) -> bool:
     >>> _comes_back("0.10000000000000001"), _comes_back("0.10000000000000003"), _comes_back("0.100000000000000001")
     (True, True, False)
     """
-    if repr(real := float(digits)) == digits:
-        return True
-    exact = Decimal(digits)
+    exact, real = Decimal(digits, Context(traps=[])), float(digits)
     count = len("".join(map(str, exact.as_tuple().digits)).rstrip("0"))
     return count <= SAFE_DIGITS or exact in (Decimal(repr(real)), Decimal(f"{real:.{count - 1}e}"))
 

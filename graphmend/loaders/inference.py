@@ -58,7 +58,8 @@ def _chosen(
         if len(chosen) > 1:
             raise _ambiguity(field, values, ways)
         spellings[name] = ways[chosen.pop()]
-        _check_declared(field, values, spellings[name])
+        if config.column(field).type or config.column(field).date_format:
+            _check_declared(field, values, spellings[name])
     return spellings
 
 

@@ -17,6 +17,8 @@ FEWEST_SURPRISES = 8
 """A column determines another if at least this many pairs agree that would differ by chance."""
 MOST_EXCEPTIONS = 0.03
 """As a share of those pairs. Real tables have slips."""
+GLANCE = 200
+"""Most columns determine nothing, which this many pairs show."""
 
 Codes = NDArray[np.int64]
 EMPTY = 0
@@ -54,8 +56,12 @@ class Lookups:
         """For each column that determines this one: this one's cells in the pairs of rows that agree on that."""
         names, codes = list(self._columns), self._encode(name)[0]
         place, is_value = names.index(name), ~np.isin(codes, [EMPTY, *(self._code(name, text) for text in ignored)])
-        for _, other in sorted((abs(at - place), other) for at, other in enumerate(names))[1 : MOST_COLUMNS + 1]:
+        values, start = codes * is_value, max(0, min(place - MOST_COLUMNS // 2, len(names) - MOST_COLUMNS - 1))
+        for other in names[start:place] + names[place + 1 : start + MOST_COLUMNS + 1]:
             rows = self._paired_rows(other)
+            first, second = values[rows[:, :GLANCE]]
+            if np.count_nonzero((first != second) & (first * second != EMPTY)) > GLANCE // 8:
+                continue
             first, second = codes[rows[:, is_value[rows].all(axis=0)]]
             by_chance = len(first) - float(np.square(np.bincount(first)).sum()) / max(len(first), 1)
             if by_chance >= FEWEST_SURPRISES and (first != second).sum() <= MOST_EXCEPTIONS * by_chance:
@@ -66,7 +72,7 @@ class Lookups:
         """Shape: 2, pairs."""
         if name not in self._neighbours:
             codes = self._encode(name)[0]
-            order = np.argsort(codes, kind="stable")
+            order = np.argsort(codes.astype(np.uint16), kind="stable")  # a radix sort
             rows = np.stack([order[:-1], order[1:]])
             self._neighbours[name] = rows[:, (codes[rows[0]] == codes[rows[1]]) & (codes[rows[0]] != EMPTY)]
         return self._neighbours[name]
@@ -77,8 +83,9 @@ class Lookups:
     def _encode(self, name: str) -> tuple[Codes, dict[str, int]]:
         if name not in self._encoded:
             cells = self._columns[name].gather(self._sample).fill_null("").str.strip_chars()
-            known = {"": EMPTY}
-            self._encoded[name] = np.array([known.setdefault(cell, len(known)) for cell in cells.to_list()]), known
+            texts = list(dict.fromkeys(["", *cells.unique().sort().to_list()]))
+            codes = cells.cast(pl.Enum(texts)).to_physical().to_numpy().astype(np.int64)
+            self._encoded[name] = codes, {text: code for code, text in enumerate(texts)}
         return self._encoded[name]
 
     @cached_property

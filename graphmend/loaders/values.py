@@ -10,16 +10,10 @@ import polars as pl
 from graphmend.graph_schema.schema import ValueType
 
 
-class SpelledNumber(float):
-    """A real number that remembers its text, so that 1.50 stays 1.50."""
+class SpelledNumber(str):
+    """A real number that is held as its text, so that 1.50 stays 1.50."""
 
-    __slots__ = ("text",)
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __str__(self) -> str:
-        return self.text
+    __slots__ = ()
 
 
 _TYPES: dict[type, ValueType] = {
@@ -72,7 +66,7 @@ def as_value(text: str, value_type: ValueType | None) -> object:
 def reader_like(values: Sequence[object]) -> Callable[[str], object]:
     """Reverse `as_text` for a column. A value that it holds comes back as it is, and any other in its type and zone."""
     held, value_type = {as_text(value): value for value in reversed(values)}, type_of(values)
-    example = next((value for value in values if not isinstance(value, str | None)), None)
+    example = next((value for value in values if type(value) not in (str, type(None))), None)
 
     def read(text: str) -> object:
         if text and text in held:

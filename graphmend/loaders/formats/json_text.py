@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import NamedTuple
 
 from graphmend.graph_schema.errors import InputError
@@ -12,9 +13,21 @@ JsonPath = tuple[str | int, ...]
 """The index of a document, then keys and indices within it."""
 
 _DECODER = json.JSONDecoder()
-_EXACT_DECODER = json.JSONDecoder(parse_float=SpelledNumber)
+EXACT_DECODER = json.JSONDecoder(parse_float=SpelledNumber)
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _GAP = re.compile(r"[\s,:]*")
+
+
+def to_json(value: object, *, ascii_only: bool = False) -> str:
+    """As `json.dumps` does it, but a number keeps its spelling."""
+    if isinstance(value, SpelledNumber):
+        return value if _NUMBER.fullmatch(value) else json.dumps(float(value))
+    inner = partial(to_json, ascii_only=ascii_only)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inner(key)}: {inner(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list) and not {SpelledNumber, list, dict}.isdisjoint(map(type, value)):
+        return "[" + ", ".join(item if type(item) is SpelledNumber else inner(item) for item in value) + "]"
+    return json.dumps(value, ensure_ascii=ascii_only)
 
 
 class _Member(NamedTuple):
@@ -34,7 +47,7 @@ class JsonText:
 
     def documents(self, *, exact_numbers: bool) -> list[object]:
         """One document, or one on each line."""
-        decoder = _EXACT_DECODER if exact_numbers else _DECODER
+        decoder = EXACT_DECODER if exact_numbers else _DECODER
         documents: list[object] = []
         position = self._skip(0)
         self._members[()] = {}
@@ -104,13 +117,7 @@ class JsonText:
         return [*cuts, (items[kept].end if kept >= 0 else items[0].start, items[-1].end, "")]
 
     def _spell(self, value: object) -> str:
-        if isinstance(value, SpelledNumber) and _NUMBER.fullmatch(value.text):
-            return value.text
-        if isinstance(value, dict):
-            return "{" + ", ".join(f"{self._spell(key)}: {self._spell(item)}" for key, item in value.items()) + "}"
-        if isinstance(value, list):
-            return "[" + ", ".join(map(self._spell, value)) + "]"
-        return json.dumps(value, ensure_ascii=self._text.isascii())
+        return to_json(value, ascii_only=self._text.isascii())
 
     def _member(self, path: JsonPath) -> _Member:
         return self._inside(path[:-1])[path[-1]]

@@ -1,6 +1,5 @@
 """JSON and JSON Lines. An object in a record gives dotted columns, and a list of objects a table of its own."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -10,7 +9,7 @@ from msgspec import Struct
 from graphmend.graph_schema.config import Config, LinkConfig
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
-from graphmend.loaders.formats.json_text import JsonPath, JsonText
+from graphmend.loaders.formats.json_text import EXACT_DECODER, JsonPath, JsonText, to_json
 from graphmend.loaders.limits import check_columns, check_nesting
 from graphmend.loaders.names import as_label, unused
 from graphmend.loaders.raw import Edits, RawTable, numbered
@@ -117,7 +116,7 @@ class _Table:
             headers.append(unused(self.parent.place_header, headers))
             columns.append(list(self.parent_rows))
             links = (LinkConfig((headers[-1],), self.parent.name, (self.parent.place_header,)),)
-        cells = [as_cells(column) for column in columns]
+        cells = [as_cells(_with_lists_spelled(column)) for column in columns]
         return RawTable(self.name, headers, rows, cells, notes=notes, types=types_of(columns), parent_links=links)
 
 
@@ -166,14 +165,17 @@ def _is_by_column(record: dict[str, object]) -> bool:
     return len(record) > 1 and all(isinstance(value, dict | list) for value in record.values())
 
 
+def _with_lists_spelled(column: list[object]) -> list[object]:
+    return [to_json(v) if type(v) is list else v for v in column] if list in map(type, column) else column
+
+
 def _reader(column: list[object]) -> Callable[[str], object]:
     read, has_lists = reader_like(column), list in set(map(type, column))
 
     def read_list(cell: str) -> object:
-        value = read(cell)
         try:
-            return json.loads(value) if isinstance(value, str) and value.startswith("[") else value
+            return EXACT_DECODER.decode(cell) if cell.startswith("[") else read(cell)
         except ValueError:
-            return value
+            return cell
 
     return read_list if has_lists else read
