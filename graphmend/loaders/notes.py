@@ -55,6 +55,8 @@ def _why_text(table: SourceTable, name: str) -> list[str]:
             f"{name} is read as text, since it holds {odd[0][:40]!r} among numbers or dates. "
             f"Correct such cells, or list them under null_markers in {FILE_NAME}."
         ]
+    if values.str.extract(r":\d\d(?:\.\d+)? ?([-+]\d\d(?::?\d\d)?|Z)$").drop_nulls().n_unique() > 1:
+        return [f"{name} is read as text, so that its times keep their offsets."]
     if values.str.contains(NANOSECONDS).any():
         return [f"{name} is read as text, so that its times keep their nanoseconds."]
     if sample.str.contains(r"^-?(0|[1-9]\d*)(\.\d+)?$").all() and values.str.contains(".", literal=True).any():

@@ -92,6 +92,7 @@ def test_doubtful_readings_are_reported(column):
     assert "--decimal ," in column(["1.234", "12"]).notes[0]
     assert not column(["1.234", "0.5"]).notes
     assert "spreadsheet's dates" in column(range(45_000, 45_010)).notes[0]
+    assert "their offsets" in column(["2024-10-27T02:30:00+02:00", "2024-10-27T02:30:00+01:00"]).notes[0]
     assert "no one date format" in column(["2024-03-14", "14.03.2024"]).notes[0]
 
 
