@@ -144,3 +144,17 @@ def test_clean_leaves_a_dash_and_fills_the_markers_beside_it(cli, tmp_path):
     cli("clean", tmp_path / "t.csv", "--out", tmp_path / "out", "--engine", "rules")
     assert (tmp_path / "out/tables/t.csv").read_text() == whole
     assert list(data.imputations(tmp_path / "out")) == [("t", 8, "fee")]
+
+
+@pytest.mark.parametrize(
+    ("is_dash", "applied"),
+    [(lambda row: row % 4 == 3, [6]), (drawn(True, False).__getitem__, [])],
+    ids=["one plan is free", "any fee may be waived"],
+)
+def test_a_hole_that_may_well_be_a_dash_is_not_filled(cli, tmp_path, is_dash, applied):
+    fees = ["" if row in (5, 7) else "-" if is_dash(row) else 10 * (row % 4 + 1) for row in range(ROWS)]
+    (tmp_path / "t.csv").write_text(csv(plan="abcd", fee=fees)["t.csv"])
+    cli("clean", tmp_path / "t.csv", "--out", tmp_path / "out", "--engine", "rules")
+    found = data.imputations(tmp_path / "out")
+    assert [row for (_, row, _), line in found.items() if line["status"] == "applied"] == applied
+    assert found["t", 8, "fee"]["blank"] == "unclear"

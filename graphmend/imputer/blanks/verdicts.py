@@ -123,6 +123,8 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
     is_open &= ~in_batch & ~is_late
     for rows, when in late:
         yield _Part(rows, Verdict.UNCLEAR, f"They come {when}, so their values may not exist yet.")
+    among_marks = "Cells like them hold a mark such as a dash in place of a value, and so may these."
+    yield _Part(_among_kept_marks(context, field), Verdict.UNCLEAR, among_marks)
 
     together = blank_together(context, field, is_blank, is_open)
     if together.others:
@@ -149,6 +151,17 @@ def _the_rest(is_blank: Mask, is_open: Mask, is_cell: Mask, tops: Mask) -> _Part
     if is_blank.sum() <= most_of_all * is_cell.sum() or (blanks + 1) / (size + 2) <= FEW:
         return _Part(everything, Verdict.MISSING, f"Only {counted} {are} blank, for no cause that shows.")
     return _Part(everything, Verdict.UNCLEAR, f"{counted} {are} blank: too many to assume that they were lost.")
+
+
+def _among_kept_marks(context: Context, field: Field) -> Mask:
+    """The rows whose like often hold a kept mark. It is never proposed, so no confidence allows for it."""
+    kept = context.schema.tables[field.label].kept_rows.get(field.name, ())
+    known = context.graph.column(field).known
+    is_kept, crowded = np.isin(context.graph.snapshot.rows(field.label), kept) & ~known, np.zeros_like(known)
+    for crowd in find_crowds(context, field, is_kept, is_kept | known) if kept else ():
+        crowded |= crowd.rows
+    are_common = (is_kept & ~crowded).sum() > FEW * ((is_kept | known) & ~crowded).sum()
+    return np.ones_like(crowded) if are_common else crowded
 
 
 def _tops_of_hierarchy(context: Context, field: Field, is_blank: Mask) -> Mask:
