@@ -3,6 +3,7 @@
 They stay in the data. A run sees them as neither a value nor a hole, so they are no evidence and never an answer.
 """
 
+import datetime as dt
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,20 @@ from graphmend.graph_schema.snapshot import Snapshot
 WORDS = (
     *("", "?", "??", "???", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "undefined", "missing", "(missing)"),
     *("unknown", "(unknown)", "unk", "not known", "not available", "not recorded", "not reported", "not stated"),
-    *("unspecified", "not specified", "not provided", "no data", "tbd", "tba", "-999", "-9999", "-99999"),
-    *("unbekannt", "inconnu", "desconocido"),
+    *(
+        "unspecified",
+        "not specified",
+        "not provided",
+        "no data",
+        "tbd",
+        "tba",
+        "xxx",
+        "xxxx",
+        "-999",
+        "-9999",
+        "-99999",
+    ),
+    *("unbekannt", "inconnu", "desconocido", "-999", "-9999", "-99999"),
 )
 """In lower case. `NA`, `-` and `none` are not among them, since they are often an answer."""
 NUMBERS = (
@@ -34,6 +47,9 @@ STANDS_OUT = 3
 """A suspect value close to the others must be this many times as common as any of its neighbours."""
 NEIGHBOURS = 5
 LEAST_REPEATS = 5
+SPIKE = 10
+MANY_VALUES = 30
+"""Among so many, a 999 that is `SPIKE` times as common as any other is none of them, even within their range."""
 LISTED = 5
 
 
@@ -60,19 +76,19 @@ def find_placeholders(snapshot: Snapshot, field: Field, config: Config) -> pl.Se
     if links := schema.links_through(field):
         values = values.filter(np.all([snapshot.parents[link] < 0 for link in links], axis=0))
     if declared is not None:
-        found = declared_values(schema, field, declared).drop_nulls()
+        found = declared_values(schema, field, declared)
+        found = found.fill_null("") if value_type is ValueType.TEXT else found.drop_nulls()
     elif value_type is ValueType.TEXT:
         texts = values.unique().drop_nulls()
         found = texts.filter(texts.str.strip_chars().str.to_lowercase().is_in(WORDS))
     else:
-        found = values.clear() if value_type is ValueType.BOOLEAN else _outlying(snapshot.values(field))
+        found = values.clear() if value_type is ValueType.BOOLEAN else _among_numbers(snapshot.values(field))
     return found.filter(found.is_in(values.implode())) if len(found) else found
 
 
-def _outlying(values: pl.Series) -> pl.Series:
-    """The usual placeholders that lie beyond all other values: far from them, or far commoner than the nearest."""
-    ends = pl.Series([values.min(), values.max()], dtype=values.dtype)
-    if not _is_usual(ends).any():
+def _among_numbers(values: pl.Series) -> pl.Series:
+    """The usual placeholders that lie far beyond the other values, or are far commoner than those."""
+    if not _is_usual(values.unique()).any():
         return values.clear()
     counts = values.alias("value").drop_nulls().value_counts().sort("value")
     is_usual, repeats = _is_usual(counts["value"]), counts["count"].to_numpy()
@@ -80,7 +96,8 @@ def _outlying(values: pl.Series) -> pl.Series:
     if len(others) < 2:
         return values.clear()
     low, high = numbers[others[[0, -1]]]
-    found = np.zeros(len(counts), bool)
+    found = is_usual.copy() if len(others) >= MANY_VALUES else np.zeros_like(is_usual)
+    found &= (np.abs(numbers) >= 999) & (repeats >= SPIKE * repeats[others].max())
     for beyond, edge, nearest in (
         (numbers < low, low, others[:NEIGHBOURS]),
         (numbers > high, high, others[-NEIGHBOURS:]),
@@ -98,7 +115,7 @@ def _outlying(values: pl.Series) -> pl.Series:
 
 def _is_usual(values: pl.Series) -> np.ndarray:
     if values.dtype.is_temporal():
-        return values.cast(pl.Date).cast(pl.String).is_in(DATES).fill_null(False).to_numpy()
+        return values.cast(pl.Date).is_in([dt.date.fromisoformat(day) for day in DATES]).fill_null(False).to_numpy()
     numbers = values.cast(pl.Float64).to_numpy()
     return np.isin(np.abs(numbers), NUMBERS) | np.isin(numbers, SMALL_NEGATIVES)
 

@@ -27,6 +27,7 @@ def taken_out(values, config=None):
         ([*range(18, 85)], [99] * 9),
         ([*range(0, 5_000, 7)], [-999]),
         ([*range(0, 300, 7)], [-1] * 6),
+        ([*range(0, 5_000, 70)], [999] * 15),
         (DAYS, [dt.date(1900, 1, 1), dt.date(9999, 12, 31)]),
         (["red", "green", None], ["Unknown", "N/A", " "]),
     ],

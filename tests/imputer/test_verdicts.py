@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from graphmend.graph_schema.schema import Field
 from graphmend.imputer.blanks.verdicts import column_verdicts, judged_holes
 from graphmend.imputer.settings import Settings
+from graphmend.services import stages
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -94,6 +95,17 @@ def test_another_columns_value_says_which_are_meant_and_the_others_are_missing(p
 def test_other_conditions_are_found_too(parcels, condition):
     is_meant = parcels.select(condition).to_series().to_numpy()
     assert verdicts(graphs.frozen(t=without(parcels, is_meant, "region")), "region") == {"meant": where(is_meant)}
+
+
+def test_the_only_row_with_its_status_is_unclear(parcels):
+    table = parcels.with_columns(parcels["state"].scatter(70, "cancelled"))
+    assert verdicts(graphs.frozen(t=blanked(table, "fee", [3, 70])), "fee") == {"unclear": [70], "missing": [3]}
+
+
+def test_a_placeholder_in_another_column_can_say_it_too(parcels):
+    is_meant = (parcels["state"] == "lost").to_numpy()
+    graph = graphs.frozen(t=without(parcels.with_columns(pl.col("state").replace("lost", "missing")), is_meant, "fee"))
+    assert verdicts(stages.Frozen.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
 
 
 def test_of_two_columns_a_row_may_have_only_one(parcels, rng):

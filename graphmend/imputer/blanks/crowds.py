@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, xlog1py, xlogy
 
+from graphmend.graph_schema.config import Kind
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.blanks.splits import Split, splits_for
+from graphmend.imputer.blanks.splits import Split, by_value, splits_for
 from graphmend.imputer.context import Context
+from graphmend.imputer.determinants import whole_terms
 from graphmend.rule_miner.columns import Mask, distinct, follow
 
 MOST_CROWDS = 4
@@ -28,6 +30,8 @@ NEARLY_AS_MUCH = 0.8
 OFTEN = 0.25
 LARGE_GROUP = 20
 """Its own share of blanks tells enough. A smaller group is judged by the share in all the crowded ones."""
+MOST_STATUSES = 8
+ROWS_PER_STATUS = 10
 
 
 class Crowd(NamedTuple):
@@ -85,6 +89,23 @@ def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -
         is_cause = not best.split.is_by_time and (not best.split.is_by_role or inside[rows.blanks].mean() >= 0.5)
         yield Crowd(inside, best.is_exact and is_cause, best.split.condition(best.groups))
         is_open = is_open & ~inside
+
+
+def untried_groups(context: Context, field: Field, is_asked: Mask) -> Iterator[tuple[Mask, str]]:
+    """The blanks with a status that no known cell has, such as the only cancelled order, and that condition.
+
+    They are too few to make a crowd, but nothing shows that such a row has a value.
+    """
+    asked, unknown = np.flatnonzero(is_asked), np.flatnonzero(~context.graph.column(field).known)
+    for term in whole_terms(context, field):
+        described = context.profile[term.field]
+        most = min(MOST_STATUSES, context.profile[field].known / ROWS_PER_STATUS)
+        if described.kind in (Kind.CATEGORY, Kind.FLAG) and described.distinct <= most:
+            split = by_value(context, term)
+            groups, found = split.groups_of(asked), np.zeros_like(is_asked)
+            found[asked] = np.append(split.sizes == split.count(unknown), False)[groups]
+            if found.any():
+                yield found, split.condition(np.unique(groups[found[asked]]))
 
 
 def _best(fits: list[_Fit]) -> _Fit | None:

@@ -15,7 +15,7 @@ from graphmend.imputer.features import feature_terms
 from graphmend.imputer.hierarchy import own_key_named_by
 from graphmend.imputer.relevance import group_terms
 from graphmend.rule_miner.columns import Mask, distinct, follow, group_ids
-from graphmend.rule_miner.terms import Term, terms_at
+from graphmend.rule_miner.terms import Term
 
 RANGES = 16
 """Of an ordered column. A range then holds fewer rows than the blanks that count as few."""
@@ -42,6 +42,10 @@ class Split:
         sizes = np.bincount(groups + 1, minlength=3)[1:]
         conditions = (if_false, if_true)
         return cls(lambda rows: groups[rows].astype(np.int64), sizes, lambda at: conditions[at[0]], is_by_role=True)
+
+    @classmethod
+    def of_group(cls, is_inside: Mask, condition: str) -> "Split":
+        return cls(lambda rows: is_inside[rows] - 1, np.array([is_inside.sum()]), lambda _: condition)
 
     def crossed_with(self, other: "Split", rows: Positions) -> "Split":
         """The groups that agree in both. `rows` are all of the table's."""
@@ -72,10 +76,7 @@ def splits_for(context: Context, field: Field, is_blank: Mask) -> Iterator[Split
         # That a key grows with each new row says nothing about the row.
         if (described.kind.is_quantity or described.type.is_time) and described.distinct > RANGES:
             yield _by_range(context, term, blanks)
-    for term in terms_at(context.schema, context.profile, field.label):
-        if term.field != field and context.profile[term.field].known < min(2 * len(blanks), len(is_blank)):
-            is_known = context.graph.column(term.field).known
-            yield Split(np.where(is_known, 0, -1).__getitem__, is_known.sum(keepdims=True), partial(_is_known, term))
+    yield from _by_presence(context, field, len(blanks))
     for term in terms:
         if not term.path and not term.part and not context.profile[term.field].is_continuous:
             yield from context.once(("places in group", term), partial(_by_place_in_group, context, term))
@@ -107,8 +108,15 @@ def listed(values: pl.Series, places: Positions) -> str:
     return " or ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
-def _is_known(term: Term, _groups: Positions) -> str:
-    return f"{term} has a value"
+def _by_presence(context: Context, field: Field, blanks: int) -> Iterator[Split]:
+    """A row may have only one of two columns. And a placeholder is no evidence of a value, but may be of a blank."""
+    snapshot, table = context.graph.snapshot, context.schema.tables[field.label]
+    for other in (Field(field.label, name) for name in table.properties if name != field.name):
+        is_known = context.graph.column(other).known
+        if 0 < context.profile[other].known < min(2 * blanks, len(is_known)):
+            yield Split.of_group(is_known, f"{other.name} has a value")
+        if other in snapshot.unusable or other.name in table.kept_rows:
+            yield Split.of_group(~is_known & ~snapshot.blanks(other), f"{other.name} holds a placeholder or a mark")
 
 
 def _by_range(context: Context, term: Term, blanks: Positions) -> Split:

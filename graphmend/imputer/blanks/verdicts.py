@@ -11,7 +11,7 @@ from graphmend.graph_schema.schema import Field, to_text
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
 from graphmend.imputer.blanks.batches import batch_rows, held_by_links, late_rows
-from graphmend.imputer.blanks.crowds import find_crowds
+from graphmend.imputer.blanks.crowds import find_crowds, untried_groups
 from graphmend.imputer.blanks.splits import listed
 from graphmend.imputer.blanks.together import blank_together, given_by_agreement
 from graphmend.imputer.context import Context, Judged, in_parallel
@@ -137,6 +137,8 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
         is_open &= ~together.rows
     for crowd in (crowd for crowd in crowds if not crowd.is_exact):
         yield _Part(crowd.rows, Verdict.UNCLEAR, _in_crowd(crowd.rows & is_cell, is_blank, crowd.condition))
+    for rows, condition in untried_groups(context, field, is_blank & is_open):
+        yield _Part(rows, Verdict.UNCLEAR, f"No row where {condition} has a value in this column.")
     yield _the_rest(is_blank, is_open, is_cell, tops)
 
 

@@ -25,9 +25,13 @@ class FittedTable:
         self._settings = msgspec.structs.replace(settings, fit_all=True, independent_rows=True)
         self._config = Config()
         frozen = self._frozen(self._rows)
-        # Each kind is pinned, since new rows could tip the guess, and the models were fitted for this one.
+        # Kinds and placeholders are pinned, since new rows could tip the guess, and the models were fitted for these.
         for field, described in frozen.profile.items():
-            self._config = self._config.with_column(field, kind=described.kind, blanks="missing")
+            found = to_text(self._rows[field.name].gather(frozen.snapshot.unusable.get(field, [])).unique().sort())
+            self._config = self._config.with_column(
+                field, kind=described.kind, blanks="missing", placeholders=tuple(found)
+            )
+        self._rows = frozen.snapshot.frames[LABEL].drop(ROW)
         frozen = replace(frozen, config=self._config)
         self.rules = stages.mine(frozen, []).rules
         self._models = stages.impute(frozen, self.rules, self._settings).models
@@ -82,7 +86,7 @@ class FittedTable:
         if asked is not None:
             seen = {field: np.setdiff1d(snapshot.holes(field), asked.get(field, [])) for field in schema.fields}
             snapshot = replace(snapshot, seen=seen)
-        return stages.Frozen(snapshot, [], self._config)
+        return stages.Frozen.of(snapshot, self._config)
 
 
 def _as_type(column: pl.Series, value_type: ValueType) -> pl.Series:

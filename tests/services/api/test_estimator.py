@@ -78,3 +78,11 @@ def test_no_column_is_dropped_and_the_output_can_be_set():
     holed = pl.DataFrame({"name": ["n1", None], "none": [None, 2.5], "size": [None, 3]})
     assert imputer.transform(holed).schema == holed.schema
     assert imputer.transform(holed).null_count().row(0) == (0, 0, 0)
+
+
+def test_a_placeholder_is_never_the_estimate():
+    table = pd.DataFrame({"site": list("abc") * 30, "depth": [-999.0, 4.0, 7.0] * 30, "soil": ["?", "?", "clay"] * 30})
+    rows = pd.DataFrame({"site": ["a", "b"], "depth": [None, -999.0], "soil": [None, "?"]})
+    filled = graphmend.Imputer(effort="fast").fit(table).transform(rows)
+    assert 4 <= filled.depth[0] <= 7
+    assert (filled.depth[1], list(filled.soil)) == (-999, ["clay", "?"])
