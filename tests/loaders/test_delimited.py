@@ -116,6 +116,7 @@ def test_rows_with_too_many_fields_are_reported_and_left_alone(load):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ('a,b\n"1,0",2\n"2,0",2\n"3,0","x\n4,5\n', "line 4: a quote"),
+        ('"a","b"\n1,2\n3,"x\n4,5\n', "line 3: a quote"),
         (bytes(range(256)), "not text"),
     ],
 )

@@ -2,10 +2,11 @@
 
 import csv
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -22,7 +23,8 @@ BACKSLASH = "\\"
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 QUOTED_AND_SPACED = re.compile(r'"[^"]*"( +"|\r?\n"[^"]*" +\S)')
 """How the output of R's `write.table` starts."""
-SNIFFED_LINES, SNIFFED_CHARACTERS, FEWEST_SNIFFED_LINES = 200, 10_000, 5
+SNIFFED_LINES, SNIFFED_CHARACTERS, FEWEST_SNIFFED_LINES = 100, 4_000, 5
+LONGEST_SNIFFED_LINE = 10_000
 """The sniffer takes about a millisecond for a thousand characters."""
 ODD_LINES, LINES_AFTER_ODD = 10, 5
 """Odd quotes may first occur anywhere, so the sample gets a few such lines, with what may be the rest of their cell."""
@@ -130,9 +132,10 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
     plain = Dialect(declared.delimiter or max(DELIMITERS, key=first.count))
     if found and found.delimiter and found.delimiter != plain.delimiter:
         plain = max(plain, Dialect(found.delimiter), key=lambda choice: _fit(sample, choice).as_separator)
-    choices = [plain]
-    if found and found.quotechar in QUOTES:
-        escape = BACKSLASH if found.escapechar == BACKSLASH or '\\"' in sample else ""
+    choices = [plain, replace(plain, escape=BACKSLASH)] if '\\"' in sample else [plain]
+    # A file that quotes its names uses quotes, however broken some rows are.
+    if found and found.quotechar in QUOTES and not first.startswith('"'):
+        escape = BACKSLASH if found.escapechar == BACKSLASH else ""
         choices.append(Dialect(plain.delimiter, found.quotechar or ("" if escape or '"' in sample else '"'), escape))
         if found.quotechar == "'" and first.startswith("'") and f"'{plain.delimiter}'" in first:
             choices.reverse()  # the names are quoted that way
@@ -145,8 +148,7 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
 
 def _sample(text: str) -> str:
     head = list(islice(lines_of(text), SNIFFED_LINES))
-    while len(head) > FEWEST_SNIFFED_LINES and sum(map(len, head)) > SNIFFED_CHARACTERS:
-        head.pop()
+    head = head[: max(FEWEST_SNIFFED_LINES, bisect(list(accumulate(map(len, head))), SNIFFED_CHARACTERS))]
     whole = pl.Series([text if '"' in text or BACKSLASH in text else ""])
     if whole.str.contains(f"(?mR){ESCAPED_MARK}|{STRAY_QUOTE}").item():
         lines = whole.str.split("\n").explode().slice(len(head))
@@ -154,10 +156,8 @@ def _sample(text: str) -> str:
         odd = pl.concat(bare.str.contains(kind).arg_true().head(ODD_LINES) for kind in (ESCAPED_MARK, STRAY_QUOTE))
         chosen = sorted({index for first in odd for index in range(first, min(first + LINES_AFTER_ODD, len(lines)))})
         head += [f"{line}\n" for line in lines.gather(chosen) if line]
-    # The sniffer refuses NUL.
-    return "".join(
-        f"{line[:SNIFFED_CHARACTERS]}\n" if len(line) > SNIFFED_CHARACTERS else line for line in head
-    ).replace("\0", "")
+    cut = (line if len(line) < LONGEST_SNIFFED_LINE else f"{line[:LONGEST_SNIFFED_LINE]}\n" for line in head)
+    return "".join(cut).replace("\0", "")  # which the sniffer refuses
 
 
 def _fit(text: str, dialect: Dialect) -> _Fit:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 import polars as pl
 from msgspec import UNSET, Struct, UnsetType
@@ -43,9 +43,16 @@ def find_header(records: list[list[str]], declared: TableConfig) -> Header:
     if title_rows >= len(records):
         raise InputError(f"title_rows = {title_rows} in {FILE_NAME} leaves no rows. Give a smaller number.")
     is_named = has_names(records[title_rows:]) if declared.header is None else declared.header
-    cells = pl.Series(list(set(chain(*records[title_rows + is_named :]))), dtype=pl.String).str.strip_chars()
-    has_rare_marks = (cells.str.contains(MARK) & ~cells.is_in(COMMON_MARKS)).any()
+    has_rare_marks = _has_rare_marks(records[title_rows + is_named :])
     return Header(title_rows, is_named, not declared.keep_all_rows, has_rare_marks or UNSET)
+
+
+def _has_rare_marks(rows: list[list[str]]) -> bool:
+    cells = pl.Series(list(set(chain(*rows))), dtype=pl.String)
+    marks = set(cells.filter(cells.str.strip_chars().str.contains(MARK)))
+    rare = {mark for mark in marks if mark.strip() not in COMMON_MARKS}
+    columns = (set(column) for column in zip_longest(*rows, fillvalue="")) if rare else ()
+    return any(rare & column and _are_numbers(_filled(list(column - marks))) for column in columns)
 
 
 def usual_width(records: list[list[str]]) -> int:
@@ -72,10 +79,10 @@ def _count_notes(records: list[list[str]], *, has_titles: bool) -> int:
     A note has fewer cells than the header, or a label, or an empty row below it. Otherwise the second row is units.
     """
     sizes = [len(_filled(record)) for record in records[:MOST_NOTE_ROWS]]
+    labelled = list(map(is_labelled, records[:MOST_NOTE_ROWS]))
     for index, size in enumerate(sizes[1:], start=1):
         are_notes = all(
-            sizes[above] < size or is_labelled(records[above]) or (index == 2 and not sizes[1])
-            for above in range(index)
+            sizes[above] < size or labelled[above] or (index == 2 and not sizes[1]) for above in range(index)
         )
         # Above words alone, names may look like any row. Then only notes that leave many columns unnamed tell.
         widest = max(sizes[:index])
@@ -87,7 +94,7 @@ def _count_notes(records: list[list[str]], *, has_titles: bool) -> int:
 
 def is_labelled(record: list[str]) -> bool:
     """As `Issued:` or `Status: draft` is."""
-    return any(re.search(r"\w:(\s|$)", cell) for cell in record)
+    return bool(re.search(r"\w:(\s|$)", " ".join(record)))
 
 
 def _filled(record: list[str]) -> list[str]:
@@ -116,7 +123,7 @@ def _are_numbers(cells: list[str]) -> bool:
 
 def _stands_above_names(record: list[str], below: list[list[str]]) -> bool:
     """A title of several cells, or a row that names groups of columns, has fewer names than the header below it."""
-    names, *body = [[cell.strip() for cell in row] for row in below if any(row)] or [[]]
+    names, *body = [[cell.strip() for cell in row] for row in islice(filter(any, below), JUDGED_ROWS)] or [[]]
     if len(set(record) - {""}) > len(set(names) - {""}) / 2 or any(NUMBER.fullmatch(name) for name in names):
         return False
     return any(
@@ -143,9 +150,8 @@ def has_names(records: list[list[str]]) -> bool:
         if not cell or not below:
             continue
         are_numbers = sum(bool(NUMBER.fullmatch(value)) for value in below) > 0.8 * len(below)
-        is_suffixed = re.fullmatch(r"-?\d+\.\d+\.\d+", cell) and not any(
-            re.search(r"\..*\.", value) for value in below
-        )  # by pandas
+        # pandas tells repeated names apart as 2.5 and 2.5.1.
+        is_suffixed = re.fullmatch(r"-?\d+\.\d+\.\d+", cell) and all(value.count(".") < 2 for value in below)
         if cell in below or (are_numbers and NUMBER.fullmatch(cell) and not is_suffixed):
             like_data += 1
         elif are_numbers or len(set(below)) * 10 <= len(below):
