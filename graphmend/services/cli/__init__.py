@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 import graphmend
+from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
 from graphmend.imputer.helper import COLLECT_AFTER
@@ -88,7 +89,10 @@ def main(arguments: list[str] | None = None, *, owns_process: bool = False) -> N
         purpose = getattr(getattr(error, "param", None), "help", None) if is_missing else None
         message = f"{error.format_message()}{f' {purpose}' if purpose else ''} (See `{command} --help`.)"
     except (GraphmendError, OSError) as error:
-        message = str(error)
+        message = addresses.ran_out(error) or str(error)
+    except (MemoryError, ImportError, RuntimeError) as error:
+        if not (message := addresses.ran_out(error) or ""):
+            raise
     message = _without_passwords(message, sys.argv[1:] if arguments is None else arguments)
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(1)
@@ -104,6 +108,7 @@ def _without_passwords(message: str, arguments: list[str]) -> str:
 
 
 def program() -> None:
+    addresses.reserve_few()
     gc.set_threshold(COLLECT_AFTER)
     try:
         main(owns_process=True)
