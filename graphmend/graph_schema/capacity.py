@@ -5,11 +5,13 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 import psutil
 import pyarrow as pa
 
+from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import InputError
 
 GB = 10**9
@@ -20,22 +22,31 @@ BULK_CELLS = 10_000_000
 def available() -> float:
     """The bytes that this process can have in all, those that it holds included."""
     if stated := os.environ.get("GRAPHMEND_MEMORY"):
-        try:
-            return float(stated) * GB
-        except ValueError:
-            raise InputError(f"GRAPHMEND_MEMORY is {stated!r}. Set it to a number of gigabytes, such as 16.") from None
-    limits = [psutil.virtual_memory().available + psutil.swap_memory().free + psutil.Process().memory_info().rss]
+        with suppress(ValueError):
+            if float(stated) > 0:
+                return float(stated) * GB
+        raise InputError(f"GRAPHMEND_MEMORY is {stated!r}. Set it to a number of gigabytes, such as 16.")
+    held = psutil.Process().memory_info().rss
+    limits = [psutil.virtual_memory().available + psutil.swap_memory().free + held, addresses_left() + held]
     for path in CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # there is none, or it is "max"
             limits.append(int(path.read_text()))
     return min(limits)
 
 
+def addresses_left() -> float:
+    return max(0, addresses.limit() - psutil.Process().memory_info().vms)
+
+
+def how_to_get_more() -> str:
+    return addresses.CURE if addresses.limit() < inf else "Set GRAPHMEND_MEMORY to more gigabytes, if there are any."
+
+
 def require(needed: float, work: str, cure: str) -> None:
     if needed > (limit := available()):
+        more = addresses.CURE if addresses.limit() < inf else "To try anyway, set GRAPHMEND_MEMORY to more gigabytes."
         raise InputError(
-            f"{work} needs about {needed / GB:.1f} GB of memory, and {limit / GB:.1f} GB are available. {cure} "
-            "To try anyway, set GRAPHMEND_MEMORY to more gigabytes."
+            f"{work} needs about {needed / GB:.1f} GB of memory, and {limit / GB:.1f} GB are available. {cure} {more}"
         )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphmend.graph_schema.capacity import BULK_CELLS
 from graphmend.graph_schema.rule import RuleRecord
-from graphmend.graph_schema.store import Store, open_store
+from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog
 from graphmend.graph_schema.store.models import read_models, save_models
 from graphmend.graph_schema.store.provenance import (
@@ -48,13 +48,14 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
         with progress.stage("Reading files"):
             dataset = dataset or read_dataset(request.sources, request.config)
             request.columns.applied_to(request.config, dataset.graph.schema)  # refuse a mistake before making a store
-        with open_store(request.location, create=True) as store:
-            loaded = load_for_clean(store, request, dataset, progress)
+        with output.open_store() as store:
+            with store.replacing_at_once():  # until the end of this block, the models to reuse are only in memory
+                loaded = load_for_clean(store, request, dataset, progress)
+                # Large sources are let go during the run, and read again from the store for the export.
+                sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
+                del dataset
+                frozen, rules, models = prepare_clean(store, request, loaded, progress)
             notes = list(loaded.notes)
-            # Large sources are let go during the run, and read again from the store for the export.
-            sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
-            del dataset
-            frozen, rules, models = prepare_clean(store, request, loaded, progress)
             if not request.reuse:
                 rules = stages.mine(frozen, rules, progress=progress).rules
             if loaded.keeps_runs:
@@ -73,6 +74,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
 
 def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Ready:
     """Earlier runs are undone, unless a reusing run with their settings finds only more rows."""
+    sizing.check_loading(dataset.graph)
     sizing.check_filling(dataset.graph, request.settings)
     config, catalog = request.columns.applied_to(request.config, dataset.graph.schema), find_catalog(store)
     # The store in the output folder is a result like the files, until people have put work into it.

@@ -12,6 +12,9 @@ LIBRARIES = 0.4 * GB
 TORCH = 0.3 * GB
 PER_CELL = 55
 PER_HOLE = 1_000
+PER_TABLE = 500_000
+PER_COLUMN = 60_000
+"""The embedded store's buffers, however few the rows."""
 MOST_PER_THREAD = 0.4 * GB
 
 
@@ -20,11 +23,23 @@ class Load(NamedTuple):
     holes: int = 0
     threads: int = 0
     has_networks: bool = False
+    tables: float = 0
+    """Their bytes besides those of the cells."""
 
     @property
     def bytes(self) -> float:
         working = self.threads * min(PER_CELL * self.cells, MOST_PER_THREAD)
-        return LIBRARIES + TORCH * self.has_networks + PER_CELL * self.cells + PER_HOLE * self.holes + working
+        fixed = LIBRARIES + TORCH * self.has_networks + self.tables
+        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working
+
+
+def check_loading(graph: Snapshot) -> None:
+    held = sum(frame.estimated_size() for frame in graph.frames.values())
+    require(
+        LIBRARIES + _table_bytes(graph) + held,
+        f"Loading {len(graph.frames):,} tables of {len(graph.schema.fields):,} columns in all",
+        "Use a machine with more, or give each group of linked tables a store of its own.",
+    )
 
 
 def check_reading(cells: int) -> None:
@@ -34,8 +49,13 @@ def check_reading(cells: int) -> None:
 def check_filling(snapshot: Snapshot, settings: Settings) -> None:
     holes = [len(snapshot.holes(field)) - len(snapshot.seen.get(field, [])) for field in snapshot.schema.fields]
     is_fast = settings.engine is Engine.AUTO and settings.effort is Effort.FAST
-    load = Load(snapshot.cells, sum(holes), threads(), not is_fast and settings.engine is not Engine.RULES)
+    has_networks = not is_fast and settings.engine is not Engine.RULES
+    load = Load(snapshot.cells, sum(holes), threads(), has_networks, _table_bytes(snapshot))
     require(load.bytes, f"Filling {load.holes:,} holes among {load.cells:,} cells", _cure(load, max(holes, default=0)))
+
+
+def _table_bytes(graph: Snapshot) -> float:
+    return PER_TABLE * (len(graph.frames) + len(graph.schema.links)) + PER_COLUMN * len(graph.schema.fields)
 
 
 def _cure(load: Load, most_holes: int) -> str:

@@ -115,7 +115,8 @@ def load(
 
     Users' own rules outlive a replacement.
     """
-    with progress.stage("Loading"):
+    with progress.stage("Loading"), store.replacing_at_once():
+        sizing.check_loading(dataset.graph)
         store.recover()
         catalog, digest, rules = find_catalog(store), dataset.digest, []
         sources = [source.stored() for source in dataset.sources]

@@ -7,6 +7,7 @@ values and suggestions. Of `paint`, one suggestion was accepted, one edited to `
 
 import json
 
+import ladybug
 import pytest
 
 from graphmend.graph_schema.store import open_store
@@ -130,3 +131,17 @@ def test_its_files_keep_their_reading_until_a_setting_about_reading_changes(cli,
     assert "that reading is kept" in cli(*load).out
     settings.write_text("tables.beams.columns.town.null_markers = []")
     cli(*load, error="holds other data")
+
+
+def test_a_store_that_cannot_be_written_is_read_as_it_lies(embedded, monkeypatch):
+    store, database = embedded.folder / "cleaned/graph", ladybug.Database
+
+    def on_a_read_only_disk(path, *, read_only, **options):
+        if path == store and not read_only:
+            raise RuntimeError(f"IO exception: Cannot open file {path}: Read-only file system")
+        return database(path, read_only=read_only, **options)
+
+    before = store.read_bytes()
+    monkeypatch.setattr(ladybug, "Database", on_a_read_only_disk)
+    assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
+    assert store.read_bytes() == before

@@ -5,6 +5,7 @@ The modules beside this one build every operation from these, once for both data
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, TypeVar
 
 import polars as pl
@@ -38,6 +39,13 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def discard_if_new(self) -> None:  # noqa: B027
+        """Remove a store that did not exist before it was opened. A server stays."""
+
+    def replacing_at_once(self) -> AbstractContextManager[None]:
+        """If the block drops the graph, that and all after it count only once the block ends. A server cannot wait."""
+        return nullcontext()
 
     @abstractmethod
     def run(self, statement: str, **parameters: object) -> Rows: ...

@@ -2,19 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import ladybug
 import msgspec
 import polars as pl
 
-from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
-from graphmend.graph_schema.schema import IMPUTED, INFERRED, OWN_LABELS, OWN_TYPES, ROW, Link, Schema, Table, ValueType
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.schema import (
+    IMPUTED,
+    INFERRED,
+    OWN_LABELS,
+    OWN_TYPES,
+    ROW,
+    Link,
+    Relationship,
+    Schema,
+    Table,
+    ValueType,
+)
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store.base import FORMAT, Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
 from graphmend.graph_schema.store.dialect import LADYBUG
+from graphmend.graph_schema.store.embedded_file import StoreFile
 
 TYPE_NAMES = {
     ValueType.TEXT: "STRING",
@@ -43,10 +55,19 @@ OWN_COLUMNS = {
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
-MIGRATIONS = {2: "ALTER TABLE Imputation ADD blank STRING"}
-"""What brings a store to each format from the one before."""
+LEAST_HASHED_ROWS = 20_000
+"""A hash index is the quickest, but takes 3 MB of memory however few its rows. Shorter tables get a radix tree."""
+COPIES_PER_COMMIT = 20
+"""Each table of relationships that is copied holds 8 MB until the commit."""
 KEPT_CELLS = 1_000_000
 PAGE_ROWS = 500_000
+
+
+class Copy(NamedTuple):
+    table: str
+    rows: pl.DataFrame
+    start: str | None = None
+    end: str | None = None
 
 
 class EmbeddedStore(Store):
@@ -57,60 +78,29 @@ class EmbeddedStore(Store):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
         self._in_transaction = False
-        self._read_only = read_only
-        self._open()
-        if self._stored_format() < FORMAT:
-            self._reopen(read_only=False)
-            self._migrate()
-            self._reopen(read_only=read_only)
-
-    def _reopen(self, *, read_only: bool) -> None:
-        self.close()
-        self._read_only = read_only
-        self._open()
-
-    def _stored_format(self) -> int:
-        statement = "MATCH (s:GraphmendStore {id: 'store'}) RETURN s.format"
-        found = self.run(statement) if self.has_label("GraphmendStore") else []
-        return int(found[0][0]) if found else FORMAT
-
-    def _migrate(self) -> None:
-        with self._transaction():
-            for reached in range(self._stored_format() + 1, FORMAT + 1):
-                self.run(MIGRATIONS[reached])
-                self.run("MATCH (s:GraphmendStore {id: 'store'}) SET s.format = $reached", reached=reached)
-
-    def _open(self) -> None:
-        path, read_only = Path(self.location), self._read_only
-        try:
-            if not read_only:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            # A kill can tear the log's last record. That transaction never committed, so replay stops before it.
-            self._database = ladybug.Database(path, read_only=read_only, throw_on_wal_replay_failure=False)
-            self._connection = ladybug.Connection(self._database)
-        except (RuntimeError, OSError) as error:
-            if "lock" in str(error):
-                raise StoreUnavailableError(
-                    f"The store {path} is in use by another process. Wait for that to end, or share a Neo4j server."
-                ) from error
-            raise StoreError(f"{path} cannot be opened as a store ({error}). Check --store.") from error
+        self._file = StoreFile(self.location, read_only=read_only)
 
     def close(self) -> None:
-        self._connection.close()
-        self._database.close()
+        self._file.close()
+
+    def discard_if_new(self) -> None:
+        if self._file.is_new:
+            self._file.discard()
+
+    def replacing_at_once(self) -> AbstractContextManager[None]:
+        return self._file.drafting()
 
     def run(self, statement: str, **parameters: object) -> Rows:
-        return [tuple(row) for row in self._execute(statement, parameters).get_all()]
+        return [tuple(row) for row in self._file.execute(statement, parameters).get_all()]
 
     def release_memory(self, cells: int) -> None:
         """Ladybug keeps every buffer that it has used until it is closed."""
         if cells > KEPT_CELLS:
-            self.close()
-            self._open()
+            self._file.reopen()
         super().release_memory(cells)
 
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
-        columns = pl.DataFrame(self._execute(statement, parameters).get_as_arrow(chunk_size=100_000))
+        columns = pl.DataFrame(self._file.execute(statement, parameters).get_as_arrow(chunk_size=100_000))
         return pl.DataFrame(
             [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
         )
@@ -124,7 +114,7 @@ class EmbeddedStore(Store):
         self.run("BEGIN TRANSACTION READ ONLY")
         try:
             # Only a single statement can be prepared, and a parameter makes `execute` prepare it.
-            result = self._execute(statement, {"unused": 0})
+            result = self._file.execute(statement, {"unused": 0})
             return result.get_column_names(), [tuple(row) for row in result.get_all()]
         finally:
             self._roll_back()
@@ -140,41 +130,33 @@ class EmbeddedStore(Store):
         return label.lower() in {name.lower() for (name,) in self.run("CALL show_tables() RETURN name")}
 
     def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
-        schema, quote = graph.schema, self.dialect.name
-        nodes = [table for table in schema.tables.values() if not table.relationship]
-        with self._transaction():
-            for table in nodes:
-                self.run(f"CREATE NODE TABLE {quote(table.label)}({_declare(table)}, PRIMARY KEY({ROW}))")
-                self._copy(table.label, _untagged(graph.frames[table.label]))
-            for edge_type in dict.fromkeys(t.relationship.type for t in schema.tables.values() if t.relationship):
-                self._create_relationships(graph, edge_type)
-            for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
-                links = [link for link in schema.foreign_keys if link.type == link_type]
-                self._declare_edges(link_type, [(link.source, link.target) for link in links], f"{INFERRED} BOOL")
-                for link in links:
-                    edges = edges_of(graph, link).with_columns(inferred=pl.lit(None, pl.Boolean))
-                    self._copy(link_type, edges, link.source, link.target)
-            for label, columns in OWN_COLUMNS.items():
-                self.run(f"CREATE NODE TABLE {label}({columns}, PRIMARY KEY(id))")
-            self._declare_edges("HAS_IMPUTATION", [(table.label, "Imputation") for table in nodes])
-            self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
-            self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
-            self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
-            self.run("CREATE (:GraphmendStore {id: 'loading', schema: $of})", of=msgspec.json.encode(schema).decode())
-        try:  # only now are the copied rows safe, so only now may the load count
+        schema, copies = graph.schema, self._copies(graph)
+        try:
             with self._transaction():
+                self._declare_graph(graph)
+                text = msgspec.json.encode(schema).decode()
+                self.run("CREATE (:GraphmendStore {id: 'loading', schema: $text})", text=text)
+                has_more = self._copy_some(copies)
+            while has_more:
+                has_more = self.atomically(lambda: self._copy_some(copies))
+            with self._transaction():  # only now are the copied rows safe, so only now may the load count
                 describe()
                 self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
         except BaseException:
-            self.drop_graph(schema)
+            with suppress(StoreError):  # the first error is the one to report
+                self.recover()
             raise
 
     def recover(self) -> None:
         if self.has_label("GraphmendStore"):
             for (schema,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.schema"):
-                self.drop_graph(msgspec.json.decode(schema, type=Schema))
+                self._drop(msgspec.json.decode(schema, type=Schema))
 
     def drop_graph(self, schema: Schema) -> None:
+        self._file.start_draft()
+        self._drop(schema)
+
+    def _drop(self, schema: Schema) -> None:
         tables = schema.tables.values()
         edges = {link.type for link in schema.foreign_keys} | {t.relationship.type for t in tables if t.relationship}
         with self._transaction():
@@ -212,23 +194,45 @@ class EmbeddedStore(Store):
             node = self.dialect.elements(schema.tables[label], row="other")
             relate(donors.select("id", other="row"), node, "(i)-[:FROM_EVIDENCE]->(n)")
 
-    def _create_relationships(self, graph: Snapshot, edge_type: str) -> None:
-        """A type has one set of properties here, so its tables get those of all."""
-        edges = [(t, e) for t in graph.schema.tables.values() if (e := t.relationship) and e.type == edge_type]
-        properties = {name: of for table, _ in edges for name, of in table.properties.items()}
-        self._declare_edges(edge_type, [(e.start, e.end) for _, e in edges], _declare(Table(edge_type, properties)))
-        empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in properties.items()})
-        for table, edge in edges:
-            ends = [edges_of(graph, end)["target"] for end in table.ends]
-            columns = [*ends, *_untagged(pl.concat([empty, graph.frames[table.label]], how="diagonal"))]
-            rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
-            self._copy(edge_type, rows, edge.start, edge.end)
+    def _declare_graph(self, graph: Snapshot) -> None:
+        schema = graph.schema
+        nodes = [table for table in schema.tables.values() if not table.relationship]
+        for table in nodes:
+            self._declare_nodes(table, len(graph.frames[table.label]))
+        for edge_type, (merged, tables) in _relationship_types(schema).items():
+            self._declare_edges(edge_type, [(edge.start, edge.end) for _, edge in tables], _declare(merged))
+        for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
+            ends = [(link.source, link.target) for link in schema.foreign_keys if link.type == link_type]
+            self._declare_edges(link_type, ends, f"{INFERRED} BOOL")
+        for label, columns in OWN_COLUMNS.items():
+            self.run(f"CREATE NODE TABLE {label}({columns}, PRIMARY KEY(id))")
+        self._declare_edges("HAS_IMPUTATION", [(table.label, "Imputation") for table in nodes])
+        self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
+        self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
+        self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
 
-    def _execute(self, statement: str, parameters: dict[str, object]) -> Any:
-        try:
-            return self._connection.execute(statement, parameters)
-        except RuntimeError as error:
-            raise StoreError(f"The embedded store refused the statement: {error}") from error
+    def _copies(self, graph: Snapshot) -> Iterator[Copy]:
+        for label, table in graph.schema.tables.items():
+            if not table.relationship:
+                yield Copy(label, _untagged(graph.frames[label]))
+        for edge_type, (merged, tables) in _relationship_types(graph.schema).items():
+            empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in merged.properties.items()})
+            for table, edge in tables:
+                ends = [edges_of(graph, end)["target"] for end in table.ends]
+                columns = [*ends, *_untagged(pl.concat([empty, graph.frames[table.label]], how="diagonal"))]
+                rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+                yield Copy(edge_type, rows, edge.start, edge.end)
+        for link in graph.schema.foreign_keys:
+            edges = edges_of(graph, link).with_columns(inferred=pl.lit(None, pl.Boolean))
+            yield Copy(link.type, edges, link.source, link.target)
+
+    def _copy_some(self, copies: Iterator[Copy]) -> bool:
+        """Say whether there may be more."""
+        copied = 0
+        for copy in islice(copies, COPIES_PER_COMMIT):
+            self._copy(*copy)
+            copied += 1
+        return copied == COPIES_PER_COMMIT
 
     def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
         """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""
@@ -236,6 +240,15 @@ class EmbeddedStore(Store):
             ends = f" (from={self.dialect.literal(start)}, to={self.dialect.literal(end)})" if start and end else ""
             numbered = rows.rename({name: f"c{index}" for index, name in enumerate(rows.columns)})
             self.run(f"COPY {self.dialect.name(table)} FROM $rows{ends}", rows=_arrow(numbered))
+            self._file.forget_plans()  # this one holds up to 10 MB
+
+    def _declare_nodes(self, table: Table, rows: int) -> None:
+        label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS
+        self.run(f"CALL enable_default_hash_index={is_long}")
+        self.run(f"CREATE NODE TABLE {label}({_declare(table)}, PRIMARY KEY({ROW}))")
+        self.run("CALL enable_default_hash_index=true")
+        if not is_long:
+            self.run(f"CREATE ART INDEX by_row FOR (n:{label}) ON (n.{ROW})")
 
     def _declare_edges(self, edge_type: str, ends: list[tuple[str, str]], *columns: str) -> None:
         quote = self.dialect.name
@@ -261,6 +274,17 @@ class EmbeddedStore(Store):
     def _roll_back(self) -> None:
         with suppress(StoreError):  # a statement that fails has already ended the transaction
             self.run("ROLLBACK")
+
+
+def _relationship_types(schema: Schema) -> dict[str, tuple[Table, list[tuple[Table, Relationship]]]]:
+    """A type has one set of properties here, so each comes with those of all its tables, and then with the tables."""
+    types: dict[str, tuple[Table, list[tuple[Table, Relationship]]]] = {}
+    for table in schema.tables.values():
+        if edge := table.relationship:
+            merged, tables = types.setdefault(edge.type, (Table(edge.type, {}), []))
+            merged.properties.update(table.properties)
+            tables.append((table, edge))
+    return types
 
 
 def _declare(table: Table) -> str:

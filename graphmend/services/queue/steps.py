@@ -69,9 +69,9 @@ def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progr
             order.replace,
             settings.reuse,
         )
-        with OutputFolder(request.out, location, local_paths(order.sources)):
+        with OutputFolder(request.out, location, local_paths(order.sources)) as output:
             dataset = read_dataset(order.sources, config)
-            with open_store(location, create=True) as store:
+            with output.open_store() as store, store.replacing_at_once():
                 loaded = pipeline.load_for_clean(store, request, dataset, progress)
                 data.save_start(pipeline.prepare_clean(store, request, loaded, progress), run, loaded.notes)
         return
