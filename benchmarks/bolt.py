@@ -18,15 +18,17 @@ import polars as pl
 
 from benchmarks import inputs
 from benchmarks.common import empty_store, show
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.base import donor_names
-from graphmend.graph_schema.store.provenance import Run, cell_id, undo_run, write_decisions
-from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.provenance import Run, cell_id, undo_run, write_decisions
+from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
 from graphmend.imputer.settings import Effort, Settings
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services import rulebook, stages
+from graphmend.services.jobs import rulebook, stages
+from graphmend.services.jobs.loading import load_dataset
+from graphmend.services.jobs.reading import freeze
 
 PAGE_ROWS = 20_000
 BATCH_ROWS = 10_000
@@ -100,8 +102,8 @@ def census(store: Store) -> tuple[object, ...]:
 
 
 def compare(store: Store, session: neo4j.Session, source: Path, rounds: int) -> pl.DataFrame:
-    stages.load(store, read_dataset([source], Config()), Config())
-    frozen = stages.freeze(store)
+    load_dataset(store, read_dataset([source], Config()), Config())
+    frozen = freeze(store)
     decisions = stages.impute(frozen, rulebook.mine(store, frozen).rules, Settings(effort=Effort.FAST)).decisions
     schema, seconds, results = frozen.snapshot.schema, defaultdict(list), defaultdict(set)
     sides = {

@@ -7,8 +7,8 @@ import sys
 
 import polars as pl
 
-from graphmend.graph_schema.config import Config
-from graphmend.services.check import check_store, temporary_store
+from graphmend.graph_schema.model.config import Config
+from graphmend.services.jobs.check import check_store, temporary_store
 
 
 def main(dirty_file: str, clean_file: str) -> None:

@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.schema import ROW, Field
-from graphmend.graph_schema.store.patterns import count_in_snapshot
-from graphmend.loaders.benchmarks import download, find_benchmark, find_copies
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Field
+from graphmend.graph_schema.store.layouts.loaded.patterns import count_in_snapshot
 from graphmend.loaders.dataset import read_dataset
+from graphmend.loaders.datasets.benchmarks import download, find_benchmark, find_copies
 from graphmend.loaders.memory import dataset_from_frames
-from graphmend.rule_miner.patterns import frequent_shapes
-from graphmend.services.evaluation import Experiment
-from graphmend.services.stages import Frozen
+from graphmend.rule_miner.patterns.shapes import frequent_shapes
+from graphmend.services.jobs.evaluation import Experiment
+from graphmend.services.jobs.frozen import Frozen
 from tests.support.neo4j_server import Neo4jServer
 
 Tables = dict[str, pl.DataFrame]

@@ -14,11 +14,12 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, tables
 from benchmarks.dini_published import impute_as_published
-from graphmend.graph_schema.mechanisms import Mechanism, hide
+from graphmend.graph_schema.model.mechanisms import Mechanism, hide
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.settings import Effort, Engine, Settings
-from graphmend.services import stages
-from graphmend.services.evaluation import Experiment
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.evaluation import Experiment
+from graphmend.services.jobs.frozen import Frozen
 
 OUTPUTS = {"breast": 1, "diabetes": 7, "diamonds": 2, "energy": 2, "flights": 5, "yacht": 1}
 PEERS = ("mean", "knn", "mice", "missforest")
@@ -93,7 +94,7 @@ def surrogate_trial(seed: int) -> dict[str, float]:
         for name, rows in filled.items()
     }
 
-    def as_graph(rows: np.ndarray) -> stages.Frozen:
+    def as_graph(rows: np.ndarray) -> Frozen:
         frame = pl.DataFrame(rows[:, :-1].round(4)).with_columns(grape=pl.Series(2 * rows[:, -1])).fill_nan(None)
         return frozen({"t": frame.with_columns(pl.col("grape").cast(pl.Int64).cast(pl.String))})
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from graphmend.imputer.networks import seeded
+from graphmend.imputer.proposers.networks import seeded
 
 ROUNDS = 15
 BATCH = 64

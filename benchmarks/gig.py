@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, tables
-from graphmend.graph_schema.mechanisms import Mechanism
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer.evidence.groups import commonest
+from graphmend.graph_schema.model.mechanisms import Mechanism
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.gig import literals, pretraining
+from graphmend.imputer.proposers.evidence.groups import commonest
 from graphmend.imputer.settings import Effort, Engine, Settings
-from graphmend.services import stages
-from graphmend.services.evaluation import Experiment
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.evaluation import Experiment
 
 DATASETS = ["restaurant", "customer_shopping", "adult", "entity_resolution", "gds_airports", "wwc2019"]
 ROWS = 520

@@ -20,11 +20,11 @@ import neo4j
 import polars as pl
 
 from benchmarks.common import empty_store
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.packing import unpack
-from graphmend.services import stages
+from graphmend.services.jobs.loading import load_dataset
 
 KEYS = {"airlines": ["carrier"], "airports": ["faa"], "planes": ["tailnum"], "weather": ["origin", "time_hour"]}
 LINKS = {
@@ -61,7 +61,7 @@ def read_table(folder: Path, table: str, schemas: Schemas) -> pl.DataFrame:
 def with_graphmend(folder: Path, location: str, schemas: Schemas) -> None:
     dataset = read_dataset([folder], Config())
     with open_store(location, create=True) as store:
-        stages.load(store, dataset, Config())
+        load_dataset(store, dataset, Config())
 
 
 def with_copy(folder: Path, location: str, schemas: Schemas) -> None:

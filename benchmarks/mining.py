@@ -18,17 +18,18 @@ import desbordante
 import polars as pl
 
 from benchmarks.common import frozen, parser, show, tables
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.schema import ROW, Schema, Table, ValueType
-from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.rule_miner.columns import sample
+from graphmend.graph_schema.columns.coded import sample
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Schema, Table, ValueType
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.rule_miner.patterns.terms import terms_at
 from graphmend.rule_miner.search import equalities
 from graphmend.rule_miner.search.context import Found, MiningOptions, Search
 from graphmend.rule_miner.search.equalities import find_equalities
 from graphmend.rule_miner.search.ladders import ladders
 from graphmend.rule_miner.search.similarities import find_similarities
-from graphmend.rule_miner.terms import terms_at
-from graphmend.services import stages
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.frozen import Frozen
 
 DISTANCE_COLUMNS = ["depth", "table", "x", "y", "z", "carat", "price"]
 
@@ -44,7 +45,7 @@ def best_of(runs: int, work: Callable[[], object]) -> tuple[float, object]:
 def exact_search(file: Path, premises: int) -> Search:
     frame = pl.read_csv(file).with_row_index(ROW, offset=1)
     types = {c.name: ValueType.REAL if c.dtype.is_float() else ValueType.INTEGER for c in frame.drop(ROW)}
-    graph = stages.Frozen(Snapshot(Schema({"t": Table("t", types)}), {"t": frame}, {}), [], Config())
+    graph = Frozen(Snapshot(Schema({"t": Table("t", types)}), {"t": frame}, {}), [], Config())
     return Search(graph.graph, graph.profile, [], options=MiningOptions(1, premises, budget=1e3))
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks import inputs
-from graphmend.services.queue import client
-from graphmend.services.queue.broker import Broker
-from graphmend.services.queue.jobs import Job, State, WorkFolder
-from graphmend.services.queue.orders import read_order
+from graphmend.services.executors.celery import client
+from graphmend.services.executors.celery.broker import Broker
+from graphmend.services.executors.celery.jobs import Job, State, WorkFolder
+from graphmend.services.executors.celery.orders import read_order
 from tests.support.workers import RedisServer, Workers
 
 ONE_THREAD = dict.fromkeys(["GRAPHMEND_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")

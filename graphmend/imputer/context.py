@@ -9,17 +9,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphmend.graph_schema.config import Config, find_fields
-from graphmend.graph_schema.profile import Profile
-from graphmend.graph_schema.rule import RuleRecord
-from graphmend.graph_schema.schema import Field, Schema
-from graphmend.graph_schema.shape import Shape
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.graph_schema.verdict import Verdict
-from graphmend.imputer.helper import threads
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.config import Config, find_fields
+from graphmend.graph_schema.model.profile import Profile
+from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.shape import Shape
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.model.verdict import Verdict
+from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.memory import Models
-from graphmend.imputer.settings import Settings
-from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.imputer.settings import Settings, threads
 from graphmend.rule_miner.search.context import Search
 
 T = TypeVar("T")

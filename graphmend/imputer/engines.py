@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer import rules_engine
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.dini.table import is_variable
-from graphmend.imputer.evidence.dependencies import Rulebook
-from graphmend.imputer.evidence.poll import Poll
-from graphmend.imputer.numbers.inputs import is_reading
-from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.proposers import rules_engine
+from graphmend.imputer.proposers.evidence.dependencies import Rulebook
+from graphmend.imputer.proposers.evidence.poll import Poll
+from graphmend.imputer.proposers.numbers.inputs import is_reading
+from graphmend.imputer.proposers.proposals import Proposals
 from graphmend.imputer.settings import Effort, Engine
-from graphmend.imputer.trials import CHOOSING, Target, memory_name
+from graphmend.imputer.trials.hidden_cells import CHOOSING, Target, memory_name
 
 ENGINES = (Engine.RULES, Engine.GIG, Engine.DINI)
 LEAST_KNOWN = 200

@@ -6,26 +6,27 @@ from dataclasses import dataclass, replace
 import msgspec
 import polars as pl
 
-from graphmend.graph_schema.rule import Origin, RuleRecord
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.verdict import ColumnVerdict
-from graphmend.imputer import engines, rules_engine
-from graphmend.imputer.blanks.verdicts import column_verdicts
-from graphmend.imputer.choice import Choices, choose
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.verdict import ColumnVerdict
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import Origin, RuleRecord
+from graphmend.imputer import engines
 from graphmend.imputer.context import Context
-from graphmend.imputer.decide import decide, fillable_fields
+from graphmend.imputer.decisions.decide import decide, fillable_fields
+from graphmend.imputer.decisions.further_passes import with_further_passes
 from graphmend.imputer.engines import ENGINES, reasons_to_skip
-from graphmend.imputer.evidence.dependencies import Rulebook
-from graphmend.imputer.further import with_further_passes
 from graphmend.imputer.manifest import Manifest
-from graphmend.imputer.measures import Measured
 from graphmend.imputer.memory import Memory, Models
-from graphmend.imputer.new_groups import new_groups
-from graphmend.imputer.proposals import Proposals
+from graphmend.imputer.proposers import rules_engine
+from graphmend.imputer.proposers.evidence.dependencies import Rulebook
+from graphmend.imputer.proposers.proposals import Proposals
+from graphmend.imputer.questions.blanks.verdicts import column_verdicts
+from graphmend.imputer.questions.new_groups import new_groups
+from graphmend.imputer.scoring.choice import Choices, choose
+from graphmend.imputer.scoring.validation import Validator
 from graphmend.imputer.settings import Engine
-from graphmend.imputer.trials import CHOOSING, IN_NEW_GROUPS, Target, memory_name
-from graphmend.imputer.validation import Validator
+from graphmend.imputer.trials.hidden_cells import CHOOSING, IN_NEW_GROUPS, Target, memory_name
+from graphmend.imputer.trials.measures import Measured
 from graphmend.rule_miner.mining import user_rule
 
 

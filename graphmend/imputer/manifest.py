@@ -4,8 +4,8 @@ import msgspec
 from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.rule_text import rule_id, rule_text
-from graphmend.graph_schema.schema import Link, ValueType
+from graphmend.graph_schema.model.schema import Link, ValueType
+from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.context import Context
 from graphmend.imputer.memory import Models
 

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.boosting import Trees
+from graphmend.imputer.proposers.boosting import Trees
 
 T = TypeVar("T")
 Models = dict[str, bytes]

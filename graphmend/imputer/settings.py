@@ -1,10 +1,17 @@
 """What a user can choose about a run."""
 
+import os
 from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+
+MOST_THREADS = 8
+
+
+def threads() -> int:
+    return int(os.environ.get("GRAPHMEND_THREADS", 0)) or min(os.cpu_count() or 1, MOST_THREADS)
 
 
 class Engine(StrEnum):

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from graphmend.graph_schema.config import LinkConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import LinkConfig
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.graph_schema.passwords import without_password
-from graphmend.graph_schema.schema import ValueType
 from graphmend.loaders import postgres
 from graphmend.loaders.formats.dump import Dump
 from graphmend.loaders.locations import Location, local_paths

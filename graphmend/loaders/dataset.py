@@ -9,16 +9,16 @@ from pathlib import Path
 import msgspec
 
 from graphmend.graph_schema.capacity import require
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.loaders.declarations import nesting_links, with_declared_keys, with_relationships
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.loaders.files import find_files, read_file
-from graphmend.loaders.import_files import recognise_import_files
+from graphmend.loaders.formats.import_files import recognise_import_files
+from graphmend.loaders.inference.declarations import nesting_links, with_declared_keys, with_relationships
+from graphmend.loaders.inference.notes import source_notes
+from graphmend.loaders.inference.structure import build_graph, irregularities
 from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
-from graphmend.loaders.notes import source_notes
 from graphmend.loaders.sources import File, Source, SourceTable
-from graphmend.loaders.structure import build_graph, irregularities
 
 BYTES_PER_BYTE = 8
 """The least memory that reading a file takes. A packed one takes more."""

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from graphmend.graph_schema.schema import Schema
+from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.catalog import StoredSource
 from graphmend.graph_schema.store.rows import LastRows
 from graphmend.loaders.dataset import Dataset

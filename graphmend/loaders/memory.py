@@ -12,11 +12,11 @@ import pandas as pd
 import polars as pl
 from lxml import etree
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.dataset import Dataset, assemble, tables_of
-from graphmend.loaders.export import export_source, find_edits
+from graphmend.loaders.export.patching import export_source, find_edits
 from graphmend.loaders.formats.graphml import TYPES, GraphML
 from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.xml import add_child, write_xml

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from graphmend.graph_schema.profile import CODE_WORDS, words_of
-from graphmend.graph_schema.schema import IMPUTED, INFERRED, OWN_LABELS, OWN_TYPES, ROW
+from graphmend.graph_schema.model.profile import CODE_WORDS, words_of
+from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, OWN_LABELS, OWN_TYPES, ROW
 
 RESERVED_LABELS = (*OWN_LABELS, *OWN_TYPES)
 RESERVED_PROPERTIES = (

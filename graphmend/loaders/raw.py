@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from graphmend.graph_schema.config import LinkConfig
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.config import LinkConfig
+from graphmend.graph_schema.model.schema import ValueType
 
 
 @dataclass(frozen=True)

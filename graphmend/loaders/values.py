@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.schema import ValueType
 
 
 class SpelledNumber(str):

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import RuleError
-from graphmend.graph_schema.rule import Origin, Rule, RuleRecord
-from graphmend.graph_schema.rule_text import by_usefulness, rule_id
-from graphmend.rule_miner.agreement import agreement
-from graphmend.rule_miner.cover import joint_strength, merge, minimal_cover, without_weakened
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.plan import plan
+from graphmend.graph_schema.rules.rule import Origin, Rule, RuleRecord
+from graphmend.graph_schema.rules.text import by_usefulness, rule_id
+from graphmend.rule_miner.matching.agreement import agreement
+from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.constants import find_constants
 from graphmend.rule_miner.search.context import Found, Search, best_for_each_property
 from graphmend.rule_miner.search.copies import find_copies
+from graphmend.rule_miner.search.cover import joint_strength, merge, minimal_cover, without_weakened
 from graphmend.rule_miner.search.equalities import find_equalities
 from graphmend.rule_miner.search.formulas import find_formulas
 from graphmend.rule_miner.search.similarities import find_similarities

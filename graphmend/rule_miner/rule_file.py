@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import InputError, RuleError
-from graphmend.graph_schema.rule import RuleRecord
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.rule_miner.mining import user_rule
 
 

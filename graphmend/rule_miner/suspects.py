@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.profile import Profile
-from graphmend.graph_schema.rule import Origin, Rule, RuleRecord, references
-from graphmend.graph_schema.rule_text import rule_text
-from graphmend.graph_schema.schema import Field, ValueType, to_text
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.agreement import agreement
-from graphmend.rule_miner.columns import Floats, Mask, count_in, group_ids, ranks_within
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.expectation import expectations
-from graphmend.rule_miner.formats import misspelt
-from graphmend.rule_miner.plan import Plan, plan
-from graphmend.rule_miner.precision import conformed
+from graphmend.graph_schema.columns.coded import Floats, Mask, count_in, group_ids, ranks_within
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.columns.precision import conformed
+from graphmend.graph_schema.model.profile import Profile
+from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import Origin, Rule, RuleRecord, references
+from graphmend.graph_schema.rules.text import rule_text
+from graphmend.rule_miner.matching.agreement import agreement
+from graphmend.rule_miner.matching.expectation import expectations
+from graphmend.rule_miner.matching.plan import Plan, plan
+from graphmend.rule_miner.misspellings import misspelt
 
 FORMAT_WEIGHT = 0.7
 SUSPECTS = pl.Schema({"position": pl.Int64, "expected": pl.String, "weight": pl.Float64, "reason": pl.String})

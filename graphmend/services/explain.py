@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import polars as pl
 
-from graphmend.graph_schema.config import find_fields
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Field, Schema
+from graphmend.graph_schema.model.config import find_fields
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.provenance import read_decisions, schema_of_run
-from graphmend.graph_schema.store.records import Record, read_evidence
-from graphmend.graph_schema.store.reviews import credited
+from graphmend.graph_schema.store.journal.provenance import read_decisions, schema_of_run
+from graphmend.graph_schema.store.journal.records import Record, read_evidence
+from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.services.templates import clipped
 from graphmend.services.wording import reworded
 

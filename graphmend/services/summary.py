@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.decision import Status
-from graphmend.graph_schema.store.uniqueness import REFUSED
-from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
-from graphmend.imputer.decide import ONLY_COMMONEST
-from graphmend.imputer.measures import Measured
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
+from graphmend.graph_schema.store.journal.uniqueness import REFUSED
+from graphmend.imputer.decisions.decide import ONLY_COMMONEST
+from graphmend.imputer.trials.measures import Measured
 from graphmend.services.wording import with_rules_in_words
 
 if TYPE_CHECKING:
-    from graphmend.services.outcome import Outcome
+    from graphmend.services.jobs.outcome import Outcome
 
 LISTED_CAUSES = 8
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value

@@ -1,7 +1,9 @@
 """Rules in plain words, for people who do not read the rule language."""
 
 from graphmend.graph_schema.errors import RuleError
-from graphmend.graph_schema.rule import (
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import (
     Arithmetic,
     Attribute,
     Constraint,
@@ -14,9 +16,7 @@ from graphmend.graph_schema.rule import (
     RuleRecord,
     Total,
 )
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.rule_text import operand_text, rule_id
-from graphmend.graph_schema.schema import Schema
+from graphmend.graph_schema.rules.text import operand_text, rule_id
 
 UNITS = {"diff": "", "km": " km", "edit": " edits"}
 """The distances whose threshold means something without its definition."""

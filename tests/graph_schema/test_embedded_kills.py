@@ -13,9 +13,11 @@ ROWS = 2000
 DYING = f"""
 import os, subprocess, sys
 import polars as pl
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.store import catalog, embedded, provenance
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.store import catalog
+from graphmend.graph_schema.store.backends.embedded import store as embedded
+from graphmend.graph_schema.store.journal import provenance
 from tests.support import cells, graphs
 
 path, stage = sys.argv[1:]

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
-from graphmend.graph_schema.schema import ROW, Link, Schema
-from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store import catalog, embedded, embedded_database, open_store
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Link, Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store import catalog, open_store
+from graphmend.graph_schema.store.backends.embedded import database as embedded_database
+from graphmend.graph_schema.store.backends.embedded import store as embedded
 from graphmend.services.review.desk import Decision, Desk, Filter
 from tests.support import data, graphs, processes
 from tests.support.suggestions import suggest_sizes
@@ -105,7 +107,7 @@ def test_a_library_that_finds_no_addresses_is_named(cli, shop, tmp_path, monkeyp
         raise ImportError("libtorch_cuda.so: failed to map segment from shared object")
 
     monkeypatch.setattr("graphmend.graph_schema.addresses.limit", lambda: 2**46)
-    monkeypatch.setattr("graphmend.services.stages.impute", unmapped)
+    monkeypatch.setattr("graphmend.services.jobs.stages.impute", unmapped)
     cli("clean", shop[0], "--out", tmp_path / "out", error="Raise the limit of `ulimit -v`. `--engine rules`")
 
 

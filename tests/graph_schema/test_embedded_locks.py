@@ -10,8 +10,10 @@ import pytest
 
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
-from graphmend.graph_schema.store import embedded, embedded_file, open_store
-from graphmend.graph_schema.store.embedded_paths import lock_of
+from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.backends.embedded import file as embedded_file
+from graphmend.graph_schema.store.backends.embedded import store as embedded
+from graphmend.graph_schema.store.backends.embedded.paths import lock_of
 from tests.support.suggestions import suggest_sizes
 
 COUNT = "MATCH (n:things) RETURN count(*)"

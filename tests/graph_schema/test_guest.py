@@ -10,14 +10,16 @@ import polars as pl
 import pytest
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.store import open_store, reviews
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.guest.decisions import as_guest
-from graphmend.graph_schema.store.provenance import Run, read_decisions, undo_run, write_decisions
+from graphmend.graph_schema.store.journal import reviews
+from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, undo_run, write_decisions
+from graphmend.graph_schema.store.layouts.guest.decisions import as_guest
 from graphmend.imputer.settings import Engine, Settings
-from graphmend.services import filling, stages
-from graphmend.services.progress import Progress
+from graphmend.services.jobs import filling
+from graphmend.services.jobs.progress import Progress
+from graphmend.services.jobs.reading import freeze
 from tests.support.cells import HOSTILE, decided
 from tests.support.guest import Owner
 
@@ -44,7 +46,7 @@ def impute(cli, neo4j_location):
 
 def holes_of(guest, field, value, status="applied"):
     """The schema, and one decision for each hole of a field, as a run would have them before it writes."""
-    snapshot = stages.freeze(guest).snapshot
+    snapshot = freeze(guest).snapshot
     keys = snapshot.values(Field(field.label, snapshot.schema.tables[field.label].identity))
     cells = {field: {int(position) + 1: value for position in snapshot.holes(field)}}
     return snapshot.schema, decided(cells, status, dict(enumerate(keys, 1)))
@@ -108,7 +110,7 @@ def test_a_run_only_suggests_unless_told_and_can_be_narrowed(owner, impute, gues
 
 def test_each_node_has_one_table(owner, guest):
     owner.build()
-    frozen = stages.freeze(guest)
+    frozen = freeze(guest)
     assert {label: len(frame) for label, frame in frozen.snapshot.frames.items() if "BOUGHT" not in label} == {
         "Company": 4,
         "Desk": 4,
@@ -243,7 +245,7 @@ def test_written_values_are_no_evidence_until_accepted_even_if_the_key_changes(o
     schema = read_catalog(guest).schema
     assert len(reviews.accept(guest, schema, read_decisions(guest, schema, key=1))) == 1
     assert len(reviews.reject(guest, schema, read_decisions(guest, schema, key=2))) == 1
-    snapshot = stages.freeze(guest).snapshot
+    snapshot = freeze(guest).snapshot
     assert snapshot.frames["T"].filter(pl.col("id") < 4).sort("id")["colour"].to_list() == ["blue", None, None]
     assert not len(snapshot.holes(field))
     assert undo_run(guest, schema).removed == 1
@@ -252,7 +254,7 @@ def test_written_values_are_no_evidence_until_accepted_even_if_the_key_changes(o
 def test_text_that_is_no_value_of_the_type_is_never_written(owner, guest):
     owner.run("UNWIND range(1, 5) AS i CREATE (:T {id: i, at: CASE WHEN i > 1 THEN localtime('12:00') END})")
     _, cells = holes_of(guest, Field("T", "at"), "99:00")
-    decisions = as_guest(stages.freeze(guest).snapshot, cells, apply=True)
+    decisions = as_guest(freeze(guest).snapshot, cells, apply=True)
     assert decisions.select("status", "value").rows() == [("skipped", None)]
 
 

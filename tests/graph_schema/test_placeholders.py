@@ -3,9 +3,9 @@ import datetime as dt
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.placeholders import without_placeholders
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.placeholders import without_placeholders
+from graphmend.graph_schema.model.schema import Field
 from tests.support import graphs
 
 DAYS = [dt.date(2020, 1, 1) + dt.timedelta(n * 9) for n in range(60)]

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.errors import RuleError
-from graphmend.graph_schema.rule import (
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import (
     Arithmetic,
     Attribute,
     Constant,
@@ -16,8 +17,7 @@ from graphmend.graph_schema.rule import (
     Relation,
     Rule,
 )
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.rule_text import rule_text
+from graphmend.graph_schema.rules.text import rule_text
 
 NAMES = st.sampled_from(["id", "or", "THEN", "true", "sum", "a b", "`", "\\u0060", "iffy", "android"]) | st.text(
     min_size=1

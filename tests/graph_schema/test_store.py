@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError, StoreError, StoreUnavailableError
-from graphmend.graph_schema.schema import Field, Link, Relationship, Schema
-from graphmend.graph_schema.snapshot import Snapshot, resolve
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Field, Link, Relationship, Schema
+from graphmend.graph_schema.model.snapshot import Snapshot, resolve
 from graphmend.graph_schema.store import catalog, open_store
-from graphmend.graph_schema.store.provenance import Run, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, undo_run, write_decisions
+from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
 from tests.support.cells import HOSTILE, decided
 from tests.support.graphs import frozen, numbered, table_of
 from tests.support.servers import free_port

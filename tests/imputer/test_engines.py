@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.rule_text import rule_id
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer.networks import Adam
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.rules.text import rule_id
+from graphmend.imputer.proposers.networks import Adam
+from graphmend.imputer.scoring.validation import Validator
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
-from graphmend.imputer.validation import Validator
-from graphmend.services import stages
+from graphmend.services.jobs import stages
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer.hierarchy import closes_a_circle
+from graphmend.graph_schema.columns.coded import Column
+from graphmend.graph_schema.model.schema import Field
+from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.settings import Engine, Settings
-from graphmend.rule_miner.columns import Column
-from graphmend.services import stages
+from graphmend.services.jobs import stages
 from tests.support import graphs
 from tests.support.graphs import blanked
 

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.settings import Engine, Settings
-from graphmend.services import split, stages
+from graphmend.services.executors.celery import split
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.frozen import Frozen
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -143,7 +145,7 @@ def test_saved_stages_give_the_result_of_one_process(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHMEND_THREADS", "1")
 
     def context():
-        return stages.Frozen.open(tmp_path).context(rules, Settings())
+        return Frozen.open(tmp_path).context(rules, Settings())
 
     for engine, label in split.engine_tasks(context()):
         split.propose(context(), engine, label, tmp_path)

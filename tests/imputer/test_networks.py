@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from graphmend.imputer.networks import seeded
+from graphmend.imputer.proposers.networks import seeded
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer.boosting import Trees
-from graphmend.imputer.evidence.source import Source
 from graphmend.imputer.gig.meaning import MeaningSource
-from graphmend.imputer.rules_engine import AnySource
+from graphmend.imputer.proposers.boosting import Trees
+from graphmend.imputer.proposers.evidence.source import Source
+from graphmend.imputer.proposers.rules_engine import AnySource
 from graphmend.imputer.settings import Engine, Settings
-from graphmend.services import stages
+from graphmend.services.jobs import stages
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 

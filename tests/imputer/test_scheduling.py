@@ -6,7 +6,7 @@ import sys
 
 import psutil
 
-from graphmend.imputer import choice
+from graphmend.imputer.scoring import choice
 from graphmend.imputer.settings import Engine
 from tests.imputer.test_engines import curve
 from tests.support import graphs

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer.blanks.verdicts import column_verdicts, judged_holes
+from graphmend.graph_schema.model.schema import Field
+from graphmend.imputer.questions.blanks.verdicts import column_verdicts, judged_holes
 from graphmend.imputer.settings import Settings
-from graphmend.services import stages
+from graphmend.services.jobs.frozen import Frozen
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -105,7 +105,7 @@ def test_the_only_row_with_its_status_is_unclear(parcels):
 def test_a_placeholder_in_another_column_can_say_it_too(parcels):
     is_meant = (parcels["state"] == "lost").to_numpy()
     graph = graphs.frozen(t=without(parcels.with_columns(pl.col("state").replace("lost", "missing")), is_meant, "fee"))
-    assert verdicts(stages.Frozen.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
+    assert verdicts(Frozen.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
 
 
 def test_of_two_columns_a_row_may_have_only_one(parcels, rng):

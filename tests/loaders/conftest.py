@@ -1,6 +1,6 @@
 import pytest
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.model.config import Config
 from graphmend.loaders.dataset import read_dataset
 
 

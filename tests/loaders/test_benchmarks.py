@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from graphmend.loaders import benchmarks
+from graphmend.loaders.datasets import benchmarks
 from tests.support import data
 
 TEXT = "id,town,size\n" + "".join(f"{n},town {n % 7},{n % 13}.50\n" for n in range(1, 101))

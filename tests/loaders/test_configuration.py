@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from graphmend.graph_schema.config import ColumnConfig, Config, LinkConfig, TableConfig, read_config
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import ColumnConfig, Config, LinkConfig, TableConfig, read_config
 from tests.support.loading import links, values
 
 PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text("utf-8")

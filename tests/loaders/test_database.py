@@ -8,8 +8,8 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog, read_sources
 from graphmend.loaders.dataset import read_dataset

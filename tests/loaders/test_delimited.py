@@ -2,8 +2,8 @@ import datetime as dt
 
 import pytest
 
-from graphmend.graph_schema.config import Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config, TableConfig
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import Header
 from tests.support.loading import exported, values

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmend.graph_schema.config import Config, TableConfig, read_config
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config, TableConfig, read_config
 from graphmend.loaders.dataset import assemble, read_dataset
 from graphmend.loaders.formats import Format
 from graphmend.loaders.formats.delimited import Delimited

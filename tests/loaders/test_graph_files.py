@@ -4,12 +4,13 @@ import msgspec
 import networkx as nx
 import pytest
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Relationship
-from graphmend.graph_schema.store.snapshots import read_snapshot
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Relationship
+from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
 from graphmend.loaders.formats import Format
-from graphmend.services import exporting, stages
+from graphmend.services.jobs import exporting
+from graphmend.services.jobs.loading import load_dataset
 from tests.support.loading import exported, values
 
 IMPORT_FILES = {
@@ -35,7 +36,7 @@ def test_import_files_load_as_the_graph_that_they_describe(load, store):
     people = {"personId": [1, 2], "name": ["Keanu", "Carrie"], "born": [1964, None], "zip": ["123", "456"]}
     assert values(dataset, "Person") == people
     assert "1 relationships name no node" in " ".join(dataset.notes)
-    stages.load(store, dataset, Config())
+    load_dataset(store, dataset, Config())
     assert relationships(read_snapshot(store, dataset.graph.schema)) == {
         ("Person", 1, "ACTED_IN", "Movie", 1),
         ("Person", 2, "ACTED_IN", "Movie", 1),

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.snapshots import read_snapshot
-from graphmend.services import stages
+from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.services.jobs.loading import Loaded, load_dataset
 from tests.support import data
 
 STAFF = "staff_id,name,team_id,born\n1,Ann,10,1990-02-03\n2,Bo,30,\n3,Cy,20,1985-12-24\n4,Di,10,1970-01-01\n"
@@ -26,25 +26,25 @@ def assert_holds(store, dataset):
 
 def test_new_rows_get_their_links_and_so_do_earlier_rows_that_waited_for_them(store, load):
     staff = STAFF + "".join(f"{number},N{number},20,\n" for number in range(5, 40))
-    stages.load(store, load({"staff.csv": staff, "teams.csv": TEAMS}), Config())
+    load_dataset(store, load({"staff.csv": staff, "teams.csv": TEAMS}), Config())
     grown = load({"staff.csv": staff + "40,O'Ed,20,2001-05-06\n", "teams.csv": TEAMS + "30,Celle\n"})
     assert grown.graph.schema.foreign_keys
-    assert stages.load(store, grown, Config()) is stages.Loaded.NEW_ROWS
+    assert load_dataset(store, grown, Config()) is Loaded.NEW_ROWS
     assert_holds(store, grown)
-    assert stages.load(store, grown, Config()) is stages.Loaded.NOTHING
+    assert load_dataset(store, grown, Config()) is Loaded.NOTHING
 
 
 def test_a_dash_in_a_new_row_is_kept(store, load):
-    stages.load(store, load({"staff.csv": STAFF}), Config())
-    assert stages.load(store, load({"staff.csv": STAFF + "5,Ed,-,\n"}), Config()) is stages.Loaded.NEW_ROWS
+    load_dataset(store, load({"staff.csv": STAFF}), Config())
+    assert load_dataset(store, load({"staff.csv": STAFF + "5,Ed,-,\n"}), Config()) is Loaded.NEW_ROWS
     assert read_catalog(store).schema.tables["staff"].kept_rows == {"team_id": (5,)}
 
 
 def test_new_relationships_are_added(store, load):
     nodes, edges = "id:ID,:LABEL\na,Town\nb,Town\n", ":START_ID,:END_ID,:TYPE,km:int\na,b,ROAD,5\n"
-    stages.load(store, load({"towns.csv": nodes, "roads.csv": edges}), Config())
+    load_dataset(store, load({"towns.csv": nodes, "roads.csv": edges}), Config())
     grown = load({"towns.csv": nodes + "c,Town\n", "roads.csv": edges + "c,a,ROAD,7\n"})
-    assert stages.load(store, grown, Config()) is stages.Loaded.NEW_ROWS
+    assert load_dataset(store, grown, Config()) is Loaded.NEW_ROWS
     assert_holds(store, grown)
 
 

@@ -2,8 +2,8 @@ import datetime as dt
 
 import pytest
 
-from graphmend.graph_schema.config import ColumnConfig, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import ColumnConfig, Config, TableConfig
 from tests.support.loading import exported, values
 
 

@@ -9,11 +9,11 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.profile import profile
-from graphmend.graph_schema.schema import ROW, ValueType
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.profile import profile
+from graphmend.graph_schema.model.schema import ROW, ValueType
 from graphmend.loaders.dataset import read_dataset, tables_of
-from graphmend.loaders.inferred import inferred_config
+from graphmend.loaders.inference.inferred import inferred_config
 from tests.support import data
 
 ROWS = 120

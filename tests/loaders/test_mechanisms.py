@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.mechanisms import Mechanism, hide
-from graphmend.graph_schema.profile import run_lengths
+from graphmend.graph_schema.model.mechanisms import Mechanism, hide
+from graphmend.graph_schema.model.profile import run_lengths
 
 VALUES = np.random.default_rng(1).normal(size=(3_000, 3))
 

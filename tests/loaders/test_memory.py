@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Relationship
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Relationship
 from graphmend.loaders.memory import dataset_from_frames, dataset_from_networkx, filled_frames, filled_networkx
 
 NOON = dt.datetime(2024, 3, 4, 12)

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config
 from graphmend.loaders.dataset import assemble
 from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.sources import File

@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from graphmend.graph_schema.config import Config
+from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services import exporting, stages
+from graphmend.services.jobs import exporting
+from graphmend.services.jobs.loading import load_dataset
 from tests.support import data
 from tests.support.loading import exported, links, values
 
@@ -18,7 +19,7 @@ FOLDERS = sorted(path.name for path in data.SHARED_DATA.glob("*/") if path.name 
 @pytest.mark.parametrize("name", FOLDERS)
 def test_every_file_comes_back_byte_for_byte(name, tmp_path):
     with open_store(str(tmp_path / "graph"), create=True) as store:
-        stages.load(store, read_dataset([data.shared(name)], Config()), Config())
+        load_dataset(store, read_dataset([data.shared(name)], Config()), Config())
         exporting.export(store, tmp_path / "out")
     for path in data.shared(name).iterdir():
         assert (tmp_path / "out/tables" / path.name).read_bytes() == path.read_bytes()

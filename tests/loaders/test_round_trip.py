@@ -12,12 +12,13 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmend.graph_schema.config import Config, TableConfig
-from graphmend.graph_schema.schema import ROW
+from graphmend.graph_schema.model.config import Config, TableConfig
+from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import assemble
 from graphmend.loaders.sources import File
-from graphmend.services import exporting, stages
+from graphmend.services.jobs import exporting
+from graphmend.services.jobs.loading import load_dataset
 from tests.support.loading import changed, exported
 
 TEXT = st.text(' ab,;"\n\r\\`=é\u4e2d0-', max_size=6)
@@ -82,7 +83,7 @@ def test_a_table_comes_back_from_the_store_byte_for_byte(file):
     name, content, config = file
     dataset = read(*file)
     with tempfile.TemporaryDirectory() as folder, open_store(f"{folder}/graph", create=True) as store:
-        stages.load(store, dataset, config)
+        load_dataset(store, dataset, config)
         exporting.export(store, Path(folder, "out"))
         assert Path(folder, "out/tables", name).read_bytes() == content
 

@@ -2,11 +2,11 @@ import io
 
 import pytest
 
-from graphmend.graph_schema.config import Config, LinkConfig, TableConfig, read_config
 from graphmend.graph_schema.errors import InputError, StoreError
+from graphmend.graph_schema.model.config import Config, LinkConfig, TableConfig, read_config
 from graphmend.graph_schema.store import catalog
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services import stages
+from graphmend.services.jobs.loading import Loaded, load_dataset
 from tests.support.loading import links
 
 FILES = {
@@ -70,11 +70,11 @@ def test_profile_writes_a_config_that_gives_the_same_graph(cli, tmp_path, from_s
 
 
 def test_loading_twice_makes_no_duplicates(load, store):
-    assert stages.load(store, load(FILES), Config()) is stages.Loaded.ALL
-    assert stages.load(store, load(FILES), Config()) is stages.Loaded.NOTHING
+    assert load_dataset(store, load(FILES), Config()) is Loaded.ALL
+    assert load_dataset(store, load(FILES), Config()) is Loaded.NOTHING
     assert store.run("MATCH (:staff)-[r]->(:staff) RETURN count(r)") == [(3,)]
     with pytest.raises(StoreError, match="--replace"):
-        stages.load(store, load({"staff.csv": FILES["staff.csv"]}), Config())
+        load_dataset(store, load({"staff.csv": FILES["staff.csv"]}), Config())
 
 
 def test_a_failed_load_leaves_nothing(load, store, monkeypatch):
@@ -83,7 +83,7 @@ def test_a_failed_load_leaves_nothing(load, store, monkeypatch):
 
     monkeypatch.setattr(catalog, "_store_source", fail)
     with pytest.raises(OSError, match="disk is full"):
-        stages.load(store, load(FILES), Config())
+        load_dataset(store, load(FILES), Config())
     assert not any(map(store.has_label, ["staff", "notes", "GraphmendStore"]))
 
 

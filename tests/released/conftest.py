@@ -6,7 +6,7 @@ import pytest
 
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.provenance import read_decisions
+from graphmend.graph_schema.store.journal.provenance import read_decisions
 
 
 class Released:

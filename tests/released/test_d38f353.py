@@ -12,7 +12,7 @@ import pytest
 
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.base import FORMAT
-from graphmend.graph_schema.store.models import read_models
+from graphmend.graph_schema.store.journal.models import read_models
 from graphmend.services.review.desk import Decision, Desk, Filter
 from tests.support import data
 

@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.rule import Arithmetic, Attribute, Constant, Entity, Part, Point, Relation
-from graphmend.graph_schema.schema import ROW, Link, Relationship, Schema
-from graphmend.graph_schema.snapshot import Snapshot, resolve
+from graphmend.graph_schema.model.schema import ROW, Link, Relationship, Schema
+from graphmend.graph_schema.model.snapshot import Snapshot, resolve
+from graphmend.graph_schema.rules.rule import Arithmetic, Attribute, Constant, Entity, Part, Point, Relation
 from tests.support.graphs import numbered, table_of
 
 WORDS = ["ab", "abc", "b", "red fox", "Red hen", "fox red", "hen"]

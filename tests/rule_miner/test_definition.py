@@ -5,24 +5,24 @@ from functools import partial
 
 import pytest
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.profile import profile
-from graphmend.graph_schema.rule import Total
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.rule_text import rule_text
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.profile import profile
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import Total
+from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.catalog import create_graph
-from graphmend.graph_schema.store.patterns import count_matches
-from graphmend.graph_schema.store.snapshots import read_snapshot
-from graphmend.graph_schema.store.violations import violations_cypher
-from graphmend.rule_miner import agreement as agreement_module
-from graphmend.rule_miner.agreement import agreement
-from graphmend.rule_miner.encoded import EncodedGraph
+from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
+from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+from graphmend.rule_miner.matching import agreement as agreement_module
+from graphmend.rule_miner.matching.agreement import agreement
+from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.mining import mine
-from graphmend.rule_miner.patterns import frequent_shapes
-from graphmend.rule_miner.plan import plan
+from graphmend.rule_miner.patterns.shapes import frequent_shapes
+from graphmend.rule_miner.patterns.terms import RuleBuilder
 from graphmend.rule_miner.search import equalities
 from graphmend.rule_miner.search.context import MiningOptions, Search
-from graphmend.rule_miner.terms import RuleBuilder
 from tests.rule_miner import oracle
 
 PAIR = "FOR (x:Person), (y:Person)"

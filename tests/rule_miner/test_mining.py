@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.rule_text import rule_text
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.rules.text import rule_text
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services import stages
+from graphmend.services.jobs import stages
 from tests.rule_miner import oracle
 from tests.support import graphs
 
@@ -114,7 +114,7 @@ def test_a_search_that_is_cut_short_says_what_it_left():
 
 
 def test_a_users_own_distance_is_mined(tmp_path):
-    from graphmend.rule_miner.distances import register_file
+    from graphmend.rule_miner.matching.distances import register_file
 
     (tmp_path / "mine.py").write_text("def clock(a, b):\n    return min((a - b) % 360, (b - a) % 360)\n")
     register_file(tmp_path / "mine.py")

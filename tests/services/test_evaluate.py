@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmend.graph_schema.mechanisms import Mechanism
+from graphmend.graph_schema.model.mechanisms import Mechanism
 
 
 @pytest.mark.parametrize("mechanism", Mechanism)

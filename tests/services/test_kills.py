@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from graphmend.graph_schema.decision import REVIEWED
+from graphmend.graph_schema.model.decision import REVIEWED
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.provenance import live_runs, read_decisions
+from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
 from tests.support import data, processes
 
 FAST = "--effort", "fast"

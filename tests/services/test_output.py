@@ -5,8 +5,8 @@ import pytest
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
-from graphmend.services import pipeline, stages
-from graphmend.services.output import OutputFolder
+from graphmend.services.jobs import pipeline, stages
+from graphmend.services.jobs.output import OutputFolder
 from tests.support.suggestions import suggest_sizes
 
 

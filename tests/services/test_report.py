@@ -1,12 +1,12 @@
 import polars as pl
 from playwright.sync_api import expect
 
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.store.provenance import Run
-from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
-from graphmend.imputer.measures import Measured
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
+from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.settings import Settings
-from graphmend.services.outcome import Outcome
+from graphmend.imputer.trials.measures import Measured
+from graphmend.services.jobs.outcome import Outcome
 from graphmend.services.report import charts, render_report
 from graphmend.services.report.diagram import draw_schema
 from tests.support import data, graphs

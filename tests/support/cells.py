@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from graphmend.graph_schema.decision import DECISIONS
-from graphmend.graph_schema.schema import to_text
+from graphmend.graph_schema.model.decision import DECISIONS
+from graphmend.graph_schema.model.schema import to_text
 
 HOSTILE = [
     "a`b``",

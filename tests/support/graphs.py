@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.rule_parser import parse_rule
-from graphmend.graph_schema.schema import ROW, Table, ValueType
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Table, ValueType
+from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.imputer.settings import Settings
-from graphmend.loaders.structure import build_graph
+from graphmend.loaders.inference.structure import build_graph
 from graphmend.rule_miner.mining import user_rule
-from graphmend.rule_miner.patterns import frequent_shapes
-from graphmend.services import stages
+from graphmend.rule_miner.patterns.shapes import frequent_shapes
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.frozen import Frozen
 
 
 def table_of(label, frame, **options):
@@ -27,7 +28,7 @@ def frozen(config=None, **tables):
     """Each table is a dictionary of columns. Keys and links are inferred, and every pattern counts as frequent."""
     config, frames = config or Config(), {label: numbered(columns) for label, columns in tables.items()}
     graph = build_graph({label: table_of(label, frame) for label, frame in frames.items()}, frames, {}, [], config)
-    return stages.Frozen(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
+    return Frozen(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
 
 
 def decisions(graph, rules=None, **settings):

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from graphmend.graph_schema.schema import ROW
-from graphmend.loaders.export import export_source
+from graphmend.graph_schema.model.schema import ROW
+from graphmend.loaders.export.patching import export_source
 from graphmend.loaders.sources import Source
 
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.decision import DECISIONS
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.decision import DECISIONS
 from graphmend.graph_schema.store.catalog import create_graph
-from graphmend.graph_schema.store.provenance import Run, write_decisions
+from graphmend.graph_schema.store.journal.provenance import Run, write_decisions
 from tests.support import graphs
 
 

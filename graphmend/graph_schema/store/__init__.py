@@ -16,13 +16,13 @@ def is_server(location: str) -> bool:
 def open_store(location: str, *, create: bool = False, read_only: bool = False) -> Store:
     """Open a Neo4j URI, or the embedded store at a path. Each driver is imported only when it is needed."""
     if is_server(location):
-        from graphmend.graph_schema.store.server import Neo4jStore
+        from graphmend.graph_schema.store.backends.server.store import Neo4jStore
 
         return Neo4jStore.connect(location)
     if not create and not Path(location).exists():
         raise StoreError(f"There is no store at {location}. Check --store, or make one with `graphmend load`.")
     if Path(location).is_dir():
         raise StoreError(f"{location} is a folder, and a store is a file, such as {Path(location) / 'graph'}.")
-    from graphmend.graph_schema.store.embedded import EmbeddedStore
+    from graphmend.graph_schema.store.backends.embedded.store import EmbeddedStore
 
     return EmbeddedStore(Path(location), read_only=read_only)

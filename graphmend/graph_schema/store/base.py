@@ -12,8 +12,8 @@ import polars as pl
 
 from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.errors import StoreError
-from graphmend.graph_schema.schema import Link, Schema, Table
-from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.model.schema import Link, Schema, Table
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.dialect import LOCK, Dialect
 
 T = TypeVar("T")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import msgspec
 import pyarrow as pa
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
-from graphmend.graph_schema.schema import OWN_LABELS, Schema
-from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import OWN_LABELS, Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.base import FORMAT, Store, check_format
-from graphmend.graph_schema.store.guest.survey import survey
+from graphmend.graph_schema.store.layouts.guest.survey import survey
 from graphmend.graph_schema.store.rows import LastRows, create_rows
 
 PART_BYTES = 200_000

@@ -4,8 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.rule import Value
-from graphmend.graph_schema.schema import ROW, Link, Schema, Table
+from graphmend.graph_schema.model.schema import ROW, Link, Schema, Table
+from graphmend.graph_schema.rules.rule import Value
 
 LOCK = "SET n._graphmend_lock = 1 REMOVE n._graphmend_lock"
 """On Neo4j only a real write takes a lock, and only a later statement sees what the lock's last holder did."""

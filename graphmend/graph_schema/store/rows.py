@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from graphmend.graph_schema.schema import ROW, Link, Table
-from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.model.schema import ROW, Link, Table
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.base import Store, edges_of
 
 LastRows = dict[str, int]

@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 import torch
 
-from graphmend.graph_schema.decision import Method
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.columns.coded import Column, sample
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.decision import Method
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.dini.inversion import Filled, fill
 from graphmend.imputer.dini.surrogate import Rows, Surrogate
 from graphmend.imputer.dini.table import Layout
 from graphmend.imputer.dini.training import train
 from graphmend.imputer.memory import Array
-from graphmend.imputer.networks import load_weights, seeded
-from graphmend.imputer.proposals import Proposals, Voter
+from graphmend.imputer.proposers.networks import load_weights, seeded
+from graphmend.imputer.proposers.proposals import Proposals, Voter
 from graphmend.imputer.settings import Body
-from graphmend.imputer.trials import Target, label_memory
-from graphmend.rule_miner.columns import Column, sample
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.expectation import Votes
+from graphmend.imputer.trials.hidden_cells import Target, label_memory
+from graphmend.rule_miner.matching.expectation import Votes
 
 MOST_ROWS = 10_000
 ASKED_AT_ONCE = 2_000

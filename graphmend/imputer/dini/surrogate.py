@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from graphmend.imputer.dini.table import BINS, Layout
-from graphmend.imputer.networks import Dense
+from graphmend.imputer.proposers.networks import Dense
 from graphmend.imputer.settings import Body
 
 WIDTH = 96

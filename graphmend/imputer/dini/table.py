@@ -3,19 +3,19 @@
 import numpy as np
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Kind
-from graphmend.graph_schema.schema import Field, to_text
-from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.columns.coded import Column, Domain, sample
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.config import Kind
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.imputer.features import Feature, Matrix, matrix
+from graphmend.imputer.features.matrix import Feature, Matrix, matrix
+from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.memory import Array
-from graphmend.imputer.numbers.inputs import surroundings
-from graphmend.imputer.numbers.surroundings import Surroundings
-from graphmend.imputer.relevance import relevant_terms
-from graphmend.imputer.trials import Target
-from graphmend.rule_miner.columns import Column, Domain, sample
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.terms import Term
+from graphmend.imputer.proposers.numbers.inputs import surroundings
+from graphmend.imputer.proposers.numbers.surroundings import Surroundings
+from graphmend.imputer.trials.hidden_cells import Target
+from graphmend.rule_miner.patterns.terms import Term
 
 MOST_CLASSES = 24
 MOST_INPUTS = 40

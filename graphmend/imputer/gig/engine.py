@@ -7,19 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphmend.graph_schema.decision import Method
-from graphmend.graph_schema.schema import Field
-from graphmend.imputer.candidates import MOST_PER_CELL
-from graphmend.imputer.evidence.dependencies import Rulebook
+from graphmend.graph_schema.columns.coded import Floats, ranks_within
+from graphmend.graph_schema.model.decision import Method
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.gig import pretraining
 from graphmend.imputer.gig.literals import VALUES_PER_RULE, Examples, examples
 from graphmend.imputer.gig.network import NEVER, Batch, Gig
 from graphmend.imputer.memory import Array
-from graphmend.imputer.networks import Adam, load_weights, seeded, weights_of
-from graphmend.imputer.proposals import Proposals, Voter
-from graphmend.imputer.trials import Target, label_memory
-from graphmend.rule_miner.columns import Floats, ranks_within
-from graphmend.rule_miner.expectation import Votes
+from graphmend.imputer.proposers.evidence.dependencies import Rulebook
+from graphmend.imputer.proposers.networks import Adam, load_weights, seeded, weights_of
+from graphmend.imputer.proposers.proposals import Proposals, Voter
+from graphmend.imputer.scoring.candidates import MOST_PER_CELL
+from graphmend.imputer.trials.hidden_cells import Target, label_memory
+from graphmend.rule_miner.matching.expectation import Votes
 
 MEMBERS = 2
 """Each is trained on the hidden cells of half the rounds, and asked about the others."""

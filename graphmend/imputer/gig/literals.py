@@ -6,22 +6,22 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from graphmend.graph_schema.rule import Rule
-from graphmend.graph_schema.rule_text import rule_id, rule_text
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.imputer.candidates import Candidates, gather
-from graphmend.imputer.evidence.dependencies import DependencySource, Rulebook
-from graphmend.imputer.evidence.groups import GroupSource, commonest, group_sources
-from graphmend.imputer.evidence.poll import Poll
-from graphmend.imputer.evidence.source import Source
-from graphmend.imputer.evidence.spelled import SpelledSource, spelled_sources
-from graphmend.imputer.evidence.words import WordSource, word_sources
+from graphmend.graph_schema.columns.coded import Column
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import Rule
+from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.gig.meaning import MeaningSource, meaning_sources
 from graphmend.imputer.gig.rows import hashes_of
-from graphmend.imputer.proposals import Proposals, Voter
-from graphmend.imputer.trials import Target
-from graphmend.rule_miner.columns import Column
-from graphmend.rule_miner.terms import Term, agreement_rule
+from graphmend.imputer.proposers.evidence.dependencies import DependencySource, Rulebook
+from graphmend.imputer.proposers.evidence.groups import GroupSource, commonest, group_sources
+from graphmend.imputer.proposers.evidence.poll import Poll
+from graphmend.imputer.proposers.evidence.source import Source
+from graphmend.imputer.proposers.evidence.spelled import SpelledSource, spelled_sources
+from graphmend.imputer.proposers.evidence.words import WordSource, word_sources
+from graphmend.imputer.proposers.proposals import Proposals, Voter
+from graphmend.imputer.scoring.candidates import Candidates, gather
+from graphmend.imputer.trials.hidden_cells import Target
+from graphmend.rule_miner.patterns.terms import Term, agreement_rule
 
 MOST_RULES = 16
 VALUES_PER_RULE = 3

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from graphmend.graph_schema.config import Kind
+from graphmend.graph_schema.columns.coded import Domain, sample
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.profile import is_code_name
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.model.config import Kind
+from graphmend.graph_schema.model.profile import is_code_name
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context
-from graphmend.imputer.evidence.source import Source
-from graphmend.imputer.evidence.words import text_terms
-from graphmend.imputer.features import Matrix
-from graphmend.imputer.proposals import Voter
-from graphmend.imputer.trials import View
-from graphmend.rule_miner.columns import Domain, sample
-from graphmend.rule_miner.expectation import Votes, tally
-from graphmend.rule_miner.terms import Term
+from graphmend.imputer.features.matrix import Matrix
+from graphmend.imputer.proposers.evidence.source import Source
+from graphmend.imputer.proposers.evidence.words import text_terms
+from graphmend.imputer.proposers.proposals import Voter
+from graphmend.imputer.trials.hidden_cells import View
+from graphmend.rule_miner.matching.expectation import Votes, tally
+from graphmend.rule_miner.patterns.terms import Term
 
 MOST_COLUMNS = 2
 MOST_DONORS = 20_000

@@ -12,16 +12,16 @@ import torch
 from msgspec import Struct
 from torch import Tensor, nn
 
-from graphmend.graph_schema.decision import Method
-from graphmend.graph_schema.schema import Field, to_text
-from graphmend.graph_schema.snapshot import Positions, look_up
+from graphmend.graph_schema.columns.coded import Column, sample
+from graphmend.graph_schema.model.decision import Method
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Positions, look_up
 from graphmend.imputer.gig.rows import Vocabulary
 from graphmend.imputer.memory import Array, Memory
-from graphmend.imputer.networks import Adam, Dense, load_weights, weights_of
-from graphmend.imputer.proposals import Proposals, Voter
-from graphmend.imputer.trials import FOLDS, Target
-from graphmend.rule_miner.columns import Column, sample
-from graphmend.rule_miner.expectation import Votes
+from graphmend.imputer.proposers.networks import Adam, Dense, load_weights, weights_of
+from graphmend.imputer.proposers.proposals import Proposals, Voter
+from graphmend.imputer.trials.hidden_cells import FOLDS, Target
+from graphmend.rule_miner.matching.expectation import Votes
 
 WIDTH = 32
 MOST_ROWS = 50_000

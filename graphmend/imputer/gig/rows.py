@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Kind
-from graphmend.graph_schema.schema import Field
-from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.columns.coded import Column, Domain, ranks_within
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.config import Kind
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.imputer.evidence.words import words_in
-from graphmend.imputer.features import Feature, Matrix
+from graphmend.imputer.features.matrix import Feature, Matrix
+from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.memory import Array
-from graphmend.imputer.relevance import relevant_terms
-from graphmend.rule_miner.columns import Column, Domain, ranks_within
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.terms import Term, terms_at
+from graphmend.imputer.proposers.evidence.words import words_in
+from graphmend.rule_miner.patterns.terms import Term, terms_at
 
 MOST_TERMS = 32
 MOST_TEXTS = 2

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphmend.graph_schema.schema import ValueType, to_text
+from graphmend.graph_schema.model.schema import ValueType, to_text
 from graphmend.loaders.values import as_cells
 
 TYPE_TESTS = {

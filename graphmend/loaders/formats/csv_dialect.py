@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.config import TableConfig
+from graphmend.graph_schema.model.config import TableConfig
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
-from graphmend.graph_schema.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import FILE_NAME, Config, TableConfig
 from graphmend.loaders.formats.comments import comment_mark, inner_comment_mark, leading_comments, rows_among
 from graphmend.loaders.formats.csv_dialect import Dialect, find_dialect, lines_of
 from graphmend.loaders.formats.csv_rows import OddRows, Records, any_rows, is_blank_line, regular_rows, unread_lines

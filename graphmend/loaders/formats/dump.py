@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 from msgspec import Struct
 
-from graphmend.graph_schema.config import LinkConfig
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.config import LinkConfig
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import Header
 from graphmend.loaders.raw import Edits, RawTable

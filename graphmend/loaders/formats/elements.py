@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.names import unused
 from graphmend.loaders.raw import Edges, End, RawTable
 

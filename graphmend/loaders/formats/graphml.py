@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.formats.elements import Element, element_tables
 from graphmend.loaders.formats.xml import Node, add_child, parse_xml, write_xml
 from graphmend.loaders.raw import Edits, RawTable

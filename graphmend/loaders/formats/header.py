@@ -7,9 +7,9 @@ from itertools import chain, islice, zip_longest
 import polars as pl
 from msgspec import UNSET, Struct, UnsetType
 
-from graphmend.graph_schema.config import FILE_NAME, TableConfig
 from graphmend.graph_schema.errors import InputError
-from graphmend.loaders.markers import MARK
+from graphmend.graph_schema.model.config import FILE_NAME, TableConfig
+from graphmend.loaders.inference.markers import MARK
 
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS, MOST_NOTE_ROWS = 100, 30

@@ -1,7 +1,7 @@
 """Refusing a file whose rows and header do not belong together. Read anyway, it would seem to have no holes."""
 
-from graphmend.graph_schema.config import FILE_NAME
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import FILE_NAME
 from graphmend.loaders.formats.csv_dialect import DELIMITERS
 from graphmend.loaders.formats.header import NUMBER, Header, is_labelled, usual_width
 from graphmend.loaders.raw import RawTable

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 from msgspec import Struct
 
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.elements import dangling_notes
 from graphmend.loaders.raw import Edges, Edits, End, RawTable

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ValueType, to_text
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ValueType, to_text
 from graphmend.loaders.formats.arrow_cells import is_off_calendar, is_span, to_cells, value_type_of, with_cells
 from graphmend.loaders.formats.parquet_size import check_size
 from graphmend.loaders.raw import Edits, RawTable, numbered

@@ -6,8 +6,8 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from graphmend.graph_schema.config import Config, LinkConfig
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config, LinkConfig
 from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
 from graphmend.loaders.formats.json_text import EXACT_DECODER, JsonPath, JsonText, to_json
 from graphmend.loaders.limits import check_columns, check_nesting

@@ -1,6 +1,6 @@
 """R's `write.table` puts a name before each row, and no heading above those names."""
 
-from graphmend.graph_schema.profile import words_of
+from graphmend.graph_schema.model.profile import words_of
 from graphmend.loaders.formats.header import NUMBER, YEAR
 
 MOSTLY = 0.9

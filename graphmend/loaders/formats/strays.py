@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from graphmend.graph_schema.config import FILE_NAME
+from graphmend.graph_schema.model.config import FILE_NAME
 from graphmend.loaders.formats.header import COMMON_MARKS, NUMBER, SAMPLE_ROWS, Header
-from graphmend.loaders.markers import MARK
+from graphmend.loaders.inference.markers import MARK
 from graphmend.loaders.raw import RawTable
 
 MOST_FOOTER_ROWS = 3

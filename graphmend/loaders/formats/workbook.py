@@ -10,9 +10,9 @@ import msgspec
 import polars as pl
 from msgspec import Struct
 
-from graphmend.graph_schema.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.config import FILE_NAME, Config, TableConfig
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header
 from graphmend.loaders.formats.strays import without_strays
 from graphmend.loaders.formats.workbook_grid import Grid, holds_something, read_grids

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphmend.graph_schema.rule import Constant, Constraint
-from graphmend.graph_schema.schema import Field
-from graphmend.rule_miner.columns import Column, sample
-from graphmend.rule_miner.patterns import chains
+from graphmend.graph_schema.columns.coded import Column, sample
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.rules.rule import Constant, Constraint
+from graphmend.rule_miner.patterns.shapes import chains
+from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, grouping_terms, terms_at
 from graphmend.rule_miner.search.context import Found, Search
-from graphmend.rule_miner.terms import RuleBuilder, Term, grouping_terms, terms_at
 
 MOST_ROWS = 20_000
 MOST_VALUES = 300

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphmend.graph_schema.config import Config
-from graphmend.graph_schema.profile import Profile
-from graphmend.graph_schema.rule import Dependency, Strength
-from graphmend.graph_schema.schema import Field, Schema
-from graphmend.graph_schema.shape import Shape
-from graphmend.rule_miner.agreement import Agreement, agreement
-from graphmend.rule_miner.encoded import EncodedGraph
-from graphmend.rule_miner.plan import plan
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.profile import Profile
+from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.shape import Shape
+from graphmend.graph_schema.rules.rule import Dependency, Strength
+from graphmend.rule_miner.matching.agreement import Agreement, agreement
+from graphmend.rule_miner.matching.plan import plan
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.rule import Constraint, Dependency, Relation
-from graphmend.graph_schema.schema import Field, Link
-from graphmend.graph_schema.shape import Shape
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.columns import Domain, Floats, Mask, group_ids, sample
-from graphmend.rule_miner.patterns import relationships
+from graphmend.graph_schema.columns.coded import Domain, Floats, Mask, group_ids, sample
+from graphmend.graph_schema.model.schema import Field, Link
+from graphmend.graph_schema.model.shape import Shape
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import Constraint, Dependency, Relation
+from graphmend.rule_miner.patterns.shapes import relationships
+from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
 from graphmend.rule_miner.search.context import Found, Search
-from graphmend.rule_miner.terms import RuleBuilder, Term, terms_at
 
 SCREENED_MATCHES = 400
 

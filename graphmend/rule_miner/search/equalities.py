@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.agreement import LEAST_SURPRISE
-from graphmend.rule_miner.columns import Floats, Mask, sample
-from graphmend.rule_miner.patterns import chains
+from graphmend.graph_schema.columns.coded import Floats, Mask, sample
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.rule_miner.matching.agreement import LEAST_SURPRISE
+from graphmend.rule_miner.patterns.shapes import chains
+from graphmend.rule_miner.patterns.terms import Term, agreement_rule, grouping_terms
 from graphmend.rule_miner.search.context import Found, Search
-from graphmend.rule_miner.terms import Term, agreement_rule, grouping_terms
 
 MOST_ROWS = 50_000
 ROW_BITS = 16

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from graphmend.graph_schema.rule import SLACK, Arithmetic, Constraint, Dependency, Operand, Total
-from graphmend.graph_schema.schema import Field, Path, ValueType
-from graphmend.rule_miner.columns import Floats, Mask, sample
-from graphmend.rule_miner.evaluation import OPERATORS
-from graphmend.rule_miner.patterns import chains
+from graphmend.graph_schema.columns.coded import Floats, Mask, sample
+from graphmend.graph_schema.model.schema import Field, Path, ValueType
+from graphmend.graph_schema.rules.rule import SLACK, Arithmetic, Constraint, Dependency, Operand, Total
+from graphmend.rule_miner.matching.evaluation import OPERATORS
+from graphmend.rule_miner.patterns.shapes import chains
+from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
 from graphmend.rule_miner.search.context import Found, Search
-from graphmend.rule_miner.terms import RuleBuilder, Term, terms_at
 
 SCREENED_ROWS = 120
 MOST_TERMS = 60

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmend.graph_schema.config import Kind
-from graphmend.graph_schema.rule import SLACK
-from graphmend.graph_schema.schema import ValueType
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.columns import Column, Floats, group_ids
-from graphmend.rule_miner.distances import distance_named
+from graphmend.graph_schema.columns.coded import Column, Floats, group_ids
+from graphmend.graph_schema.model.config import Kind
+from graphmend.graph_schema.model.schema import ValueType
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import SLACK
+from graphmend.rule_miner.matching.distances import distance_named
+from graphmend.rule_miner.patterns.terms import Term, coordinates
 from graphmend.rule_miner.search.context import Search
-from graphmend.rule_miner.terms import Term, coordinates
 
 PAIR_SHARES = (0.002, 0.02, 0.1, 0.3)
 """A threshold is the distance within which this share of all pairs lie."""

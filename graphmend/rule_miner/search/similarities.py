@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphmend.graph_schema.rule import Constraint, Point
-from graphmend.graph_schema.snapshot import Positions
-from graphmend.rule_miner.agreement import LEAST_SURPRISE, Agreement
-from graphmend.rule_miner.columns import Floats, Mask, sample
+from graphmend.graph_schema.columns.coded import Floats, Mask, sample
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import Constraint, Point
+from graphmend.rule_miner.matching.agreement import LEAST_SURPRISE, Agreement
+from graphmend.rule_miner.patterns.terms import RuleBuilder, terms_at
 from graphmend.rule_miner.search.context import Found, Search
 from graphmend.rule_miner.search.ladders import FIRST_THRESHOLD, KNOWN, Ladder, ladders
-from graphmend.rule_miner.terms import RuleBuilder, terms_at
 
 PAIRS = 12_000_000
 """For all of a table's properties together."""

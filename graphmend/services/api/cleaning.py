@@ -8,14 +8,14 @@ from pathlib import Path
 import networkx as nx
 
 from graphmend.graph_schema.store import open_store
-from graphmend.graph_schema.store.provenance import read_decisions
-from graphmend.graph_schema.store.reviews import credited
+from graphmend.graph_schema.store.journal.provenance import read_decisions
+from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.loaders.values import as_text
-from graphmend.services import pipeline
 from graphmend.services.api.inputs import Frame, locations_in, take
 from graphmend.services.api.result import Result
 from graphmend.services.api.settings import checked_settings
-from graphmend.services.options import CleanRequest, ColumnOptions, find_config
+from graphmend.services.jobs import pipeline
+from graphmend.services.jobs.options import CleanRequest, ColumnOptions, find_config
 
 PathLike = str | os.PathLike[str]
 

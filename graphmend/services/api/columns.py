@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.snapshot import Positions
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.loaders.formats.arrow_cells import is_off_calendar
 
 Column = Any

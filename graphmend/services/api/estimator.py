@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ValueType
+from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.memory import NOT_IN_ARROW
 from graphmend.loaders.names import property_names
 from graphmend.services.api.columns import as_texts, originals, to_polars, with_values

@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ROW, Field, Schema, Table, ValueType, to_text
-from graphmend.graph_schema.snapshot import Positions, Snapshot
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Field, Schema, Table, ValueType, to_text
+from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.imputer.settings import Settings
-from graphmend.services import stages
+from graphmend.services.jobs import stages
+from graphmend.services.jobs.frozen import Frozen
 
 LABEL = "table"
 EXACT_IN_A_FLOAT = 2**53
@@ -80,13 +81,13 @@ class FittedTable:
             typed.append(values.alias(name))
         return pl.DataFrame(typed)
 
-    def _frozen(self, rows: pl.DataFrame, asked: dict[Field, Positions] | None = None) -> stages.Frozen:
+    def _frozen(self, rows: pl.DataFrame, asked: dict[Field, Positions] | None = None) -> Frozen:
         schema = Schema({LABEL: Table(LABEL, self._types)})
         snapshot = Snapshot(schema, {LABEL: rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})}, {})
         if asked is not None:
             seen = {field: np.setdiff1d(snapshot.holes(field), asked.get(field, [])) for field in schema.fields}
             snapshot = replace(snapshot, seen=seen)
-        return stages.Frozen.of(snapshot, self._config)
+        return Frozen.of(snapshot, self._config)
 
 
 def _as_type(column: pl.Series, value_type: ValueType) -> pl.Series:

@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import ROW
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW
 from graphmend.loaders import memory
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.names import property_names

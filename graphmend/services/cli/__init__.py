@@ -14,9 +14,9 @@ import graphmend
 from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
-from graphmend.imputer.helper import COLLECT_AFTER
 from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
 from graphmend.services.cli.printing import printable
+from graphmend.services.executors.local.helper import COLLECT_AFTER
 
 FIRST_COMMANDS = ("demo", "clean", "review", "explain", "undo", "export", "load", "profile", "mine", "rules", "check")
 
@@ -70,7 +70,7 @@ def _common(
     if context.invoked_subcommand is None:
         print(context.get_help())
     elif distances:
-        from graphmend.rule_miner.distances import register_file
+        from graphmend.rule_miner.matching.distances import register_file
 
         register_file(distances)
 

@@ -12,8 +12,8 @@ from graphmend.graph_schema.passwords import holds_password
 from graphmend.imputer.settings import Body, Effort, Engine
 
 if TYPE_CHECKING:
-    from graphmend.graph_schema.config import Config
-    from graphmend.services.options import ColumnOptions
+    from graphmend.graph_schema.model.config import Config
+    from graphmend.services.jobs.options import ColumnOptions
 
 
 class Format(StrEnum):
@@ -94,7 +94,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be appl
 def loading_config(sources: list[str], file: Path | None, **options: str | None) -> "Config":
     from msgspec.structs import replace
 
-    from graphmend.services.options import find_config
+    from graphmend.services.jobs.options import find_config
 
     return replace(find_config(file, sources), **{name: value for name, value in options.items() if value})
 
@@ -106,8 +106,8 @@ def column_options(
     blank_is: list[str] | None,
     leave_if: list[str] | None,
 ) -> "ColumnOptions":
-    from graphmend.graph_schema.config import Conditions, Scalar, as_tuple
-    from graphmend.services.options import ColumnOptions
+    from graphmend.graph_schema.model.config import Conditions, Scalar, as_tuple
+    from graphmend.services.jobs.options import ColumnOptions
 
     tolerances = {}
     for text in tolerance or []:

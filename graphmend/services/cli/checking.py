@@ -13,7 +13,7 @@ from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows
 
 if TYPE_CHECKING:
-    from graphmend.graph_schema.config import Config
+    from graphmend.graph_schema.model.config import Config
     from graphmend.graph_schema.store import Store
 
 app = typer.Typer()
@@ -34,7 +34,7 @@ def check(
 
     Example: graphmend check hospitals.csv --format csv
     """
-    from graphmend.services.check import check_store
+    from graphmend.services.jobs.check import check_store
 
     with _opened(sources, store, config, encoding=encoding, date_order=date_order, decimal=decimal) as (
         opened,
@@ -72,10 +72,10 @@ def evaluate(
     """
     import polars as pl
 
-    from graphmend.graph_schema.mechanisms import Mechanism
-    from graphmend.graph_schema.store.rules import read_rules
-    from graphmend.services import stages
-    from graphmend.services.evaluation import Experiment
+    from graphmend.graph_schema.model.mechanisms import Mechanism
+    from graphmend.graph_schema.store.journal.rules import read_rules
+    from graphmend.services.jobs.evaluation import Experiment
+    from graphmend.services.jobs.reading import freeze
 
     progress = TerminalProgress()
     with _opened(sources, store, config, encoding=encoding, date_order=date_order, decimal=decimal) as (
@@ -83,7 +83,7 @@ def evaluate(
         declared,
     ):
         frozen, stored = (
-            stages.freeze(opened, declared, progress, arg.column_options(tolerance, None, None, None, None)),
+            freeze(opened, declared, progress, arg.column_options(tolerance, None, None, None, None)),
             read_rules(opened),
         )
     experiment = Experiment.of(frozen, Mechanism(mechanism), rate, seed, tuple(column or ()))
@@ -96,9 +96,9 @@ def evaluate(
 def _opened(
     sources: list[str] | None, store: str | None, config: Path | None, **reading: str | None
 ) -> Iterator[tuple["Store", "Config | None"]]:
-    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
-    from graphmend.services.check import temporary_store
+    from graphmend.services.jobs.check import temporary_store
 
     if sources:
         with temporary_store(sources, arg.loading_config(sources, config, **reading), TerminalProgress()) as opened:

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.imputer import helper
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
+from graphmend.services.executors.local import helper
 
 app = typer.Typer()
 
@@ -50,8 +50,8 @@ def clean(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
     _start_helper(context, settings, reuse)
-    from graphmend.services import pipeline
-    from graphmend.services.options import CleanRequest
+    from graphmend.services.jobs import pipeline
+    from graphmend.services.jobs.options import CleanRequest
 
     request = CleanRequest(
         sources,
@@ -102,10 +102,10 @@ def impute(
         min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
     )
     _start_helper(context, settings, reuse)
-    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
-    from graphmend.services import filling
-    from graphmend.services.scope import Scope
+    from graphmend.services.jobs import filling
+    from graphmend.services.jobs.scope import Scope
 
     request = filling.ImputeRequest(
         read_config(config) if config else None,
@@ -159,8 +159,8 @@ def undo(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
-    from graphmend.graph_schema.store.guest import history
-    from graphmend.graph_schema.store.provenance import undo_run
+    from graphmend.graph_schema.store.journal.provenance import undo_run
+    from graphmend.graph_schema.store.layouts.guest import history
 
     if purge and run:
         raise InputError("--purge undoes every run. Leave out either the run or --purge.")
@@ -189,10 +189,10 @@ def demo(
     Example: graphmend demo --out demo/
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services import pipeline
     from graphmend.services.demo import write_demo_tables
     from graphmend.services.explain import explain
-    from graphmend.services.options import CleanRequest
+    from graphmend.services.jobs import pipeline
+    from graphmend.services.jobs.options import CleanRequest
 
     if tables:
         say(f"Wrote four tables to {tables}, with {len(write_demo_tables(tables))} known cells blanked.")

@@ -19,7 +19,7 @@ def list_datasets(row_format: arg.RowFormat = arg.Format.TABLE) -> None:
 
     Example: graphmend datasets list
     """
-    from graphmend.loaders.benchmarks import benchmarks
+    from graphmend.loaders.datasets.benchmarks import benchmarks
 
     rows = [(name, b.paper, b.about, b.repository, b.credit) for name, b in benchmarks().items()]
     print_rows(["name", "paper", "about", "source", "credit"], rows, row_format)
@@ -43,12 +43,12 @@ def load(
 
     Example: graphmend datasets load restaurant --missing 0.05 --out restaurant/
     """
-    from graphmend.graph_schema.config import Config
-    from graphmend.graph_schema.mechanisms import Mechanism
-    from graphmend.loaders.benchmarks import download, find_benchmark, find_copies
+    from graphmend.graph_schema.model.config import Config
+    from graphmend.graph_schema.model.mechanisms import Mechanism
     from graphmend.loaders.dataset import read_dataset
-    from graphmend.loaders.punching import punch
-    from graphmend.services.output import OutputFolder
+    from graphmend.loaders.datasets.benchmarks import download, find_benchmark, find_copies
+    from graphmend.loaders.datasets.punching import punch
+    from graphmend.services.jobs.output import OutputFolder
     from graphmend.services.tables import safe_csv
 
     if mechanism and not missing:

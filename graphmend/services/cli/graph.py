@@ -10,8 +10,8 @@ from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
-    from graphmend.graph_schema.profile import Profile
-    from graphmend.graph_schema.snapshot import Snapshot
+    from graphmend.graph_schema.model.profile import Profile
+    from graphmend.graph_schema.model.snapshot import Snapshot
     from graphmend.loaders.sources import SourceTable
 
 app = typer.Typer()
@@ -33,15 +33,16 @@ def load(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.loaders.dataset import read_dataset
-    from graphmend.services import earlier_load, stages
+    from graphmend.services.jobs import earlier_load
+    from graphmend.services.jobs.loading import Loaded, load_dataset
 
     settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
     progress = TerminalProgress()
     with progress.stage("Reading files"):
         dataset = read_dataset(sources, settings)
     with open_store(store, create=True) as opened:
-        loaded = stages.load(opened, dataset, settings, replace=replace, grow=not replace, progress=progress)
-    if loaded is stages.Loaded.EARLIER_READING:
+        loaded = load_dataset(opened, dataset, settings, replace=replace, grow=not replace, progress=progress)
+    if loaded is Loaded.EARLIER_READING:
         say(earlier_load.NOTE)
         return
     graph = dataset.graph
@@ -70,24 +71,26 @@ def profile(
 
     Example: graphmend profile data/ --write data/graphmend.toml
     """
-    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
-    from graphmend.imputer.blanks.verdicts import column_verdicts
+    from graphmend.imputer.questions.blanks.verdicts import column_verdicts
     from graphmend.imputer.settings import Settings
     from graphmend.loaders.dataset import read_dataset, tables_of
-    from graphmend.loaders.inferred import as_toml, inferred_config
-    from graphmend.services import exporting, stages
+    from graphmend.loaders.inference.inferred import as_toml, inferred_config
+    from graphmend.services.jobs import exporting
+    from graphmend.services.jobs.frozen import Frozen
+    from graphmend.services.jobs.reading import freeze
 
     if write and write.exists():
         raise InputError(f"{write} exists, and may hold your corrections. Move it away, or name another with --write.")
     if sources:
         settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
         dataset = read_dataset(sources, settings)
-        frozen, files = stages.Frozen.of(dataset.graph, settings), dataset.sources
+        frozen, files = Frozen.of(dataset.graph, settings), dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
     elif store:
         with open_store(store, read_only=True) as opened:
-            frozen = stages.freeze(opened, read_config(config) if config else None)
+            frozen = freeze(opened, read_config(config) if config else None)
             files = exporting.stored_sources(opened)
     else:
         raise InputError("There is nothing to profile. Name files, or a store with --store.")
@@ -102,7 +105,7 @@ def profile(
 
 
 def _print_table(graph: "Snapshot", label: str, profiles: "Profile", source: "SourceTable | None") -> None:
-    from graphmend.graph_schema.schema import Field
+    from graphmend.graph_schema.model.schema import Field
 
     table = graph.schema.tables[label]
     say("", f"{label}: {len(graph.frames[label]):,} rows; key: {', '.join(table.key) or 'none'}")
@@ -141,7 +144,7 @@ def export(out: arg.Out, store: arg.Store) -> None:
     Example: graphmend export --store shop.graph --out cleaned/
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services import exporting
+    from graphmend.services.jobs import exporting
 
     with open_store(store, read_only=True) as opened:
         say(*(f"Wrote {out / name}" for name in exporting.export(opened, out)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from graphmend.services.cli.printing import print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
-    from graphmend.services.outcome import Outcome
+    from graphmend.services.jobs.outcome import Outcome
 
 LISTED_VALUES = 20
 
@@ -13,8 +13,8 @@ LISTED_VALUES = 20
 def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
     import polars as pl
 
-    from graphmend.graph_schema.decision import Status
-    from graphmend.graph_schema.store.guest.decisions import WITHHELD
+    from graphmend.graph_schema.model.decision import Status
+    from graphmend.graph_schema.store.layouts.guest.decisions import WITHHELD
 
     decisions = outcome.decisions
     sure = decisions.filter((decisions["status"] == Status.APPLIED) | decisions["reason"].str.starts_with(WITHHELD))

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from graphmend.services.cli.arguments import Format
-from graphmend.services.progress import Progress
+from graphmend.services.jobs.progress import Progress
 
 if TYPE_CHECKING:
-    from graphmend.graph_schema.verdict import ColumnVerdict
-    from graphmend.services.outcome import Outcome
+    from graphmend.graph_schema.model.verdict import ColumnVerdict
+    from graphmend.services.jobs.outcome import Outcome
 
 LISTED_PROPERTIES = 12
 LISTED_CAUSES = 4
@@ -67,7 +67,7 @@ def _for_json(value: object) -> object:
 
 
 def print_outcome(outcome: "Outcome", store: str) -> None:
-    from graphmend.graph_schema.schema import Field
+    from graphmend.graph_schema.model.schema import Field
     from graphmend.services.summary import by_property, headline, on_hidden_cells, why_left
 
     decisions, properties = outcome.decisions, by_property(outcome.decisions)

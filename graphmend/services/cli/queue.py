@@ -9,12 +9,12 @@ import typer
 from graphmend.graph_schema.errors import GraphmendError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import print_rows, printable, say
-from graphmend.services.queue.environment import work_root
-from graphmend.services.queue.workflow import Queue
+from graphmend.services.executors.celery.environment import work_root
+from graphmend.services.executors.celery.workflow import Queue
 
 if TYPE_CHECKING:
-    from graphmend.services.queue.broker import Broker
-    from graphmend.services.queue.jobs import Job, WorkFolder
+    from graphmend.services.executors.celery.broker import Broker
+    from graphmend.services.executors.celery.jobs import Job, WorkFolder
 
 app = typer.Typer()
 jobs = typer.Typer()
@@ -34,8 +34,8 @@ def worker(
 
     Example: graphmend worker --queue gig --queue dini
     """
-    from graphmend.services.queue.broker import Broker
-    from graphmend.services.queue.worker import run_worker
+    from graphmend.services.executors.celery.broker import Broker
+    from graphmend.services.executors.celery.worker import run_worker
 
     if not check:
         distances = context.find_root().params["distances"]
@@ -78,7 +78,7 @@ def cancel(job: JobId) -> None:
 
     Example: graphmend jobs cancel 3f9c1e07ab
     """
-    from graphmend.services.queue import client
+    from graphmend.services.executors.celery import client
 
     work = work_folder()
     client.cancel(work, work.find(job))
@@ -91,15 +91,15 @@ def retry(job: JobId, wait: Wait = False) -> None:
 
     Example: graphmend jobs retry 3f9c1e07ab --wait
     """
-    from graphmend.services.queue import client
-    from graphmend.services.queue.broker import Broker
+    from graphmend.services.executors.celery import client
+    from graphmend.services.executors.celery.broker import Broker
 
     work, broker = work_folder(), Broker()
     announce(client.retry(work, broker, work.find(job)), broker, wait)
 
 
 def work_folder() -> "WorkFolder":
-    from graphmend.services.queue.jobs import WorkFolder
+    from graphmend.services.executors.celery.jobs import WorkFolder
 
     return WorkFolder(work_root())
 
@@ -114,8 +114,8 @@ def announce(job: "Job", broker: "Broker", wait: bool) -> None:
 
 
 def _follow(job: "Job") -> None:
-    from graphmend.services.queue import client
-    from graphmend.services.queue.jobs import State
+    from graphmend.services.executors.celery import client
+    from graphmend.services.executors.celery.jobs import State
 
     for state, detail in client.follow(job):
         if state in (State.FAILED, State.CANCELLED):

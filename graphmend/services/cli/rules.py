@@ -25,14 +25,15 @@ def mine(
 
     Example: graphmend mine --store shop.graph --budget 10
     """
-    from graphmend.graph_schema.config import read_config
+    from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.rule_miner.search.context import MiningOptions
-    from graphmend.services import rulebook, stages
+    from graphmend.services.jobs import rulebook
+    from graphmend.services.jobs.reading import freeze
 
     progress = TerminalProgress()
     with open_store(store) as opened:
-        frozen = stages.freeze(opened, read_config(config) if config else None, progress)
+        frozen = freeze(opened, read_config(config) if config else None, progress)
         mined = rulebook.mine(opened, frozen, MiningOptions(min_share, max_premises, budget, max_rules), progress)
     exact = sum(not record.strength.violations for record in mined.rules)
     say(f"Stored {len(mined.rules):,} rules, {exact:,} of them exact. `graphmend rules` lists them.")
@@ -57,9 +58,9 @@ def rules(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
-    from graphmend.graph_schema.store.rules import read_rules, rule_table
-    from graphmend.graph_schema.store.violations import violations_cypher
-    from graphmend.services.rulebook import change_rules, find_rule
+    from graphmend.graph_schema.store.journal.rules import read_rules, rule_table
+    from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+    from graphmend.services.jobs.rulebook import change_rules, find_rule
 
     is_change = bool(add or disable or enable)
     with open_store(store, read_only=not is_change) as opened:

@@ -11,7 +11,7 @@ from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.queue import Wait, announce, work_folder
 
 if TYPE_CHECKING:
-    from graphmend.services.options import ColumnOptions
+    from graphmend.services.jobs.options import ColumnOptions
 
 app = typer.Typer()
 submit = typer.Typer(
@@ -145,9 +145,9 @@ def _filling(settings: Settings, columns: "ColumnOptions", reuse: bool) -> dict[
 
 
 def _submit(kind: str, wait: bool, config: Path | None, **arguments: object) -> None:
-    from graphmend.services.queue import client
-    from graphmend.services.queue.broker import Broker
-    from graphmend.services.queue.orders import read_order
+    from graphmend.services.executors.celery import client
+    from graphmend.services.executors.celery.broker import Broker
+    from graphmend.services.executors.celery.orders import read_order
 
     order, broker = read_order(kind, arguments | {"config": config and str(config)}), Broker()
     announce(client.submit(work_folder(), broker, order), broker, wait)

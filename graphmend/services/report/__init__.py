@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from graphmend import __version__
-from graphmend.graph_schema.rule_text import rule_text
-from graphmend.graph_schema.schema import Field
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.rules.text import rule_text
 from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services.report.charts import calibration, distribution, hole_strip
 from graphmend.services.report.diagram import draw_schema
@@ -15,7 +15,7 @@ from graphmend.services.templates import TEMPLATES
 from graphmend.services.wording import in_words, reworded
 
 if TYPE_CHECKING:
-    from graphmend.services.outcome import Outcome
+    from graphmend.services.jobs.outcome import Outcome
 
 LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.decision import Status
-from graphmend.graph_schema.profile import PropertyProfile
-from graphmend.graph_schema.schema import Field, to_text
-from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.imputer.measures import BINS, Measured
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.profile import PropertyProfile
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.imputer.trials.measures import BINS, Measured
 
 STRIP_STEPS = 120
 HISTOGRAM_BARS = 16

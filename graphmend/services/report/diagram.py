@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from graphmend.graph_schema.schema import Link, Table
-from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.model.schema import Link, Table
+from graphmend.graph_schema.model.snapshot import Snapshot
 
 MOST_TABLES = 40
 MOST_LINKS = 10

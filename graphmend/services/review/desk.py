@@ -8,15 +8,16 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from msgspec import Meta, Struct
 
-from graphmend.graph_schema.decision import REVIEWED, Status
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.schema import Field, ValueType, to_text
-from graphmend.graph_schema.store import Store, reviews
+from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.graph_schema.model.verdict import Verdict
+from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.guest.natives import NATIVES
-from graphmend.graph_schema.store.provenance import read_decisions
-from graphmend.graph_schema.store.records import Record, name_of, read_evidence, read_neighbours
-from graphmend.graph_schema.verdict import Verdict
+from graphmend.graph_schema.store.journal import reviews
+from graphmend.graph_schema.store.journal.provenance import read_decisions
+from graphmend.graph_schema.store.journal.records import Record, name_of, read_evidence, read_neighbours
+from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.services.explain import Explanation, schema_for
 from graphmend.services.templates import clipped
 from graphmend.services.wording import text_in_words

@@ -3,12 +3,12 @@
 import pytest
 
 from graphmend.graph_schema.errors import ConstraintError
-from graphmend.graph_schema.schema import Field, to_text
+from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.store import open_store
-from graphmend.graph_schema.store.cells import Cells
-from graphmend.graph_schema.store.provenance import Run, live_runs, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.uniqueness import REFUSED
-from graphmend.services import stages
+from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions, undo_run, write_decisions
+from graphmend.graph_schema.store.journal.uniqueness import REFUSED
+from graphmend.graph_schema.store.layouts.loaded.cells import Cells
+from graphmend.services.jobs.reading import freeze
 from graphmend.services.review.desk import Decision, Desk, Filter
 from tests.support.cells import decided
 from tests.support.suggestions import suggest_sizes
@@ -22,7 +22,7 @@ def server(neo4j_location):
 
 def write(server, cells):
     """Apply values to the holes of each field, in their order. Give the status and the value of each."""
-    snapshot = stages.freeze(server).snapshot
+    snapshot = freeze(server).snapshot
     [label] = {field.label for field in cells}
     keys = dict(enumerate(to_text(snapshot.values(Field(label, snapshot.schema.tables[label].identity))), 1))
     rows = {field: dict(zip((snapshot.holes(field) + 1).tolist(), cells[field], strict=True)) for field in cells}
@@ -86,7 +86,7 @@ def test_undo_takes_back_all_but_a_value_that_must_exist_and_can_be_repeated(ser
     """Only the Enterprise edition can require a property, so its refusal is played here."""
     server.run("UNWIND range(1, 9) AS i CREATE (:T {id: i, a: CASE WHEN i > 3 THEN i END})")
     write(server, {Field("T", "a"): [1, 2, 3]})
-    schema, clear = stages.freeze(server).snapshot.schema, Cells.clear
+    schema, clear = freeze(server).snapshot.schema, Cells.clear
 
     def refusing(self, cells):
         cleared = clear(self, cells)

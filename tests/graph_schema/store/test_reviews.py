@@ -2,8 +2,9 @@
 
 import threading
 
-from graphmend.graph_schema.store import open_store, reviews
-from graphmend.graph_schema.store.provenance import read_decisions
+from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.journal import reviews
+from graphmend.graph_schema.store.journal.provenance import read_decisions
 from tests.support.suggestions import suggest_sizes
 
 

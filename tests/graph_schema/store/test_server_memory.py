@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
-from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreMemoryError
-from graphmend.graph_schema.schema import ROW, Field, Schema
-from graphmend.graph_schema.snapshot import Snapshot
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW, Field, Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import create_graph
-from graphmend.graph_schema.store.provenance import Run, undo_run, write_decisions
+from graphmend.graph_schema.store.journal.provenance import Run, undo_run, write_decisions
 from tests.support import graphs, neo4j_server
 from tests.support.cells import decided
 from tests.support.servers import unavailable

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from graphmend.services.queue.environment import work_root
-from graphmend.services.queue.jobs import WorkFolder
+from graphmend.services.executors.celery.environment import work_root
+from graphmend.services.executors.celery.jobs import WorkFolder
 from tests.support.servers import unavailable
 from tests.support.workers import RedisServer, Workers
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from graphmend.services.queue.workflow import Queue
+from graphmend.services.executors.celery.workflow import Queue
 from tests.support.servers import unavailable
 from tests.support.workers import until
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from kombu.exceptions import OperationalError
 
-from graphmend.services.queue.broker import Broker
+from graphmend.services.executors.celery.broker import Broker
 from tests.support.servers import free_port, unavailable
 from tests.support.workers import RedisServer
 

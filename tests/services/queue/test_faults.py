@@ -10,7 +10,7 @@ import time
 import pytest
 
 from graphmend.graph_schema.store import open_store
-from graphmend.services.queue.broker import Broker
+from graphmend.services.executors.celery.broker import Broker
 from tests.support.guest import Owner
 from tests.support.neo4j_server import Neo4jServer
 from tests.support.servers import free_port

@@ -7,8 +7,8 @@ from celery import Celery
 from typer.main import get_command
 
 from graphmend.services.cli import app as cli_app
-from graphmend.services.queue.orders import KINDS, Filling
-from graphmend.services.queue.workflow import NO_ENGINE, Queue, Stage, steps_of
+from graphmend.services.executors.celery.orders import KINDS, Filling
+from graphmend.services.executors.celery.workflow import NO_ENGINE, Queue, Stage, steps_of
 from tests.support.guest import Owner
 from tests.support.servers import free_port
 from tests.support.workers import until

@@ -1,0 +1,1 @@
+"""Columns as integer codes, and a graph made of them."""

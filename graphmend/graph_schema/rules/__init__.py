@@ -1,0 +1,1 @@
+"""The rule language: its parts, its parser and its text."""

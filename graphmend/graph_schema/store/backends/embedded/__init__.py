@@ -1,0 +1,1 @@
+"""LadybugDB, in one file."""

@@ -1,0 +1,301 @@
+"""The embedded store: LadybugDB, in one file."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.model.schema import (
+    IMPUTED,
+    INFERRED,
+    OWN_LABELS,
+    OWN_TYPES,
+    ROW,
+    Link,
+    Relationship,
+    Schema,
+    Table,
+    ValueType,
+)
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.dialect import LADYBUG
+
+TYPE_NAMES = {
+    ValueType.TEXT: "STRING",
+    ValueType.INTEGER: "INT64",
+    ValueType.REAL: "DOUBLE",
+    ValueType.DATE: "DATE",
+    ValueType.DATETIME: "TIMESTAMP",
+    ValueType.BOOLEAN: "BOOL",
+}
+REVIEW_COLUMNS = ("reviewed", "proposed")
+IMPUTATION_COLUMNS = {
+    **dict.fromkeys(["id", "label", "key", "property", "value", "status", "blank", "method", "reason"], "STRING"),
+    **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
+    **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
+    "row": "INT64",
+    **dict.fromkeys(["donors", "alternatives"], "STRING[]"),
+}
+OWN_COLUMNS = {
+    "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING",
+    "GraphmendSource": "id STRING, name STRING, part INT64, layout STRING, content BLOB",
+    "GraphmendModel": "id INT64, content BLOB",
+    "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL",
+    "GddRule": "id STRING, text STRING, pattern STRING, support INT64, violations INT64, confidence DOUBLE, "
+    "usefulness DOUBLE, origin STRING, enabled BOOL, retired BOOL",
+    "Imputation": ", ".join(f"{name} {type_name}" for name, type_name in IMPUTATION_COLUMNS.items()),
+}
+# A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
+READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
+LEAST_HASHED_ROWS = 20_000
+"""A hash index is the quickest, but takes 3 MB of memory however few its rows. Shorter tables get a radix tree."""
+COPIES_PER_COMMIT = 20
+"""Each table of relationships that is copied holds 8 MB until the commit."""
+KEPT_CELLS = 1_000_000
+PAGE_ROWS = 500_000
+
+
+class Copy(NamedTuple):
+    table: str
+    rows: pl.DataFrame
+    start: str | None = None
+    end: str | None = None
+
+
+class EmbeddedStore(Store):
+    dialect = LADYBUG
+    batch_rows = 100_000
+    keeps_types = False
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.location = str(path)
+        self._in_transaction = False
+        self._file = StoreFile(self.location, read_only=read_only)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def discard_if_new(self) -> None:
+        if self._file.is_new:
+            self._file.discard()
+
+    def replacing_at_once(self) -> AbstractContextManager[None]:
+        return self._file.drafting()
+
+    def run(self, statement: str, **parameters: object) -> Rows:
+        return [tuple(row) for row in self._file.execute(statement, parameters).get_all()]
+
+    def release_memory(self, cells: int) -> None:
+        """Ladybug keeps every buffer that it has used until it is closed."""
+        if cells > KEPT_CELLS:
+            self._file.reopen()
+        super().release_memory(cells)
+
+    def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
+        columns = pl.DataFrame(self._file.execute(statement, parameters).get_as_arrow(chunk_size=100_000))
+        return pl.DataFrame(
+            [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
+        )
+
+    def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
+        return self.run(f"LOAD FROM $rows {statement}", rows=_arrow(rows), **parameters) if len(rows) else []
+
+    def query(self, statement: str) -> tuple[list[str], Rows]:
+        if not READING_STATEMENT.match(statement):
+            raise StoreError("`query` only reads. Start the statement with MATCH, UNWIND, WITH, RETURN or CALL.")
+        self.run("BEGIN TRANSACTION READ ONLY")
+        try:
+            # Only a single statement can be prepared, and a parameter makes `execute` prepare it.
+            result = self._file.execute(statement, {"unused": 0})
+            return result.get_column_names(), [tuple(row) for row in result.get_all()]
+        finally:
+            self._roll_back()
+
+    def atomically(self, work: Callable[[], T]) -> T:
+        with self._transaction():
+            return work()
+
+    def lock(self, table: Table, rows: pl.Series) -> None:
+        """There is one writer, who holds the whole file."""
+
+    def has_label(self, label: str) -> bool:
+        return label.lower() in {name.lower() for (name,) in self.run("CALL show_tables() RETURN name")}
+
+    def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
+        schema, copies = graph.schema, self._copies(graph)
+        try:
+            with self._transaction():
+                self._declare_graph(graph)
+                text = msgspec.json.encode(schema).decode()
+                self.run("CREATE (:GraphmendStore {id: 'loading', schema: $text})", text=text)
+                has_more = self._copy_some(copies)
+            while has_more:
+                has_more = self.atomically(lambda: self._copy_some(copies))
+            with self._transaction():  # only now are the copied rows safe, so only now may the load count
+                describe()
+                self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
+        except BaseException:
+            with suppress(StoreError):  # the first error is the one to report
+                self.recover()
+            raise
+
+    def recover(self) -> None:
+        if self.has_label("GraphmendStore"):
+            for (schema,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.schema"):
+                self._drop(msgspec.json.decode(schema, type=Schema))
+
+    def drop_graph(self, schema: Schema) -> None:
+        self._file.start_draft()
+        self._drop(schema)
+
+    def _drop(self, schema: Schema) -> None:
+        tables = schema.tables.values()
+        edges = {link.type for link in schema.foreign_keys} | {t.relationship.type for t in tables if t.relationship}
+        with self._transaction():
+            for name in (*OWN_TYPES, *edges, *OWN_LABELS, *(t.label for t in tables if not t.relationship)):
+                self.run(f"DROP TABLE {self.dialect.name(name)}")
+
+    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+        dtypes = {name: table.type_of(name).dtype for name in (ROW, *table.properties)}
+        values = ", ".join(f"n.{self.dialect.name(name)} AS c{index}" for index, name in enumerate(dtypes))
+        match = f"MATCH {self.dialect.elements(table)}"
+        [(last,)] = self.run(f"{match} RETURN max(n.{ROW})")
+        page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {PAGE_ROWS} RETURN {values}"
+        return pl.concat(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, PAGE_ROWS)), {}
+
+    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
+        statement = f"{link_matches(self.dialect, schema, link)} RETURN n.{ROW}, m.{ROW}"
+        return self.read_frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
+
+    def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
+        columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
+        properties = ", ".join(f"{name}: {name}" for name in columns)
+        self.each(decisions.with_columns(donor_names()).select(columns), f"CREATE (:Imputation {{{properties}}})")
+
+        def relate(pairs: pl.DataFrame, node: str, relationship: str) -> None:
+            # Two patterns in one MATCH would be joined as a cross product.
+            self.each(pairs, f"MATCH (i:Imputation {{id: id}}) WITH i, other MATCH {node} CREATE {relationship}")
+
+        relate(decisions.select("id", other=pl.lit(run)), "(n:CleaningRun {id: other})", "(i)-[:IN_RUN]->(n)")
+        relate(decisions.select("id", other="rule").drop_nulls(), "(n:GddRule {id: other})", "(i)-[:BY_RULE]->(n)")
+        for (label,), cells in decisions.group_by("label", maintain_order=True):
+            if not schema.tables[label].relationship:
+                node = self.dialect.elements(schema.tables[label], row="other")
+                relate(cells.select("id", other="row"), node, "(n)-[:HAS_IMPUTATION]->(i)")
+        for label, donors in evidence_of(schema, decisions).items():
+            node = self.dialect.elements(schema.tables[label], row="other")
+            relate(donors.select("id", other="row"), node, "(i)-[:FROM_EVIDENCE]->(n)")
+
+    def _declare_graph(self, graph: Snapshot) -> None:
+        schema = graph.schema
+        nodes = [table for table in schema.tables.values() if not table.relationship]
+        for table in nodes:
+            self._declare_nodes(table, len(graph.frames[table.label]))
+        for edge_type, (merged, tables) in _relationship_types(schema).items():
+            self._declare_edges(edge_type, [(edge.start, edge.end) for _, edge in tables], _declare(merged))
+        for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
+            ends = [(link.source, link.target) for link in schema.foreign_keys if link.type == link_type]
+            self._declare_edges(link_type, ends, f"{INFERRED} BOOL")
+        for label, columns in OWN_COLUMNS.items():
+            self.run(f"CREATE NODE TABLE {label}({columns}, PRIMARY KEY(id))")
+        self._declare_edges("HAS_IMPUTATION", [(table.label, "Imputation") for table in nodes])
+        self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
+        self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
+        self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
+
+    def _copies(self, graph: Snapshot) -> Iterator[Copy]:
+        for label, table in graph.schema.tables.items():
+            if not table.relationship:
+                yield Copy(label, _untagged(graph.frames[label]))
+        for edge_type, (merged, tables) in _relationship_types(graph.schema).items():
+            empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in merged.properties.items()})
+            for table, edge in tables:
+                ends = [edges_of(graph, end)["target"] for end in table.ends]
+                columns = [*ends, *_untagged(pl.concat([empty, graph.frames[table.label]], how="diagonal"))]
+                rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+                yield Copy(edge_type, rows, edge.start, edge.end)
+        for link in graph.schema.foreign_keys:
+            edges = edges_of(graph, link).with_columns(inferred=pl.lit(None, pl.Boolean))
+            yield Copy(link.type, edges, link.source, link.target)
+
+    def _copy_some(self, copies: Iterator[Copy]) -> bool:
+        """Say whether there may be more."""
+        copied = 0
+        for copy in islice(copies, COPIES_PER_COMMIT):
+            self._copy(*copy)
+            copied += 1
+        return copied == COPIES_PER_COMMIT
+
+    def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
+        """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""
+        if len(rows):
+            ends = f" (from={self.dialect.literal(start)}, to={self.dialect.literal(end)})" if start and end else ""
+            numbered = rows.rename({name: f"c{index}" for index, name in enumerate(rows.columns)})
+            self.run(f"COPY {self.dialect.name(table)} FROM $rows{ends}", rows=_arrow(numbered))
+            self._file.forget_plans()  # this one holds up to 10 MB
+
+    def _declare_nodes(self, table: Table, rows: int) -> None:
+        label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS
+        self.run(f"CALL enable_default_hash_index={is_long}")
+        self.run(f"CREATE NODE TABLE {label}({_declare(table)}, PRIMARY KEY({ROW}))")
+        self.run("CALL enable_default_hash_index=true")
+        if not is_long:
+            self.run(f"CREATE ART INDEX by_row FOR (n:{label}) ON (n.{ROW})")
+
+    def _declare_edges(self, edge_type: str, ends: list[tuple[str, str]], *columns: str) -> None:
+        quote = self.dialect.name
+        pairs = [f"FROM {quote(start)} TO {quote(end)}" for start, end in ends]
+        self.run(f"CREATE REL TABLE {quote(edge_type)}({', '.join([*pairs, *columns])})")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        self.run("BEGIN TRANSACTION")
+        self._in_transaction = True
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self._roll_back()
+            raise
+        finally:
+            self._in_transaction = False
+
+    def _roll_back(self) -> None:
+        with suppress(StoreError):  # a statement that fails has already ended the transaction
+            self.run("ROLLBACK")
+
+
+def _relationship_types(schema: Schema) -> dict[str, tuple[Table, list[tuple[Table, Relationship]]]]:
+    """A type has one set of properties here, so each comes with those of all its tables, and then with the tables."""
+    types: dict[str, tuple[Table, list[tuple[Table, Relationship]]]] = {}
+    for table in schema.tables.values():
+        if edge := table.relationship:
+            merged, tables = types.setdefault(edge.type, (Table(edge.type, {}), []))
+            merged.properties.update(table.properties)
+            tables.append((table, edge))
+    return types
+
+
+def _declare(table: Table) -> str:
+    properties = (f"{LADYBUG.name(name)} {TYPE_NAMES[of]}" for name, of in table.properties.items())
+    return ", ".join([f"{ROW} INT64", *properties, f"{IMPUTED} STRING[]"])
+
+
+def _untagged(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.lit(None, pl.List(pl.String)).alias(IMPUTED))
+
+
+def _arrow(frame: pl.DataFrame) -> object:
+    """Rows always go in as Arrow: Ladybug mixes up the values of dictionaries whose keys differ in order."""
+    return frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())

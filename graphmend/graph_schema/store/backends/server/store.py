@@ -1,0 +1,232 @@
+"""A Neo4j server as the store."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import MAXYEAR, MINYEAR
+from functools import partial
+from math import ceil
+from typing import Any, Self
+
+import neo4j
+import polars as pl
+
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
+from graphmend.graph_schema.store.backends.server.query import read_only
+from graphmend.graph_schema.store.backends.server.schema import drop_labels, require_unique
+from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
+from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, evidence_of, link_matches
+from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.dialect import LOCK, NEO4J
+from graphmend.graph_schema.store.rows import create_rows
+
+PAGE_ROWS = 20_000
+PAGE_CELLS = 400_000
+"""The server collects a page in its heap, at some 100 bytes a value."""
+BATCH_BYTES = 32_000_000
+CELL_BYTES = 160
+"""What a written value takes of the server's heap besides its text. A batch then fits a tenth of a 512 MB heap."""
+
+
+class Neo4jStore(Store):
+    dialect = NEO4J
+    batch_rows = 10_000
+    is_shared = True
+
+    def __init__(self, driver: neo4j.Driver, location: str, database: str | None = None) -> None:
+        self.location = location
+        self._driver = driver
+        self._session = driver.session(database=database, max_transaction_retry_time=0)
+        self._database = database
+        self._transaction: neo4j.ManagedTransaction | None = None
+
+    @classmethod
+    def connect(cls, uri: str) -> Self:
+        check_address(uri)
+        password = os.environ.get("NEO4J_PASSWORD")
+        auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
+        logging.getLogger("neo4j").addHandler(logging.NullHandler())
+        with translated(uri):
+            driver = neo4j.GraphDatabase.driver(
+                uri, auth=auth, connection_timeout=10, notifications_min_severity="OFF", telemetry_disabled=True
+            )
+            try:
+                driver.verify_connectivity()
+            except Exception:
+                driver.close()
+                raise
+        return cls(driver, uri, os.environ.get("NEO4J_DATABASE"))
+
+    def close(self) -> None:
+        self._session.close()
+        self._driver.close()
+
+    def run(self, statement: str, **parameters: object) -> Rows:
+        if self._transaction is None:
+            return self.atomically(partial(self.run, statement, **parameters))
+        return [tuple(record) for record in self._transaction.run(statement, parameters)]
+
+    def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
+        columns = zip(*self.run(statement, **parameters), strict=True)
+        series = [as_series(name, cells, dtypes[name]) for name, cells in zip(dtypes, columns, strict=False)]
+        return pl.DataFrame(series or None, schema=dtypes)
+
+    def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
+        variables = ", ".join(f"cells[{index}] AS {name}" for index, name in enumerate(rows.columns))
+        statement = f"UNWIND $rows AS cells WITH {variables} {statement}"
+
+        def send(batch: pl.DataFrame) -> Rows:
+            return self.run(statement, rows=batch.rows(), **parameters)
+
+        if self._transaction:  # an error ends it, so only its caller can try less
+            return [row for batch in self._batches(rows) for row in send(batch)]
+        return [row for batch in self._batches(rows) for part in in_halves(send, batch) for row in part]
+
+    def query(self, statement: str) -> tuple[list[str], Rows]:
+        session = self._driver.session(database=self._database, default_access_mode=neo4j.READ_ACCESS)
+        with translated(self.location), session:
+            return read_only(session, statement)
+
+    def atomically(self, work: Callable[[], T]) -> T:
+        if self._transaction is not None:
+            return work()
+
+        def within(transaction: neo4j.ManagedTransaction) -> T:
+            self._transaction = transaction
+            try:
+                return work()
+            finally:
+                self._transaction = None
+
+        with translated(self.location):
+            return retried(partial(self._session.execute_write, within))
+
+    def lock(self, table: Table, rows: pl.Series) -> None:
+        statement = f"MATCH {self.dialect.elements(table, row='row')} {LOCK}"
+        self.each(rows.unique().sort().to_frame("row"), statement)
+
+    def has_label(self, label: str) -> bool:
+        return bool(self.run(f"MATCH (n:{self.dialect.name(label)}) RETURN 1 LIMIT 1"))
+
+    def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
+        """A large graph does not fit one transaction, so a marker lets the next load clear up after a killed one."""
+        schema = graph.schema
+        labels = [label for label, table in schema.tables.items() if not table.relationship]
+        try:
+            self.run("CREATE (:GraphmendStore {id: 'loading', labels: $labels})", labels=labels)
+            self._create_indexes(schema)
+            create_rows(self, graph, {})
+            describe()
+            self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
+        except BaseException:
+            with suppress(StoreError):  # the first error is the one to report
+                drop_labels(self, labels)
+            raise
+
+    def recover(self) -> None:
+        for (labels,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.labels"):
+            drop_labels(self, labels)
+
+    def drop_graph(self, schema: Schema) -> None:
+        drop_labels(self, [label for label, table in schema.tables.items() if not table.relationship])
+
+    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+        types = {name: table.type_of(name) for name in (ROW, *table.properties)}
+        values = ", ".join(self._typed(f"stored.{self.dialect.name(name)}", of) for name, of in types.items())
+        frames = [pl.DataFrame(schema={name: of.dtype for name, of in types.items()})]
+        misfits: dict[str, list[int]] = {}
+        # Each `n.name` would search the element's properties from their start.
+        collecting = f"WITH properties(n) AS stored RETURN collect([{values}])"
+        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", collecting, len(types)):
+            series = []
+            for (name, value_type), cells in zip(types.items(), zip(*page, strict=True), strict=True):
+                if list in set(map(type, cells)):
+                    misfits.setdefault(name, []).extend(r[0] for r, c in zip(page, cells, strict=True) if c == [])
+                    cells = tuple(None if cell == [] else cell for cell in cells)
+                series.append(to_series(name, cells, value_type))
+            frames.append(pl.DataFrame(series))
+        return pl.concat(frames), misfits
+
+    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
+        ends = {"source": pl.Int64, "target": pl.Int64}
+        matches, returned = (
+            link_matches(self.dialect, schema, link),
+            f"RETURN collect(n.{ROW}), collect(coalesce(m.{ROW}, 0))",
+        )  # the owner may link to a node of no row
+        pages = self._pages(schema.tables[link.source], matches, returned, len(ends))
+        return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
+
+    def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
+        for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
+            table = schema.tables[label]
+            rows = cells.drop("label", "property").with_columns(
+                donor_names(),
+                key=table.type_of(table.identity).from_text(cells["key"]),
+                value=schema.type_of(Field(label, name)).from_text(cells["value"]),
+            )
+            properties = ", ".join(f"{column}: {column}" for column in rows.columns if column != "rule")
+            links = ["MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)"]
+            if not (table.relationship or schema.is_guest):
+                links.append(f"MATCH {self.dialect.elements(table, row='row')} CREATE (n)-[:HAS_IMPUTATION]->(i)")
+            for index, (of, donors) in enumerate(({} if schema.is_guest else evidence_of(schema, cells)).items()):
+                lists = donors.group_by("id").agg(pl.col("row").alias(f"donors{index}"))
+                rows, donor = rows.join(lists, on="id", how="left"), self.dialect.elements(schema.tables[of], row="at")
+                links.append(f"UNWIND donors{index} AS at MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")
+            self.each(
+                rows,
+                "MATCH (run:CleaningRun {id: $run}) "
+                f"CREATE (i:Imputation {{label: $label, property: $property, {properties}}})-[:IN_RUN]->(run) WITH * "
+                + " ".join(f"CALL (*) {{ {link} }}" for link in links),
+                run=run,
+                label=label,
+                property=name,
+            )
+
+    def _create_indexes(self, schema: Schema) -> None:
+        quote = self.dialect.name
+        nodes = [label for label, table in schema.tables.items() if not table.relationship]
+        indexed = {(f"(n:{quote(link.target)})", link.target_columns) for link in schema.foreign_keys}
+        indexed |= {
+            (f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship
+        }
+
+        def create() -> None:
+            require_unique(self, OWN_LABELS, "id")
+            require_unique(self, nodes, ROW)
+            for number, (elements, names) in enumerate(sorted(indexed)):
+                columns = ", ".join(f"n.{quote(name)}" for name in names)
+                self.run(
+                    f"CREATE INDEX {quote(f'graphmend index {number}')} IF NOT EXISTS FOR {elements} ON ({columns})"
+                )
+
+        self.atomically(create)
+        self.run("CALL db.awaitIndexes()")
+
+    def _batches(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Wide rows and long texts make shorter batches."""
+        for batch in rows.iter_slices(self.batch_rows):
+            parts = ceil((batch.height * batch.width * CELL_BYTES + batch.estimated_size()) / BATCH_BYTES)
+            yield from batch.iter_slices(ceil(batch.height / max(parts, 1)))
+
+    def _pages(self, table: Table, matches: str, collecting: str, width: int) -> Iterator[tuple[Any, ...]]:
+        """The driver's cost is per record, so each record holds many rows."""
+        [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
+        statement = f"{matches} WITH * WHERE $first <= n.{ROW} <= $last {collecting}"
+
+        def read(rows: range) -> tuple[Any, ...]:
+            return self.run(statement, first=rows[0], last=rows[-1])[0]
+
+        size = min(PAGE_ROWS, PAGE_CELLS // width)
+        for first in range(1, (last or 0) + 1, size):
+            yield from (page for page in in_halves(read, range(first, first + size)) if page[0])
+
+    @staticmethod
+    def _typed(value: str, value_type: ValueType) -> str:
+        """Times come as text, which is far quicker than the driver's objects. A value of another type comes as []."""
+        as_text = f"CASE WHEN {value}.year < {MINYEAR} OR {value}.year > {MAXYEAR} THEN [] ELSE toString({value}) END"
+        wanted = as_text if value_type.is_time else value
+        return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"

@@ -1,0 +1,1 @@
+"""What graphmend keeps beside a graph: changes with their evidence, decisions, rules and models."""

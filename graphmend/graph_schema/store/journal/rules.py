@@ -1,0 +1,65 @@
+"""Rules as `GddRule` nodes."""
+
+import polars as pl
+from msgspec.structs import astuple
+
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
+from graphmend.graph_schema.rules.text import by_usefulness, pattern_text, rule_id, rule_text
+from graphmend.graph_schema.store.base import Store, take_turn
+from graphmend.graph_schema.store.layouts.guest.presence import move_in
+
+
+def read_rules(store: Store) -> list[RuleRecord]:
+    """Read the rules, the most useful first."""
+    rows = store.run(
+        "MATCH (r:GddRule) WHERE NOT r.retired "
+        "RETURN r.text, r.origin, r.enabled, r.support, r.violations, r.confidence, r.usefulness"
+    )
+    records = [RuleRecord(parse_rule(text), Strength(*rest), Origin(origin), on) for text, origin, on, *rest in rows]
+    return by_usefulness(records)
+
+
+def save_rules(store: Store, records: list[RuleRecord]) -> None:
+    """Make these the store's rules. Any other that an imputation cites is kept as retired."""
+    rows = rule_table(records)
+
+    def save() -> None:
+        take_turn(store)
+        store.run("MATCH (r:GddRule) SET r.retired = true")
+        store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {_assignments(rows)}, r.retired = false")
+        store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")
+
+    move_in(store)
+    store.atomically(save)
+
+
+def cite_rules(store: Store, records: list[RuleRecord]) -> None:
+    """Store rules as retired from the start: imputations can cite them, but they are not listed or used."""
+    rows = rule_table(records)
+    store.each(rows, f"MERGE (r:GddRule {{id: id}}) ON CREATE SET {_assignments(rows)}, r.retired = true")
+
+
+def _assignments(rows: pl.DataFrame) -> str:
+    return ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
+
+
+def rule_table(records: list[RuleRecord]) -> pl.DataFrame:
+    rows = [
+        (
+            rule_id(r.rule),
+            rule_text(r.rule),
+            pattern_text(r.rule.pattern),
+            str(r.origin),
+            r.enabled,
+            *astuple(r.strength),
+        )
+        for r in records
+    ]
+    columns = {
+        **dict.fromkeys(["id", "text", "pattern", "origin"], pl.String),
+        "enabled": pl.Boolean,
+        **dict.fromkeys(["support", "violations"], pl.Int64),
+        **dict.fromkeys(["confidence", "usefulness"], pl.Float64),
+    }
+    return pl.DataFrame(rows, schema=columns, orient="row").unique("id", keep="first", maintain_order=True)

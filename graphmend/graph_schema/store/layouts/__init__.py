@@ -1,0 +1,1 @@
+"""How a graph lies in a store: as graphmend loaded it, or as its owner made it."""

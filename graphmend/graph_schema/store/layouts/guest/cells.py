@@ -1,0 +1,113 @@
+"""The cells of the owner's graph: properties, and to-one relationships that stand as a column."""
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import INFERRED, Field, Schema, Step
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.dialect import LOCK
+from graphmend.graph_schema.store.layouts.guest.elements import Elements
+from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
+from graphmend.graph_schema.store.layouts.loaded.cells import Cells
+
+
+def guest_cells(store: Store, schema: Schema, field: Field) -> Cells:
+    return (LinkCells if schema.links_through(field) else PropertyCells)(store, schema, field)
+
+
+def step_pattern(store: Store, step: Step, inside: str = "", target: str = "m") -> str:
+    """From `n` along a relationship `r`."""
+    relationship = f"-[r:{store.dialect.name(step.type)} {inside}]-"
+    return f"(n)<{relationship}({target})" if step.incoming else f"(n){relationship}>({target})"
+
+
+class GuestCells(Cells):
+    def __init__(self, store: Store, schema: Schema, field: Field) -> None:
+        super().__init__(store, schema, field)
+        self.elements = Elements(store, self.table)
+        self.match = self.elements.match
+
+    def locate(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return self.elements.locate(cells)
+
+    def hold(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return self.elements.hold(cells)
+
+    def complete_provenance(self, cells: pl.DataFrame, *, link: bool) -> None:
+        imputation = "MATCH (i:Imputation {id: id})"
+        # Lists, points and zoned times are read back from this spelling.
+        self.store.each(cells.select("id", "value").drop_nulls(), f"{imputation} SET i.text = value")
+        if not link:
+            return
+        if not self.table.relationship:
+            self.store.each(cells.select("id", "place"), f"{self.match} {imputation} CREATE (n)-[:HAS_IMPUTATION]->(i)")
+        donors = cells.select("id", "donors").explode("donors").drop_nulls().unnest("donors")
+        for (label,), group in donors.group_by("label", maintain_order=True):
+            if not self.schema.tables[label].relationship:
+                elements = Elements(self.store, self.schema.tables[label])
+                held = elements.hold(elements.locate(group)).select("id", "place")
+                self.store.each(held, f"{elements.match} {imputation} CREATE (i)-[:FROM_EVIDENCE]->(n)")
+
+
+class PropertyCells(GuestCells):
+    def __init__(self, store: Store, schema: Schema, field: Field) -> None:
+        super().__init__(store, schema, field)
+        self.native = NATIVES[self.elements.layout.cypher_types[field.name]]
+        self.new_value = self.native.writing
+
+    def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return cells.select("place", name="property", value=self.native.parameters(cells["value"]))
+
+    def fill(self, cells: pl.DataFrame) -> pl.DataFrame:
+        self.elements.mark(cells)
+        return super().fill(cells)
+
+    def complete_provenance(self, cells: pl.DataFrame, *, link: bool) -> None:
+        if self.native.is_disguised:
+            valued = cells.drop_nulls("value")
+            rows = self.typed(valued).with_columns(valued["id"])
+            self.store.each(rows, f"MATCH (i:Imputation {{id: id}}) SET i.value = {self.new_value}")
+        super().complete_provenance(cells, link=link)
+
+
+class LinkCells(GuestCells):
+    """A cell's value is the key of the node at the other end."""
+
+    def __init__(self, store: Store, schema: Schema, field: Field) -> None:
+        super().__init__(store, schema, field)
+        self.step = self.elements.layout.steps[field.name]
+        self.targets = Elements(store, schema.tables[schema.links_through(field)[0].target])
+        # One to which the owner has added a property is theirs now.
+        self._ours = (
+            f"{step_pattern(store, self.step)} WHERE r.{INFERRED} AND size(keys(r)) = 1 "
+            f"AND m.{store.dialect.name(self.targets.table.identity)} = value"
+        )
+
+    def empty(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return self.where(cells, f"NOT EXISTS {{ {step_pattern(self.store, self.step)} }}")
+
+    def unchanged(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return self.where(cells, f"EXISTS {{ MATCH {self._ours} }}", with_values=True)
+
+    def overruled(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The cells whose node also has a relationship that the owner made."""
+        return self.where(cells, f"EXISTS {{ MATCH {step_pattern(self.store, self.step)} WHERE r.{INFERRED} IS NULL }}")
+
+    def fill(self, cells: pl.DataFrame) -> pl.DataFrame:
+        located = self.targets.locate(cells.select(key="value").unique())
+        targets = self.targets.hold(located.filter(pl.col("key").is_unique()))
+        rows = cells.join(targets.select(value="key", target="place"), on="value", maintain_order="left")
+        self.elements.mark(rows)
+        self.targets.mark(targets)
+        self.store.each(
+            rows.select("place", "target", name="property"),
+            f"{self.match} MATCH (m) WHERE elementId(m) = target "
+            f"CREATE {step_pattern(self.store, self.step, f'{{{INFERRED}: true}}')} SET {self.tagging}",
+        )
+        return rows.drop("target")
+
+    def clear(self, cells: pl.DataFrame) -> int:
+        rows = self.typed(cells)
+        self.store.each(rows, f"{self.match} MATCH {self._ours} WITH r AS n {LOCK}")
+        removed = self.store.each(rows, f"{self.match} MATCH {self._ours} DELETE r RETURN count(*)")
+        self.untag(cells)
+        return sum(count for (count,) in removed)

@@ -1,0 +1,45 @@
+"""Which of a run's values a guest may write."""
+
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
+
+WITHHELD = "Not applied without --apply. "
+UNKNOWN = "The likeliest value is not one that the graph holds."
+
+
+def as_guest(snapshot: Snapshot, decisions: pl.DataFrame, *, apply: bool) -> pl.DataFrame:
+    parts = [decisions.clear()]
+    for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
+        if (allowed := _allowed(snapshot, Field(label, name))) is not None:
+            is_unknown = ~pl.col("value").is_in(allowed.implode())
+            cells = cells.with_columns(
+                pl.when(is_unknown).then(None).otherwise(pl.col("value", "confidence")).name.keep(),
+                status=pl.when(is_unknown).then(pl.lit(Status.SKIPPED.value)).otherwise("status"),
+                reason=pl.when(is_unknown).then(pl.lit(UNKNOWN)).otherwise("reason"),
+            )
+        parts.append(cells)
+    is_withheld = (pl.col("status") == Status.APPLIED.value) & (not apply)
+    return pl.concat(parts).with_columns(
+        status=pl.when(is_withheld).then(pl.lit(Status.SUGGESTED.value)).otherwise("status"),
+        reason=pl.when(is_withheld).then(pl.lit(WITHHELD) + pl.col("reason")).otherwise("reason"),
+    )
+
+
+def _allowed(snapshot: Snapshot, field: Field) -> pl.Series | None:
+    """The imputer can spell new text, which need not be a key, a point or a list. None if any value will do."""
+    for link in snapshot.schema.links_through(field):
+        return to_text(snapshot.values(Field(link.target, link.target_columns[0])))
+    types = {
+        Field(label, name): cypher_type
+        for label, table in snapshot.schema.tables.items()
+        for name, cypher_type in (table.guest.cypher_types if table.guest else {}).items()
+    }
+    if not NATIVES[types[field]].is_disguised:
+        return None
+    return pl.concat(
+        snapshot.values(other).drop_nulls().unique().alias("") for other in types if types[other] == types[field]
+    )

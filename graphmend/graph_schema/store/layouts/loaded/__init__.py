@@ -1,0 +1,1 @@
+"""A graph that graphmend loaded from tables."""

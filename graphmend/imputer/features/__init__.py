@@ -1,0 +1,1 @@
+"""A row's other values, as models read them."""

@@ -1,0 +1,1 @@
+"""Ranking, validating and calibrating candidates."""

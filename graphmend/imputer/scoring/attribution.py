@@ -1,0 +1,96 @@
+"""Saying where each chosen value came from: its method, its rule, and the records that counted most."""
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.columns.coded import Floats
+from graphmend.graph_schema.model.decision import DONOR, Method
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Positions, Snapshot
+from graphmend.imputer.proposers.numbers.blend import Estimate
+from graphmend.imputer.proposers.proposals import Voter
+from graphmend.imputer.scoring.candidates import Candidates
+
+MOST_DONORS = 3
+MOST_ALTERNATIVES = 3
+LEAST_ALTERNATIVE = 0.02
+
+
+def attribute(
+    candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None
+) -> pl.DataFrame:
+    """`method`, `rule`, `reason` and `donors` for each chosen candidate. They are null for -1."""
+    has_value = np.flatnonzero(chosen >= 0)
+    rows = chosen[has_value]
+    counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
+    weight, agrees = candidates.shares[rows] * candidates.reliability, counts > 0.5 * totals
+    # A rule that names the value explains it better than a tendency that names it too.
+    weight += agrees * np.array([voter.rule is not None for voter in voters], bool) * (candidates.reliability > 0.5)
+    # Where a network's value has nothing else behind it, the rule that the network read is its explanation.
+    explains = np.array([voter.only_explains for voter in voters], bool)
+    weight = np.where(
+        explains, (counts > 0) * 1e-3, weight * ~np.array([voter.is_model and explains.any() for voter in voters], bool)
+    )
+    ranked = np.argsort(-weight, axis=1, kind="stable")
+    main = ranked[:, 0] if voters else np.zeros(len(rows), np.int64)
+    described = [(voter.method.value, voter.rule, f"From {voter.name}.") for voter in voters]
+    if estimate:
+        main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
+        described.append(_estimate_description(estimate))
+    frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
+    best = ranked[:, :MOST_DONORS]
+    donors = np.where(
+        (np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None],
+        np.take_along_axis(candidates.donors[rows], best, 1),
+        -1,
+    )
+    labels = np.array([voter.donor_label for voter in voters])[best]
+    frame = frame.with_columns(donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors))
+    places = np.full(len(chosen), len(frame))
+    places[has_value] = np.arange(len(frame))
+    return frame.vstack(frame.clear(1))[places]
+
+
+def alternatives(candidates: Candidates, chances: Floats, chosen: Positions) -> pl.Series:
+    """For each hole, the likeliest values after the chosen one."""
+    rows = np.setdiff1d(
+        np.flatnonzero((chances >= LEAST_ALTERNATIVE) & (np.arange(len(chances)) >= candidates.hidden)), chosen
+    )
+    rows = rows[np.lexsort((-chances[rows], candidates.cells[rows]))]
+    holes = candidates.cells[rows] - len(candidates.target.hidden)
+    found = pl.DataFrame({"cell": holes, "value": to_text(candidates.values.take(rows).series())})
+    return _by_cell(found.group_by("cell").agg(pl.col("value").head(MOST_ALTERNATIVES)), len(chosen))
+
+
+def _by_cell(lists: pl.DataFrame, cells: int) -> pl.Series:
+    return pl.DataFrame({"cell": np.arange(cells)}).join(lists, on="cell", how="left", maintain_order="left")[:, 1]
+
+
+def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> pl.Series:
+    """For each row of the two tables, its distinct donors. A position of -1 is none."""
+    found = [pl.DataFrame(schema={"cell": pl.Int64, "place": pl.Int64, **DONOR.to_schema()})]
+    for label in map(str, np.unique(labels[positions >= 0])):
+        cells, places = np.nonzero((labels == label) & (positions >= 0))
+        keys = snapshot.values(Field(label, snapshot.schema.tables[label].identity))
+        at = positions[cells, places]
+        found.append(
+            pl.DataFrame(
+                {
+                    "cell": cells,
+                    "place": places,
+                    "label": label,
+                    "row": snapshot.rows(label)[at],
+                    "key": to_text(keys.gather(at)),
+                }
+            )
+        )
+    donors = pl.concat(found).sort("cell", "place").unique(["cell", "label", "row"], keep="first", maintain_order=True)
+    return _by_cell(donors.group_by("cell").agg(donors=pl.struct("label", "row", "key")), len(positions))
+
+
+def _estimate_description(estimate: Estimate) -> tuple[str, None, str]:
+    weights = {name: weight for name, weight in estimate.weights.items() if weight >= 0.05}
+    parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
+    neural = [name.startswith(Method.DINI) for name in weights]
+    method = Method.DINI if all(neural) else Method.BLEND if any(neural) else Method.MODEL
+    return method.value, None, f"Estimated from the other values ({parts})."

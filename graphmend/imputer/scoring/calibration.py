@@ -1,0 +1,49 @@
+"""From a score to the measured chance of being right."""
+
+import numpy as np
+from msgspec import Struct
+from scipy.optimize import isotonic_regression
+
+from graphmend.graph_schema.columns.coded import Floats, Mask
+
+LEAST_PER_STEP = 25
+TRUSTED_FROM = 400
+"""A ranking that learned from this many cells gives scores that are close to chances already."""
+
+
+class Calibration(Struct, frozen=True):
+    """A rising curve through how often the hidden cells were right. Below the scores tried, it falls to nothing."""
+
+    scores: list[float]
+    rates: list[float]
+
+    @classmethod
+    def fit(cls, scores: Floats, right: Mask) -> "Calibration":
+        """A step moves from its score to its share of hits as far as luck cannot explain the gap (James-Stein).
+
+        It counts two more trials than it saw, at its own score but never as sure hits. With few cells the score is
+        itself in doubt, and at most one of those trials is a hit.
+
+        >>> Calibration.fit(np.ones(8), np.ones(8, bool)).rates
+        [0.0, 0.9]
+        """
+        if not len(right):
+            return cls([0.0], [0.0])
+        order = np.argsort(scores, kind="stable")
+        ranked, hits = scores[order], right[order].astype(float)
+        steps = max(1, len(ranked) // max(LEAST_PER_STEP, len(ranked) // 60))
+        # Equal scores share a step, or the order of the rows would decide between them.
+        starts = np.unique(np.searchsorted(ranked, ranked[np.arange(steps) * len(ranked) // steps]))
+        sizes = np.diff(starts, append=len(ranked))
+        starts = starts[isotonic_regression(np.add.reduceat(hits, starts) / sizes, weights=sizes).blocks[:-1]]
+        sizes = np.diff(starts, append=len(ranked))
+        means = np.add.reduceat(ranked, starts) / sizes
+        gaps = np.add.reduceat(hits, starts) / sizes - means
+        luck = 2 * min(1, len(ranked) / TRUSTED_FROM) * means * (1 - means) / sizes
+        rates = isotonic_regression(means + gaps * np.maximum(1 - luck / (gaps**2 + 1e-12), 0), weights=sizes).x
+        most = np.clip(1 - 50 / len(ranked), 0.5, 0.9)
+        rates = np.maximum.accumulate((rates * sizes + 2 * np.minimum(means, most)) / (sizes + 2))
+        return cls([0.0, *means.tolist()], [0.0, *rates.round(12).tolist()])
+
+    def confidence(self, scores: Floats) -> Floats:
+        return np.where(np.isnan(scores), np.nan, np.interp(scores, self.scores, self.rates))

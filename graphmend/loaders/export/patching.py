@@ -1,0 +1,33 @@
+"""Giving each file back, with the values that the graph holds now."""
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import ROW
+from graphmend.graph_schema.model.snapshot import look_up
+from graphmend.loaders.packing import repack
+from graphmend.loaders.raw import Edits
+from graphmend.loaders.sources import Source, SourceTable
+
+
+def export_source(source: Source, frames: dict[str, pl.DataFrame]) -> bytes:
+    changed = {}
+    for part in source.parts:
+        edits = [find_edits(table, frames[table.layout.label]) for table in source.tables if table.part is part]
+        if any(edits):
+            changed[part.name] = part.patch(edits)
+    return repack(source.name, source.content, changed) if changed else source.content
+
+
+def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
+    loaded = table.frame()
+    positions = look_up(loaded.select(ROW), current.select(ROW))
+    deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
+    is_read = pl.Series(positions >= 0) & ~loaded[ROW].is_in(list(table.raw.unread_lines))
+    cells: dict[int, dict[int, str]] = {}
+    for name, place in zip(table.layout.spellings, table.layout.places, strict=True) if len(current) else ():
+        values = current[name].gather(positions)
+        if (differs := values.ne_missing(loaded[name]) & is_read).any():
+            spelled = table.spell(name, values.filter(differs)).fill_null("")
+            for row, text in zip(loaded[ROW].filter(differs), spelled, strict=True):
+                cells.setdefault(row, {})[place] = text
+    return Edits(cells, deleted_rows)

@@ -1,0 +1,1 @@
+"""What files do not say: types, null markers, keys and links."""

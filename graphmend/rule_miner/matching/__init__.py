@@ -1,0 +1,1 @@
+"""Finding the matches of a rule, and what they agree on."""

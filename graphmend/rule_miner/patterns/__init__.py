@@ -1,0 +1,1 @@
+"""The patterns that are searched, and the terms along them."""

@@ -1,0 +1,1 @@
+"""What the interfaces ask for, and the steps that do it."""

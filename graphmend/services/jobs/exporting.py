@@ -1,0 +1,62 @@
+"""From a store back to files."""
+
+from pathlib import Path
+
+from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.catalog import read_catalog, read_sources
+from graphmend.graph_schema.store.journal.provenance import (
+    has_reviews,
+    live_runs,
+    read_decisions,
+)
+from graphmend.graph_schema.store.journal.reviews import credited
+from graphmend.loaders.dataset import tables_of
+from graphmend.loaders.export.patching import export_source
+from graphmend.loaders.sources import Source
+from graphmend.services.jobs.outcome import SHOWN, Outcome
+from graphmend.services.jobs.output import OutputFolder
+from graphmend.services.report import render_report
+from graphmend.services.tables import imputations_csv, spelled
+
+
+def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
+    schema, decisions = outcome.frozen.snapshot.schema, outcome.decisions
+    if has_reviews(store) or len(live_runs(store)) > 1:
+        decisions = credited(read_decisions(store, schema, SHOWN))
+    return exported_tables(store, schema, sources) | {
+        "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
+        "report.html": render_report(outcome).encode(),
+    }
+
+
+def export(store: Store, out: Path) -> list[str]:
+    schema = read_catalog(store).schema
+    if schema.is_guest:
+        raise StoreError(
+            f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
+        )
+    with OutputFolder(out, store.location) as output:
+        files = exported_tables(store, schema, stored_sources(store))
+        output.write(files)
+    return list(files)
+
+
+def stored_sources(store: Store) -> list[Source]:
+    return [Source.restore(stored) for stored in read_sources(store)]
+
+
+def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
+    files = {}
+    for source in sources:
+        frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
+        for label, (_, misfits) in frames.items():
+            for name, rows in misfits.items():
+                raise StoreError(
+                    f"{label}.{name} is {schema.type_of(Field(label, name))} in its file, but the graph now holds "
+                    f"another type in row {rows[0]}. Correct that value in the graph."
+                )
+        store.release_memory(sum(frame.height * frame.width for frame, _ in frames.values()))
+        files[f"tables/{source.name}"] = export_source(source, {label: frame for label, (frame, _) in frames.items()})
+    return files

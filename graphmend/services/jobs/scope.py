@@ -1,0 +1,50 @@
+"""Which blanks a run treats as holes."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.config import Config, find_fields
+from graphmend.graph_schema.model.schema import Field, Schema, Table
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.layouts.guest.labels import MOST
+
+
+class Scope(Struct, frozen=True):
+    """Nothing named means everything. Whatever lies outside still serves as evidence."""
+
+    labels: tuple[str, ...] = ()
+    properties: tuple[str, ...] = ()
+
+    def fields(self, schema: Schema) -> set[Field]:
+        labels = {label for name in self.labels for label in _tables_called(schema, name)}
+        named = [field for name in self.properties for field in find_fields(schema, name)]
+        fields = {field for field in named or schema.fields if not labels or field.label in labels}
+        if named and not fields:
+            raise InputError("No label of --label has a property of --property. `graphmend profile` lists them.")
+        return fields
+
+    def narrowed(self, snapshot: Snapshot, config: Config) -> Snapshot:
+        """In a guest graph, an absent property is a hole only if most rows have it, or the user names it."""
+        schema, settled = snapshot.schema, dict(snapshot.settled)
+        wanted = self.fields(schema)
+        for field in schema.fields:
+            is_named = self.properties or config.column(field).says_to_fill
+            rows = len(snapshot.frames[field.label])
+            is_expected = not schema.is_guest or is_named or rows - len(snapshot.holes(field)) > MOST * rows
+            if field not in wanted or not is_expected:
+                settled[field] = np.flatnonzero(snapshot.values(field).is_null().to_numpy())
+        return replace(snapshot, settled=settled)
+
+
+def _tables_called(schema: Schema, name: str) -> list[str]:
+    def is_called(table: Table) -> bool:
+        if table.relationship:
+            return name in (table.label, table.relationship.type)
+        return all(name in labels for labels in table.guest.label_sets) if table.guest else name == table.label
+
+    if found := [label for label, table in schema.tables.items() if is_called(table)]:
+        return found
+    raise InputError(f"No table has the label {name!r}. Use one of: {', '.join(schema.tables)}.")
