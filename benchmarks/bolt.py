@@ -20,8 +20,9 @@ from benchmarks import inputs
 from benchmarks.common import empty_store, show
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.graph_schema.store.base import donor_names
+from graphmend.graph_schema.store.base import stored_donors
 from graphmend.graph_schema.store.journal.provenance import Run, cell_id, undo_run, write_decisions
 from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
 from graphmend.imputer.settings import Effort, Settings
@@ -59,19 +60,23 @@ def write_by_hand(session: neo4j.Session, schema: Schema, decisions: pl.DataFram
     session.run("CREATE (:CleaningRun {id: $id, started: $started, undone: false})", vars(run)).consume()
     for (label, name), cells in decisions.group_by("label", "property"):
         table, donors = schema.tables[label], cells["donors"].explode().drop_nulls().struct.field("label").unique()
-        cells = cells.with_columns(
-            *(
-                pl.col("donors")
-                .list.filter(pl.element().struct["label"] == of)
-                .list.eval(pl.element().struct["row"])
-                .alias(of)
-                for of in donors
-            ),
-            donor_names(),
-            id=cell_id(schema),
-            key=table.type_of(table.identity).from_text(cells["key"]),
-            value=schema.type_of(Field(label, name)).from_text(cells["value"]),
-        ).drop("label", "property")
+        cells = (
+            with_reasons(cells, schema)
+            .with_columns(
+                *(
+                    pl.col("donors")
+                    .list.filter(pl.element().struct["label"] == of)
+                    .list.eval(pl.element().struct["row"])
+                    .alias(of)
+                    for of in donors
+                ),
+                *stored_donors(),
+                id=cell_id(schema),
+                key=table.type_of(table.identity).from_text(cells["key"]),
+                value=schema.type_of(Field(label, name)).from_text(cells["value"]),
+            )
+            .drop("label", "property")
+        )
         cell = {column: f"c[{place}]" for place, column in enumerate(cells.columns)}
         stored = ", ".join(f"{column}: {at}" for column, at in cell.items() if column not in ("rule", *donors))
         applied = f"WITH n, c WHERE {cell['status']} = 'applied'"

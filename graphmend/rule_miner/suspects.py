@@ -19,11 +19,13 @@ from graphmend.rule_miner.matching.plan import Plan, plan
 from graphmend.rule_miner.misspellings import misspelt
 
 FORMAT_WEIGHT = 0.7
-SUSPECTS = pl.Schema({"position": pl.Int64, "expected": pl.String, "weight": pl.Float64, "reason": pl.String})
+SUSPECTS = pl.Schema(
+    {"position": pl.Int64, "expected": pl.String, "weight": pl.Float64, "rule": pl.String, "format": pl.String}
+)
 
 
 def find_suspects(graph: EncodedGraph, profile: Profile, rules: Sequence[RuleRecord]) -> pl.DataFrame:
-    """`label`, `property`, `row`, `value`, `expected` and `reason`, with values as `to_text` spells them.
+    """`label`, `property`, `row`, `value`, `expected`, and the `rule` (as text) or `format` that it breaks.
 
     A mined rule may have honest exceptions, so a cell is cleared when other records vouch for it more strongly.
     """
@@ -45,17 +47,23 @@ def find_suspects(graph: EncodedGraph, profile: Profile, rules: Sequence[RuleRec
             and not graph.schema.links_through(field)
         ):
             frames_of_field.append(_against_format(graph, field))
-        found = pl.concat(frames_of_field).sort("position", "weight", descending=[False, True], maintain_order=True)
+        found = pl.concat(frames_of_field, how="diagonal").sort(
+            "position", "weight", descending=[False, True], maintain_order=True
+        )
         found = found.unique("position", keep="first", maintain_order=True)
         found = found.filter(found["weight"] > support[field][found["position"].to_numpy()])
         positions = found["position"].to_numpy()
         cells = {"row": graph.snapshot.rows(field.label)[positions], "value": to_text(column.take(positions).series())}
         frames.append(
             pl.DataFrame(cells).with_columns(
-                found["expected"], found["reason"], label=pl.lit(field.label), property=pl.lit(field.name)
+                found["expected"],
+                found["rule"],
+                found["format"],
+                label=pl.lit(field.label),
+                property=pl.lit(field.name),
             )
         )
-    return pl.concat(frames).select("label", "property", "row", "value", "expected", "reason")
+    return pl.concat(frames).select("label", "property", "row", "value", "expected", "rule", "format")
 
 
 def _hear(
@@ -91,10 +99,10 @@ def _hear(
     )
     if not is_users:
         weight[_are_systematic(graph, cell.field, positions, np.zeros_like(positions), least=5)] = 0
-    reason = pl.lit(f"It breaks the rule {rule_text(Rule.of(fitted.dependency))}")
+    rule = pl.lit(rule_text(Rule.of(fitted.dependency)))
     yield (
         cell.field,
-        pl.DataFrame({"position": positions, "expected": expected, "weight": weight}).with_columns(reason=reason),
+        pl.DataFrame({"position": positions, "expected": expected, "weight": weight}).with_columns(rule=rule),
     )
 
 
@@ -105,8 +113,7 @@ def _against_format(graph: EncodedGraph, field: Field) -> pl.DataFrame:
     found = found.filter(
         ~_are_systematic(graph, field, found["position"].to_numpy(), found["code"].to_numpy(), least=2)
     )
-    reason = pl.format("It is a rare spelling, close to the common {} (9 is any digit)", "format")
-    return found.select("position", "expected", weight=pl.lit(FORMAT_WEIGHT), reason=reason)
+    return found.select("position", "expected", "format", weight=pl.lit(FORMAT_WEIGHT))
 
 
 def _are_systematic(graph: EncodedGraph, field: Field, positions: Positions, kinds: Positions, least: int) -> Mask:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import polars as pl
 
@@ -15,7 +15,6 @@ from graphmend.graph_schema.store.journal.provenance import read_decisions, sche
 from graphmend.graph_schema.store.journal.records import Record, read_evidence
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.services.templates import clipped
-from graphmend.services.wording import reworded
 
 LONGEST_VALUE = 80
 
@@ -25,10 +24,6 @@ class Explanation:
     imputation: dict[str, Any]
     record: Record
     donors: list[Record]
-
-    @classmethod
-    def of(cls, schema: Schema, cell: dict[str, Any], record: Record, donors: list[Record]) -> Self:
-        return cls(cell | {"reason": cell["reason"] and reworded(cell["reason"], schema)}, record, donors)
 
     def __repr__(self) -> str:
         cell, own = self.imputation, self.record
@@ -63,7 +58,7 @@ def explain(store: Store, table: str, row: int | str, column: str) -> Explanatio
 
     cell = credited(find_cell(schema, table, row, column, read)).row(0, named=True)
     schema = schema_for(store, schema, cell)
-    return Explanation.of(schema, cell, *read_evidence(store, schema, cell))
+    return Explanation(cell, *read_evidence(store, schema, cell))
 
 
 def schema_for(store: Store, schema: Schema, cell: dict[str, Any]) -> Schema:

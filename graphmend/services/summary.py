@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
-from graphmend.graph_schema.store.journal.uniqueness import REFUSED
-from graphmend.imputer.decisions.decide import ONLY_COMMONEST
+from graphmend.graph_schema.reasons import SENTENCES
 from graphmend.imputer.trials.measures import Measured
-from graphmend.services.wording import with_rules_in_words
 
 if TYPE_CHECKING:
     from graphmend.services.jobs.outcome import Outcome
 
 LISTED_CAUSES = 8
-IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
+KIND = ["cause", "is_estimate", "reason"]
+"""What holes must share to be counted together. The reason counts only where there is no value to tell of."""
 ASKED_COLUMNS = 5
 
 
@@ -94,55 +93,57 @@ def _some(columns: list[str], most: int) -> str:
 
 def why_left(outcome: "Outcome") -> list[Left]:
     """The causes for which holes stay empty, the commonest first."""
-    least = outcome.settings.min_confidence
-    is_unsure = IS_SUGGESTED & (pl.col("confidence") < least)
-    kinds = {
-        Verdict.MEANT: pl.col("blank") == Verdict.MEANT.value,
-        Verdict.UNCLEAR: pl.col("blank") == Verdict.UNCLEAR.value,
-        "commonest": pl.col("reason").str.starts_with(ONLY_COMMONEST),
-        "refused": IS_SUGGESTED & pl.col("reason").str.starts_with(REFUSED),
-        "estimate": is_unsure & pl.col("low").is_not_null(),
-        "unsure": is_unsure,
-        "conflict": IS_SUGGESTED,
-    }
-    kind = pl.coalesce(*(pl.when(test).then(pl.lit(str(name))) for name, test in kinds.items()), "reason")
+    cause = pl.col("cause").replace(
+        dict.fromkeys((Cause.TAKEN.value, Cause.CLOSES_CIRCLE.value), Cause.CONFLICTS.value)
+    )
     reach = pl.max_horizontal(pl.col("high") - pl.col("number"), pl.col("number") - pl.col("low"))
     found = (
         outcome.decisions.filter(pl.col("status").is_in([Status.SUGGESTED.value, Status.SKIPPED.value]))
-        .with_columns(number=pl.col("value").cast(pl.Float64, strict=False))
-        .group_by(kind.alias("kind"), column=pl.format("{}.{}", "label", "property"))
+        .with_columns(
+            cause,
+            number=pl.col("value").cast(pl.Float64, strict=False),
+            is_estimate=(cause == Cause.UNSURE.value) & pl.col("low").is_not_null(),
+            reason=pl.when(pl.col("value").is_null() & ~cause.is_in((Cause.MEANT, Cause.UNCLEAR))).then("reason"),
+        )
+        .group_by(*KIND, column=pl.format("{}.{}", "label", "property"))
         .agg(holes=pl.len(), reach=reach.median())
-        .sort("holes", "column", "kind", descending=[True, False, False])
-        .group_by("kind", maintain_order=True)
+        .sort(-pl.col("holes").cast(pl.Int64), "column", *KIND)
+        .group_by(KIND, maintain_order=True)
         .agg(pl.col("holes").sum(), "column", pl.col("reach").first())
         .sort("holes", descending=True, maintain_order=True)
     )
+    sure = f"{outcome.settings.min_confidence * 100:g}% sure"
     return [
-        Left(holes, _cause(kind, columns[0], reach, outcome), columns)
-        for kind, holes, columns, reach in found.head(LISTED_CAUSES).iter_rows()
+        Left(
+            holes,
+            _too_wide(columns[0], reach, sure) if is_estimate else reason or _cure(cause, columns[0], sure),
+            columns,
+        )
+        for cause, is_estimate, reason, holes, columns, reach in found.head(LISTED_CAUSES).iter_rows()
     ]
 
 
-def _cause(kind: str, column: str, reach: float | None, outcome: "Outcome") -> str:
+def _too_wide(column: str, reach: float | None, sure: str) -> str:
     """`reach` is how far the column's typical interval goes from its estimate, so about that tolerance would do."""
-    sure = f"{outcome.settings.min_confidence * 100:g}% sure"
-    match kind:
-        case Verdict.MEANT:
+    tolerance = shlex.join(["--tolerance", f"{column}={float(f'{reach or 1:.2g}'):g}"])
+    return (
+        f"The estimate is less than {sure} to be close enough. Say how close that is, as in {tolerance}, "
+        "or write every estimate with --min-confidence 0."
+    )
+
+
+def _cure(cause: Cause, column: str, sure: str) -> str:
+    match cause:
+        case Cause.MEANT:
             return f"These blanks are meant. If they have a true value, say so: {shlex.join(['--fill', column])}"
-        case Verdict.UNCLEAR:
+        case Cause.UNCLEAR:
             return "It is unclear whether these blanks have a true value."
-        case "commonest":
+        case Cause.ONLY_COMMONEST:
             return "Nothing speaks for the best value but that it is the column's commonest. Review these."
-        case "estimate":
-            tolerance = shlex.join(["--tolerance", f"{column}={float(f'{reach or 1:.2g}'):g}"])
-            return (
-                f"The estimate is less than {sure} to be close enough. Say how close that is, as in {tolerance}, "
-                "or write every estimate with --min-confidence 0."
-            )
-        case "unsure":
-            return f"The best value is less than {sure}. Review these, or lower --min-confidence."
-        case "refused":
-            return f"{REFUSED}Two records may be the same one. Review these."
-        case "conflict":
+        case Cause.REFUSED:
+            return f"{SENTENCES[cause]} Two records may be the same one. Review these."
+        case Cause.CONFLICTS:
             return "The value conflicts with another of this run. Review these."
-    return with_rules_in_words(kind, outcome.rules, outcome.frozen.snapshot.schema)
+        case Cause.WITHHELD:
+            return "The value is sure enough, but this run was only to suggest."
+    return f"The best value is less than {sure}. Review these, or lower --min-confidence."

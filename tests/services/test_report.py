@@ -54,7 +54,7 @@ def test_many_tables_and_long_cells_keep_the_report_small():
         Settings(),
         frozen,
         [],
-        decisions.with_columns(confidence=1.0, low=0.0, high=0.0, blank=pl.lit("unclear")),
+        decisions.with_columns(confidence=1.0, low=0.0, high=0.0, cause=pl.lit("breaks_rule")),
         {},
         verdicts,
         [],

@@ -26,7 +26,6 @@ def decided(cells, status="applied", keys=None):
             "value": to_text(pl.Series([value]))[0],
             "status": status,
             "confidence": 0.99,
-            "reason": "",
             "donors": [],
         }
         for field, values in cells.items()

@@ -6,6 +6,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Table, ValueType
+from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.inference.structure import build_graph
@@ -33,7 +34,7 @@ def frozen(config=None, **tables):
 
 def decisions(graph, rules=None, **settings):
     rules = stages.mine(graph, []).rules if rules is None else rules
-    return stages.impute(graph, rules, Settings(**settings)).decisions
+    return with_reasons(stages.impute(graph, rules, Settings(**settings)).decisions, graph.snapshot.schema)
 
 
 def configured(graph, field, **settings):

@@ -18,6 +18,33 @@ class Status(StrEnum):
 REVIEWED = (Status.ACCEPTED, Status.REJECTED)
 
 
+class Cause(StrEnum):
+    """Why a run gave a hole its status."""
+
+    SURE = "sure"
+    DECLARED = "declared"
+    """The user said what the blank stands for."""
+    UNSURE = "unsure"
+    MEANT = "meant"
+    UNCLEAR = "unclear"
+    ONLY_COMMONEST = "only_commonest"
+    TAKEN = "taken"
+    """The property is unique, and the run gives the value to another row."""
+    CLOSES_CIRCLE = "closes_circle"
+    CONFLICTS = "conflicts"
+    """Together with other values of the run, it would break a binding rule."""
+    WITHHELD = "withheld"
+    """The value is sure enough, but the run was only to suggest."""
+    REFUSED = "refused"
+    """By a constraint of the graph."""
+    BREAKS_RULE = "breaks_rule"
+    ALL_DIFFER = "all_differ"
+    NOTHING_FITS = "nothing_fits"
+    NOTHING_KNOWN = "nothing_known"
+    NOT_IN_GRAPH = "not_in_graph"
+    """The value would have to be a key, a point or a list that the graph holds."""
+
+
 class Method(StrEnum):
     RULE = "rule"
     FORMULA = "formula"
@@ -29,6 +56,16 @@ class Method(StrEnum):
 
 
 DONOR = pl.Struct({"label": pl.String(), "row": pl.Int64(), "key": pl.String})
+
+GROUNDS = pl.Schema(
+    {
+        "blank_evidence": pl.String(),  # for the verdict
+        "broken_rule": pl.String(),  # a rule's text
+        "source": pl.String(),  # what completes "From ..."
+        "source_rule": pl.String(),  # the text of the dependency that the source read
+    }
+)
+"""What a cause refers to. The store keeps these only as a `reason` in words."""
 
 DECISIONS = pl.Schema(
     {
@@ -44,7 +81,8 @@ DECISIONS = pl.Schema(
         "high": pl.Float64(),
         "method": pl.String(),
         "rule": pl.String(),  # a `rule_id`
-        "reason": pl.String(),
+        "cause": pl.String(),
+        **GROUNDS,
         "alternatives": pl.List(pl.String),  # other likely values, the likeliest first
         "donors": pl.List(DONOR),
     }

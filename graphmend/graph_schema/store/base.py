@@ -124,10 +124,10 @@ def edges_of(graph: Snapshot, link: Link) -> pl.DataFrame:
     return pl.DataFrame({"source": graph.rows(link.source)[linked], "target": graph.rows(link.target)[parents[linked]]})
 
 
-def donor_names() -> pl.Expr:
-    """The `donors` property of an `Imputation`, such as `['Customer 17']`."""
-    donor = pl.element().struct
-    return pl.col("donors").list.eval(pl.concat_str(donor.field("label"), donor.field("key"), separator=" "))
+def stored_donors() -> list[pl.Expr]:
+    """An `Imputation`'s `donors`, such as `['Customer 17']`, and the `donor_labels` that those start with."""
+    donors, label, key = pl.col("donors").list, *(pl.element().struct.field(name) for name in ("label", "key"))
+    return [donors.eval(pl.concat_str(label, key, separator=" ")), donors.eval(label).alias("donor_labels")]
 
 
 def evidence_of(schema: Schema, decisions: pl.DataFrame) -> dict[str, pl.DataFrame]:

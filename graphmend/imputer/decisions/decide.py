@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.config import declared_values
-from graphmend.graph_schema.model.decision import DECISIONS, Method, Status
+from graphmend.graph_schema.model.decision import DECISIONS, Cause, Method, Status
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.imputer.context import Context, in_parallel
@@ -15,7 +15,11 @@ from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.scoring.choice import Choices
 from graphmend.imputer.scoring.validation import Validator
 
-ONLY_COMMONEST = "Not applied: nothing speaks for this value but that it is the column's commonest. "
+APPLYING = (Cause.SURE, Cause.DECLARED)
+BY_VERDICT = {
+    Cause.MEANT: pl.col("blank") == Verdict.MEANT.value,
+    Cause.UNCLEAR: pl.col("blank") == Verdict.UNCLEAR.value,
+}
 
 
 def fillable_fields(context: Context) -> list[Field]:
@@ -27,7 +31,7 @@ def fillable_fields(context: Context) -> list[Field]:
 def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:
     """One row of `DECISIONS` for each hole, in the order of tables, columns and rows."""
     holes = _without_conflicts(
-        context, validator, {field: _with_status(context, chosen) for field, chosen in choices.items()}
+        context, validator, {field: _with_cause(context, chosen) for field, chosen in choices.items()}
     )
     frames = [pl.DataFrame(schema=DECISIONS)]
     for field in filter(context.is_wanted, context.schema.fields):
@@ -35,52 +39,60 @@ def decide(context: Context, validator: Validator, choices: dict[Field, Choices]
         if field in holes:
             parts.append(holes[field].with_columns(to_text(holes[field]["value"])))
         frames.append(_as_decisions(context, field, pl.concat(parts, how="diagonal").sort("position")))
-    return pl.concat(frames, how="diagonal").select(*DECISIONS)
+    return pl.concat(frames, how="diagonal").with_columns(status=_status()).select(*DECISIONS)
 
 
 def _verdicts(context: Context, field: Field) -> pl.DataFrame:
-    """The `position` of each hole, with its verdict as `blank`, and the `evidence` for that."""
+    """The `position` of each hole, with its verdict as `blank`, and the `blank_evidence` for that."""
     parts = [
-        pl.DataFrame({"position": holes}).with_columns(blank=pl.lit(verdict.value), evidence=pl.lit(evidence))
+        pl.DataFrame({"position": holes}).with_columns(blank=pl.lit(verdict.value), blank_evidence=pl.lit(evidence))
         for holes, verdict, evidence in judged_holes(context, field)
     ]
-    return pl.concat([pl.DataFrame(schema={"position": pl.Int64, "blank": pl.String, "evidence": pl.String}), *parts])
+    nothing = pl.DataFrame(schema={"position": pl.Int64, "blank": pl.String, "blank_evidence": pl.String})
+    return pl.concat([nothing, *parts])
 
 
 def _unasked(context: Context, field: Field) -> pl.DataFrame:
     """The holes that no engine was asked about. They stay empty, unless the user said what they stand for."""
-    holes = _verdicts(context, field).rename({"evidence": "reason"})
+    holes, declared = _verdicts(context, field), context.config.column(field).blank_is
     holes = holes.filter(~np.isin(holes["position"], asked_holes(context, field)))
-    is_missing, skipped = pl.col("blank") == Verdict.MISSING.value, pl.lit(Status.SKIPPED.value)
-    if (declared := context.config.column(field).blank_is) is None:
-        nothing_known = pl.lit("No row has a value in this column.")
-        return holes.with_columns(status=skipped, reason=pl.when(is_missing).then(nothing_known).otherwise("reason"))
-    value = to_text(declared_values(context.schema, field, declared))[0]
+    if declared is None:
+        return holes.with_columns(cause=_first_cause(BY_VERDICT, Cause.NOTHING_KNOWN))
+    is_missing = pl.col("blank") == Verdict.MISSING.value
     return holes.with_columns(
-        status=pl.when(is_missing).then(pl.lit(Status.APPLIED.value)).otherwise(skipped),
-        value=pl.when(is_missing).then(pl.lit(value)),
+        cause=_first_cause(BY_VERDICT, Cause.DECLARED),
+        value=pl.when(is_missing).then(pl.lit(to_text(declared_values(context.schema, field, declared))[0])),
         confidence=pl.when(is_missing).then(1.0),
         method=pl.when(is_missing).then(pl.lit(Method.DECLARED.value)),
     )
 
 
-def _with_status(context: Context, chosen: Choices) -> pl.DataFrame:
-    least, has_value = context.settings.min_confidence, pl.col("value").is_not_null()
-    is_missing, is_meant = (pl.col("blank") == verdict.value for verdict in (Verdict.MISSING, Verdict.MEANT))
-    is_sure = pl.col("confidence") >= least
-    lacks_evidence = pl.col("is_only_commonest") & (least > 0)  # with no minimum, the user wants every best guess
+def _with_cause(context: Context, chosen: Choices) -> pl.DataFrame:
+    least, lacks_value = context.settings.min_confidence, pl.col("value").is_null()
+    nothing_fits = Cause.ALL_DIFFER if context.profile[chosen.field].unique else Cause.NOTHING_FITS
+    tests = BY_VERDICT | {
+        Cause.BREAKS_RULE: lacks_value & pl.col("broken_rule").is_not_null(),
+        nothing_fits: lacks_value,
+        Cause.UNSURE: pl.col("confidence") < least,
+        Cause.ONLY_COMMONEST: pl.col("is_only_commonest") & (least > 0),  # with no minimum, every guess is wanted
+    }
     holes = chosen.holes.join(_verdicts(context, chosen.field), on="position", how="left", maintain_order="left")
-    return holes.with_columns(pl.col("confidence").round(4)).with_columns(
-        status=pl.when(~has_value | is_meant)
-        .then(pl.lit(Status.SKIPPED.value))
-        .when(is_missing & is_sure & ~lacks_evidence)
+    return holes.with_columns(pl.col("confidence").round(4)).with_columns(cause=_first_cause(tests, Cause.SURE))
+
+
+def _first_cause(tests: dict[Cause, pl.Expr], otherwise: Cause) -> pl.Expr:
+    return pl.coalesce(
+        *(pl.when(test).then(pl.lit(cause.value)) for cause, test in tests.items()), pl.lit(otherwise.value)
+    )
+
+
+def _status() -> pl.Expr:
+    return (
+        pl.when(pl.col("cause").is_in(APPLYING))
         .then(pl.lit(Status.APPLIED.value))
-        .otherwise(pl.lit(Status.SUGGESTED.value)),
-        reason=pl.when(~is_missing)
-        .then(pl.format("Not applied: the blank is {}. {} {}", "blank", "evidence", "reason"))
-        .when(is_sure & lacks_evidence)
-        .then(pl.lit(ONLY_COMMONEST) + pl.col("reason"))
-        .otherwise("reason"),
+        .when(pl.col("value").is_null() | (pl.col("cause") == Cause.MEANT.value))
+        .then(pl.lit(Status.SKIPPED.value))
+        .otherwise(pl.lit(Status.SUGGESTED.value))
     )
 
 
@@ -90,38 +102,33 @@ def _without_conflicts(
     """Values that are each valid may break a rule together. The less confident half give way, until none do."""
     for field, frame in holes.items():
         if context.profile[field].unique:
-            applied = frame.filter(status=Status.APPLIED).sort("confidence", descending=True, maintain_order=True)
-            repeats = applied.filter(~pl.col("value").is_first_distinct())
-            holes[field] = _demoted(frame, repeats.select("position", why=pl.lit("another row takes this value")))
+            sure = frame.filter(cause=Cause.SURE).sort("confidence", descending=True, maintain_order=True)
+            repeats = sure.filter(~pl.col("value").is_first_distinct())
+            holes[field] = frame.update(repeats.select("position", cause=pl.lit(Cause.TAKEN.value)), on="position")
     while conflicts := _conflicts(context, validator, holes):
         limit = np.median(np.concatenate([frame["confidence"].to_numpy() for frame in conflicts.values()]))
         for field, frame in conflicts.items():
-            holes[field] = _demoted(holes[field], frame.filter(pl.col("confidence") <= limit).select("position", "why"))
+            yielding = frame.filter(pl.col("confidence") <= limit).select("position", "cause", "broken_rule")
+            holes[field] = holes[field].update(yielding, on="position")
     return holes
 
 
 def _conflicts(context: Context, validator: Validator, holes: dict[Field, pl.DataFrame]) -> dict[Field, pl.DataFrame]:
-    applied = {field: rows for field, frame in holes.items() if len(rows := frame.filter(status=Status.APPLIED))}
+    """The sure values that cannot all be written, each with its new cause."""
+    sure = {field: rows for field, frame in holes.items() if len(rows := frame.filter(cause=Cause.SURE))}
     filled, conflicts = context.graph, {}
-    for field, frame in applied.items():
+    for field, frame in sure.items():
         filled = filled.filling(field, frame["position"].to_numpy(), frame["value"])
-    for field, frame in applied.items():
+    for field, frame in sure.items():
         cells = frame["position"].to_numpy()
         rules = pl.Series(validator.broken(filled, field, cells, others=filled), dtype=pl.String)
         is_circle = closes_a_circle(context, filled, field, cells, filled.column(field).take(cells))
         if rules.count() or is_circle.any():
-            circle = pl.when(pl.Series(is_circle)).then(pl.lit("with other values of this run it closes a circle"))
-            why = pl.format("with other values of this run it breaks the exact rule {}", rules).fill_null(circle)
-            conflicts[field] = frame.with_columns(why=why).drop_nulls("why")
+            cause = _first_cause({Cause.CONFLICTS: pl.lit(rules.is_not_null())}, Cause.CLOSES_CIRCLE)
+            conflicts[field] = frame.with_columns(broken_rule=rules, cause=cause).filter(
+                rules.is_not_null() | pl.Series(is_circle)
+            )
     return conflicts
-
-
-def _demoted(frame: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
-    joined = frame.join(cells, on="position", how="left", maintain_order="left")
-    return joined.with_columns(
-        status=pl.when(pl.col("why").is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value)),
-        reason=pl.format("Not applied: {}. {}", "why", "reason").fill_null(pl.col("reason")),
-    ).drop("why")
 
 
 def _as_decisions(context: Context, field: Field, holes: pl.DataFrame) -> pl.DataFrame:

@@ -45,7 +45,7 @@ def with_further_passes(
         for field, chosen in before.items():
             for source in rulebook.rules(field):
                 voter, expectation = source.voter, source.expectation(context.schema)
-                if chosen.reliability.get(voter.name, 0) >= CONFIDENT and any(
+                if chosen.reliability.get(voter.title, 0) >= CONFIDENT and any(
                     cell.field in doubts for cell in expectation.plan.cells()
                 ):
                     choices[field] = _improved(context, validator, filled, doubts, choices[field], voter, expectation)
@@ -75,7 +75,7 @@ def _improved(
     values = conformed(votes.values, described, column)
     # Only what a filled value made possible is new. The ranking has weighed the rest already.
     doubt = _doubt(filled, doubts, expectation, cells)[votes.cells]
-    confidence = chosen.reliability[voter.name] * np.exp(-doubt)
+    confidence = chosen.reliability[voter.title] * np.exp(-doubt)
     is_better = (
         (doubt > 0)
         & (votes.tallies == votes.total)
@@ -104,7 +104,8 @@ def _improved(
         high=pl.Series(numbers + described.tolerance, nan_to_null=True),
         method=pl.lit(voter.method.value),
         rule=pl.lit(voter.rule),
-        reason=pl.lit(f"From {voter.name}, with other values that this run filled."),
+        source=pl.lit(f"other values that this run filled, and {voter.name}"),
+        source_rule=pl.lit(voter.dependency),
         donors=donor_lists(
             context.graph.snapshot, np.full((len(kept), 1), votes.donor_label), votes.donors[kept, None]
         ),

@@ -136,6 +136,7 @@ def _proposals(of: Examples, chances: Floats, rule_of: Array) -> Proposals:
             voter.rule,
             voter.is_copy,
             unstored_rule=voter.unstored_rule,
+            dependency=voter.dependency,
             donor_label=voter.donor_label,
             only_explains=True,
         )

@@ -39,6 +39,13 @@ class Voter(Struct, frozen=True):
     """It tells where another voter's value came from, and is no evidence itself."""
     unstored_rule: str | None = None
     """The text of `rule`, if that is too weak to be among the mined rules."""
+    dependency: str | None = None
+    """The text of the dependency that it reads, which `name` leaves out."""
+
+    @property
+    def title(self) -> str:
+        """No other voter of its property has the same."""
+        return f"{self.name} {self.dependency}" if self.dependency else self.name
 
 
 @dataclass(frozen=True)

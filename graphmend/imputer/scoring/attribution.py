@@ -19,7 +19,7 @@ LEAST_ALTERNATIVE = 0.02
 def attribute(
     candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None
 ) -> pl.DataFrame:
-    """`method`, `rule`, `reason` and `donors` for each chosen candidate. They are null for -1."""
+    """`method`, `rule`, `source`, `source_rule` and `donors` for each chosen candidate. They are null for -1."""
     has_value = np.flatnonzero(chosen >= 0)
     rows = chosen[has_value]
     counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
@@ -33,11 +33,13 @@ def attribute(
     )
     ranked = np.argsort(-weight, axis=1, kind="stable")
     main = ranked[:, 0] if voters else np.zeros(len(rows), np.int64)
-    described = [(voter.method.value, voter.rule, f"From {voter.name}.") for voter in voters]
+    described = [(voter.method.value, voter.rule, voter.name, voter.dependency) for voter in voters]
     if estimate:
         main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
         described.append(_estimate_description(estimate))
-    frame = pl.DataFrame(described, schema=dict.fromkeys(["method", "rule", "reason"], pl.String), orient="row")[main]
+    frame = pl.DataFrame(
+        described, schema=dict.fromkeys(["method", "rule", "source", "source_rule"], pl.String), orient="row"
+    )[main]
     best = ranked[:, :MOST_DONORS]
     donors = np.where(
         (np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None],
@@ -88,9 +90,9 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
     return _by_cell(donors.group_by("cell").agg(donors=pl.struct("label", "row", "key")), len(positions))
 
 
-def _estimate_description(estimate: Estimate) -> tuple[str, None, str]:
+def _estimate_description(estimate: Estimate) -> tuple[str, None, str, None]:
     weights = {name: weight for name, weight in estimate.weights.items() if weight >= 0.05}
     parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
     neural = [name.startswith(Method.DINI) for name in weights]
     method = Method.DINI if all(neural) else Method.BLEND if any(neural) else Method.MODEL
-    return method.value, None, f"Estimated from the other values ({parts})."
+    return method.value, None, f"an estimate by the other values ({parts})", None

@@ -34,8 +34,9 @@ HOLES_AT_ONCE = 25_000
 class Choices:
     field: Field
     holes: pl.DataFrame
-    """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `reason`, `donors`,
-    `alternatives`, `is_only_commonest` where nothing else speaks for the value, and `in_new_group`."""
+    """`position`, `value` (null for none), `confidence`, `low`, `high`, `method`, `rule`, `source`, `source_rule`,
+    `donors`, `alternatives`, the `broken_rule` that the best candidate broke,
+    `is_only_commonest` where nothing else speaks for the value, and `in_new_group`."""
     reliability: dict[str, float]
     """How often each voter was right on the hidden cells."""
     measured: Measured
@@ -94,15 +95,12 @@ def _choose(target: Target, proposals: Proposals, validator: Validator) -> Choic
         confidence=pl.Series(confidence[hidden:], nan_to_null=True),
         **_intervals(candidates, estimate, chosen, confidence),
     )
-    no_value = pl.format("Every likely value breaks the exact rule {}.", pl.Series(broken[hidden:], dtype=pl.String))
     holes = holes.with_columns(
-        reason=pl.when(pl.col("value").is_not_null())
-        .then("reason")
-        .otherwise(no_value.fill_null(_nothing_fits(target))),
+        broken_rule=pl.Series(broken[hidden:], dtype=pl.String),
         is_only_commonest=is_only_commonest(candidates, proposals.voters, chosen, confidence),
         in_new_group=target.in_new_group[hidden:],
     )
-    reliability = dict(zip((voter.name for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
+    reliability = dict(zip((voter.title for voter in proposals.voters), candidates.reliability.tolist(), strict=True))
     cited = set(holes["rule"].drop_nulls().unique())
     unstored = [v.unstored_rule for v in proposals.voters if v.unstored_rule and v.rule in cited]
     described, known = target.context.profile[target.field], target.context.graph.column(target.field)
@@ -174,9 +172,3 @@ def _engines(proposals: Proposals, estimate: Estimate | None) -> dict[str, str]:
     ):
         engines[Method.DINI.value] = f"it makes up {sum(weights):.0%} of the estimate"
     return engines
-
-
-def _nothing_fits(target: Target) -> str:
-    if target.context.profile[target.field].unique:
-        return "Each row has its own value, and nothing else spells this one."
-    return "Nothing suggests a value."

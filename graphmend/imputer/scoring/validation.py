@@ -9,8 +9,8 @@ from graphmend.graph_schema.columns.coded import Column, Mask
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.schema import Field, Path, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import Total, references
-from graphmend.graph_schema.rules.text import rule_id
+from graphmend.graph_schema.rules.rule import Rule, Total, references
+from graphmend.graph_schema.rules.text import rule_text
 from graphmend.imputer.context import Context
 from graphmend.imputer.scoring.text_forms import has_usual_form
 from graphmend.rule_miner.matching.agreement import agreement
@@ -53,12 +53,14 @@ class Validator:
                     fitted = plan(context.schema, dependency)
                     for cell in sorted(fitted.cells(), key=str):
                         if not (fitted.is_mirror and cell.side and cell._replace(side=0) in fitted.cells()):
-                            self._checks.setdefault(cell.field, []).append(Check(rule_id(record.rule), fitted, cell))
+                            self._checks.setdefault(cell.field, []).append(
+                                Check(rule_text(Rule.of(dependency)), fitted, cell)
+                            )
 
     def broken_by_values(
         self, graph: EncodedGraph, field: Field, cells: Positions, values: pl.Series
     ) -> list[str | None]:
-        """For each value, a rule that it breaks together with the known cells."""
+        """For each value, the text of a rule that it breaks together with the known cells."""
         if field not in self._checks:
             return [None] * len(cells)
         return self.broken(graph.filling(field, cells, values), field, cells, others=graph)

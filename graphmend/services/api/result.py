@@ -61,7 +61,7 @@ class Result:
             for label, key in named_donors(self._schema, cell)
             for donor in self._records(label, self._schema.tables[label].identity, key)
         ]
-        return Explanation.of(self._schema, cell, self._records(cell["label"], ROW, str(row))[0], donors)
+        return Explanation(cell, self._records(cell["label"], ROW, str(row))[0], donors)
 
     def __repr__(self) -> str:
         return f"<graphmend.Result: {headline(self._decisions)}>"

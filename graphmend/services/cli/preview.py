@@ -13,11 +13,10 @@ LISTED_VALUES = 20
 def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
     import polars as pl
 
-    from graphmend.graph_schema.model.decision import Status
-    from graphmend.graph_schema.store.layouts.guest.decisions import WITHHELD
+    from graphmend.graph_schema.model.decision import Cause, Status
 
     decisions = outcome.decisions
-    sure = decisions.filter((decisions["status"] == Status.APPLIED) | decisions["reason"].str.starts_with(WITHHELD))
+    sure = decisions.filter((decisions["status"] == Status.APPLIED) | (decisions["cause"] == Cause.WITHHELD))
     say(*(f"Note: {note}" for note in outcome.notes))
     say(f"Of {len(decisions):,} holes, {len(sure):,} have a value that is sure enough to apply.")
     if len(sure):

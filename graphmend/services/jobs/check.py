@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.reasons import with_suspicions
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.rules import read_rules
@@ -29,7 +30,7 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
         suspects = spelled(
             find_suspects(frozen.graph, frozen.profile, rules), tables_of(stored_sources(store)), ["value", "expected"]
         )
-    suspects = suspects.select("table", "row", "column", "value", "expected", "reason")
+    suspects = with_suspicions(suspects).select("table", "row", "column", "value", "expected", "reason")
     if (graph := frozen.snapshot).schema.is_guest:  # its rows have no numbers that the owner could look up
         keys = {label: graph.frames[label].get_column(table.identity) for label, table in graph.schema.tables.items()}
         named = [str(keys[label][row - 1]) for label, row in suspects.select("table", "row").iter_rows()]

@@ -4,6 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.rules.rule import RuleRecord, has_mined
 from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.graph_schema.store import Store
@@ -70,7 +71,7 @@ def finish(
         decisions = as_guest(snapshot, imputed.decisions, apply=True) if snapshot.schema.is_guest else imputed.decisions
         decisions = within_constraints(store, snapshot.schema, decisions)
         texts = {rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)}
-        decisions = decisions.with_columns(pl.col("rule").replace(texts))
+        decisions = with_reasons(decisions, snapshot.schema).with_columns(pl.col("rule").replace(texts))
     else:
         if is_mined_now:
             save_rules(store, rules)

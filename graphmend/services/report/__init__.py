@@ -6,13 +6,14 @@ import polars as pl
 
 from graphmend import __version__
 from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.reasons import with_suspicions
 from graphmend.graph_schema.rules.text import rule_text
+from graphmend.graph_schema.rules.words import in_words
 from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services.report.charts import calibration, distribution, hole_strip
 from graphmend.services.report.diagram import draw_schema
 from graphmend.services.summary import by_property, by_urgency, question_about, why_left
 from graphmend.services.templates import TEMPLATES
-from graphmend.services.wording import in_words, reworded
 
 if TYPE_CHECKING:
     from graphmend.services.jobs.outcome import Outcome
@@ -62,6 +63,6 @@ def render_report(outcome: "Outcome") -> str:
         rules=[(in_words(r.rule, snapshot.schema), rule_text(r.rule), r.strength) for r in rules[:LISTED]],
         rule_count=len(rules),
         checked_rules=len(checked),
-        suspects=[cell | {"reason": reworded(cell["reason"], snapshot.schema)} for cell in varied.to_dicts()],
+        suspects=with_suspicions(varied, snapshot.schema).to_dicts(),
         suspect_count=len(suspects),
     )

@@ -12,6 +12,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import REVIEWED, Status
 from graphmend.graph_schema.model.schema import Field, ValueType, to_text
 from graphmend.graph_schema.model.verdict import Verdict
+from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
@@ -20,7 +21,6 @@ from graphmend.graph_schema.store.journal.records import Record, name_of, read_e
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.services.explain import Explanation, schema_for
 from graphmend.services.templates import clipped
-from graphmend.services.wording import text_in_words
 
 PAGE_ROWS = 50
 LISTED_RULES = 100
@@ -84,7 +84,7 @@ class Desk:
             raise InputError("That suggestion is not in this store. Reload the page.")
         cell = reviews.credited(found).row(0, named=True)
         schema = schema_for(self._store, self._schema, cell)
-        explained = Explanation.of(schema, cell, *read_evidence(self._store, schema, cell))
+        explained = Explanation(cell, *read_evidence(self._store, schema, cell))
         return {
             "cell": explained.imputation,
             "record": _shown(explained.record),

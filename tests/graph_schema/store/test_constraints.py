@@ -3,10 +3,11 @@
 import pytest
 
 from graphmend.graph_schema.errors import ConstraintError
+from graphmend.graph_schema.model.decision import Cause
 from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.reasons import SENTENCES
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.journal.uniqueness import REFUSED
 from graphmend.graph_schema.store.layouts.loaded.cells import Cells
 from graphmend.services.jobs.reading import freeze
 from graphmend.services.review.desk import Decision, Desk, Filter
@@ -40,7 +41,7 @@ def test_a_run_suggests_the_value_that_collides_and_writes_the_rest(server, cli,
     assert "Of 10 holes, 9 have a value" in cli(*impute, "--dry-run").out
     first = cli(*impute, "--apply").out
     assert "9 were applied, 1 suggested" in first
-    assert REFUSED.strip() in first
+    assert SENTENCES[Cause.REFUSED] in first
     assert "0 were applied, 1 suggested" in cli(*impute, "--apply").out
     assert server.run("MATCH (n:Town) WHERE n.country IS NULL RETURN properties(n)") == [
         ({"id": 30, "name": "n33", "dial": "d0"},)
@@ -66,7 +67,7 @@ def test_the_server_has_the_last_word(server):
     assert [status for status, _ in found] == ["applied", "suggested", "suggested", "applied"]
     assert server.run("MATCH (n:T {id: 1}) RETURN properties(n)") == [({"id": 1, "a": 3, "_imputed": ["a"]},)]
     reasons = server.run("MATCH (i:Imputation {status: 'suggested'}) RETURN DISTINCT i.reason")
-    assert reasons == [(REFUSED,)]
+    assert reasons == [(SENTENCES[Cause.REFUSED],)]
 
 
 def test_a_review_accepts_all_but_the_value_that_collides_and_keeps_that_open(server):

@@ -15,8 +15,9 @@ import msgspec
 import polars as pl
 
 from graphmend.graph_schema.errors import ConstraintError, InputError
-from graphmend.graph_schema.model.decision import DECISIONS, REVIEWED, Status
+from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, Status
 from graphmend.graph_schema.model.schema import ROW, Field, Schema
+from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.journal.uniqueness import as_suggested, colliding, read_constraints
@@ -25,9 +26,9 @@ from graphmend.graph_schema.store.layouts.guest.presence import move_in
 from graphmend.graph_schema.store.layouts.loaded.cells import Cells
 
 STORED: dict[str, pl.DataType] = {
-    **DECISIONS,
-    "donors": pl.List(pl.String),
-    **dict.fromkeys(["id", "run", "reviewed", "proposed"], pl.String()),
+    **{name: dtype for name, dtype in DECISIONS.items() if name not in GROUNDS},
+    **dict.fromkeys(["donors", "donor_labels"], pl.List(pl.String)),
+    **dict.fromkeys(["id", "reason", "run", "reviewed", "proposed"], pl.String()),
 }
 PAGE_ROWS = 200_000
 GUEST_BATCH_ROWS = 100
@@ -133,7 +134,7 @@ def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, li
     parts += [of.fill(cells) for of, cells in by_field(store, schema, empty.filter(status=Status.APPLIED))]
     written = pl.concat(parts)
     forget(store, written.filter(pl.col("id").is_in([id for id, _ in earlier])))
-    store.add_imputations(schema, run, written.drop("place"))
+    store.add_imputations(schema, run, with_reasons(written.drop("place"), schema))
     for of, cells in by_field(store, schema, written) if schema.is_guest else ():
         of.complete_provenance(cells, link=link)
 

@@ -27,10 +27,14 @@ def name_of(schema: Schema) -> pl.Expr:
 
 
 def named_donors(schema: Schema, cell: dict[str, Any]) -> list[tuple[str, str]]:
-    """The label and key of each donor, which is stored as both, as in "Customer 17"."""
+    """The label and key of each donor. Format 1 stored no `donor_labels`, so there any label that fits is taken."""
     names = cell["donors"] or ()
+    labels = [[label] for label in cell["donor_labels"]] if cell["donor_labels"] else [schema.tables] * len(names)
     return [
-        (label, name[len(label) + 1 :]) for name in names for label in schema.tables if name.startswith(f"{label} ")
+        (label, name.removeprefix(f"{label} "))
+        for name, possible in zip(names, labels, strict=True)
+        for label in possible
+        if name.startswith(f"{label} ")
     ]
 
 

@@ -9,12 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.loaded.cells import Cells
-
-REFUSED = "A constraint or an index of the graph does not allow this value. "
-"""How the reason of such a cell starts."""
 
 
 class Unique(NamedTuple):
@@ -55,5 +52,5 @@ def as_suggested(decisions: pl.DataFrame, is_refused: pl.Expr) -> pl.DataFrame:
     is_refused &= pl.col("status") == Status.APPLIED.value
     return decisions.with_columns(
         status=pl.when(is_refused).then(pl.lit(Status.SUGGESTED.value)).otherwise("status"),
-        reason=pl.when(is_refused).then(pl.lit(REFUSED) + pl.col("reason").fill_null("")).otherwise("reason"),
+        cause=pl.when(is_refused).then(pl.lit(Cause.REFUSED.value)).otherwise("cause"),
     )

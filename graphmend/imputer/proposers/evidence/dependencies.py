@@ -71,7 +71,7 @@ class Rulebook:
     def _sources(self, dependency: Dependency, voter: Voter) -> Iterator[DependencySource]:
         text = rule_text(Rule.of(dependency))
         for index, expectation in enumerate(expectations(plan(self._context.schema, dependency))):
-            named = replace(voter, name=f"{voter.name} {text}", is_copy=expectation.is_copy)
+            named = replace(voter, dependency=text, is_copy=expectation.is_copy)
             yield DependencySource(named, expectation.field, text, index)
 
 

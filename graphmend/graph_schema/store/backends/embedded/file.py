@@ -13,7 +13,9 @@ from graphmend.graph_schema.store.backends.embedded.database import IN_USE, Data
 from graphmend.graph_schema.store.backends.embedded.paths import draft_of, lock_of, logs_of, remove_database
 from graphmend.graph_schema.store.base import FORMAT
 
-MIGRATIONS = {2: "ALTER TABLE Imputation ADD blank STRING"}
+MIGRATIONS = {
+    2: [f"ALTER TABLE Imputation ADD {column}" for column in ("blank STRING", "cause STRING", "donor_labels STRING[]")]
+}
 """What brings a store to each format from the one before."""
 
 
@@ -137,7 +139,8 @@ class StoreFile:
     def _migrate(self) -> None:
         for reached in range(self._stored_format() + 1, FORMAT + 1):
             self.execute("BEGIN TRANSACTION")
-            self.execute(MIGRATIONS[reached])
+            for statement in MIGRATIONS[reached]:
+                self.execute(statement)
             self.execute("MATCH (s:GraphmendStore {id: 'store'}) SET s.format = $reached", {"reached": reached})
             self.execute("COMMIT")
 

@@ -25,7 +25,7 @@ from graphmend.graph_schema.model.schema import (
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
-from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, edges_of, evidence_of, link_matches
+from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
 
 TYPE_NAMES = {
@@ -38,11 +38,13 @@ TYPE_NAMES = {
 }
 REVIEW_COLUMNS = ("reviewed", "proposed")
 IMPUTATION_COLUMNS = {
-    **dict.fromkeys(["id", "label", "key", "property", "value", "status", "blank", "method", "reason"], "STRING"),
+    **dict.fromkeys(
+        ["id", "label", "key", "property", "value", "status", "blank", "method", "cause", "reason"], "STRING"
+    ),
     **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
     **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
     "row": "INT64",
-    **dict.fromkeys(["donors", "alternatives"], "STRING[]"),
+    **dict.fromkeys(["donors", "donor_labels", "alternatives"], "STRING[]"),
 }
 OWN_COLUMNS = {
     "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING",
@@ -178,7 +180,7 @@ class EmbeddedStore(Store):
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
         properties = ", ".join(f"{name}: {name}" for name in columns)
-        self.each(decisions.with_columns(donor_names()).select(columns), f"CREATE (:Imputation {{{properties}}})")
+        self.each(decisions.with_columns(stored_donors()).select(columns), f"CREATE (:Imputation {{{properties}}})")
 
         def relate(pairs: pl.DataFrame, node: str, relationship: str) -> None:
             # Two patterns in one MATCH would be joined as a cross product.

@@ -19,7 +19,7 @@ from graphmend.graph_schema.store.backends.server.errors import check_address, r
 from graphmend.graph_schema.store.backends.server.query import read_only
 from graphmend.graph_schema.store.backends.server.schema import drop_labels, require_unique
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
-from graphmend.graph_schema.store.base import Rows, Store, T, donor_names, evidence_of, link_matches
+from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
 from graphmend.graph_schema.store.rows import create_rows
@@ -164,7 +164,7 @@ class Neo4jStore(Store):
         for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
             table = schema.tables[label]
             rows = cells.drop("label", "property").with_columns(
-                donor_names(),
+                *stored_donors(),
                 key=table.type_of(table.identity).from_text(cells["key"]),
                 value=schema.type_of(Field(label, name)).from_text(cells["value"]),
             )

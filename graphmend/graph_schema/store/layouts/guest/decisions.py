@@ -2,13 +2,10 @@
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
-
-WITHHELD = "Not applied without --apply. "
-UNKNOWN = "The likeliest value is not one that the graph holds."
 
 
 def as_guest(snapshot: Snapshot, decisions: pl.DataFrame, *, apply: bool) -> pl.DataFrame:
@@ -17,15 +14,15 @@ def as_guest(snapshot: Snapshot, decisions: pl.DataFrame, *, apply: bool) -> pl.
         if (allowed := _allowed(snapshot, Field(label, name))) is not None:
             is_unknown = ~pl.col("value").is_in(allowed.implode())
             cells = cells.with_columns(
-                pl.when(is_unknown).then(None).otherwise(pl.col("value", "confidence")).name.keep(),
+                pl.when(is_unknown).then(None).otherwise(pl.col("value", "confidence", "source")).name.keep(),
                 status=pl.when(is_unknown).then(pl.lit(Status.SKIPPED.value)).otherwise("status"),
-                reason=pl.when(is_unknown).then(pl.lit(UNKNOWN)).otherwise("reason"),
+                cause=pl.when(is_unknown).then(pl.lit(Cause.NOT_IN_GRAPH.value)).otherwise("cause"),
             )
         parts.append(cells)
     is_withheld = (pl.col("status") == Status.APPLIED.value) & (not apply)
     return pl.concat(parts).with_columns(
         status=pl.when(is_withheld).then(pl.lit(Status.SUGGESTED.value)).otherwise("status"),
-        reason=pl.when(is_withheld).then(pl.lit(WITHHELD) + pl.col("reason")).otherwise("reason"),
+        cause=pl.when(is_withheld).then(pl.lit(Cause.WITHHELD.value)).otherwise("cause"),
     )
 
 

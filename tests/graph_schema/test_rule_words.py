@@ -1,6 +1,9 @@
+import polars as pl
 import pytest
 
-from graphmend.services.wording import reworded, text_in_words
+from graphmend.graph_schema.model.decision import GROUNDS
+from graphmend.graph_schema.reasons import with_reasons
+from graphmend.graph_schema.rules.words import text_in_words
 from tests.support import graphs
 
 SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
@@ -26,7 +29,16 @@ def test_rules_read_as_sentences(text, words):
     assert text_in_words(text, SCHEMA) == words
 
 
-def test_a_reason_that_goes_on_after_its_rule_is_kept_whole():
-    assert reworded("From the rule FOR (x:t) THEN x.a = 1.", SCHEMA) == "From the rule: In rows of t: a is 1."
-    longer = "From the rule FOR (x:t) THEN x.a = 1. It rests on a filled value."
-    assert reworded(longer, SCHEMA) == longer
+def test_a_reason_is_worded_from_its_cause_and_what_that_refers_to():
+    rule = "FOR (x:t) THEN x.a = 1"
+    rows = [
+        ("sure", "Few are blank.", None, "the rule", rule),
+        ("breaks_rule", "Few are blank.", rule, None, None),
+        ("unclear", "Many are blank.", rule, "rows with the same rule FOR", None),
+    ]
+    decisions = pl.DataFrame(rows, ["cause", *GROUNDS], orient="row")
+    assert with_reasons(decisions, SCHEMA)["reason"].to_list() == [
+        "From the rule: In rows of t: a is 1.",
+        "Every likely value breaks the exact rule: In rows of t: a is 1.",
+        "Not applied: the blank is unclear. Many are blank. From rows with the same rule FOR.",
+    ]

@@ -1,6 +1,5 @@
 """Rules in plain words, for people who do not read the rule language."""
 
-from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import (
@@ -13,10 +12,9 @@ from graphmend.graph_schema.rules.rule import (
     Point,
     Relation,
     Rule,
-    RuleRecord,
     Total,
 )
-from graphmend.graph_schema.rules.text import operand_text, rule_id
+from graphmend.graph_schema.rules.text import operand_text
 
 UNITS = {"diff": "", "km": " km", "edit": " edits"}
 """The distances whose threshold means something without its definition."""
@@ -38,21 +36,6 @@ def in_words(rule: Rule, schema: Schema) -> str:
 
 def text_in_words(text: str, schema: Schema) -> str:
     return in_words(parse_rule(text), schema)
-
-
-def reworded(reason: str, schema: Schema) -> str:
-    """A reason that ends by citing a rule, with that rule in words."""
-    start, cites, text = reason.partition(" rule FOR ")
-    try:
-        return f"{start} rule: {text_in_words('FOR ' + text.removesuffix('.'), schema)}" if cites else reason
-    except RuleError:  # more follows the rule
-        return reason
-
-
-def with_rules_in_words(reason: str, rules: list[RuleRecord], schema: Schema) -> str:
-    """A reason that ends in a rule's id, followed by what that rule says."""
-    cited = (record.rule for record in rules if reason.endswith(f" rule {rule_id(record.rule)}."))
-    return next((f"{reason.removesuffix('.')}: {in_words(rule, schema)}" for rule in cited), reason)
 
 
 class _Words:
