@@ -3,6 +3,8 @@
 import json
 import sys
 
+from tests.support.workers import until
+
 SPAWNING = "import billiard; billiard.set_start_method('spawn'); import graphmend.services.cli as c; c.program()"
 PANICKING = """
 import polars
@@ -20,7 +22,8 @@ def test_a_spawned_child_has_the_tasks_and_the_distances_and_outlives_a_panic(cl
     children, store = workers.pool(), ("--store", tmp_path / "store")
     assert any("spawn_main" in " ".join(child.cmdline()) for child in children)
 
-    cli("jobs", "watch", submit("load", shop[0], *store).id)
+    loading = submit("load", shop[0], *store)
+    assert until(lambda: loading.ending).state == "done"
     mine = ("mine", *store, "--config", tmp_path / "own.toml")
     cli("submit", *mine, "--wait", error="A library broke down")
     assert workers.events("job failed", step="mine", error="PanicError")
