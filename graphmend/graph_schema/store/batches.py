@@ -9,6 +9,8 @@ from graphmend.graph_schema.errors import ConstraintError, StoreMemoryError
 
 T = TypeVar("T")
 Batch = TypeVar("Batch", pl.DataFrame, range)
+TOUCHED_CELLS = 200_000
+"""To change an element, Neo4j loads all its properties. It does not count that memory, so its heap can run out."""
 
 
 def in_halves(

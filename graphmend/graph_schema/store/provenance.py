@@ -18,7 +18,7 @@ from graphmend.graph_schema.decision import DECISIONS, REVIEWED, Status
 from graphmend.graph_schema.errors import ConstraintError, InputError
 from graphmend.graph_schema.schema import ROW, Field, Schema
 from graphmend.graph_schema.store.base import Store, T
-from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 from graphmend.graph_schema.store.cells import Cells
 from graphmend.graph_schema.store.guest.cells import guest_cells
 from graphmend.graph_schema.store.guest.presence import move_in
@@ -116,7 +116,10 @@ def by_field(store: Store, schema: Schema, cells: pl.DataFrame) -> Iterator[tupl
 
 
 def batch_rows(store: Store, schema: Schema) -> int:
-    return min(store.batch_rows, GUEST_BATCH_ROWS) if schema.is_guest else store.batch_rows
+    if not store.is_shared:
+        return store.batch_rows
+    width = max(len(table.properties) for table in schema.tables.values())
+    return min(GUEST_BATCH_ROWS if schema.is_guest else store.batch_rows, TOUCHED_CELLS // max(width, 1))
 
 
 def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, link: bool) -> None:

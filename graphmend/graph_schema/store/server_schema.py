@@ -5,10 +5,8 @@ from math import ceil
 
 from graphmend.graph_schema.schema import OWN_LABELS
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 
-DELETED_CELLS = 200_000
-"""The server does not count what deleting properties takes until it commits, and then its heap can run out."""
 SAMPLE = 100
 DELETED_PARTS = {"GraphmendSource": 25, "GraphmendModel": 25}
 """Each of these nodes holds a part of a file."""
@@ -39,4 +37,4 @@ def until_none_left(store: Store, matches: str, change: str, most: int | None = 
         return int(store.run(f"MATCH {matches} WITH n LIMIT $most {change} RETURN count(*)", most=len(batch))[0][0])
 
     while width := store.run(f"MATCH {matches} WITH n LIMIT {SAMPLE} RETURN max(size(keys(n))) + 1")[0][0]:
-        in_halves(change_some, range(min(most or store.batch_rows, ceil(DELETED_CELLS / width))))
+        in_halves(change_some, range(min(most or store.batch_rows, ceil(TOUCHED_CELLS / width))))
