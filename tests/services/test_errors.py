@@ -92,6 +92,7 @@ def test_an_output_folder_with_other_files(refused, tmp_path):
 def test_a_changed_result(refused, cli, tmp_path):
     cli("clean", "t.csv", "--out", "out", "--engine", "rules")
     refused("explain t 1 size --store out/graph", "No run has looked at")
+    cli("query", "RETURN 1 AS a, 2 AS a", "--store", "out/graph", error="have one name")
     refused("explain t first size --store out/graph", "is no row")
     refused("explain t 21 size --store out", "out/graph")
     (tmp_path / "out/tables/t.csv").write_text("my corrections")

@@ -131,7 +131,10 @@ def query(statement: str, store: arg.Store, row_format: arg.RowFormat = arg.Form
     from graphmend.graph_schema.store import open_store
 
     with open_store(store, read_only=True) as opened:
-        print_rows(*opened.query(statement), row_format)
+        columns, rows = opened.query(statement)
+    if len(set(columns)) < len(columns):
+        raise InputError("Two columns of the result have one name. Give each its own, with AS.")
+    print_rows(columns, rows, row_format)
 
 
 @app.command()
