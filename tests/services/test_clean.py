@@ -28,6 +28,7 @@ def test_clean_recovers_what_can_be_known_and_nothing_else(cli, shop, location, 
     found = data.imputations(tmp_path / "out")
     assert found.keys() == truth.keys()
     assert "Of 11 holes, 10 were applied, 1 suggested and 0 skipped." in summary
+    assert "\norders.town " in summary
     assert found.pop(("customers", 9, "mood"))["status"] == "suggested"
     assert {cell: row["value"] for cell, row in found.items()} == {cell: truth[cell] for cell in found}
     assert found["orders", 30, "total"]["method"] == "formula"

@@ -50,7 +50,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]], row_for
 def _cell(value: object) -> str | None:
     if isinstance(value, dict | list | bool):
         return json.dumps(_for_json(value), ensure_ascii=False)
-    return None if value is None else str(_for_json(value))
+    return None if value is None else value.hex() if isinstance(value, bytes | bytearray) else str(value)
 
 
 def _for_json(value: object) -> object:
