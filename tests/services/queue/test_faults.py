@@ -155,7 +155,7 @@ def start_a_long_write(uri, submit, workers):
             "CREATE (:T {id: i, zip: 'z' + k, town: CASE WHEN i % 5 > 0 THEN 't' + k END})"
         )
         workers.start()
-        job = submit("impute", "--store", uri, "--apply", *RULES)
+        job = submit("impute", "--store", uri, "--apply", "--fill", "town", *RULES)
         until(lambda: owner.one("MATCH (i:Imputation) RETURN count(*)"))
         [child] = workers.pool()
         child.suspend()
