@@ -136,12 +136,13 @@ def _dump(
     # Columns without types give values as they are stored, and in SQLite those need not be of the declared type.
     untyped: list[sa.ColumnClause[Any]] = [sa.column(header) for header in headers]
     select = sa.select(*untyped).select_from(sa.table(table)).where(wanted)
-    rows = connection.execute(select.order_by(*map(sa.column, key))).all()
+    # Sorted by its values, a table without a key would give each hidden cell away through its neighbours.
+    order = key or (postgres.STORED_ORDER if connection.dialect.name == "postgresql" else ())
+    rows = connection.execute(select.order_by(*map(sa.column, order))).all()
     columns = list(zip(*rows, strict=True)) or [()] * len(headers)
     types = types_of(columns)
     frame = pl.DataFrame([as_cells(values).alias(header) for header, values in zip(headers, columns, strict=True)])
-    if connection.dialect.name != "sqlite":  # which has no dates, and keeps rows in order
+    if connection.dialect.name != "sqlite":  # which has no dates
         types |= {i: ValueType.TEXT for i, column in enumerate(declared) if isinstance(column["type"], sa.String)}
         types |= {i: ValueType.TEXT for i in types if str in map(type, columns[i])}  # as `infinity` among dates
-        frame = frame if key else frame.sort(pl.all())
     return frame.write_csv().encode(), Dump(table, headers, types, key or None, links)

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 import sqlalchemy as sa
 
+STORED_ORDER = ("tableoid", "ctid")
+"""Without it, a scan may start in the middle of a large table."""
 HEIRS = """
 WITH RECURSIVE line(ancestor, heir) AS (
     SELECT inhparent, inhrelid FROM pg_catalog.pg_inherits

@@ -104,6 +104,11 @@ def test_an_inherited_row_is_in_the_nearest_table_that_is_read(read_schema):
     assert {label: values(dataset, label)["n"] for label in dataset.graph.frames} == {"capital": [3, 4], "town": [1, 2]}
 
 
+def test_rows_without_a_key_keep_their_order(read_schema):
+    dataset = read_schema("CREATE TABLE t (a text, b int); INSERT INTO t VALUES ('y', 2), (NULL, 3), ('x', 1);")
+    assert values(dataset, "t")["a"] == ["y", None, "x"]
+
+
 def test_times_that_python_lacks_are_kept_and_are_no_holes(read_schema):
     dataset = read_schema("""
         CREATE TABLE t (n int PRIMARY KEY, a timestamp, b timestamptz, c date, d date, e time, f interval, g daterange);
