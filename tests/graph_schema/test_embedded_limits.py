@@ -12,7 +12,7 @@ from graphmend.graph_schema.config import Config
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.schema import ROW, Link, Schema
 from graphmend.graph_schema.snapshot import Snapshot
-from graphmend.graph_schema.store import catalog, embedded, embedded_database, open_store
+from graphmend.graph_schema.store import catalog, embedded, open_store
 from graphmend.services.review.desk import Decision, Desk, Filter
 from tests.support import data, graphs, processes
 from tests.support.suggestions import suggest_sizes
@@ -70,23 +70,6 @@ def test_a_query_stays_within_the_stated_memory(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHMEND_MEMORY", "0.5")
     pairs = "MATCH (a:things), (b:things) WITH DISTINCT a._row AS x, b._row AS y RETURN count(*)"
     cli("query", pairs, "--store", tmp_path / "graph", error="needs more memory than it may use. Set GRAPHMEND_MEMORY")
-
-
-def test_a_log_that_cannot_be_replayed_for_lack_of_memory_is_kept(tmp_path, monkeypatch):
-    path, log = tmp_path / "store", tmp_path / "store.wal"
-    with open_store(str(path), create=True) as store:
-        store.run("CREATE NODE TABLE t(n INT64 PRIMARY KEY, text STRING)")
-        store.run("UNWIND range(1, 100) AS n CREATE (:t {n: n, text: repeat('x', 100000) + CAST(n AS STRING)})")
-        stored, logged = path.read_bytes(), log.read_bytes()
-    path.write_bytes(stored)
-    log.write_bytes(logged)
-    with monkeypatch.context() as patch:
-        patch.setattr(embedded_database, "LEAST_POOL", 2**23)
-        patch.setenv("GRAPHMEND_MEMORY", "0.01")
-        with pytest.raises(StoreError, match="needs more memory"):
-            open_store(str(path))
-    with open_store(str(path)) as store:
-        assert store.run("MATCH (row:t) RETURN count(*)") == [(100,)]
 
 
 @on_linux

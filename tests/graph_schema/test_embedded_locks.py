@@ -105,3 +105,21 @@ def test_no_writer_meets_anyone_while_the_locks_file_comes_and_goes(tmp_path, mo
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(take_turns, [True, False] * 3))
     assert {holders for holders in met if False in holders} == {(False,)}
+
+
+def test_a_lock_on_a_file_that_its_last_holder_has_just_removed_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.05)
+    leaving, slow, quick = (locks.FileLock(tmp_path / "lock", "busy") for _ in range(3))
+    leaving.acquire()
+
+    def overtaken(descriptor, shared):
+        monkeypatch.setattr(locks, "_lock", lock)
+        leaving.release()
+        quick.acquire()
+        lock(descriptor, shared=shared)
+
+    lock = locks._lock
+    monkeypatch.setattr(locks, "_lock", overtaken)
+    with pytest.raises(locks.LockBusyError):
+        slow.acquire()
+    quick.release()

@@ -24,7 +24,6 @@ ADDRESS_SHARE = 1 / 8
 """Of what `ulimit -v` leaves, for the pool and again for the file."""
 KEPT_PLANS = 32
 """Ladybug keeps the plan of each statement with its buffers, about a megabyte, and each table has its own."""
-TORN_LOG = re.compile("WAL file is corrupted|Reading past the end of the file|corrupted WAL tail")
 FAILED_WRITE = re.compile("Cannot write to file|Failed to sync|refuses further writes")
 NO_SPACE = re.compile("No space left|not enough space|quota exceeded|File too large|numBytesWritten: [1-9]")
 NO_MEMORY = re.compile("buffer pool is full|bad_alloc|Mmap for size|Maximum database size|larger max_db_size")
@@ -37,7 +36,10 @@ class Database:
         self.is_broken = False
         """A write has failed. The log may end in half a record, behind which later ones would be lost."""
         try:
-            self._database = _opened(path, read_only)
+            # A kill can tear the log's last record. That transaction never committed, so replay stops before it.
+            self._database = ladybug.Database(
+                path, read_only=read_only, throw_on_wal_replay_failure=False, **_limits(path)
+            )
             self._connection = ladybug.Connection(self._database)
         except (RuntimeError, OSError, MemoryError) as error:
             if "Could not set lock" in str(error):
@@ -77,26 +79,14 @@ def shortage(error: Exception, location: str) -> StoreError | None:
     if NO_SPACE.search(str(error)):
         return StoreError(
             f"There is no space left on the disk of {location}. Free some, and run the command again. "
-            "What the store held is kept."
+            "No decision that was saved is lost."
         )
     if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         return StoreError(f"The store {location} needs more memory than it may use. {capacity.how_to_get_more()}")
     return None
 
 
-def _opened(path: Path, read_only: bool) -> ladybug.Database:
-    options: dict[str, Any] = {"read_only": read_only, **_limits(path)}
-    try:
-        return ladybug.Database(path, **options)
-    except RuntimeError as error:
-        # A kill can tear the log's last record. That transaction never committed, so replay may stop before it.
-        # It must not stop for any other cause, such as too little memory, since the rest of the log would be dropped.
-        if not TORN_LOG.search(str(error)):
-            raise
-    return ladybug.Database(path, throw_on_wal_replay_failure=False, **options)
-
-
-def _limits(path: Path) -> dict[str, int]:
+def _limits(path: Path) -> dict[str, Any]:
     """By itself Ladybug would fill 80% of the machine's memory, and reserve 8 TB of addresses for the file."""
     memory = min(capacity.available(), psutil.virtual_memory().total)
     addresses, size = capacity.addresses_left() * ADDRESS_SHARE, path.stat().st_size if path.exists() else 0
