@@ -124,3 +124,14 @@ def test_an_export_onto_a_full_disk_says_so_and_keeps_the_earlier_files(cli, sho
     with files_of_at_most(2000):
         cli(*export, error="There is no space left on the disk")
     assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()} == before
+
+
+def test_a_query_for_a_time_past_the_calendar_names_the_cure(cli, shop, tmp_path):
+    cli("load", shop[0], "--store", tmp_path / "graph")
+    for value in ("date('10000-01-01')", "[timestamp('12000-01-01 00:00:00')]"):
+        cli("query", f"RETURN {value}", "--store", tmp_path / "graph", error="CAST(... AS STRING)")
+    assert (
+        "10000-01-01" in cli("query", "RETURN CAST(date('10000-01-01') AS STRING)", "--store", tmp_path / "graph").out
+    )
+    statement = "MATCH (c:customers) RETURN c, date('2024-02-29') ORDER BY c._row LIMIT 2"
+    assert cli("query", statement, "--store", tmp_path / "graph").out.count("2024-02-29") == 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -115,6 +115,7 @@ class EmbeddedStore(Store):
         try:
             # Only a single statement can be prepared, and a parameter makes `execute` prepare it.
             result = self._file.execute(statement, {"unused": 0})
+            _check_calendar(result)
             return result.get_column_names(), [tuple(row) for row in result.get_all()]
         finally:
             self._roll_back()
@@ -285,6 +286,18 @@ def _relationship_types(schema: Schema) -> dict[str, tuple[Table, list[tuple[Tab
             merged.properties.update(table.properties)
             tables.append((table, edge))
     return types
+
+
+def _check_calendar(result: Any) -> None:
+    """Ladybug crashes when it hands Python a time that Python cannot hold. Through Arrow that is only an error."""
+    if any(re.search("DATE|TIMESTAMP", kind) for kind in result.get_column_data_types()):
+        try:
+            result.get_as_arrow().to_pylist()
+        except OverflowError:
+            raise StoreError(
+                "The result holds a time outside the years 1 to 9999. Return it as text, with CAST(... AS STRING)."
+            ) from None
+        result.reset_iterator()
 
 
 def _declare(table: Table) -> str:

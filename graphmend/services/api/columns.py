@@ -44,7 +44,7 @@ def originals(column: Column) -> dict[str, Any]:
     elif _native(column) is None:
         known = column.dropna()
     else:
-        known = column.dropna().head(1) if _zone(column) else []
+        known = [pd.Timestamp(0, tz=zone)] if (zone := _zone(column)) else []
     return {str(value).strip(): value for value in known}
 
 

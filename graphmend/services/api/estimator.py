@@ -73,7 +73,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         """Read as it was at fit, although a row that was a Series holds objects in every column."""
         column, value_type = table.iloc[:, place], self.table_.types[place]
         if value_type.is_time and pd.api.types.infer_dtype(column) in ("datetime", "datetime64"):
-            return to_polars(pd.to_datetime(column, utc=True).dt.as_unit("us"))
+            if column.dtype != object:
+                return to_polars(column.dt.as_unit("us"))
+            times = [None if pd.isna(time) else _in_utc(pd.Timestamp(time)) for time in column]
+            return to_polars(pd.Series(times, dtype="datetime64[us]"))
         return as_texts(column) if value_type is ValueType.TEXT and self.originals_[place] else to_polars(column)
 
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
@@ -90,6 +93,11 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             raise _BadArgumentError("There is nothing to fit: the table has no rows or no columns.")
         validate_data(self, X, reset=reset, skip_check_array=True)
         return table
+
+
+def _in_utc(time: pd.Timestamp) -> pd.Timestamp:
+    """One at a time, since pandas 2 would take a whole column through nanoseconds, which end in 2262."""
+    return (time.tz_convert(None) if time.tz else time).as_unit("us")
 
 
 def _as_pandas(column: pl.Series) -> "pd.Series[Any]":
