@@ -4,6 +4,7 @@ Each split is fitted as a mixture of two binomials: a few of its groups are ofte
 mixture pays for each group that it picks, so a column of many small groups gains nothing by luck.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,8 +24,8 @@ FITTED_SPLITS = 8
 """Those that a quick test ranks highest."""
 CROSSED_SPLITS = 30
 ITERATIONS = 12
-LEAST_GAIN = 5.0
-"""In log-likelihood, beyond the log of the number of splits. Random blanks pass it in about one column of 150."""
+LEAST_GAIN = 3.0
+"""In log-likelihood, beyond the log of the number of splits. Random blanks pass it in about one column of 200."""
 NEARLY_ALWAYS = 0.9
 NEARLY_AS_MUCH = 0.8
 OFTEN = 0.25
@@ -66,19 +67,19 @@ class _Open(NamedTuple):
 def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -> Iterator[Crowd]:
     """Each crowd is looked for among the open rows that the earlier ones leave."""
     splits, every_row = list(splits_for(context, field, is_blank)), np.arange(len(is_blank))
-    least_gain = LEAST_GAIN + np.log(max(len(splits), 1))
+    tried = Counter(split.is_by_role for split in splits)  # the many roles must not raise the bar for a plain value
     for _ in range(MOST_CROWDS):
         rows = _Open(np.flatnonzero(is_blank & is_open), int(is_open.sum()), np.flatnonzero(~is_open))
         if not 1 < len(rows.blanks) < rows.size:
             return
         ranked = _most_uneven(splits, rows)
         best = _best([_fit(split, rows) for split in ranked[:FITTED_SPLITS]])
-        if best is None or best.gain < least_gain:
+        if best is None or best.gain < LEAST_GAIN + np.log(tried[best.split.is_by_role]):
             return
         if not best.is_exact:
             crossed = [best.split.crossed_with(other, every_row) for other in ranked[:CROSSED_SPLITS]]
             finer = _best([_fit(split, rows) for split in _most_uneven(crossed, rows)[:FITTED_SPLITS]])
-            if finer and finer.is_exact and finer.gain > best.gain + least_gain:
+            if finer and finer.is_exact and finer.gain > best.gain + LEAST_GAIN + np.log(len(splits)):
                 best = finer
         if not len(best.groups):
             return
