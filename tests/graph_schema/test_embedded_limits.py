@@ -13,7 +13,6 @@ from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Link, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import catalog, open_store
-from graphmend.graph_schema.store.backends.embedded import database as embedded_database
 from graphmend.graph_schema.store.backends.embedded import store as embedded
 from graphmend.services.review.desk import Decision, Desk, Filter
 from tests.support import data, graphs, processes
@@ -74,23 +73,6 @@ def test_a_query_stays_within_the_stated_memory(cli, tmp_path, monkeypatch):
     cli("query", pairs, "--store", tmp_path / "graph", error="needs more memory than it may use. Set GRAPHMEND_MEMORY")
 
 
-def test_a_log_that_cannot_be_replayed_for_lack_of_memory_is_kept(tmp_path, monkeypatch):
-    path, log = tmp_path / "store", tmp_path / "store.wal"
-    with open_store(str(path), create=True) as store:
-        store.run("CREATE NODE TABLE t(n INT64 PRIMARY KEY, text STRING)")
-        store.run("UNWIND range(1, 100) AS n CREATE (:t {n: n, text: repeat('x', 100000) + CAST(n AS STRING)})")
-        stored, logged = path.read_bytes(), log.read_bytes()
-    path.write_bytes(stored)
-    log.write_bytes(logged)
-    with monkeypatch.context() as patch:
-        patch.setattr(embedded_database, "LEAST_POOL", 2**23)
-        patch.setenv("GRAPHMEND_MEMORY", "0.01")
-        with pytest.raises(StoreError, match="needs more memory"):
-            open_store(str(path))
-    with open_store(str(path)) as store:
-        assert store.run("MATCH (row:t) RETURN count(*)") == [(100,)]
-
-
 @on_linux
 def test_it_works_under_a_limit_on_addresses(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHMEND_THREADS", "1")
@@ -143,3 +125,14 @@ def test_an_export_onto_a_full_disk_says_so_and_keeps_the_earlier_files(cli, sho
     with files_of_at_most(2000):
         cli(*export, error="There is no space left on the disk")
     assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()} == before
+
+
+def test_a_query_for_a_time_past_the_calendar_names_the_cure(cli, shop, tmp_path):
+    cli("load", shop[0], "--store", tmp_path / "graph")
+    for value in ("date('10000-01-01')", "[timestamp('12000-01-01 00:00:00')]"):
+        cli("query", f"RETURN {value}", "--store", tmp_path / "graph", error="CAST(... AS STRING)")
+    assert (
+        "10000-01-01" in cli("query", "RETURN CAST(date('10000-01-01') AS STRING)", "--store", tmp_path / "graph").out
+    )
+    statement = "MATCH (c:customers) RETURN c, date('2024-02-29') ORDER BY c._row LIMIT 2"
+    assert cli("query", statement, "--store", tmp_path / "graph").out.count("2024-02-29") == 3

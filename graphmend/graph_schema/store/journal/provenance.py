@@ -19,7 +19,7 @@ from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, 
 from graphmend.graph_schema.model.schema import ROW, Field, Schema
 from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store.base import Store, T
-from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 from graphmend.graph_schema.store.journal.uniqueness import as_suggested, colliding, read_constraints
 from graphmend.graph_schema.store.layouts.guest.cells import guest_cells
 from graphmend.graph_schema.store.layouts.guest.presence import move_in
@@ -117,7 +117,10 @@ def by_field(store: Store, schema: Schema, cells: pl.DataFrame) -> Iterator[tupl
 
 
 def batch_rows(store: Store, schema: Schema) -> int:
-    return min(store.batch_rows, GUEST_BATCH_ROWS) if schema.is_guest else store.batch_rows
+    if not store.is_shared:
+        return store.batch_rows
+    width = max(len(table.properties) for table in schema.tables.values())
+    return min(GUEST_BATCH_ROWS if schema.is_guest else store.batch_rows, TOUCHED_CELLS // max(width, 1))
 
 
 def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, link: bool) -> None:
