@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,9 @@ import msgspec
 from graphmend.graph_schema.capacity import require
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.catalog import StoredSource
 from graphmend.loaders.files import find_files, read_file
 from graphmend.loaders.formats.import_files import recognise_import_files
 from graphmend.loaders.inference.declarations import nesting_links, with_declared_keys, with_relationships
@@ -38,6 +41,30 @@ class Dataset:
             digest.update(f"{stored.name}\0{stored.layout}\0{len(stored.content)}\0".encode())
             digest.update(stored.content)
         return digest.hexdigest()
+
+    @cached_property
+    def tables(self) -> dict[str, SourceTable]:
+        return tables_of(self.sources)
+
+    def with_blanks(self, blanks: dict[Field, tuple[int, ...]]) -> "Dataset":
+        """Read the cells in these rows as blanks, whatever they say."""
+
+        def blanked(table: SourceTable) -> SourceTable:
+            rows = {field.name: rows for field, rows in blanks.items() if field.label == table.layout.label}
+            return replace(table, layout=msgspec.structs.replace(table.layout, blank_rows=rows)) if rows else table
+
+        sources = [replace(source, tables=list(map(blanked, source.tables))) for source in self.sources]
+        frames = {label: table.frame() for label, table in tables_of(sources).items()}
+        return Dataset(sources, self.graph.with_frames(frames), self.notes)
+
+
+def restore_dataset(stored: list[StoredSource], schema: Schema) -> Dataset:
+    """The sources of an earlier load, as it read them."""
+    sources = [Source.restore(source) for source in stored]
+    tables = tables_of(sources)
+    _, ends = with_relationships({label: tables[label] for label in schema.tables})
+    graph = Snapshot(schema, {}, ends).with_frames({label: tables[label].frame() for label in schema.tables})
+    return Dataset(sources, graph, [])
 
 
 def read_dataset(locations: Sequence[Location], config: Config) -> Dataset:

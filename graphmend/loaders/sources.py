@@ -23,12 +23,14 @@ from graphmend.loaders.packing import suffix_of, unpack
 from graphmend.loaders.raw import RawTable
 
 
-class TableLayout(Struct, frozen=True):
+class TableLayout(Struct, frozen=True, omit_defaults=True):
     label: str
     spellings: dict[str, Spelling]
     """By property, in the order of the columns."""
     places: list[int]
     """The column of each property. A margin, with no name and no cells, is left out."""
+    blank_rows: dict[str, tuple[int, ...]] = {}
+    """By property, cells such as `NA` that stay blanks, because a person decided them while they were read so."""
 
 
 class Layout(Struct, frozen=True):
@@ -74,7 +76,9 @@ class SourceTable:
     def _frame(self) -> pl.DataFrame:
         columns = zip(self.layout.spellings.items(), self.layout.places, strict=True)
         values = [spelling.parse(self.raw.columns[place]).alias(name) for (name, spelling), place in columns]
-        return pl.DataFrame([self.raw.rows.alias(ROW), *values])
+        frame = pl.DataFrame([self.raw.rows.alias(ROW), *values])
+        blanks = self.layout.blank_rows.items()
+        return frame.with_columns(frame[name].set(self.raw.rows.is_in(rows), None) for name, rows in blanks)
 
     def starts(self, other: "SourceTable") -> bool:
         """Whether the other table begins with this one's rows, spelled and read alike."""

@@ -52,6 +52,18 @@ def refitted(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleReco
     return kept
 
 
+def carried_over(graph: EncodedGraph, record: RuleRecord) -> RuleRecord | None:
+    """A stored rule on a later version of its graph, if it still fits. A user's rule that is in force must."""
+    if record.origin is Origin.USER or not record.enabled:
+        return next(iter(refitted(graph, [record])), None)
+    try:
+        for dependency in record.rule.dependencies:
+            plan(graph.schema, dependency)
+    except RuleError:
+        return None
+    return remeasured(graph, [record])[0]
+
+
 def remeasured(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRecord]:
     """The rules on a graph that has changed, where one that was exact may be so no longer. Each keeps its place."""
     records = []

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from graphmend.graph_schema.errors import InputError, StoreError
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config, LinkConfig, TableConfig, read_config
 from graphmend.graph_schema.store import catalog
 from graphmend.loaders.dataset import read_dataset
@@ -70,18 +70,16 @@ def test_profile_writes_a_config_that_gives_the_same_graph(cli, tmp_path, from_s
 
 
 def test_loading_twice_makes_no_duplicates(load, store):
-    assert load_dataset(store, load(FILES), Config()) is Loaded.ALL
-    assert load_dataset(store, load(FILES), Config()) is Loaded.NOTHING
+    assert load_dataset(store, load(FILES), Config()).loaded is Loaded.ALL
+    assert load_dataset(store, load(FILES), Config()).loaded is Loaded.NOTHING
     assert store.run("MATCH (:staff)-[r]->(:staff) RETURN count(r)") == [(3,)]
-    with pytest.raises(StoreError, match="--replace"):
-        load_dataset(store, load({"staff.csv": FILES["staff.csv"]}), Config())
 
 
 def test_a_failed_load_leaves_nothing(load, store, monkeypatch):
     def fail(*_):
         raise OSError("The disk is full")
 
-    monkeypatch.setattr(catalog, "_store_source", fail)
+    monkeypatch.setattr(catalog, "_describing", fail)
     with pytest.raises(OSError, match="disk is full"):
         load_dataset(store, load(FILES), Config())
     assert not any(map(store.has_label, ["staff", "notes", "GraphmendStore"]))

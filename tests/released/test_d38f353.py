@@ -85,6 +85,8 @@ def test_its_models_give_the_same_values(cli, embedded):
     models = models_of(embedded)
     assert {'["gig", "beams"]', '["dini", "beams"]', '["rules", ["beams", "sag"]]'} <= models.keys()
     cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--reuse")
+    for row in (149, 182, 223):  # their paint is `NA`, which is now read as a value
+        del embedded.decisions[f"{row}:5:beams:paint"]
     assert_same_values(embedded)
     assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
     assert {name: models_of(embedded)[name] for name in models if "beams" in name} == {
@@ -121,16 +123,19 @@ def test_a_guests_run_is_undone_and_its_models_give_the_same_values(cli, guest):
     assert_same_values(guest)
 
 
-def test_its_files_keep_their_reading_until_a_setting_about_reading_changes(cli, embedded):
-    """Today the `NA` among the paints would be read as a value."""
-    load, settings = (
-        ("load", embedded.folder / "data", "--store", embedded.store),
-        embedded.folder / "data/graphmend.toml",
-    )
-    settings.write_text("tables.beams.columns.sag.tolerance = 0.5")
-    assert "that reading is kept" in cli(*load).out
-    settings.write_text("tables.beams.columns.town.null_markers = []")
-    cli(*load, error="holds other data")
+def test_its_files_get_todays_reading_and_keep_their_decisions(cli, embedded, tmp_path):
+    """Today the `NA` among the paints is read as a value. Where a person has decided it, it stays a blank."""
+    load = ("load", embedded.folder / "data", "--store", embedded.store)
+    assert "now read in another way: beams.csv" in cli(*load).out
+    assert "already holds" in cli(*load).out
+    now = embedded.decisions_now()
+    assert embedded.reviews(now) == embedded.reviews()
+    assert [cell["row"] for cell in now.values() if cell["property"] == "paint"] == [24, 65, 97]
+    cli("undo", "--store", embedded.store)
+    with open_store(embedded.store) as store:
+        Desk(store).decide(Decision("reopen", Filter()))
+    cli("export", "--store", embedded.store, "--out", tmp_path / "out")
+    assert contents(tmp_path / "out/tables") == contents(embedded.folder / "data")
 
 
 def test_a_store_that_cannot_be_written_is_read_as_it_lies(embedded, monkeypatch):

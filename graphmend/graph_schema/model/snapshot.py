@@ -1,6 +1,6 @@
 """A frozen copy of a graph, in columns. Every stage of a run works on the same one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -53,6 +53,11 @@ class Snapshot:
 
     def rows(self, label: str) -> Positions:
         return self.frames[label].get_column(ROW).to_numpy()
+
+    def with_frames(self, frames: dict[str, pl.DataFrame]) -> "Snapshot":
+        """The same elements with other values, and so with other parents."""
+        parents = {link: resolve(link, frames[link.source], frames[link.target]) for link in self.schema.foreign_keys}
+        return replace(self, frames=frames, parents=self.parents | parents)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.dialect import LOCK, Dialect
+from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -62,6 +63,12 @@ class Store(ABC):
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         """Run a statement for each of the rows, whose columns it sees as variables."""
 
+    def execute(self, statement: Statement) -> None:
+        if statement.rows is None:
+            self.run(statement.text, **statement.parameters or {})
+        else:
+            self.each(statement.rows, statement.text, **statement.parameters or {})
+
     @abstractmethod
     def query(self, statement: str) -> tuple[list[str], Rows]:
         """Run a user's statement, and refuse it if it would write."""
@@ -82,8 +89,12 @@ class Store(ABC):
         """Create the graph, then call `describe` to store what goes with it. On failure, leave nothing."""
 
     @abstractmethod
+    def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
+        """Change the load that has this digest, then run `describing`. After a kill, all of it counts or none."""
+
+    @abstractmethod
     def recover(self) -> None:
-        """Remove what a `create_graph` that was killed has left."""
+        """Remove what a `create_graph` that was killed has left, or finish an `update_graph`."""
 
     @abstractmethod
     def drop_graph(self, schema: Schema) -> None:

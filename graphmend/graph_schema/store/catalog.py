@@ -1,5 +1,6 @@
 """What a store says about itself: its format, its schema and settings, and the files that it was loaded from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -12,6 +13,7 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.base import FORMAT, Store, check_format
 from graphmend.graph_schema.store.layouts.guest.survey import survey
 from graphmend.graph_schema.store.rows import LastRows, create_rows
+from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 
 PART_BYTES = 200_000
 
@@ -37,6 +39,8 @@ class StoredSource:
 def find_catalog(store: Store) -> Catalog | None:
     if not store.has_label("GraphmendStore"):
         return None
+    if store.is_shared and store.run("MATCH (s:GraphmendStore {id: 'updating'}) RETURN 1"):
+        raise StoreError(f"A load into {store.location} has not finished. Wait for it, or run it again.")
     statement = "MATCH (s:GraphmendStore {id: 'store'}) RETURN s.format, s.schema, s.config, s.digest"
     for stored_format, schema, config, digest in store.run(statement):
         check_format(store, stored_format)
@@ -54,24 +58,11 @@ def read_catalog(store: Store) -> Catalog:
 
 
 def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sources: list[StoredSource]) -> None:
-    nodes = [label for label, table in graph.schema.tables.items() if not table.relationship]
-    for label in (*OWN_LABELS, *nodes):
-        if store.has_label(label):
-            raise StoreError(
-                f"{store.location} already has {label} nodes that graphmend did not make. Use another store."
-            )
+    _check_unused(store, [*OWN_LABELS, *_node_labels(graph.schema)])
 
     def describe() -> None:
-        for source in sources:
-            _store_source(store, source)
-        store.run(
-            "CREATE (:GraphmendStore "
-            "{id: 'store', format: $format, schema: $schema, config: $config, digest: $digest})",
-            format=FORMAT,
-            schema=msgspec.json.encode(graph.schema).decode(),
-            config=msgspec.json.encode(config).decode(),
-            digest=digest,
-        )
+        for statement in _describing(graph.schema, config, digest, sources):
+            store.execute(statement)
 
     store.create_graph(graph, describe)
 
@@ -85,12 +76,24 @@ def grow_graph(
         create_rows(store, graph, last)
         for source in sources:
             store.run("MATCH (s:GraphmendSource) WHERE s.name = $name DELETE s", name=source.name)
-            _store_source(store, source)
-        statement = "MATCH (s:GraphmendStore {id: 'store'}) SET s.digest = $digest, s.schema = $schema"
-        store.run(statement, digest=digest, schema=msgspec.json.encode(graph.schema).decode())
-        save_config(store, config)
+        for statement in _describing(graph.schema, config, digest, sources):
+            store.execute(statement)
 
     store.atomically(grow)
+
+
+def update_graph(
+    store: Store, update: GraphUpdate, earlier: Catalog, config: Config, digest: str, sources: list[StoredSource]
+) -> None:
+    if store.is_shared:
+        _check_unused(
+            store, [label for label in _node_labels(update.after.schema) if label not in earlier.schema.tables]
+        )
+    describing = [
+        Statement("MATCH (s:GraphmendSource) DELETE s"),
+        *_describing(update.after.schema, config, digest, sources),
+    ]
+    store.update_graph(update, describing, earlier.digest)
 
 
 def save_config(store: Store, config: Config) -> None:
@@ -109,18 +112,40 @@ def read_sources(store: Store) -> list[StoredSource]:
     return [StoredSource(name, layouts[name], _unpacked(b"".join(parts[name]))) for name in parts]
 
 
+def read_layouts(store: Store) -> dict[str, str]:
+    return dict(store.run("MATCH (s:GraphmendSource) WHERE s.part = 0 RETURN s.name, s.layout"))
+
+
+def _node_labels(schema: Schema) -> list[str]:
+    return [label for label, table in schema.tables.items() if not table.relationship]
+
+
+def _check_unused(store: Store, labels: list[str]) -> None:
+    for label in filter(store.has_label, labels):
+        raise StoreError(f"{store.location} already has {label} nodes that graphmend did not make. Use another store.")
+
+
 def _unpacked(packed: bytes) -> bytes:
     return bytes(pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read())
 
 
-def _store_source(store: Store, source: StoredSource) -> None:
-    packed = pa.compress(source.content, "zstd", asbytes=True)
-    for part, start in enumerate(range(0, len(packed), PART_BYTES)):
-        store.run(
-            "CREATE (:GraphmendSource {id: $id, name: $name, part: $part, layout: $layout, content: $content})",
-            id=f"{source.name}/{part}",
-            name=source.name,
-            part=part,
-            layout="" if part else source.layout,
-            content=packed[start : start + PART_BYTES],
-        )
+def _describing(schema: Schema, config: Config, digest: str, sources: list[StoredSource]) -> Iterator[Statement]:
+    for source in sources:
+        packed = pa.compress(source.content, "zstd", asbytes=True)
+        for part, start in enumerate(range(0, len(packed), PART_BYTES)):
+            yield Statement(
+                "CREATE (:GraphmendSource {id: $id, name: $name, part: $part, layout: $layout, content: $content})",
+                parameters={
+                    "id": f"{source.name}/{part}",
+                    "name": source.name,
+                    "part": part,
+                    "layout": "" if part else source.layout,
+                    "content": packed[start : start + PART_BYTES],
+                },
+            )
+    texts = {"schema": msgspec.json.encode(schema).decode(), "config": msgspec.json.encode(config).decode()}
+    yield Statement(
+        "MERGE (s:GraphmendStore {id: 'store'}) "
+        "SET s.format = $format, s.schema = $schema, s.config = $config, s.digest = $digest",
+        parameters={"format": FORMAT, "digest": digest, **texts},
+    )

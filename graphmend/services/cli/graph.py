@@ -33,27 +33,24 @@ def load(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.loaders.dataset import read_dataset
-    from graphmend.services.jobs import earlier_load
-    from graphmend.services.jobs.loading import Loaded, load_dataset
+    from graphmend.services.jobs.loading import load_dataset
 
     settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
     progress = TerminalProgress()
     with progress.stage("Reading files"):
         dataset = read_dataset(sources, settings)
     with open_store(store, create=True) as opened:
-        loaded = load_dataset(opened, dataset, settings, replace=replace, grow=not replace, progress=progress)
-    if loaded is Loaded.EARLIER_READING:
-        say(earlier_load.NOTE)
-        return
+        result = load_dataset(opened, dataset, settings, replace=replace, progress=progress)
     graph = dataset.graph
     nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
-    say(*(f"Note: {note}" for note in dataset.notes))
+    say(*(f"Note: {note}" for note in dataset.notes + result.notes))
     done = {
         "ALL": "Loaded",
         "NEW_ROWS": "Added the new rows. Now there are",
+        "CHANGES": "Brought the store up to date. Now there are",
         "NOTHING": "The store already holds these",
     }
-    say(f"{done[loaded.name]} {nodes:,} nodes and {links:,} relationships.")
+    say(f"{done[result.loaded.name]} {nodes:,} nodes and {links:,} relationships.")
     say("Next: `graphmend profile` shows what was inferred, and `graphmend impute` fills the holes.")
 
 

@@ -1,34 +1,53 @@
-"""Putting sources into a store."""
+"""Putting sources into a store, or bringing one up to date with them."""
 
+import logging
 from enum import Enum, auto
+from typing import NamedTuple
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import (
+    Catalog,
     create_graph,
     find_catalog,
     grow_graph,
+    read_layouts,
     read_sources,
     save_config,
 )
+from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
-from graphmend.loaders.dataset import Dataset
-from graphmend.loaders.growth import is_alike, last_earlier_rows
+from graphmend.loaders.changes.growth import is_alike, last_earlier_rows
+from graphmend.loaders.changes.summary import SourceChanges, TableChanges, describe_changes
+from graphmend.loaders.changes.tables import are_related, match_tables
+from graphmend.loaders.dataset import Dataset, restore_dataset
 from graphmend.rule_miner import mining
 from graphmend.services.jobs import sizing
-from graphmend.services.jobs.earlier_load import holds_same_files
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.updating import update_store
+
+log = logging.getLogger(__name__)
 
 
 class Loaded(Enum):
     ALL = auto()
     NEW_ROWS = auto()
+    """The files had only gained rows at their ends."""
+    CHANGES = auto()
     NOTHING = auto()
     """The store held this very input already."""
-    EARLIER_READING = auto()
-    """It held the same files, as another version read them."""
+
+
+class LoadResult(NamedTuple):
+    loaded: Loaded
+    changes: SourceChanges = SourceChanges()
+
+    @property
+    def notes(self) -> list[str]:
+        return describe_changes(self.changes)
 
 
 def load_dataset(
@@ -37,36 +56,58 @@ def load_dataset(
     config: Config,
     *,
     replace: bool = False,
-    grow: bool = True,
+    is_result: bool = False,
     progress: Progress = SILENT,
-) -> Loaded:
-    """With `grow`, files that only have more rows are added to what the store holds.
+) -> LoadResult:
+    """`replace` drops all that the store holds of other input, but for users' own rules.
 
-    Users' own rules outlive a replacement.
+    A store that `is_result` of an earlier `clean` gives way to unrelated data unasked, unless it holds decisions.
     """
     with progress.stage("Loading"), store.replacing_at_once():
         sizing.check_loading(dataset.graph)
         store.recover()
         catalog, digest, rules = find_catalog(store), dataset.digest, []
-        sources = [source.stored() for source in dataset.sources]
         if catalog and catalog.digest == digest:
+            log.info("The store holds this input already")
             save_config(store, config)
-            return Loaded.NOTHING
-        earlier = read_sources(store) if grow and catalog and is_alike(catalog.schema, dataset.graph.schema) else []
-        if last := last_earlier_rows(dataset, earlier):
-            grow_graph(store, dataset.graph, last, config, digest, [new for new in sources if new not in earlier])
-            return Loaded.NEW_ROWS
-        if catalog:
-            if not replace and holds_same_files(store, catalog, sources, config):
-                save_config(store, config)
-                return Loaded.EARLIER_READING
-            if not replace:
+            return LoadResult(Loaded.NOTHING)
+        if catalog and not replace:
+            if result := _bring_up_to_date(store, catalog, dataset, config, digest):
+                return result
+            if (decisions := count_reviews(store)) or not is_result:
                 raise StoreError(
-                    f"{store.location} holds other data. Use another store, or pass --replace to drop that data "
-                    "with its imputations."
+                    f"{store.location} holds other data, which has next to no rows in common with this input. Use "
+                    "another store, or pass --replace to drop that data with its imputations and "
+                    f"{decisions:,} review decision{'s' * (decisions != 1)}."
                 )
+        if catalog:
+            log.info("Replacing what the store holds")
             rules = mining.refitted(EncodedGraph(dataset.graph), read_rules(store))
             store.drop_graph(catalog.schema)
-        create_graph(store, dataset.graph, config, digest, sources)
+        create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
         save_rules(store, rules)
-        return Loaded.ALL
+        return LoadResult(Loaded.ALL)
+
+
+def holds_as_read(store: Store, dataset: Dataset) -> bool:
+    """Whether the store, which has loaded these files, reads them as the dataset does. Decided cells may differ."""
+    return read_layouts(store) == {source.name: source.stored().layout for source in dataset.sources}
+
+
+def _bring_up_to_date(store: Store, catalog: Catalog, new: Dataset, config: Config, digest: str) -> LoadResult | None:
+    """None, if the data is unrelated."""
+    earlier = read_sources(store)
+    if is_alike(catalog.schema, new.graph.schema) and (last := last_earlier_rows(new, earlier)):
+        log.info("The files have only gained rows at their ends")
+        grown = [stored for source in new.sources if (stored := source.stored()) not in earlier]
+        grow_graph(store, new.graph, last, config, digest, grown)
+        added = {label: int((frame[ROW] > last[label]).sum()) for label, frame in new.graph.frames.items()}
+        tables = tuple(TableChanges(label, added=count) for label, count in added.items() if count)
+        return LoadResult(Loaded.NEW_ROWS, SourceChanges(tables))
+    old = restore_dataset(earlier, catalog.schema)
+    matches = match_tables(old, new)
+    for label, match in matches.items():
+        log.info("Of the %d rows of %s, %d are in %s", len(match.positions), label, len(match.rows), match.label)
+    if not are_related(old, new, matches):
+        return None
+    return LoadResult(Loaded.CHANGES, update_store(store, catalog, old, new, matches, config, digest))

@@ -10,7 +10,6 @@ from graphmend.graph_schema.store.catalog import find_catalog, read_catalog
 from graphmend.graph_schema.store.journal.models import read_models, save_models
 from graphmend.graph_schema.store.journal.provenance import (
     Run,
-    has_reviews,
     live_runs,
     settings_in_force,
     undo_run,
@@ -22,10 +21,10 @@ from graphmend.imputer.memory import Models
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.locations import local_paths
 from graphmend.rule_miner import mining
-from graphmend.services.jobs import earlier_load, filling, sizing, stages
+from graphmend.services.jobs import filling, sizing, stages
 from graphmend.services.jobs.exporting import cleaned_files, stored_sources
 from graphmend.services.jobs.frozen import Frozen
-from graphmend.services.jobs.loading import Loaded, load_dataset
+from graphmend.services.jobs.loading import Loaded, holds_as_read, load_dataset
 from graphmend.services.jobs.options import CleanRequest
 from graphmend.services.jobs.outcome import Outcome, Prepared
 from graphmend.services.jobs.output import OutputFolder
@@ -79,20 +78,19 @@ def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progre
     """Earlier runs are undone, unless a reusing run with their settings finds only more rows."""
     sizing.check_loading(dataset.graph)
     sizing.check_filling(dataset.graph, request.settings)
+    store.recover()
     config, catalog = request.columns.applied_to(request.config, dataset.graph.schema), find_catalog(store)
-    # The store in the output folder is a result like the files, until people have put work into it.
-    replace = request.replace or not (request.store or (catalog and has_reviews(store)))
     rules, models = (read_rules(store), read_models(store)) if request.reuse and catalog else ([], {})
     if request.reuse:  # refuse the models while the store still holds what they fit
         Manifest.check_fit(Frozen(dataset.graph, [], config).context(rules, request.settings, models))
-    grow = not request.replace and (request.reuse or not replace)
-    loaded = load_dataset(store, dataset, config, replace=replace, grow=grow, progress=progress)
+    result = load_dataset(
+        store, dataset, config, replace=request.replace, is_result=not request.store, progress=progress
+    )
     is_as_before = catalog and catalog.config == config and settings_in_force(store) == {request.settings.as_json()}
-    keeps_runs = bool(request.reuse and loaded is Loaded.NEW_ROWS and is_as_before)
+    keeps_runs = bool(request.reuse and result.loaded is Loaded.NEW_ROWS and is_as_before)
     for run in [] if keeps_runs else reversed(live_runs(store)):
         undo_run(store, read_catalog(store).schema, run)
-    is_as_read = loaded is not Loaded.EARLIER_READING
-    return Ready(rules, models, keeps_runs, dataset.notes if is_as_read else [earlier_load.NOTE], is_as_read)
+    return Ready(rules, models, keeps_runs, dataset.notes + result.notes, holds_as_read(store, dataset))
 
 
 def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: Progress = SILENT) -> Prepared:

@@ -20,6 +20,11 @@ def read_rules(store: Store) -> list[RuleRecord]:
     return by_usefulness(records)
 
 
+def read_rule_ids(store: Store) -> set[str]:
+    """Those of retired rules too."""
+    return {identifier for (identifier,) in store.run("MATCH (r:GddRule) RETURN r.id")}
+
+
 def save_rules(store: Store, records: list[RuleRecord]) -> None:
     """Make these the store's rules. Any other that an imputation cites is kept as retired."""
     rows = rule_table(records)

@@ -52,8 +52,10 @@ def _load(order: Load, progress: Progress) -> str:
     config = _reading_config(order)
     dataset = read_dataset(order.sources, config)
     with open_store(order.store, create=True) as store:
-        load_dataset(store, dataset, config, replace=order.replace, grow=not order.replace, progress=progress)
-    return " ".join([f"The store holds {sum(map(len, dataset.graph.frames.values())):,} rows.", *dataset.notes])
+        result = load_dataset(store, dataset, config, replace=order.replace, progress=progress)
+    return " ".join(
+        [f"The store holds {sum(map(len, dataset.graph.frames.values())):,} rows.", *dataset.notes, *result.notes]
+    )
 
 
 def _snapshot(order: Clean | Mine | Impute, location: str, data: Handover, progress: Progress) -> None:

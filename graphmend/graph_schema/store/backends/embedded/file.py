@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 from graphmend.graph_schema.locks import FileLock, LockBusyError
 from graphmend.graph_schema.store.backends.embedded.database import IN_USE, Database, shortage
@@ -62,6 +64,9 @@ class StoreFile:
             return self._database.execute(statement, parameters)
         finally:
             self._check_unchanged()
+
+    def read_frame(self, statement: str, parameters: dict[str, object] | None = None) -> pl.DataFrame:
+        return pl.DataFrame(self.execute(statement, parameters).get_as_arrow(chunk_size=100_000))
 
     def forget_plans(self) -> None:
         if self._database:

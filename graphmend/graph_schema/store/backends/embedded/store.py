@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -25,8 +25,10 @@ from graphmend.graph_schema.model.schema import (
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.backends.embedded.records import Copy, carried_records, column_names
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
+from graphmend.graph_schema.store.updates import GraphUpdate, Statement, Tags, is_inferred
 
 TYPE_NAMES = {
     ValueType.TEXT: "STRING",
@@ -65,13 +67,6 @@ KEPT_CELLS = 1_000_000
 PAGE_ROWS = 500_000
 
 
-class Copy(NamedTuple):
-    table: str
-    rows: pl.DataFrame
-    start: str | None = None
-    end: str | None = None
-
-
 class EmbeddedStore(Store):
     dialect = LADYBUG
     batch_rows = 100_000
@@ -102,7 +97,7 @@ class EmbeddedStore(Store):
         super().release_memory(cells)
 
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
-        columns = pl.DataFrame(self._file.execute(statement, parameters).get_as_arrow(chunk_size=100_000))
+        columns = self._file.read_frame(statement, parameters)
         return pl.DataFrame(
             [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
         )
@@ -133,7 +128,26 @@ class EmbeddedStore(Store):
         return label.lower() in {name.lower() for (name,) in self.run("CALL show_tables() RETURN name")}
 
     def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
-        schema, copies = graph.schema, self._copies(graph)
+        untagged = {label: pl.Series(dtype=pl.List(pl.String)).clear(len(f)) for label, f in graph.frames.items()}
+        self._create(graph, self._copies(graph, untagged), describe)
+
+    def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
+        """The graph is made anew on a copy of the file. No other load can have come between."""
+
+        def describe() -> None:
+            for statement in describing:
+                self.execute(statement)
+
+        def in_declared_order(copy: Copy) -> Copy:
+            return copy if copy.start else copy._replace(rows=copy.rows.select(column_names(self._file, copy.table)))
+
+        with self.replacing_at_once():
+            records = map(in_declared_order, carried_records(self._file, update))
+            self.drop_graph(update.before.schema)
+            self._create(update.after, chain(self._copies(update.after, update.tags_after), records), describe)
+
+    def _create(self, graph: Snapshot, copies: Iterator[Copy], describe: Callable[[], None]) -> None:
+        schema = graph.schema
         try:
             with self._transaction():
                 self._declare_graph(graph)
@@ -214,19 +228,21 @@ class EmbeddedStore(Store):
         self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
         self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
 
-    def _copies(self, graph: Snapshot) -> Iterator[Copy]:
+    def _copies(self, graph: Snapshot, tags: Tags) -> Iterator[Copy]:
         for label, table in graph.schema.tables.items():
             if not table.relationship:
-                yield Copy(label, _untagged(graph.frames[label]))
+                yield Copy(label, graph.frames[label].with_columns(tags[label].alias(IMPUTED)))
         for edge_type, (merged, tables) in _relationship_types(graph.schema).items():
             empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in merged.properties.items()})
             for table, edge in tables:
                 ends = [edges_of(graph, end)["target"] for end in table.ends]
-                columns = [*ends, *_untagged(pl.concat([empty, graph.frames[table.label]], how="diagonal"))]
+                columns = [*ends, *pl.concat([empty, graph.frames[table.label]], how="diagonal"), tags[table.label]]
                 rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
                 yield Copy(edge_type, rows, edge.start, edge.end)
         for link in graph.schema.foreign_keys:
-            edges = edges_of(graph, link).with_columns(inferred=pl.lit(None, pl.Boolean))
+            edges = edges_of(graph, link).with_columns(
+                inferred=is_inferred(link, tags).filter(graph.parents[link] >= 0)
+            )
             yield Copy(link.type, edges, link.source, link.target)
 
     def _copy_some(self, copies: Iterator[Copy]) -> bool:
@@ -305,10 +321,6 @@ def _check_calendar(result: Any) -> None:
 def _declare(table: Table) -> str:
     properties = (f"{LADYBUG.name(name)} {TYPE_NAMES[of]}" for name, of in table.properties.items())
     return ", ".join([f"{ROW} INT64", *properties, f"{IMPUTED} STRING[]"])
-
-
-def _untagged(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.lit(None, pl.List(pl.String)).alias(IMPUTED))
 
 
 def _arrow(frame: pl.DataFrame) -> object:

@@ -6,27 +6,34 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR
 from functools import partial
+from itertools import chain
 from math import ceil
 from typing import Any, Self
+from zlib import crc32
 
 import neo4j
 import polars as pl
 
-from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.errors import StoreError, StoreMemoryError
 from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store.backends.server import redo_log
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
-from graphmend.graph_schema.store.backends.server.schema import drop_labels, require_unique
+from graphmend.graph_schema.store.backends.server.schema import DELETED_CELLS, drop_labels, require_unique
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
+from graphmend.graph_schema.store.backends.server.updating import updating
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
 from graphmend.graph_schema.store.rows import create_rows
+from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 
 PAGE_ROWS = 20_000
 PAGE_CELLS = 400_000
 """The server collects a page in its heap, at some 100 bytes a value."""
+STEP_ROWS = 5_000
+"""Half a batch, since a step of an update cannot be halved when the server lacks the memory for it."""
 BATCH_BYTES = 32_000_000
 CELL_BYTES = 160
 """What a written value takes of the server's heap besides its text. A batch then fits a tenth of a 512 MB heap."""
@@ -127,7 +134,32 @@ class Neo4jStore(Store):
                 drop_labels(self, labels)
             raise
 
+    def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
+        self._create_indexes(update.after.schema)
+        changing = updating(update)
+        widest = max(frame.width for graph in (update.before, update.after) for frame in graph.frames.values())
+        most = min(STEP_ROWS, ceil(DELETED_CELLS / widest))
+
+        def at_once() -> None:
+            redo_log.claim(self, digest)
+            for statement in (*changing, *describing):
+                self.execute(statement)
+
+        if sum(len(rows) for _, rows, _ in changing if rows is not None) <= most:
+            with suppress(StoreMemoryError):
+                return self.atomically(at_once)
+        steps = (
+            statement._replace(rows=batch)
+            for statement in changing
+            if statement.rows is not None
+            for part in statement.rows.iter_slices(most)
+            for batch in self._batches(part)
+        )
+        redo_log.commit(self, chain(steps, describing), digest)
+        return redo_log.finish(self)
+
     def recover(self) -> None:
+        redo_log.finish(self)
         for (labels,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.labels"):
             drop_labels(self, labels)
 
@@ -197,11 +229,9 @@ class Neo4jStore(Store):
         def create() -> None:
             require_unique(self, OWN_LABELS, "id")
             require_unique(self, nodes, ROW)
-            for number, (elements, names) in enumerate(sorted(indexed)):
-                columns = ", ".join(f"n.{quote(name)}" for name in names)
-                self.run(
-                    f"CREATE INDEX {quote(f'graphmend index {number}')} IF NOT EXISTS FOR {elements} ON ({columns})"
-                )
+            for elements, names in sorted(indexed):
+                index = f"FOR {elements} ON ({', '.join(f'n.{quote(name)}' for name in names)})"
+                self.run(f"CREATE INDEX {quote(f'graphmend index {crc32(index.encode())}')} IF NOT EXISTS {index}")
 
         self.atomically(create)
         self.run("CALL db.awaitIndexes()")

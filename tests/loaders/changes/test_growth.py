@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
@@ -29,14 +27,14 @@ def test_new_rows_get_their_links_and_so_do_earlier_rows_that_waited_for_them(st
     load_dataset(store, load({"staff.csv": staff, "teams.csv": TEAMS}), Config())
     grown = load({"staff.csv": staff + "40,O'Ed,20,2001-05-06\n", "teams.csv": TEAMS + "30,Celle\n"})
     assert grown.graph.schema.foreign_keys
-    assert load_dataset(store, grown, Config()) is Loaded.NEW_ROWS
+    assert load_dataset(store, grown, Config()).loaded is Loaded.NEW_ROWS
     assert_holds(store, grown)
-    assert load_dataset(store, grown, Config()) is Loaded.NOTHING
+    assert load_dataset(store, grown, Config()).loaded is Loaded.NOTHING
 
 
 def test_a_dash_in_a_new_row_is_kept(store, load):
     load_dataset(store, load({"staff.csv": STAFF}), Config())
-    assert load_dataset(store, load({"staff.csv": STAFF + "5,Ed,-,\n"}), Config()) is Loaded.NEW_ROWS
+    assert load_dataset(store, load({"staff.csv": STAFF + "5,Ed,-,\n"}), Config()).loaded is Loaded.NEW_ROWS
     assert read_catalog(store).schema.tables["staff"].kept_rows == {"team_id": (5,)}
 
 
@@ -44,18 +42,8 @@ def test_new_relationships_are_added(store, load):
     nodes, edges = "id:ID,:LABEL\na,Town\nb,Town\n", ":START_ID,:END_ID,:TYPE,km:int\na,b,ROAD,5\n"
     load_dataset(store, load({"towns.csv": nodes, "roads.csv": edges}), Config())
     grown = load({"towns.csv": nodes + "c,Town\n", "roads.csv": edges + "c,a,ROAD,7\n"})
-    assert load_dataset(store, grown, Config()) is Loaded.NEW_ROWS
+    assert load_dataset(store, grown, Config()).loaded is Loaded.NEW_ROWS
     assert_holds(store, grown)
-
-
-@pytest.mark.parametrize(
-    "changed", [STAFF.replace("Bo", "Jo") + "5,Ed,20,\n", STAFF.replace("2,Bo,30,\n", ""), STAFF[: STAFF.index("4,Di")]]
-)
-def test_a_file_whose_earlier_rows_have_changed_is_other_data(cli, tmp_path, changed):
-    (tmp_path / "staff.csv").write_text(STAFF)
-    cli("load", tmp_path / "staff.csv", "--store", tmp_path / "store")
-    (tmp_path / "staff.csv").write_text(changed)
-    cli("load", tmp_path / "staff.csv", "--store", tmp_path / "store", error="holds other data")
 
 
 def test_clean_reuse_fills_the_new_rows_and_keeps_the_rest(cli, location, tmp_path):

@@ -1,0 +1,69 @@
+"""Taking graphmend's own nodes and relationships out of a store whole, to put them into the graph that replaces it.
+
+Ladybug cannot change a primary key, and `_row` is one. The columns are asked of the store, so that none is forgotten.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import OWN_LABELS, OWN_TYPES, ROW
+from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.dialect import LADYBUG
+from graphmend.graph_schema.store.updates import GraphUpdate, RecordChanges
+
+DESCRIBING_LABELS = ("GraphmendStore", "GraphmendSource")
+"""Each load makes these anew."""
+
+
+class Copy(NamedTuple):
+    table: str
+    rows: pl.DataFrame
+    start: str | None = None
+    end: str | None = None
+
+
+def carried_records(file: StoreFile, update: GraphUpdate) -> list[Copy]:
+    copies, new_keys = [], {old: (kept.label, kept.rows.rename({"row": "id"})) for old, kept in update.tables.items()}
+    for label in (label for label in OWN_LABELS if label not in DESCRIBING_LABELS):
+        nodes = _changed(_read_nodes(file, label), update.records.get(label, RecordChanges()))
+        copies.append(Copy(label, nodes.drop("was")))
+        new_keys[label] = label, nodes.select("was", "id")
+    for edge_type, edges, *labels in _read_edges(file):
+        if labels[0] in new_keys and labels[1] in new_keys:
+            (start, starts), (end, ends) = new_keys[labels[0]], new_keys[labels[1]]
+            edges = edges.join(starts, left_on="a", right_on="was").join(ends, left_on="b", right_on="was")
+            copies.append(Copy(edge_type, edges.drop("a", "b"), start, end))
+    return copies
+
+
+def column_names(file: StoreFile, label: str) -> list[str]:
+    return [name for (name,) in file.execute(f"CALL table_info('{label}') RETURN name").get_all()]
+
+
+def _read_nodes(file: StoreFile, label: str) -> pl.DataFrame:
+    names = column_names(file, label)
+    values = ", ".join(f"n.{LADYBUG.name(name)}" for name in names)
+    return file.read_frame(f"MATCH (n:{label}) RETURN {values}").select(
+        pl.nth(place).alias(name) for place, name in enumerate(names)
+    )
+
+
+def _read_edges(file: StoreFile) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
+    for edge_type in OWN_TYPES:
+        for start, end, *_ in file.execute(f"CALL show_connection('{edge_type}') RETURN *").get_all():
+            a, b = ("id" if label in OWN_LABELS else ROW for label in (start, end))
+            pattern = f"(s:{LADYBUG.name(start)})-[:{edge_type}]->(e:{LADYBUG.name(end)})"
+            if len(edges := file.read_frame(f"MATCH {pattern} RETURN s.{a} AS a, e.{b} AS b")):
+                yield edge_type, edges, start, end
+
+
+def _changed(nodes: pl.DataFrame, changes: RecordChanges) -> pl.DataFrame:
+    nodes = nodes.with_columns(was="id")
+    if changes.dropped:
+        nodes = nodes.filter(~pl.col("id").is_in(changes.dropped))
+    for columns in {tuple(rows.columns) for rows in changes.rewritten}:
+        alike = pl.concat(rows for rows in changes.rewritten if tuple(rows.columns) == columns)
+        nodes = nodes.update(alike, on="was", include_nulls=True)
+    return nodes
