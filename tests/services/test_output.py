@@ -5,7 +5,7 @@ import pytest
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs import pipeline, stages
+from graphmend.services.jobs import loading, pipeline, stages
 from graphmend.services.jobs.output import OutputFolder
 from tests.support.suggestions import suggest_sizes
 
@@ -80,7 +80,7 @@ def test_a_replacement_that_fails_leaves_the_store_as_it_was(cli, shop, tmp_path
     store = "--store", tmp_path / "kept/graph"
     cli("load", shop[0], *store)
     cli("rules", "--add", tmp_path / "my.rules", *store)
-    meanwhile(monkeypatch, stages, "save_rules", fail)
+    meanwhile(monkeypatch, loading, "save_rules", fail)
     cli("load", shop[0] / "customers.csv", "--replace", *store, error="It failed.")
     assert [path.name for path in (tmp_path / "kept").iterdir()] == ["graph"]
     assert "x.mood" in cli("rules", *store).out
