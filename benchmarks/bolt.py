@@ -23,8 +23,10 @@ from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.base import stored_donors
-from graphmend.graph_schema.store.journal.provenance import Run, cell_id, undo_run, write_decisions
-from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.provenance import Run, write_decisions
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.undo import undo_run
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.settings import Effort, Settings
 from graphmend.loaders.dataset import read_dataset
 from graphmend.services.jobs import rulebook, stages
@@ -71,7 +73,7 @@ def write_by_hand(session: neo4j.Session, schema: Schema, decisions: pl.DataFram
                     for of in donors
                 ),
                 *stored_donors(),
-                id=cell_id(schema),
+                id=layout_of(schema).cell_id(),
                 key=table.type_of(table.identity).from_text(cells["key"]),
                 value=schema.type_of(Field(label, name)).from_text(cells["value"]),
             )

@@ -13,7 +13,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Field
-from graphmend.graph_schema.store.layouts.loaded.patterns import count_in_snapshot
+from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.datasets.benchmarks import download, find_benchmark, find_copies
 from graphmend.loaders.memory import dataset_from_frames

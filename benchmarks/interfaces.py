@@ -43,7 +43,7 @@ def transformer(folder: str, effort: str) -> None:
 def review(store: str) -> None:
     """The requests that the page makes."""
     from graphmend.graph_schema.store import open_store
-    from graphmend.services.review.desk import Desk
+    from graphmend.services.review.review_list import ReviewList
     from graphmend.services.review.server import ReviewServer
 
     def ask(name: str, body: object) -> dict:
@@ -55,7 +55,7 @@ def review(store: str) -> None:
 
     with open_store(store) as opened:
         with stage("start"):
-            server = ReviewServer(Desk(opened))
+            server = ReviewServer(ReviewList(opened))
         threading.Thread(target=server.serve, daemon=True).start()
         for cell in ask("page", {"cells": {}})["cells"][:1]:
             ask("detail", cell["id"])

@@ -12,7 +12,7 @@ from typer.main import get_command
 from graphmend.graph_schema.store import open_store
 from graphmend.services import demo
 from graphmend.services.cli import app
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -55,7 +55,7 @@ def test_each_cypher_recipe_finds_something(cli, location, tmp_path, monkeypatch
     cli("demo", "--tables", tmp_path / "flights")
     cli("clean", tmp_path / "flights", "--out", tmp_path / "out", "--store", location, "--engine", "rules")
     with open_store(location) as store:
-        Desk(store).decide(Decision("reject", Filter(field=("flights", "air_time"))))
+        ReviewList(store).decide(Decision("reject", Filter(field=("flights", "air_time"))))
     recipes = blocks("provenance.md", "cypher")
     assert recipes
     for _, statement in recipes:

@@ -14,7 +14,7 @@ from graphmend.graph_schema.model.config import Config, find_fields
 from graphmend.graph_schema.model.profile import Profile
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.shape import Shape
-from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.model.snapshot import CellState, Positions
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.memory import Models
@@ -61,7 +61,7 @@ class Context:
 
     def holes(self, of: Field) -> Positions:
         snapshot = self.graph.snapshot
-        return self.once(("holes", of), lambda: np.setdiff1d(snapshot.holes(of), snapshot.seen.get(of, []), True))
+        return self.once(("holes", of), lambda: snapshot.cells_in(of, CellState.BLANK))
 
     def is_wanted(self, of: Field) -> bool:
         return self.is_fitted_anyway(of) or bool(self.profile[of].holes and len(self.holes(of)))

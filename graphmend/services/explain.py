@@ -11,9 +11,10 @@ from graphmend.graph_schema.model.config import find_fields
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal.provenance import read_decisions, schema_of_run
+from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.records import Record, read_evidence
 from graphmend.graph_schema.store.journal.reviews import credited
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.services.templates import clipped
 
 LONGEST_VALUE = 80
@@ -52,7 +53,7 @@ def explain(store: Store, table: str, row: int | str, column: str) -> Explanatio
     schema = read_catalog(store).schema
 
     def read(field: Field) -> pl.DataFrame:
-        if schema.is_guest:
+        if layout_of(schema).address == "key":
             return read_decisions(store, schema, label=field.label, property=field.name).filter(key=str(row))
         return read_decisions(store, schema, label=field.label, property=field.name, row=row_number(row))
 
@@ -63,7 +64,7 @@ def explain(store: Store, table: str, row: int | str, column: str) -> Explanatio
 
 def schema_for(store: Store, schema: Schema, cell: dict[str, Any]) -> Schema:
     """An owner's graph moves on, so its cells are found by the schema that their run saw."""
-    return schema_of_run(store, cell["run"]) if schema.is_guest else schema
+    return layout_of(schema).as_in_run(store, cell["run"]).schema
 
 
 def row_number(row: int | str) -> int:
@@ -78,7 +79,7 @@ def find_cell(
     field = find_fields(schema, f"{table}.{column}")[0]
     if not (found := read(field)).is_empty():
         return found
-    if schema.is_guest:
+    if layout_of(schema).address == "key":
         raise InputError(f"No run has looked at {field} for the key {row}. Each Imputation node has its `key`.")
     raise InputError(
         f"No run has looked at {field} in row {row}. imputations.csv lists the holes; 1 is the first data row."

@@ -14,7 +14,7 @@ from graphmend.graph_schema.model.schema import ROW, Link, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import catalog, open_store
 from graphmend.graph_schema.store.backends.embedded import store as embedded
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data, graphs, processes
 from tests.support.suggestions import suggest_sizes
 
@@ -107,14 +107,14 @@ def test_a_review_goes_on_once_the_disk_has_room_again(tmp_path):
     with open_store(path, create=True) as store:
         suggest_sizes(store, 300)
     with open_store(path) as store:
-        desk = Desk(store)
-        desk.decide(Decision("accept", Filter(least=0.99)))
+        review_list = ReviewList(store)
+        review_list.decide(Decision("accept", Filter(least=0.99)))
         room = (tmp_path / "graph.wal").stat().st_size + 1000
         with files_of_at_most(room), pytest.raises(StoreError, match="no space left"):
-            desk.decide(Decision("reject", Filter()))
-        assert desk.decide(Decision("accept", Filter(least=0.98)))["changed"] == 3
+            review_list.decide(Decision("reject", Filter()))
+        assert review_list.decide(Decision("accept", Filter(least=0.98)))["changed"] == 3
     with open_store(path, read_only=True) as store:
-        assert Desk(store).counts() == {"suggested": 293, "accepted": 7, "rejected": 0}
+        assert ReviewList(store).counts() == {"suggested": 293, "accepted": 7, "rejected": 0}
 
 
 def test_an_export_onto_a_full_disk_says_so_and_keeps_the_earlier_files(cli, shop, tmp_path):

@@ -14,8 +14,9 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
-from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.layouts.guest.decisions import as_guest
+from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, write_decisions
+from graphmend.graph_schema.store.journal.undo import undo_run
+from graphmend.graph_schema.store.layouts.guest.decisions import only_writable
 from graphmend.imputer.settings import Engine, Settings
 from graphmend.services.jobs import filling
 from graphmend.services.jobs.progress import Progress
@@ -254,7 +255,7 @@ def test_written_values_are_no_evidence_until_accepted_even_if_the_key_changes(o
 def test_text_that_is_no_value_of_the_type_is_never_written(owner, guest):
     owner.run("UNWIND range(1, 5) AS i CREATE (:T {id: i, at: CASE WHEN i > 1 THEN localtime('12:00') END})")
     _, cells = holes_of(guest, Field("T", "at"), "99:00")
-    decisions = as_guest(freeze(guest).snapshot, cells, apply=True)
+    decisions = only_writable(freeze(guest).snapshot, cells)
     assert decisions.select("status", "value").rows() == [("skipped", None)]
 
 

@@ -13,8 +13,9 @@ from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import Field, Link, Relationship, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot, resolve
 from graphmend.graph_schema.store import catalog, open_store
-from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, write_decisions
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.undo import undo_run
 from tests.support.cells import HOSTILE, decided
 from tests.support.graphs import frozen, numbered, table_of
 from tests.support.servers import free_port

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.snapshot import CellState
 from graphmend.imputer.questions.blanks.verdicts import column_verdicts, judged_holes
 from graphmend.imputer.settings import Settings
 from graphmend.services.jobs.frozen import Frozen
@@ -207,7 +208,7 @@ def test_reviews_that_agree_answer_the_question(parcels, rng, counts, verdict):
 def test_cells_that_an_earlier_run_filled_still_count_as_blanks(parcels, rng):
     lost = where(rng.random(SIZE) < 0.3)
     graph = graphs.frozen(t=blanked(parcels, "fee", lost))
-    graph = replace(graph, snapshot=replace(graph.snapshot, settled={Field("t", "fee"): np.array(lost[5:])}))
+    graph = replace(graph, snapshot=graph.snapshot.marking(CellState.WRITTEN, {Field("t", "fee"): np.array(lost[5:])}))
     assert verdicts(graph, "fee") == {"unclear": lost[:5]}
 
 

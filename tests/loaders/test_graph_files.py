@@ -7,7 +7,7 @@ import pytest
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import Relationship
-from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.loaders.formats import Format
 from graphmend.services.jobs import exporting
 from graphmend.services.jobs.loading import load_dataset

@@ -13,7 +13,7 @@ import pytest
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.base import FORMAT
 from graphmend.graph_schema.store.journal.models import read_models
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 
 
@@ -58,12 +58,12 @@ def test_its_values_are_explained(cli, released):
 
 def test_its_review_goes_on_and_can_be_taken_back(released):
     with open_store(released.store) as store:
-        desk = Desk(store)
-        assert (desk.counts()["accepted"], desk.counts()["rejected"]) == (2, 1)
-        assert desk.decide(Decision("reopen", Filter()))["changed"] == 3
+        review_list = ReviewList(store)
+        assert (review_list.counts()["accepted"], review_list.counts()["rejected"]) == (2, 1)
+        assert review_list.decide(Decision("reopen", Filter()))["changed"] == 3
         assert not store.run("MATCH (n) WHERE n.paint = 'teal' RETURN 1")
         edited = next(cell for cell in released.decisions.values() if cell["proposed"])
-        assert desk.decide(Decision("accept", Filter(id=edited["id"])))["changed"] == 1
+        assert review_list.decide(Decision("accept", Filter(id=edited["id"])))["changed"] == 1
     assert released.decisions_now()[edited["id"]]["value"] == edited["proposed"]
 
 
@@ -76,7 +76,7 @@ def test_its_run_is_undone_to_the_files_that_were_loaded(cli, embedded, tmp_path
     assert "9 values were taken back" in cli("undo", "--store", embedded.store).out
     assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
     with open_store(embedded.store) as store:
-        Desk(store).decide(Decision("reopen", Filter()))
+        ReviewList(store).decide(Decision("reopen", Filter()))
     cli("export", "--store", embedded.store, "--out", tmp_path / "out")
     assert contents(tmp_path / "out/tables") == contents(embedded.folder / "data")
 
@@ -118,7 +118,7 @@ def test_a_guests_run_is_undone_and_its_models_give_the_same_values(cli, guest):
     with open_store(guest.store) as store:
         assert store.run("MATCH (b:Beam) RETURN count(b.town), count(b.opened), count(b.paint)") == [(235, 237, 236)]
         assert store.run("MATCH ()-[r:MADE_BY]->() RETURN count(r)") == [(237,)]
-        Desk(store).decide(Decision("reopen", Filter()))  # accepted values are evidence that the first run lacked
+        ReviewList(store).decide(Decision("reopen", Filter()))  # accepted values are evidence that the first run lacked
     cli("impute", "--store", guest.store, "--reuse", "--apply")
     assert_same_values(guest)
 
@@ -133,7 +133,7 @@ def test_its_files_get_todays_reading_and_keep_their_decisions(cli, embedded, tm
     assert [cell["row"] for cell in now.values() if cell["property"] == "paint"] == [24, 65, 97]
     cli("undo", "--store", embedded.store)
     with open_store(embedded.store) as store:
-        Desk(store).decide(Decision("reopen", Filter()))
+        ReviewList(store).decide(Decision("reopen", Filter()))
     cli("export", "--store", embedded.store, "--out", tmp_path / "out")
     assert contents(tmp_path / "out/tables") == contents(embedded.folder / "data")
 

@@ -12,8 +12,8 @@ from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Total
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.catalog import create_graph
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
-from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
 from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
 from graphmend.rule_miner.matching import agreement as agreement_module
 from graphmend.rule_miner.matching.agreement import agreement

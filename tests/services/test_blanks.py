@@ -8,7 +8,7 @@ import pytest
 
 import graphmend
 from graphmend.graph_schema.store import open_store
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 
 FAST = ("--effort", "fast")
@@ -45,9 +45,9 @@ def test_every_interface_gives_the_verdicts_and_asks_once(cli, visits, location,
     found = json.loads(cli("query", stored, "--store", location, "--format", "json").out)
     assert [row["blank"] for row in found] == ["meant", "missing", "unclear"]
     with open_store(location) as store:
-        desk = Desk(store)
-        assert desk.choices()["fields"] == [("visits", "floor")]
-        assert desk.page(Filter(least=0), 0)["total"] == 0
+        review_list = ReviewList(store)
+        assert review_list.choices()["fields"] == [("visits", "floor")]
+        assert review_list.page(Filter(least=0), 0)["total"] == 0
 
 
 def test_a_placeholder_stays_and_is_no_evidence(cli, visits, tmp_path):
@@ -84,9 +84,9 @@ def test_a_few_decisions_in_a_review_answer_the_question(cli, visits, location, 
     command = ("clean", visits[0], "--out", tmp_path / "out", "--store", location, *FAST)
     cli(*command)
     with open_store(location) as store:
-        desk = Desk(store)
-        for cell in desk.page(Filter(), 0)["cells"][:5]:
-            desk.decide(Decision("accept", Filter(id=cell["id"])))
+        review_list = ReviewList(store)
+        for cell in review_list.page(Filter(), 0)["cells"][:5]:
+            review_list.decide(Decision("accept", Filter(id=cell["id"])))
     assert "A person gave 5 such blanks a value" in cli(*command).out
     assert outcomes(tmp_path / "out", "floor") == {("unclear", "accepted"), ("missing", "applied")}
 

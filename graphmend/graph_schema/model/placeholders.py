@@ -4,14 +4,13 @@ They stay in the data. A run sees them as neither a value nor a hole, so they ar
 """
 
 import datetime as dt
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME, Config, declared_values
 from graphmend.graph_schema.model.schema import Field, ValueType, to_text
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Snapshot
 
 WORDS = (
     *("", "?", "??", "???", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "undefined", "missing", "(missing)"),
@@ -55,16 +54,13 @@ LISTED = 5
 
 def without_placeholders(snapshot: Snapshot, config: Config) -> tuple[Snapshot, tuple[str, ...]]:
     """The snapshot with null in their place, and a note that names those of each column."""
-    frames, settled, unusable, notes = dict(snapshot.frames), dict(snapshot.settled), dict(snapshot.unusable), []
+    unusable, notes = {}, []
     for field in snapshot.schema.fields:
         values = snapshot.values(field)
         if len(found := find_placeholders(snapshot, field, config)) and (is_one := values.is_in(found.implode())).any():
-            positions = is_one.arg_true().cast(pl.Int64).to_numpy()
-            for cells in (settled, unusable):
-                cells[field] = np.union1d(cells.get(field, positions), positions)
-            frames[field.label] = frames[field.label].with_columns(values.clone().scatter(positions, None))
-            notes.append(_note(field, values.gather(positions)))
-    return replace(snapshot, frames=frames, settled=settled, unusable=unusable), tuple(notes)
+            unusable[field] = is_one.arg_true().cast(pl.Int64).to_numpy()
+            notes.append(_note(field, values.filter(is_one)))
+    return snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable), tuple(notes)
 
 
 def find_placeholders(snapshot: Snapshot, field: Field, config: Config) -> pl.Series:

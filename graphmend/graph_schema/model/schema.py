@@ -118,7 +118,7 @@ class Step(Struct, frozen=True):
     incoming: bool = False
 
 
-class GuestLayout(Struct, frozen=True):
+class GuestTable(Struct, frozen=True):
     """Where a table's rows and columns are in a graph that graphmend did not load."""
 
     label_sets: tuple[tuple[str, ...], ...]
@@ -136,7 +136,7 @@ class Table(Struct, frozen=True):
     relationship: Relationship | None = None
     unread_rows: tuple[int, ...] = ()
     """Rows that did not fit the columns of their file. They keep their place, and have no values and no holes."""
-    guest: GuestLayout | None = None
+    guest: GuestTable | None = None
     kept_rows: dict[str, tuple[int, ...]] = {}
     """By property, the rows where a blank is no hole, because its file cannot take a value there."""
 
@@ -158,11 +158,6 @@ class Table(Struct, frozen=True):
 class Schema(Struct, frozen=True):
     tables: dict[str, Table]
     foreign_keys: tuple[Link, ...] = ()
-
-    @property
-    def is_guest(self) -> bool:
-        """Whether this describes a graph that graphmend did not load."""
-        return any(table.guest for table in self.tables.values())
 
     @property
     def links(self) -> tuple[Link, ...]:

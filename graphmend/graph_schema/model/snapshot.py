@@ -1,6 +1,7 @@
 """A frozen copy of a graph, in columns. Every stage of a run works on the same one."""
 
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,28 @@ from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
-BY_FIELD = ("settled", "seen", "unusable", "reviewed")
+
+
+class CellState(IntEnum):
+    """Only known and accepted cells have a value in a snapshot, so only they are evidence."""
+
+    KNOWN = 0
+    BLANK = 1
+    ANSWERED = 2
+    """A blank that a run leaves as it is, because an earlier one has suggested a value or skipped it."""
+    WRITTEN = 3
+    """graphmend filled it."""
+    ACCEPTED = 4
+    """A person chose its value."""
+    REJECTED = 5
+    """A person said that it stays empty."""
+    OUT_OF_SCOPE = 6
+    """A blank that the run is not asked about."""
+    UNUSABLE = 7
+    """No blank and no value: a placeholder such as -999, a mark such as a dash, or a value of another type."""
+
+
+States = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
@@ -22,14 +44,10 @@ class Snapshot:
     """For each label: `_row` in ascending order, and the properties."""
     parents: dict[Link, Positions]
     """For each link: the target of each source element."""
-    settled: dict[Field, Positions] = field(default_factory=dict)
-    """Cells that are null here but are no holes, such as those that an earlier run filled."""
-    seen: dict[Field, Positions] = field(default_factory=dict)
-    """Holes that a run leaves as they are, because an earlier one has looked at them."""
-    unusable: dict[Field, Positions] = field(default_factory=dict)
-    """The settled cells that are no blanks: they hold a placeholder such as -999, or a value of another type."""
-    reviewed: dict[Field, Positions] = field(default_factory=dict)
-    """Two counts: the unclear blanks that a person has given a value, and those that they have left empty."""
+    marks: dict[Field, States] = field(default_factory=dict)
+    """The states that the values do not show. 0 leaves it to the value."""
+    reviewed: dict[Field, tuple[int, int]] = field(default_factory=dict)
+    """The unclear blanks that a person has given a value, and those that they have left empty."""
 
     @property
     def cells(self) -> int:
@@ -38,18 +56,45 @@ class Snapshot:
     def values(self, of: Field) -> pl.Series:
         return self.frames[of.label].get_column(of.name)
 
+    def states(self, of: Field) -> States:
+        """The `CellState` of each of a property's cells."""
+        table, is_null = self.schema.tables[of.label], self.values(of).is_null().to_numpy()
+        states = is_null.astype(np.uint8)  # KNOWN or BLANK
+        if of in self.marks:
+            states = np.where(self.marks[of], self.marks[of], states)
+        if no_cells := [*table.unread_rows, *table.kept_rows.get(of.name, ())]:
+            states[is_null & np.isin(self.rows(of.label), no_cells)] = CellState.UNUSABLE
+        return states
+
+    def cells_in(self, of: Field, state: CellState) -> Positions:
+        return np.flatnonzero(self.states(of) == state)
+
     def holes(self, of: Field) -> Positions:
-        blank = self.blanks(of)
-        blank[self.settled.get(of, [])] = False
-        return np.flatnonzero(blank)
+        states = self.states(of)
+        return np.flatnonzero((states == CellState.BLANK) | (states == CellState.ANSWERED))
 
     def blanks(self, of: Field) -> NDArray[np.bool_]:
-        """The cells that the data came without, whether or not they are holes of this run."""
-        table, is_blank = self.schema.tables[of.label], self.values(of).is_null().to_numpy().copy()
-        is_blank[self.unusable.get(of, [])] = False
-        if no_cells := [*table.unread_rows, *table.kept_rows.get(of.name, ())]:
-            is_blank[np.isin(self.rows(of.label), no_cells)] = False
-        return is_blank
+        """The cells that the data came without and that still have no value, whether or not they are holes."""
+        return np.asarray(self.values(of).is_null().to_numpy() & (self.states(of) != CellState.UNUSABLE))
+
+    def marking(self, state: CellState, cells: dict[Field, Positions]) -> "Snapshot":
+        marks = dict(self.marks)
+        for of, positions in cells.items():
+            if len(positions):
+                marks[of] = marks[of].copy() if of in marks else np.zeros(len(self.frames[of.label]), np.uint8)
+                marks[of][positions] = state
+        return replace(self, marks=marks)
+
+    def emptying(self, cells: dict[Field, Positions]) -> "Snapshot":
+        """Without these cells' values, and without the links that they make."""
+        frames, parents = dict(self.frames), dict(self.parents)
+        for of, positions in cells.items():
+            if len(positions):
+                frames[of.label] = frames[of.label].with_columns(self.values(of).clone().scatter(positions, None))
+                for link in self.schema.links_through(of):
+                    parents[link] = parents[link].copy()
+                    parents[link][positions] = -1
+        return replace(self, frames=frames, parents=parents)
 
     def rows(self, label: str) -> Positions:
         return self.frames[label].get_column(ROW).to_numpy()
@@ -64,10 +109,12 @@ class Snapshot:
         (folder / "schema.json").write_bytes(msgspec.json.encode(self.schema))
         for index, label in enumerate(self.schema.tables):
             self.frames[label].write_ipc(folder / f"{index}.arrow")
-        arrays = {f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)}
-        for name in BY_FIELD:
-            cells = getattr(self, name)
-            arrays |= {f"{name}{index}": cells[of] for index, of in enumerate(self.schema.fields) if of in cells}
+        (folder / "reviewed.json").write_bytes(msgspec.json.encode(list(self.reviewed.items())))
+        arrays: dict[str, Positions | States] = {
+            f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)
+        }
+        for index, of in enumerate(self.schema.fields):
+            arrays |= {f"marks{index}": self.marks[of]} if of in self.marks else {}
         np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
 
     @classmethod
@@ -76,11 +123,11 @@ class Snapshot:
         frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
         with np.load(folder / "positions.npz") as arrays:
             parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
-            by_field = {
-                name: {of: arrays[f"{name}{i}"] for i, of in enumerate(schema.fields) if f"{name}{i}" in arrays}
-                for name in BY_FIELD
-            }
-        return cls(schema, frames, parents, **by_field)
+            marks = {of: arrays[f"marks{i}"] for i, of in enumerate(schema.fields) if f"marks{i}" in arrays}
+        reviewed = msgspec.json.decode(
+            (folder / "reviewed.json").read_bytes(), type=list[tuple[Field, tuple[int, int]]]
+        )
+        return cls(schema, frames, parents, marks, dict(reviewed))
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

@@ -9,7 +9,7 @@ import polars as pl
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Field, Schema, Table, ValueType, to_text
-from graphmend.graph_schema.model.snapshot import Positions, Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.imputer.settings import Settings
 from graphmend.services.jobs import stages
 from graphmend.services.jobs.frozen import Frozen
@@ -28,7 +28,9 @@ class FittedTable:
         frozen = self._frozen(self._rows)
         # Kinds and placeholders are pinned, since new rows could tip the guess, and the models were fitted for these.
         for field, described in frozen.profile.items():
-            found = to_text(self._rows[field.name].gather(frozen.snapshot.unusable.get(field, [])).unique().sort())
+            found = to_text(
+                self._rows[field.name].gather(frozen.snapshot.cells_in(field, CellState.UNUSABLE)).unique().sort()
+            )
             self._config = self._config.with_column(
                 field, kind=described.kind, blanks="missing", placeholders=tuple(found)
             )
@@ -86,7 +88,7 @@ class FittedTable:
         snapshot = Snapshot(schema, {LABEL: rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})}, {})
         if asked is not None:
             seen = {field: np.setdiff1d(snapshot.holes(field), asked.get(field, [])) for field in schema.fields}
-            snapshot = replace(snapshot, seen=seen)
+            snapshot = snapshot.marking(CellState.ANSWERED, seen)
         return Frozen.of(snapshot, self._config)
 
 

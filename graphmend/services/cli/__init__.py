@@ -14,7 +14,7 @@ import graphmend
 from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
-from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit
+from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit, undo
 from graphmend.services.cli.printing import printable
 from graphmend.services.executors.local.helper import COLLECT_AFTER
 
@@ -42,7 +42,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for commands in (cleaning, review, graph, rules, checking, submit, queue):
+for commands in (cleaning, review, undo, graph, rules, checking, submit, queue):
     app.add_typer(commands.app)
 app.add_typer(datasets.app)
 

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from graphmend.graph_schema.errors import InputError
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
@@ -104,6 +103,7 @@ def impute(
     _start_helper(context, settings, reuse)
     from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
+    from graphmend.graph_schema.store.layouts import layout_of
     from graphmend.services.jobs import filling
     from graphmend.services.jobs.scope import Scope
 
@@ -119,7 +119,7 @@ def impute(
     )
     with open_store(store, read_only=dry_run) as opened:
         outcome = filling.impute(opened, request, TerminalProgress())
-    if dry_run or (outcome.frozen.snapshot.schema.is_guest and not apply):
+    if dry_run or (layout_of(outcome.frozen.snapshot.schema).needs_apply and not apply):
         print_preview(outcome, dry_run=dry_run)
     else:
         print_outcome(outcome, store)
@@ -143,38 +143,6 @@ def explain(
 
     with open_store(store, read_only=True) as opened:
         say(explain(opened, table, row, column))
-
-
-@app.command()
-def undo(
-    store: arg.Store,
-    run: Annotated[str | None, typer.Argument(help="By default, the latest.")] = None,
-    purge: Annotated[
-        bool, typer.Option("--purge", help="Undo every run, and remove all of graphmend from a graph it did not load.")
-    ] = False,
-) -> None:
-    """Take back the values of one run. A value that someone has changed since stays.
-
-    Example: graphmend undo --store cleaned/graph
-    """
-    from graphmend.graph_schema.store import open_store
-    from graphmend.graph_schema.store.catalog import read_catalog
-    from graphmend.graph_schema.store.journal.provenance import undo_run
-    from graphmend.graph_schema.store.layouts.guest import history
-
-    if purge and run:
-        raise InputError("--purge undoes every run. Leave out either the run or --purge.")
-    with open_store(store) as opened:
-        schema = None if purge else read_catalog(opened).schema
-        runs = history.purge(opened) if schema is None else [undo_run(opened, schema, run)]
-    for undone in runs:
-        say(f"Undid run {undone.run}: {undone.removed:,} values were taken back.")
-        if undone.changed_since:
-            say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
-    if schema is None:
-        say("Nothing of graphmend's is left in the graph.")
-    elif not schema.is_guest:
-        say("Files that were written before are unchanged; `graphmend export` writes them again.")
 
 
 @app.command()

@@ -68,6 +68,7 @@ def _for_json(value: object) -> object:
 
 def print_outcome(outcome: "Outcome", store: str) -> None:
     from graphmend.graph_schema.model.schema import Field
+    from graphmend.graph_schema.store.layouts import layout_of
     from graphmend.services.summary import by_property, headline, on_hidden_cells, why_left
 
     decisions, properties = outcome.decisions, by_property(outcome.decisions)
@@ -91,7 +92,7 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     cell = decisions.sort(is_applied, "confidence", descending=True, nulls_last=True, maintain_order=True).row(
         0, named=True
     )
-    row = cell["key"] if outcome.frozen.snapshot.schema.is_guest else str(cell["row"])
+    row = str(cell[layout_of(outcome.frozen.snapshot.schema).address])
     commands = [["explain", cell["label"], row, cell["property"]]]
     commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
     say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))

@@ -22,22 +22,24 @@ def review(
     Example: graphmend review --store cleaned/graph
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services.review.desk import Desk
+    from graphmend.services.review.review_list import ReviewList
     from graphmend.services.review.server import ReviewServer
 
     with open_store(store) as opened:
-        desk = Desk(opened)
-        if not any(desk.counts().values()):
+        review_list = ReviewList(opened)
+        if not any(review_list.counts().values()):
             say("There are no suggestions to review. `graphmend clean` and `graphmend impute` make them.")
             return
-        server = ReviewServer(desk, port)
-        say(f"Review {desk.counts()['suggested']:,} suggestions at {server.url}", "Ctrl-C stops the page.")
+        server = ReviewServer(review_list, port)
+        say(f"Review {review_list.counts()['suggested']:,} suggestions at {server.url}", "Ctrl-C stops the page.")
         sys.stdout.flush()
         if browser and sys.stdout.isatty():
             typer.launch(server.url)
         server.serve()
         say(
             "",
-            "{accepted:,} are accepted, {rejected:,} rejected and {suggested:,} still open.".format_map(desk.counts()),
+            "{accepted:,} are accepted, {rejected:,} rejected and {suggested:,} still open.".format_map(
+                review_list.counts()
+            ),
             "They are in the store. For files, run the same `graphmend clean` again, or `graphmend export`.",
         )

@@ -59,7 +59,7 @@ def rules(
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
     from graphmend.graph_schema.store.journal.rules import read_rules, rule_table
-    from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+    from graphmend.graph_schema.store.layouts import layout_of
     from graphmend.services.jobs.rulebook import change_rules, find_rule
 
     is_change = bool(add or disable or enable)
@@ -67,7 +67,7 @@ def rules(
         schema = read_catalog(opened).schema
         records = change_rules(opened, add, disable or [], enable or []) if is_change else read_rules(opened)
         if cypher:
-            say(violations_cypher(find_rule(read_rules(opened), cypher).rule, schema, opened.dialect))
+            say(layout_of(schema).violations_cypher(find_rule(read_rules(opened), cypher).rule, opened.dialect))
             return
     table = rule_table(records).select("id", "support", "violations", "confidence", "origin", "enabled", "text")
     print_rows(table.columns, table.rows(), row_format)

@@ -11,6 +11,7 @@ from graphmend.graph_schema.reasons import with_suspicions
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.rules import read_rules
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import read_dataset, tables_of
 from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services.jobs import stages
@@ -31,7 +32,7 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
             find_suspects(frozen.graph, frozen.profile, rules), tables_of(stored_sources(store)), ["value", "expected"]
         )
     suspects = with_suspicions(suspects).select("table", "row", "column", "value", "expected", "reason")
-    if (graph := frozen.snapshot).schema.is_guest:  # its rows have no numbers that the owner could look up
+    if layout_of((graph := frozen.snapshot).schema).address == "key":
         keys = {label: graph.frames[label].get_column(table.identity) for label, table in graph.schema.tables.items()}
         named = [str(keys[label][row - 1]) for label, row in suspects.select("table", "row").iter_rows()]
         return suspects.with_columns(key=pl.Series(named, dtype=pl.String))

@@ -12,7 +12,7 @@ from graphmend.graph_schema.model.config import find_fields
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.mechanisms import Mechanism, hide
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.model.snapshot import Positions, pick
+from graphmend.graph_schema.model.snapshot import CellState, Positions, pick
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.settings import Settings
 from graphmend.imputer.trials.measures import measure_cells
@@ -49,7 +49,7 @@ class Experiment:
         if not hidden:
             raise InputError("No cell was hidden. Raise --rate, or name columns that have values with --column.")
         real_holes = {field: snapshot.holes(field) for field in schema.fields}  # they have no truth to compare with
-        punched = replace(snapshot, frames=frames, parents=parents, seen=real_holes)
+        punched = replace(snapshot, frames=frames, parents=parents).marking(CellState.ANSWERED, real_holes)
         config = whole.config
         for field in hidden:  # these blanks are known to have a true value, however many there are
             config = config.with_column(field, blanks="missing", blank_is=None, meant_if={})

@@ -12,6 +12,7 @@ from graphmend.graph_schema.store.journal.provenance import (
     read_decisions,
 )
 from graphmend.graph_schema.store.journal.reviews import credited
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.export.patching import export_source
 from graphmend.loaders.sources import Source
@@ -33,7 +34,7 @@ def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict
 
 def export(store: Store, out: Path) -> list[str]:
     schema = read_catalog(store).schema
-    if schema.is_guest:
+    if not layout_of(schema).has_files:
         raise StoreError(
             f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
         )

@@ -11,7 +11,7 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.models import read_models
 from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, within_constraints
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
-from graphmend.graph_schema.store.layouts.guest.decisions import as_guest
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.settings import Settings
 from graphmend.services.jobs import sizing, stages
@@ -68,7 +68,7 @@ def finish(
     """Store what a run found, which can be repeated. A dry run tells what it would apply, and stores nothing."""
     snapshot = frozen.snapshot
     if request.dry_run:
-        decisions = as_guest(snapshot, imputed.decisions, apply=True) if snapshot.schema.is_guest else imputed.decisions
+        decisions = layout_of(snapshot.schema).only_writable(snapshot, imputed.decisions)
         decisions = within_constraints(store, snapshot.schema, decisions)
         texts = {rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)}
         decisions = with_reasons(decisions, snapshot.schema).with_columns(pl.col("rule").replace(texts))

@@ -10,10 +10,9 @@ from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.placeholders import without_placeholders
 from graphmend.graph_schema.model.profile import Profile, profile
-from graphmend.graph_schema.model.shape import Shape
+from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
-from graphmend.graph_schema.store.layouts.loaded.patterns import count_in_snapshot
 from graphmend.imputer.context import Context
 from graphmend.imputer.memory import Models
 from graphmend.imputer.settings import Settings

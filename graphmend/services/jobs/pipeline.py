@@ -8,14 +8,10 @@ from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog, read_catalog
 from graphmend.graph_schema.store.journal.models import read_models, save_models
-from graphmend.graph_schema.store.journal.provenance import (
-    Run,
-    live_runs,
-    settings_in_force,
-    undo_run,
-)
+from graphmend.graph_schema.store.journal.provenance import Run, live_runs, settings_in_force
 from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
+from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.memory import Models
 from graphmend.loaders.dataset import Dataset, read_dataset

@@ -4,17 +4,11 @@ from functools import partial
 
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.placeholders import without_placeholders
+from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import (
-    read_catalog,
-)
-from graphmend.graph_schema.store.layouts.loaded.patterns import count_in_snapshot, count_matches
-from graphmend.graph_schema.store.layouts.loaded.snapshots import (
-    count_cells,
-    read_snapshot,
-    with_reviews,
-    with_seen_holes,
-)
+from graphmend.graph_schema.store.catalog import read_catalog
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot, with_answered_holes
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.frozen import Frozen
@@ -39,14 +33,18 @@ def freeze(
         schema, config = catalog.schema, config or catalog.config
         config.check_names(schema)
         config = columns.applied_to(config, schema) if columns else config
-        sizing.check_reading(count_cells(store, schema))
-        snapshot = with_reviews(store, read_snapshot(store, schema))
+        layout = layout_of(schema)
+        sizing.check_reading(layout.count_cells(store))
+        snapshot = read_snapshot(store, schema)
         snapshot, notes = (snapshot, ()) if keep_placeholders else without_placeholders(snapshot, config)
         snapshot = (scope or Scope()).narrowed(snapshot, config)
-        in_memory = schema.is_guest or only_new  # which is quicker, where nothing will be mined
-        count = partial(count_in_snapshot, snapshot) if in_memory else partial(count_matches, store, schema)
+        # Where nothing will be mined, counting in memory is quicker.
+        count = partial(count_in_snapshot, snapshot) if only_new else partial(layout.count_matches, store, snapshot)
         frozen = Frozen(
-            with_seen_holes(store, snapshot) if only_new else snapshot, frequent_shapes(schema, count), config, notes
+            with_answered_holes(store, snapshot) if only_new else snapshot,
+            frequent_shapes(schema, count),
+            config,
+            notes,
         )
         store.release_memory(snapshot.cells)
         return frozen

@@ -1,15 +1,12 @@
 """Which blanks a run treats as holes."""
 
-from dataclasses import replace
-
-import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config, find_fields
 from graphmend.graph_schema.model.schema import Field, Schema, Table
-from graphmend.graph_schema.model.snapshot import Snapshot
-from graphmend.graph_schema.store.layouts.guest.labels import MOST
+from graphmend.graph_schema.model.snapshot import CellState, Snapshot
+from graphmend.graph_schema.store.layouts import layout_of
 
 
 class Scope(Struct, frozen=True):
@@ -28,15 +25,14 @@ class Scope(Struct, frozen=True):
 
     def narrowed(self, snapshot: Snapshot, config: Config) -> Snapshot:
         """In a guest graph, an absent property is a hole only if most rows have it, or the user names it."""
-        schema, settled = snapshot.schema, dict(snapshot.settled)
-        wanted = self.fields(schema)
-        for field in schema.fields:
-            is_named = self.properties or config.column(field).says_to_fill
-            rows = len(snapshot.frames[field.label])
-            is_expected = not schema.is_guest or is_named or rows - len(snapshot.holes(field)) > MOST * rows
-            if field not in wanted or not is_expected:
-                settled[field] = np.flatnonzero(snapshot.values(field).is_null().to_numpy())
-        return replace(snapshot, settled=settled)
+        layout, wanted = layout_of(snapshot.schema), self.fields(snapshot.schema)
+
+        def is_asked(field: Field) -> bool:
+            is_named = bool(self.properties) or config.column(field).says_to_fill
+            return field in wanted and (is_named or layout.is_expected(snapshot, field))
+
+        others = {field: snapshot.holes(field) for field in snapshot.schema.fields if not is_asked(field)}
+        return snapshot.marking(CellState.OUT_OF_SCOPE, others)
 
 
 def _tables_called(schema: Schema, name: str) -> list[str]:

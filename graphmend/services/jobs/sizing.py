@@ -4,7 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 from graphmend.graph_schema.capacity import GB, available, require
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Snapshot
 from graphmend.imputer.settings import Effort, Engine, Settings, threads
 
 LIBRARIES = 0.4 * GB
@@ -46,7 +46,7 @@ def check_reading(cells: int) -> None:
 
 
 def check_filling(snapshot: Snapshot, settings: Settings) -> None:
-    holes = [len(snapshot.holes(field)) - len(snapshot.seen.get(field, [])) for field in snapshot.schema.fields]
+    holes = [len(snapshot.cells_in(field, CellState.BLANK)) for field in snapshot.schema.fields]
     is_fast = settings.engine is Engine.AUTO and settings.effort is Effort.FAST
     has_networks = not is_fast and settings.engine is not Engine.RULES
     load = Load(snapshot.cells, sum(holes), threads(), has_networks, _table_bytes(snapshot))

@@ -13,8 +13,9 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import Catalog, update_graph
-from graphmend.graph_schema.store.journal.provenance import cell_id, read_decisions
+from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.rules import read_rule_ids, read_rules, rule_table
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.rows import read_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, RecordChanges
 from graphmend.loaders.changes.carrying import CARRIED, Carried, carry, decided_blanks
@@ -59,7 +60,7 @@ def _imputation_changes(store: Store, schema: Schema, earlier: pl.DataFrame, car
     rewritten, dropped = [], earlier.select(was="id")
     for field, cells in carried.records.items():
         dropped = dropped.join(cells, on="was", how="anti")
-        cells = cells.with_columns(id=cell_id(schema))
+        cells = cells.with_columns(id=layout_of(schema).cell_id())
         as_stored = cells.select("was").join(earlier.with_columns(was="id"), "was", "left", maintain_order="left")
         if "value" not in cells.columns:
             cells = cells.filter(pl.any_horizontal(cells[name].ne_missing(as_stored[name]) for name in cells.columns))

@@ -13,7 +13,7 @@ import msgspec
 from werkzeug.serving import make_server
 
 from graphmend.graph_schema.errors import GraphmendError, InputError
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from graphmend.services.templates import TEMPLATES
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class PageRequest(msgspec.Struct):
 
 
 class ReviewServer:
-    def __init__(self, desk: Desk, port: int = 0) -> None:
+    def __init__(self, review_list: ReviewList, port: int = 0) -> None:
         token, self._turn = secrets.token_urlsafe(24), threading.Lock()
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its access log would print the token
         try:
@@ -41,7 +41,9 @@ class ReviewServer:
         except OSError as error:
             raise InputError(f"Port {port} is taken or not allowed. Leave out --port to get a free one.") from error
         with listener:
-            self._server = make_server(HOST, port, _app(desk, token, self._turn), threaded=True, fd=listener.fileno())
+            self._server = make_server(
+                HOST, port, _app(review_list, token, self._turn), threaded=True, fd=listener.fileno()
+            )
             self.url = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
 
     def serve(self) -> None:
@@ -53,7 +55,7 @@ class ReviewServer:
         self._server.shutdown()
 
 
-def _app(desk: Desk, token: str, turn: threading.Lock) -> flask.Flask:
+def _app(review_list: ReviewList, token: str, turn: threading.Lock) -> flask.Flask:
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1_000_000
     # Another site can point its own name at loopback, and its requests then carry that name.
@@ -94,9 +96,9 @@ def _app(desk: Desk, token: str, turn: threading.Lock) -> flask.Flask:
 
         app.add_url_rule(f"/api/{name}", name + "_api", view, methods=["POST"])
 
-    offer("choices", object, lambda _: desk.choices())
-    offer("page", PageRequest, lambda asked: desk.page(asked.cells, asked.offset))
-    offer("detail", str, desk.detail)
-    offer("decide", Decision, desk.decide)
-    offer("undo", object, lambda _: desk.undo())
+    offer("choices", object, lambda _: review_list.choices())
+    offer("page", PageRequest, lambda asked: review_list.page(asked.cells, asked.offset))
+    offer("detail", str, review_list.detail)
+    offer("decide", Decision, review_list.decide)
+    offer("undo", object, lambda _: review_list.undo())
     return app

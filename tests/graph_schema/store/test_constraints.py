@@ -7,10 +7,11 @@ from graphmend.graph_schema.model.decision import Cause
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.reasons import SENTENCES
 from graphmend.graph_schema.store import open_store
-from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions, undo_run, write_decisions
-from graphmend.graph_schema.store.layouts.loaded.cells import Cells
+from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions, write_decisions
+from graphmend.graph_schema.store.journal.undo import undo_run
+from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.services.jobs.reading import freeze
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support.cells import decided
 from tests.support.suggestions import suggest_sizes
 
@@ -74,29 +75,29 @@ def test_a_review_accepts_all_but_the_value_that_collides_and_keeps_that_open(se
     suggest_sizes(server, 6)
     server.run("CREATE CONSTRAINT own FOR (n:things) REQUIRE n.size IS UNIQUE")
     server.run("CREATE (:things {size: 3})")
-    desk = Desk(server)
+    review_list = ReviewList(server)
     with pytest.raises(ConstraintError, match=r"5 cells were changed, and 1 stay .*`size` = 3"):
-        desk.decide(Decision("accept", Filter()))
-    assert desk.counts() == Desk(server).counts() == {"suggested": 1, "accepted": 5, "rejected": 0}
+        review_list.decide(Decision("accept", Filter()))
+    assert review_list.counts() == ReviewList(server).counts() == {"suggested": 1, "accepted": 5, "rejected": 0}
     with pytest.raises(ConstraintError, match=r"^A constraint .*`size` = 4"):
-        desk.decide(Decision("accept", Filter(), "4"))
-    assert desk.decide(Decision("accept", Filter(), "30")) == {"changed": 1, "stale": 0}
+        review_list.decide(Decision("accept", Filter(), "4"))
+    assert review_list.decide(Decision("accept", Filter(), "30")) == {"changed": 1, "stale": 0}
 
 
 def test_undo_takes_back_all_but_a_value_that_must_exist_and_can_be_repeated(server, monkeypatch):
     """Only the Enterprise edition can require a property, so its refusal is played here."""
     server.run("UNWIND range(1, 9) AS i CREATE (:T {id: i, a: CASE WHEN i > 3 THEN i END})")
     write(server, {Field("T", "a"): [1, 2, 3]})
-    schema, clear = freeze(server).snapshot.schema, Cells.clear
+    schema, apply = freeze(server).snapshot.schema, Cells.apply
 
-    def refusing(self, cells):
-        cleared = clear(self, cells)
-        if "2" in cells["key"]:
+    def refusing(self, change):
+        cleared = apply(self, change)
+        if "2" in change.cells["key"]:
             raise ConstraintError("It must have `a`.")
         return cleared
 
     with monkeypatch.context() as patch, pytest.raises(ConstraintError, match=r"1 values stay.*must have `a`"):
-        patch.setattr(Cells, "clear", refusing)
+        patch.setattr(Cells, "apply", refusing)
         undo_run(server, schema)
     assert server.run("MATCH (n:T) WHERE n.id < 4 RETURN collect(n.a)") == [([2],)]
     assert undo_run(server, schema).removed == 1

@@ -12,7 +12,8 @@ from graphmend.graph_schema.model.schema import ROW, Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import create_graph
-from graphmend.graph_schema.store.journal.provenance import Run, undo_run, write_decisions
+from graphmend.graph_schema.store.journal.provenance import Run, write_decisions
+from graphmend.graph_schema.store.journal.undo import undo_run
 from tests.support import graphs, neo4j_server
 from tests.support.cells import decided
 from tests.support.servers import unavailable

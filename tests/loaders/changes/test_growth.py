@@ -4,7 +4,7 @@ import json
 
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.layouts.loaded.snapshots import read_snapshot
+from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.services.jobs.loading import Loaded, load_dataset
 from tests.support import data
 

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphmend.graph_schema.store import open_store
-from graphmend.services.review.desk import Desk
+from graphmend.services.review.review_list import ReviewList
 from graphmend.services.review.server import ReviewServer
 from tests.support import data
 from tests.support.browser import MARKUP, fits_a_phone, open_page
@@ -25,7 +25,7 @@ ACCEPT_ALL = json.dumps({"action": "accept", "cells": {}})
 
 @contextmanager
 def serving(store):
-    server = ReviewServer(Desk(store))
+    server = ReviewServer(ReviewList(store))
     thread = threading.Thread(target=server.serve)
     thread.start()
     try:

@@ -7,6 +7,7 @@ import polars as pl
 from graphmend.graph_schema.model.schema import GUEST_KEY, IMPUTED, OWN_TYPES, ROW, Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.provenance import read_donors, read_record
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.guest.elements import Elements
 
 MOST_INCOMING = 3
@@ -23,7 +24,7 @@ class Record(NamedTuple):
 
 def name_of(schema: Schema) -> pl.Expr:
     """`Record.name` for rows of `read_decisions`."""
-    return pl.col("key") if schema.is_guest else pl.format("row {}", "row")
+    return pl.col("key") if layout_of(schema).address == "key" else pl.format("row {}", "row")
 
 
 def named_donors(schema: Schema, cell: dict[str, Any]) -> list[tuple[str, str]]:
@@ -40,7 +41,7 @@ def named_donors(schema: Schema, cell: dict[str, Any]) -> list[tuple[str, str]]:
 
 def read_evidence(store: Store, schema: Schema, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
     """The record of a row of `read_decisions`, and those of its donors."""
-    if schema.is_guest:
+    if layout_of(schema).address == "key":
         own, *donors = (
             _by_key(store, schema, *at) for at in [(cell["label"], cell["key"]), *named_donors(schema, cell)]
         )
@@ -53,7 +54,7 @@ def read_evidence(store: Store, schema: Schema, cell: dict[str, Any]) -> tuple[R
 
 def read_neighbours(store: Store, schema: Schema, cell: dict[str, Any]) -> list[Record]:
     """All that the cell's element points to, and a few that point to it."""
-    if schema.is_guest:
+    if layout_of(schema).address == "key":
         return _owners_neighbours(store, schema, cell["label"], cell["key"])
     dialect, found = store.dialect, []
     for link in schema.links:

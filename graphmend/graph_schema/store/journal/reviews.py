@@ -10,17 +10,16 @@ from collections.abc import Callable
 import polars as pl
 
 from graphmend.graph_schema.errors import ConstraintError
+from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import REVIEWED, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.provenance import (
     Refusal,
-    batch_rows,
-    by_field,
     in_transactions,
-    schema_of_run,
 )
-from graphmend.graph_schema.store.layouts.loaded.cells import Cells
+from graphmend.graph_schema.store.journal.undo import remove_values
+from graphmend.graph_schema.store.layouts.cells import Cells
 
 NONE = pl.lit(None, pl.String)
 
@@ -43,7 +42,7 @@ def accept(store: Store, schema: Schema, cells: pl.DataFrame, value: str | None 
     def change(of: Cells, empty: pl.DataFrame) -> pl.DataFrame:
         if value is not None:
             empty = empty.with_columns(value=pl.lit(value), proposed=pl.when(pl.col("value") != value).then("value"))
-        return of.fill(empty)
+        return of.apply(Change.of(empty, after=pl.col("value")))
 
     return _decide(store, schema, cells, Status.ACCEPTED, change)
 
@@ -58,7 +57,7 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
     def reopen(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
         held = of.hold(part)
         part = _as_stored(store, part)
-        of.clear(held.filter(pl.col("id").is_in(part["id"].implode()), status=Status.ACCEPTED))
+        remove_values(of, held.filter(pl.col("id").is_in(part["id"].implode()), status=Status.ACCEPTED))
         suggested = {"status": pl.lit(Status.SUGGESTED.value), "value": pl.coalesce("proposed", "value")}
         return part.with_columns(**suggested, proposed=NONE, reviewed=NONE)
 
@@ -79,10 +78,10 @@ def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-Change = Callable[[Cells, pl.DataFrame], pl.DataFrame]
+Deciding = Callable[[Cells, pl.DataFrame], pl.DataFrame]
 
 
-def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, change: Change) -> pl.DataFrame:
+def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, change: Deciding) -> pl.DataFrame:
     now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
 
     def decide(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
@@ -92,9 +91,9 @@ def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, c
     return _in_batches(store, schema, cells.filter(status=Status.SUGGESTED), decide)
 
 
-def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Change) -> pl.DataFrame:
+def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Deciding) -> pl.DataFrame:
     def save(of: Cells, batch: pl.DataFrame) -> pl.DataFrame:
-        changed = change(of, batch)
+        changed = change(of, batch.filter(pl.col("id").is_unique()))
         rows = changed.select("id", "status", "value", "proposed", "reviewed")
         if store.keeps_types:
             rows = rows.with_columns(of.schema.type_of(of.field).from_text(rows["value"]))
@@ -103,14 +102,7 @@ def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Chang
         of.complete_provenance(changed, link=False)
         return changed.drop("place")
 
-    runs = cells.unique("id").sort("label", "property", "row").group_by("run", maintain_order=True)
-    batches = (
-        (of, batch)
-        for (run,), of_run in runs
-        for of, part in by_field(store, schema_of_run(store, run) if schema.is_guest else schema, of_run)
-        for batch in of.locate(part).filter(pl.col("id").is_unique()).iter_slices(batch_rows(store, schema))
-    )
-    saved, refusals = in_transactions(store, save, batches)
+    saved, refusals = in_transactions(store, schema, save, cells)
     changed = pl.concat([cells.clear(), *saved])
     if refusals:
         raise PartlyRefusedError(changed, refusals)

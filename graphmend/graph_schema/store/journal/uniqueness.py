@@ -11,7 +11,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.layouts.loaded.cells import Cells
+from graphmend.graph_schema.store.layouts.cells import Cells
 
 
 class Unique(NamedTuple):

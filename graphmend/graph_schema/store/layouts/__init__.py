@@ -1,1 +1,12 @@
-"""How a graph lies in a store: as graphmend loaded it, or as its owner made it."""
+"""How tables lie in a graph: as graphmend loaded them, or as the graph's owner made them."""
+
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.store.layouts.guest.layout import GuestLayout
+from graphmend.graph_schema.store.layouts.interface import GraphLayout
+from graphmend.graph_schema.store.layouts.loaded.layout import LoadedLayout
+
+__all__ = ["GraphLayout", "layout_of"]
+
+
+def layout_of(schema: Schema) -> GraphLayout:
+    return GuestLayout(schema) if any(table.guest for table in schema.tables.values()) else LoadedLayout(schema)

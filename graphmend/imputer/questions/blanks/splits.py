@@ -10,7 +10,7 @@ import polars as pl
 from graphmend.graph_schema.columns.coded import Mask, distinct, follow, group_ids
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field, to_text
-from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.model.snapshot import CellState, Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import feature_terms
 from graphmend.imputer.features.relevance import group_terms
@@ -115,7 +115,7 @@ def _by_presence(context: Context, field: Field, blanks: int) -> Iterator[Split]
         is_known = context.graph.column(other).known
         if 0 < context.profile[other].known < min(2 * blanks, len(is_known)):
             yield Split.of_group(is_known, f"{other.name} has a value")
-        if other in snapshot.unusable or other.name in table.kept_rows:
+        if len(snapshot.cells_in(other, CellState.UNUSABLE)):
             yield Split.of_group(~is_known & ~snapshot.blanks(other), f"{other.name} holds a placeholder or a mark")
 
 

@@ -202,9 +202,9 @@ class Neo4jStore(Store):
             )
             properties = ", ".join(f"{column}: {column}" for column in rows.columns if column != "rule")
             links = ["MATCH (r:GddRule {id: rule}) CREATE (i)-[:BY_RULE]->(r)"]
-            if not (table.relationship or schema.is_guest):
+            if not (table.relationship or table.guest):
                 links.append(f"MATCH {self.dialect.elements(table, row='row')} CREATE (n)-[:HAS_IMPUTATION]->(i)")
-            for index, (of, donors) in enumerate(({} if schema.is_guest else evidence_of(schema, cells)).items()):
+            for index, (of, donors) in enumerate(({} if table.guest else evidence_of(schema, cells)).items()):
                 lists = donors.group_by("id").agg(pl.col("row").alias(f"donors{index}"))
                 rows, donor = rows.join(lists, on="id", how="left"), self.dialect.elements(schema.tables[of], row="at")
                 links.append(f"UNWIND donors{index} AS at MATCH {donor} CREATE (i)-[:FROM_EVIDENCE]->(n)")

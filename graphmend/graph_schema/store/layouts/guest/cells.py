@@ -5,13 +5,9 @@ import polars as pl
 from graphmend.graph_schema.model.schema import INFERRED, Field, Schema, Step
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import LOCK
+from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.guest.elements import Elements
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
-from graphmend.graph_schema.store.layouts.loaded.cells import Cells
-
-
-def guest_cells(store: Store, schema: Schema, field: Field) -> Cells:
-    return (LinkCells if schema.links_through(field) else PropertyCells)(store, schema, field)
 
 
 def step_pattern(store: Store, step: Step, inside: str = "", target: str = "m") -> str:
@@ -57,9 +53,9 @@ class PropertyCells(GuestCells):
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
         return cells.select("place", name="property", value=self.native.parameters(cells["value"]))
 
-    def fill(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         self.elements.mark(cells)
-        return super().fill(cells)
+        super()._write(cells, is_ours=is_ours)
 
     def complete_provenance(self, cells: pl.DataFrame, *, link: bool) -> None:
         if self.native.is_disguised:
@@ -85,29 +81,35 @@ class LinkCells(GuestCells):
     def empty(self, cells: pl.DataFrame) -> pl.DataFrame:
         return self.where(cells, f"NOT EXISTS {{ {step_pattern(self.store, self.step)} }}")
 
-    def unchanged(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def holding(self, cells: pl.DataFrame, *, is_ours: bool = True) -> pl.DataFrame:
+        self.store.each(self.typed(cells), f"{self.match} MATCH {self._ours} WITH r AS n {LOCK}")
         return self.where(cells, f"EXISTS {{ MATCH {self._ours} }}", with_values=True)
 
-    def overruled(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """The cells whose node also has a relationship that the owner made."""
-        return self.where(cells, f"EXISTS {{ MATCH {step_pattern(self.store, self.step)} WHERE r.{INFERRED} IS NULL }}")
+    def still_ours(self, cells: pl.DataFrame, values: pl.Series) -> pl.DataFrame:
+        """A relationship that the owner has made beside ours overrules it."""
+        theirs = f"{step_pattern(self.store, self.step)} WHERE r.{INFERRED} IS NULL"
+        test = f"EXISTS {{ MATCH {self._ours} }} AND NOT EXISTS {{ MATCH {theirs} }}"
+        return self.where(cells, test, with_values=True)
 
-    def fill(self, cells: pl.DataFrame) -> pl.DataFrame:
-        located = self.targets.locate(cells.select(key="value").unique())
-        targets = self.targets.hold(located.filter(pl.col("key").is_unique()))
-        rows = cells.join(targets.select(value="key", target="place"), on="value", maintain_order="left")
-        self.elements.mark(rows)
-        self.targets.mark(targets)
+    def disown(self, cells: pl.DataFrame) -> None:
+        self.store.each(self.typed(cells), f"{self.match} MATCH {self._ours} DELETE r")
+        super().disown(cells)
+
+    def _writable(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Exactly one node must have the key. It is held too, and its place is the `target`."""
+        located = self.targets.locate(cells.select(key="after").drop_nulls().unique())
+        targets = self.targets.hold(located.filter(pl.col("key").is_unique())).select(after="key", target="place")
+        cells = cells.join(targets, on="after", how="left", maintain_order="left")
+        return cells.filter(pl.col("after").is_null() | pl.col("target").is_not_null())
+
+    def _remove(self, cells: pl.DataFrame) -> None:
+        """The value is nothing but the relationship, which `disown` has removed."""
+
+    def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
+        self.elements.mark(cells)
+        self.targets.mark(cells.select(key="value", place="target"))
         self.store.each(
-            rows.select("place", "target", name="property"),
+            cells.select("place", "target", name="property"),
             f"{self.match} MATCH (m) WHERE elementId(m) = target "
-            f"CREATE {step_pattern(self.store, self.step, f'{{{INFERRED}: true}}')} SET {self.tagging}",
+            f"CREATE {step_pattern(self.store, self.step, f'{{{INFERRED}: true}}')} SET {self._tagging}",
         )
-        return rows.drop("target")
-
-    def clear(self, cells: pl.DataFrame) -> int:
-        rows = self.typed(cells)
-        self.store.each(rows, f"{self.match} MATCH {self._ours} WITH r AS n {LOCK}")
-        removed = self.store.each(rows, f"{self.match} MATCH {self._ours} DELETE r RETURN count(*)")
-        self.untag(cells)
-        return sum(count for (count,) in removed)

@@ -8,7 +8,7 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 
 
-def as_guest(snapshot: Snapshot, decisions: pl.DataFrame, *, apply: bool) -> pl.DataFrame:
+def only_writable(snapshot: Snapshot, decisions: pl.DataFrame) -> pl.DataFrame:
     parts = [decisions.clear()]
     for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
         if (allowed := _allowed(snapshot, Field(label, name))) is not None:
@@ -19,8 +19,13 @@ def as_guest(snapshot: Snapshot, decisions: pl.DataFrame, *, apply: bool) -> pl.
                 cause=pl.when(is_unknown).then(pl.lit(Cause.NOT_IN_GRAPH.value)).otherwise("cause"),
             )
         parts.append(cells)
-    is_withheld = (pl.col("status") == Status.APPLIED.value) & (not apply)
-    return pl.concat(parts).with_columns(
+    return pl.concat(parts)
+
+
+def withheld(decisions: pl.DataFrame) -> pl.DataFrame:
+    """Only suggest the values that would be applied."""
+    is_withheld = pl.col("status") == Status.APPLIED.value
+    return decisions.with_columns(
         status=pl.when(is_withheld).then(pl.lit(Status.SUGGESTED.value)).otherwise("status"),
         cause=pl.when(is_withheld).then(pl.lit(Cause.WITHHELD.value)).otherwise("cause"),
     )

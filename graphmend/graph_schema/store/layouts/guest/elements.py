@@ -42,6 +42,8 @@ class Elements:
     def locate(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Add the `place` of each `key`: null if it is gone, and a row for each if several now share the key."""
         keys = self.table.type_of(self.table.identity).from_text(cells["key"].unique()).to_list()
+        if not keys:
+            return cells.with_columns(place=pl.lit(None, pl.String))
         # One statement for all the keys, since the owner may have no index on them.
         found = self.store.run(
             f"{self.all} WHERE {self.key} IN $keys RETURN toString({self.key}), elementId(n)", keys=keys

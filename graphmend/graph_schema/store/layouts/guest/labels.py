@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 LabelSet = tuple[str, ...]
-MOST = 0.5
+EXPECTED_SHARE = 0.5
 """A property that more than this share of a table has is expected of the rest."""
 LEAST_NODES = 10
+"""Fewer nodes than this may have a property of their own by chance, and make no table."""
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Census:
 
     @property
     def expected(self) -> set[str]:
-        return {name for name, counts in self.types.items() if counts.total() > MOST * self.size}
+        return {name for name, counts in self.types.items() if counts.total() > EXPECTED_SHARE * self.size}
 
 
 def choose_tables(groups: dict[LabelSet, Census]) -> dict[LabelSet, str]:

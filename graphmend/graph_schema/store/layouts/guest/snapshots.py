@@ -5,34 +5,23 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Status
-from graphmend.graph_schema.model.schema import GUEST_KEY, INFERRED, ROW, Field, Link, Schema, Step, Table
-from graphmend.graph_schema.model.snapshot import Positions, Snapshot
+from graphmend.graph_schema.model.schema import GUEST_KEY, INFERRED, ROW, Field, Link, Schema, Table
+from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.layouts.guest.cells import LinkCells, step_pattern
+from graphmend.graph_schema.store.layouts.guest.cells import step_pattern
 from graphmend.graph_schema.store.layouts.guest.elements import Elements
-from graphmend.graph_schema.store.layouts.guest.history import earlier_cells
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead
 
 
-def read_guest_snapshot(store: Store, schema: Schema) -> Snapshot:
-    """Every absent property is a hole here. Values that graphmend wrote, and those of an odd type, are left out."""
+def read_graph(store: Store, schema: Schema) -> GraphAsRead:
+    """Every absent property is a blank here. A value of an odd type is unusable."""
     reader = _Reader(store, schema)
     for table in sorted(schema.tables.values(), key=lambda table: table.relationship is not None):
         reader.read_table(table)
-    accepted: dict[Step, list[str]] = defaultdict(list)
-    for of, cells in earlier_cells(store, Status.ACCEPTED):
-        if isinstance(of, LinkCells):
-            accepted[of.step] += of.unchanged(cells)["place"].to_list()
     for link in schema.foreign_keys:
-        reader.read_link(link, accepted)
-    # This comes last, so that it also covers whatever another run wrote during the reading.
-    for status in (Status.APPLIED, Status.REJECTED):
-        for of, cells in earlier_cells(store, status):
-            reader.settle(
-                of.field.name, (of.unchanged(cells) if status is Status.APPLIED else of.empty(cells))["place"]
-            )
-    return reader.snapshot()
+        reader.read_link(link)
+    return reader.graph()
 
 
 class _Reader:
@@ -42,8 +31,7 @@ class _Reader:
         self._positions: dict[str, dict[str, int]] = {}
         """For each label: the position of each place."""
         self._parents: dict[Link, Positions] = {}
-        self._settled: dict[Field, list[int]] = defaultdict(list)
-        self._unusable: dict[Field, Positions] = {}
+        self._cells: dict[CellState, dict[Field, Positions]] = defaultdict(dict)
 
     def read_table(self, table: Table) -> None:
         elements = Elements(self._store, table)
@@ -64,44 +52,37 @@ class _Reader:
             field, cells = Field(table.label, name), [row[3][index] for row in rows]
             self._columns[field] = column = NATIVES[cypher_type].column(name, cells)
             if odd := [position for position in column.is_null().arg_true() if cells[position] is not None]:
-                self._settled[field] += odd
-                self._unusable[field] = np.array(odd)
+                self._cells[CellState.UNUSABLE][field] = np.array(odd)
 
-    def read_link(self, link: Link, accepted: dict[Step, list[str]]) -> None:
+    def read_link(self, link: Link) -> None:
         field, elements = Field(link.source, link.columns[0]), Elements(self._store, self._schema.tables[link.source])
         sources, targets = self._positions[link.source], self._positions[link.target]
         step = elements.layout.steps[field.name]
-        # A node with several, or with an inferred one that nobody has accepted, has neither a value nor a hole.
         found = self._store.run(
             f"{elements.all} MATCH {step_pattern(self._store, step)} RETURN elementId(n), "
-            f"collect(CASE WHEN r.{INFERRED} IS NULL OR elementId(n) IN $accepted THEN elementId(m) END)",
-            accepted=accepted[step],
+            f"collect(CASE WHEN r.{INFERRED} IS NULL THEN elementId(m) END), collect(elementId(m))"
         )
-        parents = np.full(len(sources), -1, np.int64)
-        for place, others in found:
-            if place in sources and len(others) == 1 and others[0] in targets:
-                parents[sources[place]] = targets[others[0]]
-            elif place in sources:
-                self._settled[field].append(sources[place])
+        parents, inferred, tangled = np.full(len(sources), -1, np.int64), [], []
+        for place, theirs, all_ends in (row for row in found if row[0] in sources):
+            ends = theirs or all_ends
+            if len(ends) == 1 and ends[0] in targets:
+                parents[sources[place]] = targets[ends[0]]
+                inferred += [] if theirs else [sources[place]]
+            else:  # a node with several has neither a value nor a hole
+                tangled.append(sources[place])
+        self._cells[CellState.WRITTEN][field] = np.array(inferred, np.int64)
+        self._cells[CellState.OUT_OF_SCOPE][field] = np.array(tangled, np.int64)
         keys = self._columns[Field(link.target, link.target_columns[0])]
         self._columns[field] = keys.gather(pl.Series(parents).set(pl.Series(parents < 0), None)).alias(field.name)
         self._parents[link] = parents
 
-    def settle(self, name: str, places: pl.Series) -> None:
-        """By place and not by label, since a node may have changed tables since an earlier run."""
-        for label, positions in self._positions.items():
-            if (field := Field(label, name)) in self._columns and not self._schema.links_through(field):
-                self._settled[field] += [positions[place] for place in places if place in positions]
-            elif field in self._columns:
-                blank = self._columns[field].is_null()
-                self._settled[field] += [positions[p] for p in places if p in positions and blank[positions[p]]]
-
-    def snapshot(self) -> Snapshot:
-        settled = {field: np.unique(positions) for field, positions in self._settled.items() if positions}
-        for field, positions in settled.items():
-            self._columns[field] = self._columns[field].scatter(positions, None)
+    def graph(self) -> GraphAsRead:
         frames = {}
         for label, table in self._schema.tables.items():
             rows = pl.int_range(1, len(self._positions[label]) + 1, eager=True).alias(ROW)
             frames[label] = pl.DataFrame([rows, *(self._columns[Field(label, name)] for name in table.properties)])
-        return Snapshot(self._schema, frames, self._parents, settled, unusable=self._unusable)
+        snapshot = Snapshot(self._schema, frames, self._parents)
+        for state, cells in self._cells.items():
+            snapshot = snapshot.marking(state, cells)
+        places = {label: pl.Series(list(positions), dtype=pl.String) for label, positions in self._positions.items()}
+        return GraphAsRead(snapshot, places)

@@ -13,7 +13,7 @@ from graphmend.graph_schema.model.schema import (
     INFERRED,
     OWN_LABELS,
     ROW,
-    GuestLayout,
+    GuestTable,
     Link,
     Relationship,
     Schema,
@@ -92,7 +92,7 @@ def _table(label: str, census: Census, label_sets: tuple[LabelSet, ...]) -> Tabl
     names = sorted(census.types.keys() - {ROW, *MARKS})
     types = {name: usual for name in names if (usual := usual_type(census.types[name]))}
     return Table(
-        label, {name: NATIVES[of].column_type for name, of in types.items()}, guest=GuestLayout(label_sets, types)
+        label, {name: NATIVES[of].column_type for name, of in types.items()}, guest=GuestTable(label_sets, types)
     )
 
 

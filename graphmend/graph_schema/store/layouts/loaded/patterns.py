@@ -1,10 +1,7 @@
 """Counting the matches of a pattern."""
 
-import numpy as np
-
 from graphmend.graph_schema.model.schema import ROW, Path, Schema
 from graphmend.graph_schema.model.shape import Shape
-from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
 
 
@@ -35,19 +32,3 @@ def count_matches(store: Store, schema: Schema, shape: Shape) -> int:
     # Multiplying degrees counts the pairs around a hub without making them.
     right = degrees(shape.right)
     return sum(degree * right.get(hub, 0) for hub, degree in degrees(shape.left).items())
-
-
-def count_in_snapshot(snapshot: Snapshot, shape: Shape) -> int:
-    """For a guest, whose tables and links Cypher cannot name: a label may span tables, and a link may run backwards."""
-
-    def tips(path: Path, root: str) -> Positions:
-        positions = np.arange(len(snapshot.frames[root]))
-        for link in path:
-            positions = np.append(snapshot.parents[link], -1)[positions]
-        return positions
-
-    left, right = tips(shape.left, shape.roots[0]), tips(shape.right, shape.roots[-1])
-    if not shape.meet:
-        return int(((left >= 0) & (right >= 0)).sum())
-    hubs = len(snapshot.frames[shape.right[-1].target])
-    return int(np.bincount(left[left >= 0], minlength=hubs) @ np.bincount(right[right >= 0], minlength=hubs))

@@ -23,8 +23,6 @@ from graphmend.graph_schema.store.dialect import Dialect
 
 def violations_cypher(rule: Rule, schema: Schema, dialect: Dialect) -> str:
     """It returns the `_row` of each node of each match that breaks the rule, or of the parent for a total."""
-    if schema.is_guest:
-        raise RuleError("a rule has Cypher only in a graph that graphmend loaded; `graphmend check` lists its breaches")
     if len(rule.conclusions) > 1 and any(isinstance(then.right, Total) for then in rule.conclusions):
         raise RuleError("a rule with a total has Cypher only if that is its one conclusion; write it as two rules")
     return _Writer(rule, schema, dialect).statement(rule.conclusions)

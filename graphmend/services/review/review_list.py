@@ -18,7 +18,7 @@ from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
 from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.records import Record, name_of, read_evidence, read_neighbours
-from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.services.explain import Explanation, schema_for
 from graphmend.services.templates import clipped
 
@@ -51,7 +51,7 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True):
     """To accept in place of the suggestion."""
 
 
-class Desk:
+class ReviewList:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._schema = read_catalog(store).schema
@@ -126,11 +126,8 @@ class Desk:
             raise InputError("A value of your own goes into one open cell. Take back its decision first.")
         cell = cells.row(0, named=True)
         field, schema = Field(cell["label"], cell["property"]), schema_for(self._store, self._schema, cell)
-        layout, value_type = schema.tables[field.label].guest, schema.type_of(field)
-        is_special = (
-            layout and field.name in layout.cypher_types and NATIVES[layout.cypher_types[field.name]].is_disguised
-        )
-        if is_special and text not in (cell["value"], *(cell["alternatives"] or ())):
+        value_type = schema.type_of(field)
+        if not layout_of(schema).takes_any_value(field) and text not in (cell["value"], *(cell["alternatives"] or ())):
             raise InputError(
                 f"{field} has a type that cannot be typed here. Accept a listed value, or set it in Cypher."
             )

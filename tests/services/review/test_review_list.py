@@ -4,15 +4,15 @@ import pytest
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
-from graphmend.services.review.desk import Decision, Desk, Filter
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.suggestions import suggest_sizes
 
 LINKS = "MATCH (o:orders {_row: 7})-[r:HAS_CUSTOMER]->(c) RETURN c.customer_id, r._inferred"
 
 
-def find(desk, label, name):
-    return Filter(id=min(desk.page(Filter(field=(label, name)), 0)["cells"], key=lambda cell: cell["row"])["id"])
+def find(review_list, label, name):
+    return Filter(id=min(review_list.page(Filter(field=(label, name)), 0)["cells"], key=lambda cell: cell["row"])["id"])
 
 
 def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
@@ -20,17 +20,17 @@ def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
     clean = ("clean", source, "--out", tmp_path / "out", "--store", location, "--engine", "rules")
     cli(*clean, "--min-confidence", 1)
     with open_store(location) as store:
-        desk = Desk(store)
-        customer = find(desk, "orders", "customer_id")
-        desk.decide(Decision("accept", customer))
+        review_list = ReviewList(store)
+        customer = find(review_list, "orders", "customer_id")
+        review_list.decide(Decision("accept", customer))
         assert store.run(LINKS) == [(int(truth["orders", 7, "customer_id"]), True)]
-        detail = desk.detail(customer.id)
+        detail = review_list.detail(customer.id)
         assert detail["donors"]
         assert {row["label"] for row in detail["neighbours"]} == {"customers", "lines"}
-        desk.undo()
+        review_list.undo()
         assert store.run(LINKS) == []
-        desk.decide(Decision("accept", find(desk, "customers", "mood"), "=merry"))
-        desk.decide(Decision("reject", find(desk, "orders", "town")))
+        review_list.decide(Decision("accept", find(review_list, "customers", "mood"), "=merry"))
+        review_list.decide(Decision("reject", find(review_list, "orders", "town")))
 
     assert "2 cells stay as they were decided" in cli(*clean, "--min-confidence", 0).out
     found = data.imputations(tmp_path / "out")
@@ -40,7 +40,7 @@ def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
     assert data.read_rows(tmp_path / "out/tables/customers.csv")[8]["mood"] == "=merry"
     assert data.read_rows(tmp_path / "out/tables/orders.csv")[2]["town"] == ""
     with open_store(location) as store:
-        assert Desk(store).undo() == {"changed": 1, "stale": 0}
+        assert ReviewList(store).undo() == {"changed": 1, "stale": 0}
     cli(*clean)
     assert data.imputations(tmp_path / "out")["orders", 3, "town"]["status"] == "applied"
 
@@ -55,15 +55,15 @@ def test_a_graph_that_graphmend_did_not_load_is_reviewed_by_key(cli, neo4j_locat
         store.run("MATCH (:Person {id: 'p7'})-[r]->() DELETE r")
         cli("impute", "--store", neo4j_location, "--engine", "rules")
         assert "evidence     Person p1" in cli("explain", "Person", "p105", "floor", "--store", neo4j_location).out
-        desk = Desk(store)
-        floor, tags, team = (find(desk, "Person", name) for name in ("floor", "tags", "IN"))
-        detail = desk.detail(floor.id)
+        review_list = ReviewList(store)
+        floor, tags, team = (find(review_list, "Person", name) for name in ("floor", "tags", "IN"))
+        detail = review_list.detail(floor.id)
         assert detail["record"]["values"] == [("id", "p105")]
         assert [(row["link"], row["values"]) for row in detail["neighbours"]] == [("IN →", [("name", "team 1")])]
         for cell, message in ((tags, "cannot be typed"), (team, "no node has that key")):
             with pytest.raises(InputError, match=message):
-                desk.decide(Decision("accept", cell, "other"))
-        assert desk.decide(Decision("accept", Filter())) == {"changed": 3, "stale": 0}
+                review_list.decide(Decision("accept", cell, "other"))
+        assert review_list.decide(Decision("accept", Filter())) == {"changed": 3, "stale": 0}
         assert store.run("MATCH (p:Person {id: 'p105'}) RETURN p.floor, p.tags") == [(1, ["t1"])]
 
 
@@ -72,19 +72,19 @@ def test_an_edit_must_fit_the_type(tmp_path, value):
     with open_store(str(tmp_path / "store"), create=True) as store:
         suggest_sizes(store, 1)
         with pytest.raises(InputError, match="Type a whole number"):
-            Desk(store).decide(Decision("accept", Filter(), value))
-        assert Desk(store).counts()["suggested"] == 1
+            ReviewList(store).decide(Decision("accept", Filter(), value))
+        assert ReviewList(store).counts()["suggested"] == 1
 
 
 def test_a_step_stays_quick_among_100_000_suggestions(tmp_path):
     with open_store(str(tmp_path / "store"), create=True) as store:
         suggest_sizes(store, 100_000)
-        desk, started = Desk(store), time.process_time()
+        review_list, started = ReviewList(store), time.process_time()
         for _ in range(5):
-            cell = desk.page(Filter("suggested", least=0.5), 20_000)["cells"][0]
-            desk.detail(cell["id"])
-            desk.decide(Decision("accept", Filter(id=cell["id"])))
+            cell = review_list.page(Filter("suggested", least=0.5), 20_000)["cells"][0]
+            review_list.detail(cell["id"])
+            review_list.decide(Decision("accept", Filter(id=cell["id"])))
         assert (time.process_time() - started) / 5 < 1
-        assert desk.decide(Decision("accept", Filter(least=0.95)))["changed"] == 5_001
-        assert desk.undo()["changed"] == 5_001
+        assert review_list.decide(Decision("accept", Filter(least=0.95)))["changed"] == 5_001
+        assert review_list.undo()["changed"] == 5_001
         assert store.run("MATCH (n:things) RETURN count(n.size)") == [(5,)]

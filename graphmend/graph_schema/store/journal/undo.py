@@ -1,0 +1,91 @@
+"""Taking values back, with their links and their records."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from graphmend.graph_schema.errors import ConstraintError, InputError
+from graphmend.graph_schema.model.change import Change
+from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.store.backends.server.schema import drop_labels, until_none_left
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.journal.provenance import forget, in_transactions, live_runs, read_stored
+from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.cells import Cells
+from graphmend.graph_schema.store.layouts.guest.layout import schema_of_run
+from graphmend.graph_schema.store.layouts.guest.presence import has_moved_in
+from graphmend.graph_schema.store.layouts.guest.survey import MARKS
+
+TAKEN_BACK = ["id", "key", "value", "status", "run"]
+"""What `take_back` needs of a decision, besides its cell."""
+
+
+@dataclass(frozen=True)
+class Undone:
+    run: str
+    removed: int
+    changed_since: int
+
+
+def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
+    """Take back a run's values, links and imputations. A value that someone has changed or reviewed stays."""
+    runs = live_runs(store)
+    if not runs:
+        raise InputError("There is no run to undo.")
+    run = run or runs[-1]
+    if run not in runs:
+        raise InputError(f"There is no run {run!r} to undo. These can be undone: {', '.join(runs)}.")
+    schema = layout_of(schema).as_in_run(store, run).schema
+    decisions = read_stored(store, schema, TAKEN_BACK, run=run).filter(~pl.col("status").is_in(REVIEWED))
+    removed = take_back(store, schema, decisions)
+    store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
+    return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
+
+
+def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:
+    """Remove stored decisions, and those of their values that nobody has changed. Count those values."""
+
+    def undo(of: Cells, cells: pl.DataFrame) -> int:
+        held = of.hold(cells.filter(status=Status.APPLIED))
+        # Someone may have reviewed a cell, or a later run replaced it, since the decisions were read.
+        still = store.each(
+            cells.select("id", "run", "status"),
+            "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) WHERE r.id = run AND i.status = status RETURN id",
+        )
+        is_ours = pl.col("id").is_in([id for (id,) in still])
+        removed = remove_values(of, held.filter(is_ours))
+        forget(store, cells.filter(is_ours))
+        return removed
+
+    removed, refusals = in_transactions(store, schema, undo, decisions)
+    if refusals:
+        raise ConstraintError(
+            f"{len(refusals):,} values stay, and the rest were taken back. {refusals[0].error} "
+            "Drop the constraint or set those values yourself, and undo again."
+        )
+    return sum(removed)
+
+
+def remove_values(of: Cells, held: pl.DataFrame) -> int:
+    """Invert the writing of each `value`, and count those. A value that someone has changed since is theirs now."""
+    removed = of.apply(Change.of(held, after=pl.col("value")).inverted())
+    of.disown(held.join(removed, on="place", how="anti"))
+    return len(removed)
+
+
+def purge(store: Store) -> list[Undone]:
+    """Undo every run, and remove every node, mark and constraint of graphmend's. Changed and accepted values stay."""
+    if not store.is_shared or store.run("MATCH (s:GraphmendStore {id: 'store'}) RETURN 1"):
+        raise InputError(
+            f"--purge is for a graph that graphmend did not load, and it loaded {store.location}. "
+            "Use `graphmend undo` for each run."
+        )
+    undone = []
+    if has_moved_in(store):
+        undone = [undo_run(store, schema_of_run(store, run), run) for run in reversed(live_runs(store))]
+        marked = " OR ".join(f"n.{mark} IS NOT NULL" for mark in MARKS)
+        for pattern in ("(n)", "()-[n]->()"):
+            until_none_left(store, f"{pattern} WHERE {marked}", "REMOVE " + ", ".join(f"n.{mark}" for mark in MARKS))
+    drop_labels(store, [])
+    return undone
