@@ -20,11 +20,11 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.backends.server import redo_log
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
-from graphmend.graph_schema.store.backends.server.schema import DELETED_CELLS, drop_labels, require_unique
+from graphmend.graph_schema.store.backends.server.schema import drop_labels, require_unique
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
 from graphmend.graph_schema.store.backends.server.updating import updating
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
-from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
 from graphmend.graph_schema.store.rows import create_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement
@@ -138,7 +138,7 @@ class Neo4jStore(Store):
         self._create_indexes(update.after.schema)
         changing = updating(update)
         widest = max(frame.width for graph in (update.before, update.after) for frame in graph.frames.values())
-        most = min(STEP_ROWS, ceil(DELETED_CELLS / widest))
+        most = min(STEP_ROWS, ceil(TOUCHED_CELLS / widest))
 
         def at_once() -> None:
             redo_log.claim(self, digest)
