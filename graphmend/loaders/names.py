@@ -52,6 +52,16 @@ def property_names(headers: list[str]) -> list[str]:
     return names
 
 
+def stems(name: str) -> list[str]:
+    """A name's words, less plural endings and words such as `id`.
+
+    >>> stems("categories") == stems("CategoryID")
+    True
+    """
+    words = (word for word in words_of(name) if word not in CODE_WORDS)
+    return [word.removesuffix("s").removesuffix("e").removesuffix("i").removesuffix("y") or word for word in words]
+
+
 def link_type(columns: tuple[str, ...], target: str, taken: Iterable[str]) -> str:
     """
     >>> link_type(("SupportRepId",), "Employee", [])

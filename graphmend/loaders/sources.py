@@ -12,11 +12,11 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Table
 from graphmend.graph_schema.store.catalog import StoredSource
+from graphmend.loaders.cell_types.column_types import infer_spellings
+from graphmend.loaders.cell_types.spelling import Spelling
 from graphmend.loaders.files import KNOWN, is_table_in_folder
 from graphmend.loaders.formats import FORMATS, Format, Part
 from graphmend.loaders.formats.misfits import check_rows
-from graphmend.loaders.inference.column_types import infer_spellings
-from graphmend.loaders.inference.spelling import Spelling
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_cell, check_columns
 from graphmend.loaders.names import RESERVED_LABELS, as_label, property_names, unused
 from graphmend.loaders.packing import suffix_of, unpack

@@ -133,5 +133,5 @@ def test_a_value_that_the_encoding_lacks_is_refused(load):
 def test_a_row_of_rare_marks_is_a_record_unless_it_was_stored_as_a_note(load):
     text = "land,a,b\n" + "".join(f"land {n},{n},{n}\n" for n in range(12)) + "Tuvalu,..,..\n"
     assert values(load({"t.csv": text}), "t")["land"][-1] == "Tuvalu"
-    stored = Delimited("utf-8", ",", Header(may_have_strays=True))
+    stored = Delimited("utf-8", ",", Header(may_have_totals=True))
     assert len(stored.read("t.csv", text.encode())[0].rows) == 12

@@ -20,7 +20,7 @@ from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, 
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header, usual_width
 from graphmend.loaders.formats.misfits import check_header, misfit_error
 from graphmend.loaders.formats.row_names import has_row_names
-from graphmend.loaders.formats.strays import without_strays
+from graphmend.loaders.formats.units_and_totals import without_units_and_totals
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_columns
 from graphmend.loaders.names import as_label
 from graphmend.loaders.raw import Edits, RawTable
@@ -137,7 +137,7 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         headers = first if names else [""] * width
         rows, columns_of_cells = cells["row"], cells.drop("row").get_columns()
         table = RawTable(PurePath(name).stem, headers, rows, columns_of_cells, unread, self._notes())
-        return [without_strays(table, self.header)]
+        return [without_units_and_totals(table, self.header)]
 
     def _notes(self) -> list[str]:
         notes = encoding_notes(self.encoding) + self.header.notes()

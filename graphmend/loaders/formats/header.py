@@ -5,11 +5,11 @@ from collections import Counter
 from itertools import chain, islice, zip_longest
 
 import polars as pl
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, field
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, TableConfig
-from graphmend.loaders.inference.markers import MARK
+from graphmend.loaders.cell_types.markers import MARK
 
 SAMPLE_ROWS = 1_000
 MOST_TITLE_ROWS, MOST_NOTE_ROWS = 100, 30
@@ -28,7 +28,7 @@ YEAR = re.compile(r"(19|20)\d\d")
 class Header(Struct, frozen=True):
     title_rows: int = 0
     has_names: bool = True
-    may_have_strays: bool = False
+    may_have_totals: bool = field(default=False, name="may_have_strays")  # as stored layouts call it
     """People made the file, so it may have rows of units or totals."""
     has_rare_marks: bool | UnsetType = UNSET
     """Cells such as `..`, beyond `COMMON_MARKS`, stand for numbers. A row of them is no note."""

@@ -12,7 +12,7 @@ from graphmend.graph_schema.model.profile import words_of
 from graphmend.loaders.formats import Part
 from graphmend.loaders.formats.delimited import HEAD_BYTES, Delimited
 from graphmend.loaders.formats.neo4j_import import ImportFile
-from graphmend.loaders.inference.keys import stems
+from graphmend.loaders.names import stems
 
 FILE_WORDS = frozenset({"head", "hdr", "data", "part", "chunk", "content", "body", "rows"})
 """In a file's name these say, as `header` and numbers do, which piece of a table it is."""

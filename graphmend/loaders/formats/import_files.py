@@ -12,7 +12,7 @@ from graphmend.loaders.formats import Part
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.elements import first_label, grouped
 from graphmend.loaders.formats.header_files import with_header_files
-from graphmend.loaders.formats.neo4j_import import Column, Group, ImportFile
+from graphmend.loaders.formats.neo4j_import import Group, HeaderField, ImportFile
 from graphmend.loaders.names import unused
 from graphmend.loaders.raw import RawTable
 
@@ -43,14 +43,14 @@ def _with_headers(parts: list[Part]) -> dict[int, ImportFile]:
     texts = {index: part.format for index, part in enumerate(parts) if isinstance(part.format, Delimited)}
     found = {}
     for index, text in texts.items():
-        columns = [Column.parse(header) for header in text.first_record(parts[index].name, parts[index].content)]
+        columns = [HeaderField.parse(header) for header in text.first_record(parts[index].name, parts[index].content)]
         if _has_edges(columns) or any(column.role == "ID" for column in columns):
             found[index] = ImportFile(text.laid_out(text.delimiter, has_names=True), columns, [])
     others = {index: text for index, text in texts.items() if index not in found}
     return dict(sorted((found | with_header_files(parts, found, others)).items()))
 
 
-def _has_edges(columns: list[Column]) -> bool:
+def _has_edges(columns: list[HeaderField]) -> bool:
     return {"START_ID", "END_ID"} <= {column.role for column in columns}
 
 

@@ -20,7 +20,7 @@ TYPES = {
 NO_PROPERTY = ("START_ID", "END_ID", "LABEL", "TYPE", "IGNORE")
 
 
-class Column(Struct, frozen=True):
+class HeaderField(Struct, frozen=True):
     name: str
     role: str
     """A type such as `INT`, or a part such as `START_ID`."""
@@ -28,10 +28,10 @@ class Column(Struct, frozen=True):
     label: str
 
     @classmethod
-    def parse(cls, header: str) -> "Column":
+    def parse(cls, header: str) -> "HeaderField":
         """
-        >>> Column.parse("personId:ID(People){label:Person}")
-        Column(name='personId', role='ID', id_space='People', label='Person')
+        >>> HeaderField.parse("personId:ID(People){label:Person}")
+        HeaderField(name='personId', role='ID', id_space='People', label='Person')
         """
         match = re.fullmatch(r"(.*?):(\w+(?:\[\])?)(?:\((.*)\))?(\{.*\})?", header.strip())
         name, role, id_space, options = match.groups("") if match else (header, "", "", "")
@@ -50,7 +50,7 @@ class Group(Struct, frozen=True):
 
 class ImportFile(Struct, frozen=True, tag="neo4j-import"):
     text: Delimited
-    columns: list[Column]
+    columns: list[HeaderField]
     groups: list[Group]
     """A file that holds only the header of others has none."""
     dangling: int = 0

@@ -14,7 +14,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, Config, TableConfig
 from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.formats.header import SAMPLE_ROWS, Header, find_header
-from graphmend.loaders.formats.strays import without_strays
+from graphmend.loaders.formats.units_and_totals import without_units_and_totals
 from graphmend.loaders.formats.workbook_grid import Grid, holds_something, read_grids
 from graphmend.loaders.formats.workbook_xml import Change, Changes, write_cells
 from graphmend.loaders.names import as_label
@@ -97,7 +97,7 @@ class Workbook(Struct, frozen=True, omit_defaults=True, tag="workbook"):
         headers = _names(grid, header.title_rows, places) if header.has_names else [""] * len(places)
         body = {number: row for number, row in enumerate(block[header.has_names :], 1) if holds_something(row)}
         above, notes = header.title_rows + header.has_names, header.notes()
-        if header.may_have_strays and (banners := sorted(body.keys() & {r + 1 - above for r in grid.banners(indices)})):
+        if header.may_have_totals and (banners := sorted(body.keys() & {r + 1 - above for r in grid.banners(indices)})):
             body = {number: row for number, row in body.items() if number not in banners}
             notes.append(
                 f"{len(banners):,} rows are merged across the table, and are left as they are. "
@@ -112,7 +112,7 @@ class Workbook(Struct, frozen=True, omit_defaults=True, tag="workbook"):
             notes=notes,
             types=types_of(columns),
         )
-        return without_strays(table, header), indices
+        return without_units_and_totals(table, header), indices
 
 
 def _find_header(grid: Grid, declared: TableConfig) -> Header:

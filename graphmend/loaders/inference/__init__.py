@@ -1,1 +1,1 @@
-"""What files do not say: types, null markers, keys and links."""
+"""What files do not say about their tables: keys and links. Also the notes on all that was inferred."""

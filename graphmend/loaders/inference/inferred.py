@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from graphmend.graph_schema.model.config import ColumnConfig, Config, LinkConfig, TableConfig
 from graphmend.graph_schema.model.profile import Profile
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.loaders.cell_types.spelling import Spelling
 from graphmend.loaders.formats.delimited import Delimited
-from graphmend.loaders.inference.spelling import Spelling
 from graphmend.loaders.names import as_label
 from graphmend.loaders.sources import SourceTable
 

@@ -6,27 +6,18 @@ from itertools import combinations
 
 import polars as pl
 
-from graphmend.graph_schema.model.profile import CODE_WORDS, is_code_name, words_of
+from graphmend.graph_schema.model.profile import is_code_name, words_of
 from graphmend.graph_schema.model.schema import ROW, Link
 from graphmend.graph_schema.model.snapshot import pick
+from graphmend.loaders.names import stems
 
 LONGEST_KEY = 200
 NEARLY = 0.9
 """A key with a few blanks or repeats is still what other tables point at."""
 
 
-def stems(name: str) -> list[str]:
-    """A name's words, less plural endings and words such as `id`.
-
-    >>> stems("categories") == stems("CategoryID")
-    True
-    """
-    words = (word for word in words_of(name) if word not in CODE_WORDS)
-    return [word.removesuffix("s").removesuffix("e").removesuffix("i").removesuffix("y") or word for word in words]
-
-
 @dataclass(frozen=True)
-class Column:
+class KeyColumn:
     """A column of integers or short texts, which may be a key or point at one."""
 
     label: str
@@ -66,19 +57,19 @@ class Column:
         return 2 if not stems(self.name) else 1
 
 
-def key_like_columns(label: str, frame: pl.DataFrame) -> list[Column]:
+def key_like_columns(label: str, frame: pl.DataFrame) -> list[KeyColumn]:
     def fits(values: pl.Series) -> bool:
         if values.dtype == pl.String:
             return bool((values.str.len_bytes() <= LONGEST_KEY).all())
         return values.dtype.is_integer()
 
-    return [Column(label, values) for values in frame.drop(ROW) if values.count() and fits(values)]
+    return [KeyColumn(label, values) for values in frame.drop(ROW) if values.count() and fits(values)]
 
 
-def single_key(frame: pl.DataFrame, columns: list[Column], links: list[Link]) -> tuple[str, ...]:
+def single_key(frame: pl.DataFrame, columns: list[KeyColumn], links: list[Link]) -> tuple[str, ...]:
     """Of the columns that differ in every row: the one that links point at, or that its name or place marks."""
 
-    def merit(column: Column) -> tuple[int, int, bool]:
+    def merit(column: KeyColumn) -> tuple[int, int, bool]:
         pointed_at = sum(link.target == column.label and link.target_columns == (column.name,) for link in links)
         counts_rows = column.is_integer and bool((column.values.diff() == 1).all())
         return pointed_at, column.key_merit, column.name == frame.columns[1] and (counts_rows or not column.is_integer)

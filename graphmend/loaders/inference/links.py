@@ -12,7 +12,8 @@ import polars as pl
 from graphmend.graph_schema.model.profile import is_code_name, words_of
 from graphmend.graph_schema.model.schema import Link
 from graphmend.graph_schema.model.snapshot import Positions, look_up, resolve
-from graphmend.loaders.inference.keys import Column, stems
+from graphmend.loaders.inference.keys import KeyColumn
+from graphmend.loaders.names import stems
 
 HIERARCHY_WORDS = frozenset({"parent", "manager", "mgr", "boss", "supervisor", "reports", "previous", "next"})
 FOUND_WITH_NAME, FOUND_WITHOUT_NAME = 0.5, 0.8
@@ -21,8 +22,8 @@ FOUND_WITH_NAME, FOUND_WITHOUT_NAME = 0.5, 0.8
 
 @dataclass(frozen=True)
 class _Candidate:
-    child: Column
-    parent: Column
+    child: KeyColumn
+    parent: KeyColumn
 
     @cached_property
     def found(self) -> float:
@@ -68,7 +69,7 @@ class _Candidate:
     def _extends_parent(self) -> bool:
         """Of two tables that hold the same keys once each, only one points at the other."""
 
-        def standing(column: Column) -> tuple[bool, int, str]:
+        def standing(column: KeyColumn) -> tuple[bool, int, str]:
             return column.key_merit >= 2, len(column.distinct), column.label
 
         counts_rows = self.child.is_integer and self.parent.key_merit < 2
@@ -88,7 +89,7 @@ class _Candidate:
         return bool(both.any() and (self.targets == other.targets)[both].mean() > 0.9)
 
 
-def infer_links(columns: list[Column], open_labels: set[str]) -> list[Link]:
+def infer_links(columns: list[KeyColumn], open_labels: set[str]) -> list[Link]:
     """Find the one-column links from the tables in `open_labels`. Their types are left to be named."""
     keys = [column for column in columns if column.is_nearly_a_key and (column.is_unique or column.key_merit >= 2)]
     children = [column for column in columns if column.label in open_labels]
@@ -106,7 +107,9 @@ def infer_links(columns: list[Column], open_labels: set[str]) -> list[Link]:
     return [Link(c.child.label, "", c.parent.label, (c.child.name,), (c.parent.name,)) for c in kept]
 
 
-def _links_to_lone_tables(children: list[Column], keys: list[Column], links: list[_Candidate]) -> list[_Candidate]:
+def _links_to_lone_tables(
+    children: list[KeyColumn], keys: list[KeyColumn], links: list[_Candidate]
+) -> list[_Candidate]:
     """A table that nothing points at was shipped for a reason: a reference that fits no other place points at it."""
     reached = {link.parent.label for link in links if link.child.label != link.parent.label}
     reached |= {link.child.label for link in links if link.child.label != link.parent.label}
@@ -129,7 +132,7 @@ def _links_to_lone_tables(children: list[Column], keys: list[Column], links: lis
     return found
 
 
-def rests_on_range(child: Column, parent: Column) -> bool:
+def rests_on_range(child: KeyColumn, parent: KeyColumn) -> bool:
     """Whether only the fit of its integers speaks for a link, as in `_links_to_lone_tables`."""
     is_guess = child.is_integer and parent.is_integer and parent.key_merit >= 2 and child.name != parent.name
     return is_guess and not _Candidate(child, parent).name_merit

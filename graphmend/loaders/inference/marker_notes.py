@@ -4,7 +4,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME, Config
 from graphmend.graph_schema.model.schema import Field, ValueType
-from graphmend.loaders.inference.markers import ALWAYS_BLANK, MAYBE_BLANK
+from graphmend.loaders.cell_types.markers import ALWAYS_BLANK, MAYBE_BLANK
 from graphmend.loaders.sources import SourceTable
 
 LISTED_COLUMNS = 5

@@ -5,12 +5,12 @@ import polars as pl
 from graphmend.graph_schema.model.config import FILE_NAME, Config
 from graphmend.graph_schema.model.profile import is_code_name
 from graphmend.graph_schema.model.schema import Field, ValueType
+from graphmend.loaders.cell_types.date_formats import LOOKS_LIKE_A_DATE
+from graphmend.loaders.cell_types.exactness import NANOSECONDS
+from graphmend.loaders.cell_types.markers import MARK
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import NUMBER
-from graphmend.loaders.inference.date_formats import LOOKS_LIKE_A_DATE
-from graphmend.loaders.inference.exactness import NANOSECONDS
 from graphmend.loaders.inference.marker_notes import marker_notes
-from graphmend.loaders.inference.markers import MARK
 from graphmend.loaders.sources import Source, SourceTable
 
 LISTED_LINES = 10

@@ -7,7 +7,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, Config, LinkConfig
 from graphmend.graph_schema.model.schema import ROW, Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, pick, resolve
-from graphmend.loaders.inference.keys import Column, composite_key, is_key, key_like_columns, single_key
+from graphmend.loaders.inference.keys import KeyColumn, composite_key, is_key, key_like_columns, single_key
 from graphmend.loaders.inference.links import composite_links, infer_links, rests_on_range
 from graphmend.loaders.names import link_type
 
@@ -65,8 +65,8 @@ def irregularities(graph: Snapshot, config: Config) -> list[str]:
             notes.append(f"{label}: {repeats:,} rows repeat an earlier {', '.join(key)}; links lead to the first.")
     for link in graph.schema.foreign_keys:
         if config.table(link.source).links is None and len(link.columns) == 1:
-            child = Column(link.source, graph.frames[link.source].get_column(link.columns[0]))
-            parent = Column(link.target, graph.frames[link.target].get_column(link.target_columns[0]))
+            child = KeyColumn(link.source, graph.frames[link.source].get_column(link.columns[0]))
+            parent = KeyColumn(link.target, graph.frames[link.target].get_column(link.target_columns[0]))
             if rests_on_range(child, parent):
                 notes.append(
                     f"{link.source}.{child.name} is linked to {link.target}.{parent.name} only because its numbers "

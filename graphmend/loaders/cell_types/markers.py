@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from graphmend.loaders.inference.lookups import Lookups
+from graphmend.loaders.cell_types.lookups import Lookups
 
 ALWAYS_BLANK = frozenset(
     {"\\N", "<NA>", "NaN", "NaT", "(null)", "(NULL)", "<null>", "<NULL>", "[NULL]"}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME
+from graphmend.loaders.cell_types.markers import MARK
 from graphmend.loaders.formats.header import COMMON_MARKS, NUMBER, SAMPLE_ROWS, Header
-from graphmend.loaders.inference.markers import MARK
 from graphmend.loaders.raw import RawTable
 
 MOST_FOOTER_ROWS = 3
@@ -14,10 +14,10 @@ FEWEST_RECORDS = 5
 TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average):?$"
 
 
-def without_strays(table: RawTable, header: Header) -> RawTable:
+def without_units_and_totals(table: RawTable, header: Header) -> RawTable:
     """Left in, they would turn columns of numbers into text, and have their blanks filled."""
     count = len(table.rows)
-    if not header.may_have_strays or count < 1 + FEWEST_RECORDS + MOST_FOOTER_ROWS:
+    if not header.may_have_totals or count < 1 + FEWEST_RECORDS + MOST_FOOTER_ROWS:
         return table
     ends = [0, *range(count - MOST_FOOTER_ROWS, count)]
     inner = range(1, count - MOST_FOOTER_ROWS, count // SAMPLE_ROWS + 1)
@@ -28,7 +28,7 @@ def without_strays(table: RawTable, header: Header) -> RawTable:
     are_numbers = sample.select(pl.all().str.contains(f"^({NUMBER.pattern})$"))
     numeric = [column.name for column in are_numbers[len(ends) :] if column.count() and column.all()]
 
-    def is_stray(index: int) -> bool:
+    def is_no_record(index: int) -> bool:
         cells = sample.row(index, named=True)
         filled = [cell for cell in cells.values() if cell]
         # A `Total` that the rows above have too is a label like any other.
@@ -38,14 +38,14 @@ def without_strays(table: RawTable, header: Header) -> RawTable:
         has_gaps = 2 * len(filled) <= len(cells) or len(found) > 1
         return bool(found) and not any(found) and has_gaps
 
-    strays = [0] if is_stray(0) else []
+    left_out = [0] if is_no_record(0) else []
     for index in range(MOST_FOOTER_ROWS, 0, -1):
-        if not is_stray(index):
+        if not is_no_record(index):
             break
-        strays.append(ends[index])
-    if not strays:
+        left_out.append(ends[index])
+    if not left_out:
         return table
-    rows = table.rows.gather(sorted(strays)).to_list()
+    rows = table.rows.gather(sorted(left_out)).to_list()
     kept = ~table.rows.is_in(rows)
     note = (
         f"row {', '.join(map(str, rows))} looks like units, a total or a note, and is left as it is. "

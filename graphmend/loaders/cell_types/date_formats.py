@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from graphmend.graph_schema.model.schema import ValueType
-from graphmend.loaders.inference.spelling import Readings, Spelling, unless_alike
+from graphmend.loaders.cell_types.spelling import Readings, Spelling, unless_alike
 
 DATE_FORMATS = {
     "": ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y"),

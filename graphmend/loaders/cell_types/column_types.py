@@ -9,12 +9,12 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, ColumnConfig, Config
 from graphmend.graph_schema.model.profile import is_code_name
 from graphmend.graph_schema.model.schema import Field, ValueType
-from graphmend.loaders.inference.date_formats import ISO_FORMATS, date_readings
-from graphmend.loaders.inference.exactness import must_stay_text
-from graphmend.loaders.inference.lookups import Lookups
-from graphmend.loaders.inference.markers import Marks, among_quantities, among_words, find_marks
-from graphmend.loaders.inference.number_formats import number_readings
-from graphmend.loaders.inference.spelling import Readings, Spelling
+from graphmend.loaders.cell_types.date_formats import ISO_FORMATS, date_readings
+from graphmend.loaders.cell_types.exactness import must_stay_text
+from graphmend.loaders.cell_types.lookups import Lookups
+from graphmend.loaders.cell_types.markers import Marks, among_quantities, among_words, find_marks
+from graphmend.loaders.cell_types.number_formats import number_readings
+from graphmend.loaders.cell_types.spelling import Readings, Spelling
 
 
 def infer_spellings(

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from graphmend.graph_schema.model.schema import ValueType
-from graphmend.loaders.inference.spelling import Readings, Spelling, unless_alike
+from graphmend.loaders.cell_types.spelling import Readings, Spelling, unless_alike
 
 THOUSANDS = {".": ("", ",", " ", "\u00a0", "'"), ",": ("", ".", " ", "\u00a0", "\u202f")}
 AFFIXES = re.compile(r"([$€£¥]\s?)?.*?(\s?[%$€£¥])?")

@@ -6,8 +6,8 @@ import polars as pl
 
 from graphmend.graph_schema.model.profile import CODE_WORDS, FEW_VALUES, words_of
 from graphmend.graph_schema.model.schema import ValueType
-from graphmend.loaders.inference.lookups import Lookups
-from graphmend.loaders.inference.spelling import Spelling
+from graphmend.loaders.cell_types.lookups import Lookups
+from graphmend.loaders.cell_types.spelling import Spelling
 
 SAFE_DIGITS = 15
 """A real number holds any decimal of this many digits."""

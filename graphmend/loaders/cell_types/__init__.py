@@ -1,0 +1,1 @@
+"""What the text of cells means: types, null markers, and how numbers and dates are spelled."""
