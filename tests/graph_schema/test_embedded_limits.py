@@ -43,6 +43,17 @@ def test_a_small_table_with_its_link_costs_little_memory(tmp_path):
     assert peak(90) - peak(30) < 60 * 2
 
 
+def test_a_small_table_with_a_hole_costs_little_memory(tmp_path, monkeypatch):
+    def peak(count):
+        rows = [{"town": "", "floor": 1}]
+        folder = data.write_tables(tmp_path / str(count), {f"t{n}": rows for n in range(count)})
+        return processes.peak_megabytes("clean", folder, "--out", tmp_path / f"out{count}", "--effort", "fast")
+
+    monkeypatch.setenv("GRAPHMEND_THREADS", "1")
+    assert peak(50) - peak(20) < 30 * 4
+    assert len(data.imputations(tmp_path / "out50")) == 50
+
+
 def test_all_tables_and_links_are_copied_however_they_fall_into_commits(tmp_path, monkeypatch):
     monkeypatch.setattr(embedded, "COPIES_PER_COMMIT", 2)
     monkeypatch.setattr(embedded, "LEAST_HASHED_ROWS", 4)

@@ -3,6 +3,7 @@
 The modules beside this one build every operation from these, once for both databases.
 """
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -26,6 +27,8 @@ class Store(ABC):
     dialect: Dialect
     batch_rows: int
     """How many cells one transaction should write."""
+    batch_tables = sys.maxsize
+    """Of how many tables."""
     is_shared = False
     """Whether other programs can keep a graph of their own in it."""
     keeps_types = True

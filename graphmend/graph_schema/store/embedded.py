@@ -73,11 +73,14 @@ class Copy(NamedTuple):
 class EmbeddedStore(Store):
     dialect = LADYBUG
     batch_rows = 100_000
+    batch_tables = 10
+    """A table's new `HAS_IMPUTATION` and `FROM_EVIDENCE` hold 16 MB from their commit until a checkpoint."""
     keeps_types = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
         self._in_transaction = False
+        self._imputed_tables: set[str] = set()
         self._file = StoreFile(self.location, read_only=read_only)
 
     def close(self) -> None:
@@ -97,6 +100,9 @@ class EmbeddedStore(Store):
         """Ladybug keeps every buffer that it has used until it is closed."""
         if cells > KEPT_CELLS:
             self._file.reopen()
+        elif len(self._imputed_tables) >= self.batch_tables:
+            self.run("CHECKPOINT")
+            self._imputed_tables.clear()
         super().release_memory(cells)
 
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
@@ -177,6 +183,7 @@ class EmbeddedStore(Store):
         return self.read_frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
+        self._imputed_tables.update(decisions["label"].unique())
         columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
         properties = ", ".join(f"{name}: {name}" for name in columns)
         self.each(decisions.with_columns(donor_names()).select(columns), f"CREATE (:Imputation {{{properties}}})")

@@ -86,7 +86,7 @@ def write_decisions(
     def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, schema, run.id, batch, link))
 
-    for batch in pl.concat(located).iter_slices(batch_rows(store, schema)) if located else ():
+    for batch in _batches(store, schema, pl.concat(located)) if located else ():
         in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
         if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
             store.release_memory(len(cells) * len(STORED))
@@ -120,6 +120,13 @@ def batch_rows(store: Store, schema: Schema) -> int:
         return store.batch_rows
     width = max(len(table.properties) for table in schema.tables.values())
     return min(GUEST_BATCH_ROWS if schema.is_guest else store.batch_rows, TOUCHED_CELLS // max(width, 1))
+
+
+def _batches(store: Store, schema: Schema, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The cells are sorted by label."""
+    sizes = (cells["label"].rle_id().cast(pl.Int64) // store.batch_tables).rle().struct.field("len")
+    for end, size in zip(sizes.cum_sum(), sizes, strict=True):
+        yield from cells.slice(end - size, size).iter_slices(batch_rows(store, schema))
 
 
 def _write_batch(store: Store, schema: Schema, run: str, batch: pl.DataFrame, link: bool) -> None:
