@@ -108,6 +108,12 @@ def test_a_placeholder_in_another_column_can_say_it_too(parcels):
     assert verdicts(stages.Frozen.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
 
 
+def test_two_columns_being_equal_can_say_it(parcels, rng):
+    table = parcels.with_columns(to=pl.Series([f"D{d}" for d in rng.integers(0, 20, SIZE)]))
+    is_local = (table["to"] == table["depot"]).to_numpy()
+    assert verdicts(graphs.frozen(t=without(table, is_local, "fee")), "fee") == {"meant": where(is_local)}
+
+
 def test_of_two_columns_a_row_may_have_only_one(parcels, rng):
     abroad = rng.random(SIZE) < 0.05
     table = without(without(parcels.with_columns(customs=rng.random(SIZE)), ~abroad, "customs"), abroad, "region")
@@ -155,6 +161,14 @@ def test_a_formula_does_not_show_that_columns_were_lost(rng):
     assert set(verdicts(graph, "left")) == set(verdicts(graph, "next")) == {"unclear"}
 
 
+def test_amounts_and_dates_that_repeat_by_luck_do_not_show_it_either(rng):
+    due, issued = rng.integers(10, 400, SIZE), pl.Series(np.arange(SIZE) // 3).cast(pl.Date)
+    table = pl.DataFrame({"due": due, "paid": due, "issued": issued, "paid_on": issued + dt.timedelta(30)})
+    assert set(verdicts(graphs.frozen(t=without(table, rng.random(SIZE) < 0.07, "paid", "paid_on")), "paid")) == {
+        "unclear"
+    }
+
+
 def test_one_row_that_lacks_most_of_its_cells_is_unclear(parcels):
     graph = graphs.frozen(t=without(parcels, np.arange(SIZE) == 9, "region", "fee", "weight", "state"))
     assert verdicts(graph, "region") == {"unclear": [9]}
@@ -178,6 +192,12 @@ def test_a_linked_record_does_not_outweigh_a_cause(rng, order):
         return without(orders, orders["pickup"].to_numpy(), "town").drop("id")
 
     assert set(verdicts(shop_with(picked_up), "town", "orders")) == {"meant"}
+
+
+def test_a_run_with_a_status_of_its_own_is_no_batch():
+    handover = pl.Series(["by post"] * 200 + ["picked up"] * 40)
+    graph = shop_with(lambda orders: blanked(orders.with_columns(handover=handover), "town", range(200, 240)))
+    assert verdicts(graph, "town", "orders") == {"meant": list(range(200, 240))}
 
 
 @pytest.mark.parametrize("name", ["fee", "day"])

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphmend.graph_schema.profile import run_lengths
+from graphmend.graph_schema.profile import run_lengths, words_of
 from graphmend.graph_schema.schema import Field, ValueType
 from graphmend.graph_schema.snapshot import Positions
+from graphmend.imputer.blanks.crowds import NEARLY_ALWAYS, untried_groups
 from graphmend.imputer.blanks.splits import in_order_of, listed, times_of
 from graphmend.imputer.context import Context
 from graphmend.rule_miner.columns import Mask
@@ -20,6 +21,7 @@ SHORTEST_BATCH = (8, 200)
 MOST_BATCHES = 3
 LONGER_BY = 4
 """Than any other run. Where runs of that length are common, they are groups of rows that lack the value."""
+ORIGIN_WORDS = frozenset({"batch", "source", "origin", "import", "load", "upload", "export", "file", "feed", "system"})
 COPIED = 0.9
 """The share of known cells that a linked record must hold too."""
 
@@ -59,6 +61,15 @@ def late_rows(context: Context, field: Field, is_blank: Mask) -> Iterator[tuple[
         is_late = is_blank & (codes < 0) & (np.arange(len(codes)) > np.flatnonzero(is_known)[-1])
         if is_late.sum() >= fewest and (np.diff(dated) >= 0).mean() > 0.9:
             yield is_late, f"at the end of the table, after the last known {time.name}"
+
+
+def shares_a_status(context: Context, field: Field, in_batch: Mask) -> bool:
+    """Whether the run is the rows of one status in a file that is sorted by it. Where rows came from is no status."""
+    untried = untried_groups(context, field, in_batch) if in_batch.any() else ()
+    return any(
+        rows.sum() >= NEARLY_ALWAYS * in_batch.sum() and not ORIGIN_WORDS.intersection(words_of(term.name))
+        for term, rows, _ in untried
+    )
 
 
 def held_by_links(context: Context, field: Field, is_asked: Mask) -> Mask:

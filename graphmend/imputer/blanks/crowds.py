@@ -18,6 +18,7 @@ from graphmend.imputer.blanks.splits import Split, by_value, splits_for
 from graphmend.imputer.context import Context
 from graphmend.imputer.determinants import whole_terms
 from graphmend.rule_miner.columns import Mask, distinct, follow
+from graphmend.rule_miner.terms import Term
 
 MOST_CROWDS = 4
 FITTED_SPLITS = 8
@@ -92,8 +93,8 @@ def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -
         is_open = is_open & ~inside
 
 
-def untried_groups(context: Context, field: Field, is_asked: Mask) -> Iterator[tuple[Mask, str]]:
-    """The blanks with a status that no known cell has, such as the only cancelled order, and that condition.
+def untried_groups(context: Context, field: Field, is_asked: Mask) -> Iterator[tuple[Term, Mask, str]]:
+    """The blanks with a status that no known cell has, such as the only cancelled order, by the term that has it.
 
     They are too few to make a crowd, but nothing shows that such a row has a value.
     """
@@ -106,7 +107,7 @@ def untried_groups(context: Context, field: Field, is_asked: Mask) -> Iterator[t
             groups, found = split.groups_of(asked), np.zeros_like(is_asked)
             found[asked] = np.append(split.sizes == split.count(unknown), False)[groups]
             if found.any():
-                yield found, split.condition(np.unique(groups[found[asked]]))
+                yield term, found, split.condition(np.unique(groups[found[asked]]))
 
 
 def _best(fits: list[_Fit]) -> _Fit | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,14 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.features import feature_terms
 from graphmend.imputer.hierarchy import own_key_named_by
 from graphmend.imputer.relevance import group_terms
-from graphmend.rule_miner.columns import Mask, distinct, follow, group_ids
+from graphmend.rule_miner.columns import Mask, distinct, follow, group_ids, sample
 from graphmend.rule_miner.terms import Term
 
 RANGES = 16
 """Of an ordered column. A range then holds fewer rows than the blanks that count as few."""
+MOST_COMPARED = 16
+"""Columns. Their pairs grow with the square."""
+SCREENED_BLANKS = 100
 LISTED_VALUES = 3
 LONGEST_VALUE = 40
 
@@ -80,6 +84,7 @@ def splits_for(context: Context, field: Field, is_blank: Mask) -> Iterator[Split
     for term in terms:
         if not term.path and not term.part and not context.profile[term.field].is_continuous:
             yield from context.once(("places in group", term), partial(_by_place_in_group, context, term))
+    yield from _by_equality(context, field, blanks)
     yield from _by_children(context, field)
     yield from _by_being_named(context, field)
 
@@ -154,6 +159,19 @@ def _by_place_in_group(context: Context, term: Term) -> list[Split]:
             place = f"the {name} one with its {term}"
             splits.append(Split.of_role(is_at_end, f"the row is not {place}", f"the row is {place}", can_tell))
     return splits
+
+
+def _by_equality(context: Context, field: Field, blanks: Positions) -> Iterator[Split]:
+    """A draw has no winner, and an address for delivery is left out where it is that of the bill."""
+    others = [f for f in context.schema.fields if f.label == field.label and f != field]
+    others = [other for other in others if context.profile[other].distinct > 2]
+    some = blanks[sample(len(blanks), SCREENED_BLANKS)]
+    for first, second in combinations(others, 2) if len(others) <= MOST_COMPARED else ():
+        if context.profile[first].type is context.profile[second].type:
+            left, right = context.graph.column(first), context.graph.column(second)
+            if (left.take(some).codes_in(right.domain) == right.codes[some]).mean() > 0.5:
+                is_equal = right.known & (left.codes_in(right.domain) == right.codes)
+                yield Split.of_group(is_equal, f"{first.name} equals {second.name}")
 
 
 def _by_children(context: Context, field: Field) -> Iterator[Split]:

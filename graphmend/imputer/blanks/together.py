@@ -9,7 +9,7 @@ from scipy.special import gammaln, pdtrc
 from graphmend.graph_schema.schema import Field
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.imputer.determinants import determinants
+from graphmend.imputer.determinants import determinants, determines
 from graphmend.rule_miner.columns import Floats, Mask, count_in
 from graphmend.rule_miner.terms import Term
 
@@ -54,20 +54,27 @@ def blank_together(context: Context, field: Field, is_blank: Mask, is_open: Mask
 
 
 def given_by_agreement(context: Context, field: Field, together: Together) -> tuple[Mask, Term | None]:
-    """The rows for which others that agree on a known value give all that they lack, and the value for this column.
+    """The rows for which others that agree on one known value give all that they lack, and that value's term.
 
     A postcode gives a town and a state. A zone gives the carrier of an order that never left, but not its date.
     """
-    is_given = together.rows & ~context.graph.column(field).known
-    rows = np.flatnonzero(is_given)
-    for lacking in (field, *together.others):
-        is_known = context.graph.column(lacking).known
-        has_value = is_known[rows]
-        for term in determinants(context, lacking) if is_given.any() else ():
-            donors = term.column(context.graph, np.flatnonzero(is_known)).codes
-            has_value |= count_in(term.column(context.graph, rows).codes, donors) > 0
-        is_given[rows] &= has_value
-    return is_given, determinants(context, field)[0] if is_given.any() else None
+    is_given, giving = np.zeros_like(together.rows), None
+    rows = np.flatnonzero(together.rows & ~context.graph.column(field).known)
+    for term in determinants(context, field) if len(rows) else ():
+        has_all = np.all([_is_known_or_given(context, of, term, rows) for of in (field, *together.others)], axis=0)
+        is_given[rows[has_all]] = True
+        giving = giving or (term if has_all.any() else None)
+    return is_given, giving
+
+
+def _is_known_or_given(context: Context, field: Field, term: Term, rows: Positions) -> Mask:
+    """An amount that follows from an amount, or a date from a date, does so by a formula."""
+    own, theirs, is_known = context.profile[field], context.profile[term.field], context.graph.column(field).known
+    is_formula = (own.is_continuous and theirs.is_continuous) or (own.type.is_time and theirs.type.is_time)
+    if is_formula or term.depends_on(field) or not determines(context, term, field):
+        return is_known[rows]
+    donors = term.column(context.graph, np.flatnonzero(is_known)).codes
+    return is_known[rows] | (count_in(term.column(context.graph, rows).codes, donors) > 0)
 
 
 def _blanks_of(context: Context, label: str) -> _Blanks:

@@ -10,7 +10,7 @@ from graphmend.graph_schema.config import declared_values
 from graphmend.graph_schema.schema import Field, to_text
 from graphmend.graph_schema.snapshot import Positions
 from graphmend.graph_schema.verdict import ColumnVerdict, Verdict
-from graphmend.imputer.blanks.batches import batch_rows, held_by_links, late_rows
+from graphmend.imputer.blanks.batches import batch_rows, held_by_links, late_rows, shares_a_status
 from graphmend.imputer.blanks.crowds import find_crowds, untried_groups
 from graphmend.imputer.blanks.splits import listed
 from graphmend.imputer.blanks.together import blank_together, given_by_agreement
@@ -110,6 +110,7 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
     is_late = np.any([np.zeros_like(is_blank), *(rows for rows, _ in late)], axis=0)
     came_at_once = is_late | batch_rows(context, field, is_blank)
     in_batch = held_by_links(context, field, came_at_once & (came_at_once.mean() <= 0.5))
+    in_batch &= not shares_a_status(context, field, in_batch)
     tops = _tops_of_hierarchy(context, field, is_blank)
     crowds = list(find_crowds(context, field, is_blank, is_cell & ~in_batch & ~is_late & ~tops))
 
@@ -137,7 +138,7 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
         is_open &= ~together.rows
     for crowd in (crowd for crowd in crowds if not crowd.is_exact):
         yield _Part(crowd.rows, Verdict.UNCLEAR, _in_crowd(crowd.rows & is_cell, is_blank, crowd.condition))
-    for rows, condition in untried_groups(context, field, is_blank & is_open):
+    for _, rows, condition in untried_groups(context, field, is_blank & is_open):
         yield _Part(rows, Verdict.UNCLEAR, f"No row where {condition} has a value in this column.")
     yield _the_rest(is_blank, is_open, is_cell, tops)
 
