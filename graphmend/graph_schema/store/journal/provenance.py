@@ -5,7 +5,7 @@ A cell has at most one `Imputation`, whose id names the cell. So a batch that is
 
 import datetime as dt
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -77,7 +77,7 @@ def write_decisions(
     def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, layout, run.id, batch, link))
 
-    for batch in pl.concat(located).iter_slices(layout.batch_rows(store)) if located else ():
+    for batch in _batches(store, layout, pl.concat(located)) if located else ():
         in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
         if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
             store.release_memory(len(cells) * len(STORED))
@@ -91,6 +91,13 @@ def within_constraints(store: Store, schema: Schema, decisions: pl.DataFrame) ->
     cells = decisions.filter(is_constrained, status=Status.APPLIED).with_columns(id=layout.cell_id())
     ids = [colliding(of, part, constraints) for of, part in layout.by_field(store, cells)]
     return as_suggested(decisions, layout.cell_id().is_in(pl.concat(ids).implode())) if ids else decisions
+
+
+def _batches(store: Store, layout: GraphLayout, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The cells are sorted by label."""
+    sizes = (cells["label"].rle_id().cast(pl.Int64) // store.batch_tables).rle().struct.field("len")
+    for end, size in zip(sizes.cum_sum(), sizes, strict=True):
+        yield from cells.slice(end - size, size).iter_slices(layout.batch_rows(store))
 
 
 def _write_batch(store: Store, layout: GraphLayout, run: str, batch: pl.DataFrame, link: bool) -> None:
