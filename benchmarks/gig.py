@@ -15,6 +15,7 @@ from graphmend.graph_schema.model.mechanisms import Mechanism
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.gig import literals, pretraining
 from graphmend.imputer.proposers.evidence.groups import commonest
+from graphmend.imputer.proposers.evidence.selection import SourceSelection
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services.jobs import stages
 from graphmend.services.jobs.evaluation import Experiment
@@ -23,10 +24,11 @@ DATASETS = ["restaurant", "customer_shopping", "adult", "entity_resolution", "gd
 ROWS = 520
 
 
-def top_rule_only(target, rulebook, poll):
+def top_rule_only(trials, rulebook):
     """The paper's plain method: the transformer reads the one best rule that reaches the hole."""
-    poll.ask([commonest(target.field), *rulebook.rules(target.field)[:1]], always_keep=True)
-    return [literals.Literal(source, literals._terms(target, source)) for source in poll.kept]
+    selection = SourceSelection(trials)
+    selection.consider([commonest(trials.field), *rulebook.rules(trials.field)[:1]], always_keep=True)
+    return selection
 
 
 def counts(experiment: Experiment, decisions: pl.DataFrame) -> tuple[int, int]:
@@ -53,8 +55,8 @@ def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
     rules, settings = stages.mine(experiment.punched, []).rules, Settings(engine=Engine.GIG, effort=Effort.FAST)
     gig = stages.impute(experiment.punched, rules, settings).decisions
     with (
-        mock.patch.object(literals, "_literals", top_rule_only),
-        mock.patch.object(pretraining, "_train", lambda *_: None),
+        mock.patch.object(literals, "select_rules", top_rule_only),
+        mock.patch.object(pretraining, "VALUES_PER_CELL", 0),
     ):
         plain = stages.impute(experiment.punched, rules, settings).decisions
     plain = plain.with_columns(pl.when(pl.col("rule").is_not_null()).then("value"))  # no rule, no value

@@ -17,8 +17,8 @@ from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import CellState, Positions
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.rules.rule import RuleRecord
-from graphmend.imputer.memory import Models
-from graphmend.imputer.settings import Settings, threads
+from graphmend.imputer.models import Models
+from graphmend.imputer.settings import Engine, Settings, threads
 from graphmend.rule_miner.search.context import Search
 
 T = TypeVar("T")
@@ -43,6 +43,8 @@ class Context:
     settings: Settings = field(default_factory=Settings)
     models: Models | None = None
     """Those of an earlier run. Properties that have one are not fitted again."""
+    refitted: dict[Field, tuple[Engine, ...]] = field(default_factory=dict)
+    """The properties whose stored models are of an earlier format, with the engines that they had."""
     judged: dict[Field, list[Judged]] = field(default_factory=dict)
     """What `verdicts.judged_holes` has found so far."""
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
@@ -67,7 +69,7 @@ class Context:
         return self.is_fitted_anyway(of) or bool(self.profile[of].holes and len(self.holes(of)))
 
     def is_fitted_anyway(self, of: Field) -> bool:
-        return not self.models and (self.settings.fit_all or self.is_output(of))
+        return not self.models and (self.settings.fit_all or of in self.refitted or self.is_output(of))
 
     def is_output(self, of: Field) -> bool:
         return any(of in find_fields(self.schema, name) for name in self.settings.outputs)

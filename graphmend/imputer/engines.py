@@ -1,34 +1,95 @@
-"""Which engines work on which property. An engine is imported only when it runs."""
+"""Which engines work on which property, and running them. A network's engine is imported only when it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
-from graphmend.imputer.context import Context, in_parallel
+from graphmend.imputer.context import Context
 from graphmend.imputer.dini.table import is_variable
-from graphmend.imputer.proposers import rules_engine
+from graphmend.imputer.models import Models, load_model, model_name, save_model
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
-from graphmend.imputer.proposers.evidence.poll import Poll
+from graphmend.imputer.proposers.evidence.selection import SourceSelection
 from graphmend.imputer.proposers.numbers.inputs import is_reading
 from graphmend.imputer.proposers.proposals import Proposals
-from graphmend.imputer.settings import Effort, Engine
-from graphmend.imputer.trials.hidden_cells import CHOOSING, Target, memory_name
+from graphmend.imputer.proposers.proposer import Proposer
+from graphmend.imputer.proposers.rules_engine import RulesProposer
+from graphmend.imputer.questions.question import Question
+from graphmend.imputer.reuse import stored_scoring
+from graphmend.imputer.settings import ENGINES, Effort, Engine
 
-ENGINES = (Engine.RULES, Engine.GIG, Engine.DINI)
 LEAST_KNOWN = 200
+"""A network learns nothing from fewer cells that counting them would not tell."""
 MOST_PROPERTIES = 24
 """Of one label. A network's cost grows with the square of those that it fills."""
 SETTLED = 0.8
 """The rules leave nothing worth a network's time if they are sure and right on this share of the hidden cells."""
+NO_MODEL = "it has no stored model"
 
 
-def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[Engine, str]:
-    settings, models = context.settings, context.models or {}
-    if memory_name(CHOOSING, field) in models:
-        return {engine: "it has no stored model" for engine in ENGINES if memory_name(engine, field) not in models}
-    if models:
-        return dict.fromkeys((Engine.GIG, Engine.DINI), "it has no stored model")
+@dataclass(frozen=True)
+class Proposed:
+    """What one engine gives for one property."""
+
+    held_out: Proposals | None
+    """For the trials. There are none where a stored model was used."""
+    real: Proposals
+    models: Models
+    """What was fitted. A network's model comes with the first of its properties."""
+
+    def save(self, folder: Path) -> None:
+        self.real.save(folder / "real")
+        if self.held_out:
+            self.held_out.save(folder / "held_out")
+        (folder / "models.msgpack").write_bytes(msgspec.msgpack.encode((self.held_out is not None, self.models)))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Proposed":
+        was_fitted, models = msgspec.msgpack.decode((folder / "models.msgpack").read_bytes(), type=tuple[bool, Models])
+        return cls(Proposals.open(folder / "held_out") if was_fitted else None, Proposals.open(folder / "real"), models)
+
+
+def run_engine(
+    context: Context, rulebook: Rulebook, engine: Engine, questions: Sequence[Question]
+) -> Iterator[Proposed]:
+    """Fit or load the one model that these questions share, and propose for each."""
+    proposer, first = _proposer(context, rulebook, engine), questions[0].field
+    name = model_name(engine, first if engine is Engine.RULES else first.label)
+    if context.models and stored_scoring(context, first):
+        model = load_model(context.models.get(name, b""), proposer.model_type)
+        yield from (Proposed(None, proposer.propose(model, question.view()), {}) for question in questions)
+        return
+    model, held_out = proposer.fit([question.trials() for question in questions])
+    for question, tried in zip(questions, held_out, strict=True):
+        models = {name: save_model(model)} if question.field == first else {}
+        yield Proposed(tried, proposer.propose(model, question.view()), models)
+
+
+def _proposer(context: Context, rulebook: Rulebook, engine: Engine) -> Proposer[Any]:
+    if engine is Engine.GIG:
+        from graphmend.imputer.gig.engine import GigProposer
+
+        return GigProposer(context, rulebook)
+    if engine is Engine.DINI:
+        from graphmend.imputer.dini.engine import DiniProposer
+
+        return DiniProposer(context)
+    return RulesProposer(context, rulebook)
+
+
+def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) -> dict[Engine, str]:
+    settings, field = context.settings, question.field
+    stored = stored_scoring(context, field)
+    if stored or context.models:
+        had = stored.engines if stored else [Engine.RULES]
+        return {engine: NO_MODEL for engine in ENGINES if engine not in had}
     reasons = {} if is_variable(context, field) else {Engine.DINI: "the property is no number, and has many values"}
+    if field in context.refitted:
+        return reasons | {engine: NO_MODEL for engine in ENGINES if engine not in context.refitted[field]}
     if settings.engine is not Engine.AUTO:
         return reasons | {engine: "another engine was chosen" for engine in ENGINES if engine is not settings.engine}
     if Engine.AUTO in settings.without or Engine.RULES in settings.without:
@@ -39,7 +100,7 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[
         if described.kind.is_quantity
         else {Engine.DINI: "the property is no quantity"}
     )
-    if shared := _nothing_to_gain(context, rulebook, field):
+    if shared := _nothing_to_gain(context, rulebook, question):
         reasons = dict.fromkeys((Engine.GIG, Engine.DINI), shared) | reasons
     elif settings.effort is not Effort.BEST and is_reading(context, field):
         reasons.setdefault(Engine.DINI, "the readings around a cell tell it better")
@@ -48,7 +109,8 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, field: Field) -> dict[
     return reasons | dict.fromkeys(settings.without, "it was left out")
 
 
-def _nothing_to_gain(context: Context, rulebook: Rulebook, field: Field) -> str | None:
+def _nothing_to_gain(context: Context, rulebook: Rulebook, question: Question) -> str | None:
+    field = question.field
     if context.settings.effort is Effort.FAST:
         return "the effort is fast"
     if context.profile[field].known < LEAST_KNOWN or context.profile[field].distinct < 2:
@@ -56,27 +118,11 @@ def _nothing_to_gain(context: Context, rulebook: Rulebook, field: Field) -> str 
     most_holed = context.once(("most holed", field.label), lambda: _most_holed(context, field.label))
     if context.settings.effort is not Effort.BEST and field not in most_holed and not context.is_output(field):
         return f"{MOST_PROPERTIES} other properties have as many holes or more"
-    poll = Poll(Target.of(context, field, Engine.RULES))
-    poll.try_out([*rulebook.rules(field), *rulebook.hints(field)])
-    return "the rules settle the hidden cells" if 1 - poll.unsolved >= SETTLED else None
+    selection = SourceSelection(question.trials())
+    selection.consider([*rulebook.rules(field), *rulebook.hints(field)])
+    return "the rules settle the hidden cells" if 1 - selection.unsolved >= SETTLED else None
 
 
 def _most_holed(context: Context, label: str) -> list[Field]:
     fields = [field for field in context.schema.fields if field.label == label and context.is_wanted(field)]
     return sorted(fields, key=lambda field: -context.profile[field].holes)[:MOST_PROPERTIES]
-
-
-def propose(
-    context: Context, rulebook: Rulebook, engine: Engine, fields: list[Field]
-) -> Iterator[tuple[Field, Proposals]]:
-    """The properties are of one label."""
-    targets = [Target.of(context, field, engine) for field in fields]
-    if engine is Engine.GIG:
-        from graphmend.imputer.gig import engine as gig
-
-        return gig.propose(targets, rulebook)
-    if engine is Engine.DINI:
-        from graphmend.imputer.dini import engine as dini
-
-        return dini.propose(targets)
-    return zip(fields, in_parallel(lambda target: rules_engine.propose(target, rulebook), targets), strict=True)

@@ -1,5 +1,6 @@
 """The steps of imputing: each engine proposes for a label, each property's values are chosen, and all are decided."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,24 +11,26 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord
-from graphmend.imputer import engines
-from graphmend.imputer.context import Context
+from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.decisions.decide import decide, fillable_fields
 from graphmend.imputer.decisions.further_passes import with_further_passes
-from graphmend.imputer.engines import ENGINES, reasons_to_skip
+from graphmend.imputer.engines import Proposed, reasons_to_skip, run_engine
 from graphmend.imputer.manifest import Manifest
-from graphmend.imputer.memory import Memory, Models
-from graphmend.imputer.proposers import rules_engine
+from graphmend.imputer.models import SCORING, Models, model_name, save_model
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
 from graphmend.imputer.proposers.proposals import Proposals
 from graphmend.imputer.questions.blanks.verdicts import column_verdicts
-from graphmend.imputer.questions.new_groups import new_groups
-from graphmend.imputer.scoring.choice import Choices, choose
+from graphmend.imputer.questions.holes import HoleQuestion
+from graphmend.imputer.questions.question import Question
+from graphmend.imputer.reuse import stored_scoring, with_usable_models
+from graphmend.imputer.scoring.beliefs import Beliefs
+from graphmend.imputer.scoring.model import ScoringModel
 from graphmend.imputer.scoring.validation import Validator
-from graphmend.imputer.settings import Engine
-from graphmend.imputer.trials.hidden_cells import CHOOSING, IN_NEW_GROUPS, Target, memory_name
+from graphmend.imputer.settings import ENGINES, Engine
 from graphmend.imputer.trials.measures import Measured
 from graphmend.rule_miner.mining import user_rule
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,7 @@ class Imputed:
 class Imputing:
     def __init__(self, context: Context, reasons: dict[Field, dict[Engine, str]] | None = None) -> None:
         self._reasons = reasons or {}
-        Manifest.check_fit(context)
-        self.context = context = _without_untried_models(context)
+        self.context = context = with_usable_models(context)
         self._rulebook = Rulebook(context)
         self._validator = Validator(context)
         self.fields = fillable_fields(context)
@@ -67,55 +69,52 @@ class Imputing:
     def engines_for(self, field: Field) -> list[Engine]:
         return [engine for engine in ENGINES if engine not in self._skipped(field)]
 
-    def propose(self, engine: Engine, label: str) -> Iterator[tuple[Field, Proposals]]:
-        return engines.propose(self.context, self._rulebook, engine, self.fields_of(label, engine))
+    def propose(self, engine: Engine, label: str) -> Iterator[tuple[Field, Proposed]]:
+        fields = self.fields_of(label, engine)
+        if engine is Engine.RULES:
+            return zip(fields, in_parallel(self.by_rules, fields), strict=True)
+        questions = [self._question(field) for field in fields]
+        return zip(fields, run_engine(self.context, self._rulebook, engine, questions), strict=True)
 
-    def by_rules(self, field: Field) -> Proposals:
-        return rules_engine.propose(Target.of(self.context, field, Engine.RULES), self._rulebook)
+    def by_rules(self, field: Field) -> Proposed:
+        [proposed] = run_engine(self.context, self._rulebook, Engine.RULES, [self._question(field)])
+        return proposed
 
-    def choose(self, field: Field, proposals: list[Proposals]) -> Choices:
-        """`proposals` come in the order of `engines_for`."""
-        target, nothing = (
-            Target.of(self.context, field, CHOOSING),
-            Proposals.of(self.context.profile[field].type, [], {}),
-        )
-        chosen = choose(target, Proposals.joined([nothing, *proposals]), self._validator)
-        skipped = {
-            engine.value: f"skipped: {why}"
-            for engine, why in self._skipped(field).items()
-            if engine is not Engine.RULES
-        }
-        return replace(
-            chosen, measured=msgspec.structs.replace(chosen.measured, engines=skipped | chosen.measured.engines)
-        )
+    def choose(self, field: Field, proposed: list[Proposed]) -> Beliefs:
+        """`proposed` comes in the order of `engines_for`."""
+        question, nothing = self._question(field), Proposals.of(self.context.profile[field].type, [], {})
+        models = {name: model for part in proposed for name, model in part.models.items()}
+        if (scoring := stored_scoring(self.context, field)) is None:
+            held_out = Proposals.joined([nothing, *(part.held_out for part in proposed if part.held_out)])
+            scoring = ScoringModel.fit(question.trials(), self.engines_for(field), held_out, self._validator)
+            models[model_name(SCORING, field)] = save_model(scoring)
+        real = Proposals.joined([nothing, *(part.real for part in proposed)])
+        beliefs = scoring.believe(self.context, question.view(), real, self._validator)
+        skipped = {of.value: f"skipped: {why}" for of, why in self._skipped(field).items() if of is not Engine.RULES}
+        for engine, why in skipped.items():
+            log.info("%s: %s %s", field, engine, why)
+        measured = msgspec.structs.replace(beliefs.measured, engines=skipped | beliefs.measured.engines)
+        return replace(beliefs, measured=measured, models=models)
 
-    def decide(self, choices: dict[Field, Choices]) -> Imputed:
+    def decide(self, beliefs: dict[Field, Beliefs]) -> Imputed:
         context = self.context
         if not context.settings.independent_rows and context.settings.engine in (Engine.AUTO, Engine.RULES):
-            choices = with_further_passes(context, self._rulebook, self._validator, choices)
+            beliefs = with_further_passes(context, self._rulebook, self._validator, beliefs)
         models = dict(context.models or Manifest.of(context).saved())
-        for chosen in choices.values():
-            models |= chosen.models
-        texts = dict.fromkeys(text for chosen in choices.values() for text in chosen.unstored_rules)
+        for believed in beliefs.values():
+            models |= believed.models
+        texts = dict.fromkeys(text for believed in beliefs.values() for text in believed.unstored_rules)
         cited = [
             msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts
         ]
-        measures = {field: chosen.measured for field, chosen in choices.items()}
-        decisions = decide(context, self._validator, choices)
+        measures = {field: believed.measured for field, believed in beliefs.items()}
+        decisions = decide(context, self._validator, beliefs)
         return Imputed(decisions, measures, {} if models == context.models else models, cited, column_verdicts(context))
+
+    def _question(self, field: Field) -> Question:
+        return HoleQuestion(self.context, field)
 
     def _skipped(self, field: Field) -> dict[Engine, str]:
         if field not in self._reasons:
-            self._reasons[field] = reasons_to_skip(self.context, self._rulebook, field)
+            self._reasons[field] = reasons_to_skip(self.context, self._rulebook, self._question(field))
         return self._reasons[field]
-
-
-def _without_untried_models(context: Context) -> Context:
-    """A stored model that was never tried on new groups cannot say how sure it is of one, so it is fitted again."""
-    models = dict(context.models or {})
-    for field in filter(context.is_wanted, context.schema.fields) if models else ():
-        stored = models.get(memory_name(CHOOSING, field))
-        if stored and new_groups(context, field) and not Memory(stored).holds(f"calibration{IN_NEW_GROUPS}"):
-            for step in (CHOOSING, *ENGINES):
-                models.pop(memory_name(step, field), None)
-    return context if len(models) == len(context.models or {}) else replace(context, models=models)

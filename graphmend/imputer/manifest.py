@@ -7,10 +7,24 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Link, ValueType
 from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.context import Context
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models, damaged
 
 NAME = "manifest"
-FORMAT = 2
+FORMAT = 3
+"""Raise it when the struct or the meaning of any model changes. Models of an earlier format are fitted again."""
+
+
+class _AnyManifest(Struct):
+    format: int
+
+
+def format_of(models: Models) -> int:
+    if NAME not in models:
+        raise InputError("There are no stored models to reuse. Run once without --reuse.")
+    try:
+        return msgspec.json.decode(models[NAME], type=_AnyManifest).format
+    except msgspec.DecodeError as error:
+        raise damaged(error) from error
 
 
 class Manifest(Struct, frozen=True):
@@ -36,8 +50,6 @@ class Manifest(Struct, frozen=True):
 
     @classmethod
     def read(cls, models: Models) -> "Manifest":
-        if NAME not in models:
-            raise InputError("There are no stored models to reuse. Run once without --reuse.")
         return msgspec.json.decode(models[NAME], type=cls)
 
     def saved(self) -> Models:
@@ -45,11 +57,16 @@ class Manifest(Struct, frozen=True):
 
     @classmethod
     def check_fit(cls, context: Context) -> None:
-        if context.models is not None:
-            cls.read(context.models)._check_fits(cls.of(context))
+        if context.models is None or (stored := format_of(context.models)) < FORMAT:
+            return
+        later = ["they are from a later graphmend"]
+        if causes := later if stored > FORMAT else cls.read(context.models)._misfits(cls.of(context)):
+            raise InputError(
+                f"The stored models do not fit this graph: {causes[0]}. Run without --reuse to fit new ones."
+            )
 
-    def _check_fits(self, now: "Manifest") -> None:
-        causes = ["they are from a later graphmend"] if self.format > FORMAT else []
+    def _misfits(self, now: "Manifest") -> list[str]:
+        causes = []
         for label, properties in self.properties.items():
             for name, value_type in properties.items():
                 if (found := now.properties.get(label, {}).get(name)) != value_type:
@@ -57,7 +74,4 @@ class Manifest(Struct, frozen=True):
         causes += [f"the link {link.source}-[:{link.type}] has changed" for link in self.links if link not in now.links]
         causes += [f"the rule {rule} is gone or switched off" for rule in self.rules if rule not in now.rules]
         causes += ["their confidence was measured with other tolerances"] if self.tolerances != now.tolerances else []
-        if causes:
-            raise InputError(
-                f"The stored models do not fit this graph: {causes[0]}. Run without --reuse to fit new ones."
-            )
+        return causes

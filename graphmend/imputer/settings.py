@@ -21,6 +21,9 @@ class Engine(StrEnum):
     DINI = "dini"
 
 
+ENGINES = (Engine.RULES, Engine.GIG, Engine.DINI)
+
+
 class Effort(StrEnum):
     FAST = "fast"
     NORMAL = "normal"

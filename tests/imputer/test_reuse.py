@@ -1,17 +1,20 @@
 """Stored models fill new rows without being fitted again."""
 
+import json
 from typing import get_args
 
 import numpy as np
 import polars as pl
 import pytest
+from safetensors import numpy as safetensors
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.imputer import manifest
+from graphmend.imputer.boosting import Trees
 from graphmend.imputer.gig.meaning import MeaningSource
-from graphmend.imputer.proposers.boosting import Trees
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.rules_engine import AnySource
-from graphmend.imputer.settings import Engine, Settings
+from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services.jobs import stages
 from tests.support import data, graphs
 from tests.support.graphs import blanked
@@ -55,6 +58,31 @@ def test_models_that_do_not_fit_are_refused_with_the_cause():
     damaged = {name: model if name == "manifest" else b"\x80\x04pickle" for name, model in models.items()}
     with pytest.raises(InputError, match="damaged"):
         stages.impute(graphs.frozen(t=table), [], settings, models=damaged)
+    later = models | {"manifest": json.dumps({"format": manifest.FORMAT + 1, "all else": "differs"}).encode()}
+    with pytest.raises(InputError, match="later graphmend"):
+        stages.impute(graphs.frozen(t=table), [], settings, models=later)
+
+
+@pytest.mark.parametrize("engine", [Engine.RULES, Engine.GIG, Engine.DINI])
+def test_saved_models_give_exactly_what_they_gave_when_fitted(engine):
+    table = readings(200, 0).sort("size")  # so that the numbers are readings, whose inputs depend on the holes' runs
+    for name, rows in {"mass": range(20, 24), "size": range(60, 63), "kind": range(0, 200, 20)}.items():
+        table = blanked(table, name, rows)
+    settings = Settings(engine=engine, effort=Effort.FAST)
+    fitted = stages.impute(graphs.frozen(t=table), [], settings)
+    reused = stages.impute(graphs.frozen(t=table), [], settings, models=fitted.models)
+    assert fitted.decisions["value"].count() >= 10
+    assert reused.decisions.equals(fitted.decisions)
+    assert not reused.models
+
+
+def test_a_model_can_be_read_without_graphmend():
+    models = stages.impute(graphs.frozen(t=blanked(readings(100, 0), "mass", [3])), [], Settings()).models
+    arrays = safetensors.load(models['["scoring", ["t", "mass"]]'])
+    model = json.loads(arrays["json"].tobytes())
+    assert model["engines"] == ["rules"]
+    assert sum(model["blend"]["weights"].values()) == pytest.approx(1)
+    assert arrays[model["merits"]].shape == arrays[model["ranking"]["reliability"]].shape
 
 
 def test_clean_reuses_what_it_stored_for_a_grown_file(cli, shop, location, tmp_path):

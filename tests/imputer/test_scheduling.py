@@ -6,7 +6,7 @@ import sys
 
 import psutil
 
-from graphmend.imputer.scoring import choice
+from graphmend.imputer.scoring import model
 from graphmend.imputer.settings import Engine
 from tests.imputer.test_engines import curve
 from tests.support import graphs
@@ -56,5 +56,5 @@ def test_the_helper_does_not_outlive_a_killed_command(tmp_path):
 
 def test_batches_of_holes_give_the_same(monkeypatch):
     whole = graphs.decisions(graphs.frozen(t=holed()), engine=Engine.RULES)
-    monkeypatch.setattr(choice, "HOLES_AT_ONCE", 12)
+    monkeypatch.setattr(model, "HOLES_AT_ONCE", 12)
     assert graphs.decisions(graphs.frozen(t=holed()), engine=Engine.RULES).equals(whole)

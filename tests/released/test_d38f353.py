@@ -14,6 +14,8 @@ from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.base import FORMAT
 from graphmend.graph_schema.store.journal.models import read_models
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
+
+from graphmend.imputer import manifest
 from tests.support import data
 
 
@@ -34,7 +36,7 @@ def assert_same_values(released):
     now = released.decisions_now()
     assert now.keys() == released.decisions.keys()
     for cell, then in released.decisions.items():
-        if then["property"] == "sag":  # DINI asks under dropout
+        if then["property"] == "sag":  # an estimate, by models that were fitted again
             assert float(now[cell]["value"]) == pytest.approx(float(then["value"]), abs=0.2)
         else:
             assert (now[cell]["proposed"] or now[cell]["value"]) == (then["proposed"] or then["value"])
@@ -81,17 +83,21 @@ def test_its_run_is_undone_to_the_files_that_were_loaded(cli, embedded, tmp_path
     assert contents(tmp_path / "out/tables") == contents(embedded.folder / "data")
 
 
-def test_its_models_give_the_same_values(cli, embedded):
-    models = models_of(embedded)
-    assert {'["gig", "beams"]', '["dini", "beams"]', '["rules", ["beams", "sag"]]'} <= models.keys()
-    cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--reuse")
+def test_its_models_are_fitted_again_once_and_give_the_same_values(cli, embedded, caplog):
+    of_beams = {'["gig", "beams"]', '["dini", "beams"]', '["rules", ["beams", "sag"]]'}
+    assert of_beams <= models_of(embedded).keys()
+    reuse = ("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--reuse")
+    cli(*reuse)
     for row in (149, 182, 223):  # their paint is `NA`, which is now read as a value
         del embedded.decisions[f"{row}:5:beams:paint"]
     assert_same_values(embedded)
     assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
-    assert {name: models_of(embedded)[name] for name in models if "beams" in name} == {
-        name: model for name, model in models.items() if "beams" in name
-    }
+    models = models_of(embedded)
+    assert of_beams <= models.keys()
+    assert manifest.format_of(models) == manifest.FORMAT
+    cli(*reuse)
+    assert models_of(embedded) == models
+    assert caplog.text.count("fitted again, this once") == 1
 
 
 def test_cleaning_the_same_files_again_keeps_decisions_and_users_rules(cli, embedded):

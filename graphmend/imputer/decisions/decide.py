@@ -1,4 +1,4 @@
-"""From the choices for every property to the run's decisions."""
+"""From the beliefs for every property to the run's decisions."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.questions.blanks.verdicts import asked_holes, judged_holes
 from graphmend.imputer.questions.hierarchy import closes_a_circle
-from graphmend.imputer.scoring.choice import Choices
+from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.scoring.validation import Validator
 
 APPLYING = (Cause.SURE, Cause.DECLARED)
@@ -28,16 +28,17 @@ def fillable_fields(context: Context) -> list[Field]:
     return [field for field in fields if context.is_fitted_anyway(field) or len(asked[field])]
 
 
-def decide(context: Context, validator: Validator, choices: dict[Field, Choices]) -> pl.DataFrame:
+def decide(context: Context, validator: Validator, beliefs: dict[Field, Beliefs]) -> pl.DataFrame:
     """One row of `DECISIONS` for each hole, in the order of tables, columns and rows."""
     holes = _without_conflicts(
-        context, validator, {field: _with_cause(context, chosen) for field, chosen in choices.items()}
+        context, validator, {field: _with_cause(context, believed) for field, believed in beliefs.items()}
     )
     frames = [pl.DataFrame(schema=DECISIONS)]
     for field in filter(context.is_wanted, context.schema.fields):
         parts = [_unasked(context, field)]
         if field in holes:
-            parts.append(holes[field].with_columns(to_text(holes[field]["value"])))
+            alternatives = pl.col("alternatives").list.eval(pl.element().struct.field("value"))
+            parts.append(holes[field].with_columns(to_text(holes[field]["value"]), alternatives))
         frames.append(_as_decisions(context, field, pl.concat(parts, how="diagonal").sort("position")))
     return pl.concat(frames, how="diagonal").with_columns(status=_status()).select(*DECISIONS)
 
@@ -67,16 +68,16 @@ def _unasked(context: Context, field: Field) -> pl.DataFrame:
     )
 
 
-def _with_cause(context: Context, chosen: Choices) -> pl.DataFrame:
+def _with_cause(context: Context, believed: Beliefs) -> pl.DataFrame:
     least, lacks_value = context.settings.min_confidence, pl.col("value").is_null()
-    nothing_fits = Cause.ALL_DIFFER if context.profile[chosen.field].unique else Cause.NOTHING_FITS
+    nothing_fits = Cause.ALL_DIFFER if context.profile[believed.field].unique else Cause.NOTHING_FITS
     tests = BY_VERDICT | {
         Cause.BREAKS_RULE: lacks_value & pl.col("broken_rule").is_not_null(),
         nothing_fits: lacks_value,
         Cause.UNSURE: pl.col("confidence") < least,
         Cause.ONLY_COMMONEST: pl.col("is_only_commonest") & (least > 0),  # with no minimum, every guess is wanted
     }
-    holes = chosen.holes.join(_verdicts(context, chosen.field), on="position", how="left", maintain_order="left")
+    holes = believed.holes.join(_verdicts(context, believed.field), on="position", how="left", maintain_order="left")
     return holes.with_columns(pl.col("confidence").round(4)).with_columns(cause=_first_cause(tests, Cause.SURE))
 
 

@@ -18,7 +18,7 @@ from graphmend.imputer.proposers.proposals import Voter
 from graphmend.imputer.questions.blanks.verdicts import holes_with
 from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.scoring.attribution import donor_lists
-from graphmend.imputer.scoring.choice import Choices
+from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.scoring.commonest import is_proof
 from graphmend.imputer.scoring.validation import Validator, fits_property
 from graphmend.rule_miner.matching.evaluation import Matches
@@ -29,29 +29,29 @@ MOST_PASSES = 3
 
 
 def with_further_passes(
-    context: Context, rulebook: Rulebook, validator: Validator, choices: dict[Field, Choices]
-) -> dict[Field, Choices]:
+    context: Context, rulebook: Rulebook, validator: Validator, beliefs: dict[Field, Beliefs]
+) -> dict[Field, Beliefs]:
     for _ in range(MOST_PASSES):
         filled = context.graph
         doubts: dict[Field, Floats] = {}
-        for field, chosen in choices.items():
-            is_missing = np.isin(chosen.holes["position"], holes_with(context, field, Verdict.MISSING))
-            sure = chosen.holes.filter(is_missing, ~pl.col("is_only_commonest"), pl.col("confidence") >= CONFIDENT)
+        for field, believed in beliefs.items():
+            is_missing = np.isin(believed.holes["position"], holes_with(context, field, Verdict.MISSING))
+            sure = believed.holes.filter(is_missing, ~pl.col("is_only_commonest"), pl.col("confidence") >= CONFIDENT)
             if len(sure):
                 filled = filled.filling(field, sure["position"].to_numpy(), sure["value"])
                 doubts[field] = np.zeros(context.graph.size(field.label) + 1)
                 doubts[field][sure["position"]] = -np.log(sure["confidence"].to_numpy())
-        before, choices = choices, dict(choices)
-        for field, chosen in before.items():
+        before, beliefs = beliefs, dict(beliefs)
+        for field, believed in before.items():
             for source in rulebook.rules(field):
                 voter, expectation = source.voter, source.expectation(context.schema)
-                if chosen.reliability.get(voter.title, 0) >= CONFIDENT and any(
+                if believed.reliability.get(voter.title, 0) >= CONFIDENT and any(
                     cell.field in doubts for cell in expectation.plan.cells()
                 ):
-                    choices[field] = _improved(context, validator, filled, doubts, choices[field], voter, expectation)
-        if all(choices[field] is before[field] for field in choices):
+                    beliefs[field] = _improved(context, validator, filled, doubts, beliefs[field], voter, expectation)
+        if all(beliefs[field] is before[field] for field in beliefs):
             break
-    return choices
+    return beliefs
 
 
 def _improved(
@@ -59,23 +59,23 @@ def _improved(
     validator: Validator,
     filled: EncodedGraph,
     doubts: dict[Field, Floats],
-    chosen: Choices,
+    believed: Beliefs,
     voter: Voter,
     expectation: Expectation,
-) -> Choices:
-    field, holes, described = chosen.field, chosen.holes, context.profile[chosen.field]
+) -> Beliefs:
+    field, holes, described = believed.field, believed.holes, context.profile[believed.field]
     # A voter's record was earned on old groups. Only a linked record's own value is as good in a new one.
     is_tried = ~holes["in_new_group"].to_numpy() | voter.is_copy
     places = np.flatnonzero(~filled.column(field).known[holes["position"].to_numpy()] & is_tried)
     cells = holes["position"].to_numpy()[places]
     if not len(cells):
-        return chosen
+        return believed
     votes = expectation.votes(filled, cells)
     column = filled.column(field)
     values = conformed(votes.values, described, column)
     # Only what a filled value made possible is new. The ranking has weighed the rest already.
     doubt = _doubt(filled, doubts, expectation, cells)[votes.cells]
-    confidence = chosen.reliability[voter.title] * np.exp(-doubt)
+    confidence = believed.reliability[voter.title] * np.exp(-doubt)
     is_better = (
         (doubt > 0)
         & (votes.tallies == votes.total)
@@ -92,7 +92,7 @@ def _improved(
     )
     kept = kept[[rule is None for rule in rules]] if len(kept) else kept
     if not len(kept):
-        return chosen
+        return believed
     at, numbers = (
         places[votes.cells[kept]],
         values.take(kept).numbers if described.kind.is_quantity else np.full(len(kept), np.nan),
@@ -111,7 +111,7 @@ def _improved(
         ),
         is_only_commonest=pl.col("is_only_commonest") & (not is_proof(voter)),
     )
-    return replace(chosen, holes=pl.concat([updates, holes]).unique("position", keep="first").sort("position"))
+    return replace(believed, holes=pl.concat([updates, holes]).unique("position", keep="first").sort("position"))
 
 
 def _doubt(filled: EncodedGraph, doubts: dict[Field, Floats], expectation: Expectation, cells: Positions) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphmend.imputer.dini.table import BINS, Layout
+from graphmend.imputer.dini.table import BINS, NumericTable
 from graphmend.imputer.proposers.networks import Dense
 from graphmend.imputer.settings import Body
 
@@ -45,11 +45,11 @@ class Prediction(NamedTuple):
 
 
 class Surrogate(nn.Module):
-    def __init__(self, layout: Layout, fixed: int, members: int, body: Body) -> None:
+    def __init__(self, table: NumericTable, fixed: int, members: int, body: Body) -> None:
         super().__init__()
-        self.members, self.variables = members, len(layout.variables)
-        knots = torch.tensor(np.array([variable.knots for variable in layout.variables]), dtype=torch.float32)
-        sizes = torch.tensor([len(variable.classes) for variable in layout.variables])
+        self.members, self.variables = members, len(table.variables)
+        knots = torch.tensor(np.array([variable.knots for variable in table.variables]), dtype=torch.float32)
+        sizes = torch.tensor([len(variable.classes) for variable in table.variables])
         self.starts, self.slopes = (
             nn.Buffer(knots[:, :-1].T.clone()),
             nn.Buffer((1 / knots.diff().clamp(min=1e-3)).T.clone()),

@@ -11,15 +11,23 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import Feature, Matrix, matrix
 from graphmend.imputer.features.relevance import relevant_terms
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.numbers.inputs import surroundings
 from graphmend.imputer.proposers.numbers.surroundings import Surroundings
-from graphmend.imputer.trials.hidden_cells import Target
 from graphmend.rule_miner.patterns.terms import Term
 
 MOST_CLASSES = 24
+"""The last layer has this many outputs for each variable that has classes."""
 MOST_INPUTS = 40
+"""Of the row's own, and again of its parents'. It bounds the first layer."""
 BINS = 8
+"""A number is also read as a few ramps between quantiles, so that a small network can follow a steep curve.
+
+Gorishniy, Rubachev and Babenko, "On Embeddings for Numerical Features in Tabular Deep Learning", NeurIPS 2022.
+"""
+KNOT_ROWS = 5_000
+TEXT_RANGE = 2
+"""A text's place in its column is spread this far to either side of 0, which is the range of most scaled numbers."""
 
 
 class Variable(Struct, frozen=True):
@@ -28,13 +36,13 @@ class Variable(Struct, frozen=True):
     feature: Feature
     classes: tuple[str, ...]
     knots: Array
-    """Quantiles, between which the surrogate sees the value rise from 0 to 1."""
+    """Quantiles, between which the surrogate sees the value rise from 0 to 1. shape: (BINS + 1,)"""
 
     @classmethod
     def of(cls, graph: EncodedGraph, term: Term) -> "Variable":
         feature, domain = Feature.of(graph, term), graph.column(term.field).domain
         classes = tuple(domain.texts) if len(domain) <= MOST_CLASSES else ()
-        numbers = cls(feature, classes, np.zeros(0)).numbers(graph, sample(graph.size(term.root), 5_000))
+        numbers = cls(feature, classes, np.zeros(0)).numbers(graph, sample(graph.size(term.root), KNOT_ROWS))
         known: Matrix = numbers[~np.isnan(numbers)] if not np.isnan(numbers).all() else np.zeros(1, np.float32)
         distinct: Matrix = np.unique(known)
         knots = np.quantile(
@@ -44,7 +52,9 @@ class Variable(Struct, frozen=True):
 
     def numbers(self, graph: EncodedGraph, rows: Positions) -> Matrix:
         numbers = self.feature.numbers(graph, rows)
-        return (numbers if self.feature.scale else 4 * numbers / len(self.feature.cuts) - 2).astype(np.float32)
+        return (
+            numbers if self.feature.scale else 2 * TEXT_RANGE * numbers / len(self.feature.cuts) - TEXT_RANGE
+        ).astype(np.float32)
 
     def class_codes(self, graph: EncodedGraph, rows: Positions) -> Positions:
         def codes(domain: Domain) -> Positions:
@@ -55,7 +65,7 @@ class Variable(Struct, frozen=True):
         return column.domain.remember(self.classes, codes)[column.codes] if self.classes else np.full(len(rows), -1)
 
 
-class Layout(Struct, frozen=True):
+class NumericTable(Struct, frozen=True):
     variables: list[Variable]
     parents: list[Feature]
     around: list[Surroundings]
@@ -63,8 +73,8 @@ class Layout(Struct, frozen=True):
     """For each variable, whether the user named it as an output."""
 
     @classmethod
-    def of(cls, targets: list[Target]) -> "Layout":
-        context, fields = targets[0].context, [target.field for target in targets]
+    def of(cls, context: Context, fields: list[Field]) -> "NumericTable":
+        """The first variables are `fields`."""
         terms = relevant_terms(context, fields)
         own = [
             term for term in terms if not term.path and term.field not in fields and is_variable(context, term.field)
@@ -79,17 +89,19 @@ class Layout(Struct, frozen=True):
     def place(self, field: Field) -> int:
         return [variable.feature.term.field for variable in self.variables].index(field)
 
-    def read(self, target: Target, graph: EncodedGraph, rows: Positions) -> tuple[Matrix, Positions, Matrix, Matrix]:
+    def read(
+        self, context: Context, blocks: Positions, graph: EncodedGraph, rows: Positions
+    ) -> tuple[Matrix, Positions, Matrix, Matrix]:
         """The variables' numbers and classes, the fixed inputs, and the level that each variable's readings suggest."""
         numbers = np.column_stack([variable.numbers(graph, rows) for variable in self.variables])
         classes = np.column_stack([variable.class_codes(graph, rows) for variable in self.variables])
         fixed, levels = list(matrix(self.parents, graph, rows).T), np.zeros_like(numbers)
         for around in self.around:
-            if readings := around.in_time(target.context, graph, target.cuts[0], rows):
+            if readings := around.in_time(context, graph, blocks, rows):
                 levels[:, self.place(around.field)] = line = np.nan_to_num(readings.line)
                 nearby = [readings.previous, readings.following, *readings.levels]
                 fixed += [line, *(values - line for values in nearby), *readings.nearness]
-            fixed += around.in_graph(graph, target.cuts[0], rows)
+            fixed += around.in_graph(graph, blocks, rows)
         table = np.nan_to_num(np.column_stack([np.zeros(len(rows)), *fixed])).astype(np.float32)
         return numbers, classes, table, levels
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from graphmend.imputer.dini.inversion import fill
 from graphmend.imputer.dini.surrogate import Prediction, Rows, Surrogate
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.networks import Adam, weights_of
 
 BATCH = 64

@@ -11,7 +11,7 @@ from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
-from graphmend.imputer.proposers.numbers.scale import Scale
+from graphmend.imputer.features.scale import Scale
 from graphmend.rule_miner.patterns.shapes import chains
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 

@@ -15,7 +15,7 @@ from graphmend.imputer.features.matrix import Matrix
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.evidence.words import text_terms
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes, tally
 from graphmend.rule_miner.patterns.terms import Term
 

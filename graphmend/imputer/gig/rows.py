@@ -14,7 +14,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import Feature, Matrix
 from graphmend.imputer.features.relevance import relevant_terms
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.evidence.words import words_in
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 

@@ -8,8 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 
+EVERY_MEMBER = -1
+"""In place of the one member of an ensemble that lacks a hidden cell. A real hole gets the mean of all."""
+WARM_UP_STEPS = 5
+"""Adam's first steps are erratic, before it has seen the size of the gradients."""
+MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.98
+"""The usual 0.999 for the squares would remember more steps than a training here has."""
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -28,6 +34,10 @@ def seeded(seed: int) -> Iterator[torch.device]:
             yield torch.device("cuda" if on_gpu else "cpu")
         finally:
             torch.set_num_threads(threads)
+
+
+def warming_then_falling(rate: float, step: int, steps: int) -> float:
+    return rate * min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
 
 
 def weights_of(network: nn.Module) -> dict[str, Array]:
@@ -51,7 +61,10 @@ class Dense(nn.Module):
 
 
 class Adam:
-    """torch's AdamW by its functional form. The class would first import torch's compiler, which takes two seconds."""
+    """torch's AdamW by its functional form. The class would first import torch's compiler, which takes two seconds.
+
+    Loshchilov and Hutter, "Decoupled Weight Decay Regularization", ICLR 2019.
+    """
 
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
         self._parameters: list[Tensor] = list(network.parameters())
@@ -71,8 +84,8 @@ class Adam:
                 self._steps,
                 fused=True,
                 amsgrad=False,
-                beta1=0.9,
-                beta2=0.98,
+                beta1=MOMENTUM,
+                beta2=SQUARES_MOMENTUM,
                 lr=rate,
                 weight_decay=self._weight_decay,
                 eps=1e-8,

@@ -1,7 +1,7 @@
 """What an engine proposes for one property: votes for values, and estimates of numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,6 @@ from msgspec import Struct
 from graphmend.graph_schema.columns.coded import Column, Floats
 from graphmend.graph_schema.model.decision import Method
 from graphmend.graph_schema.model.schema import ValueType
-from graphmend.imputer.memory import Models
 from graphmend.rule_miner.matching.expectation import Votes
 
 VOTES = {
@@ -52,10 +51,9 @@ class Voter(Struct, frozen=True):
 class Proposals:
     voters: list[Voter]
     votes: pl.DataFrame
-    """`cell` (as the target numbers them), `voter`, `value`, `count`, `total` and `donor`."""
+    """`cell` (as `Asked` numbers them), `voter`, `value`, `count`, `total` and `donor`."""
     estimates: pl.DataFrame
-    """For each cell of a quantity: a column for each estimator."""
-    models: Models = field(default_factory=dict)
+    """For a quantity. shape: (cells, estimators)"""
 
     @classmethod
     def of(
@@ -73,12 +71,10 @@ class Proposals:
             votes.append(part.votes.with_columns(part.votes["voter"] + len(voters)))
             voters += part.voters
         estimates = pl.DataFrame([column for part in parts for column in part.estimates])
-        return cls(
-            voters,
-            pl.concat(votes, rechunk=False),
-            estimates,
-            {name: model for part in parts for name, model in part.models.items()},
-        )
+        return cls(voters, pl.concat(votes, rechunk=False), estimates)
+
+    def with_estimates(self, estimates: dict[str, Floats]) -> "Proposals":
+        return replace(self, estimates=pl.DataFrame(estimates))
 
     def of_cells(self, start: int, stop: int) -> "Proposals":
         """They are numbered from 0 again."""
@@ -87,16 +83,14 @@ class Proposals:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "voters.msgpack").write_bytes(msgspec.msgpack.encode((self.voters, self.models)))
+        (folder / "voters.msgpack").write_bytes(msgspec.msgpack.encode(self.voters))
         self.votes.write_ipc(folder / "votes.arrow")
         self.estimates.write_ipc(folder / "estimates.arrow")
 
     @classmethod
     def open(cls, folder: Path) -> "Proposals":
-        voters, models = msgspec.msgpack.decode(
-            (folder / "voters.msgpack").read_bytes(), type=tuple[list[Voter], Models]
-        )
-        return cls(voters, pl.read_ipc(folder / "votes.arrow"), pl.read_ipc(folder / "estimates.arrow"), models)
+        voters = msgspec.msgpack.decode((folder / "voters.msgpack").read_bytes(), type=list[Voter])
+        return cls(voters, pl.read_ipc(folder / "votes.arrow"), pl.read_ipc(folder / "estimates.arrow"))
 
 
 def _frame(voter: int, parts: list[Votes]) -> pl.DataFrame:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import pdtrc
 
-from graphmend.graph_schema.columns.coded import distinct
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
@@ -19,9 +18,7 @@ from graphmend.imputer.questions.determinants import determines, whole_terms
 from graphmend.rule_miner.patterns.terms import Term
 
 BY_CHANCE = 0.01
-ROUNDS = 4
-"""No round hides more than one in this many groups."""
-MOST_WITNESSES = 400
+"""Whole groups are hidden only if chance would leave so many holes in new groups less often than this."""
 
 
 class NewGroups(NamedTuple):
@@ -31,17 +28,6 @@ class NewGroups(NamedTuple):
 
 def new_groups(context: Context, field: Field) -> NewGroups | None:
     return context.once(("new groups", field), lambda: _find(context, field))
-
-
-def witnesses(context: Context, field: Field, term: Term) -> list[tuple[Positions, Positions]]:
-    """For each round: one known cell of each of its groups, and all the known cells of those groups."""
-    known = context.random(field, "witnesses").permutation(np.flatnonzero(context.graph.column(field).known))
-    groups = term.column(context.graph, known).codes
-    known, groups = known[groups >= 0], groups[groups >= 0]
-    places = context.random(field, "groups").permutation(distinct(groups)[0])
-    rounds = np.array_split(places, max(ROUNDS, len(places) // MOST_WITNESSES))
-    enough = np.searchsorted(np.cumsum([len(chosen) for chosen in rounds]), MOST_WITNESSES / 2) + 1
-    return [(np.sort(known[at]), known[np.isin(groups, groups[at])]) for at in rounds[:enough] if len(at)]
 
 
 def _find(context: Context, field: Field) -> NewGroups | None:

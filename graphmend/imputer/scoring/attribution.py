@@ -7,35 +7,43 @@ from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.decision import DONOR, Method
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
-from graphmend.imputer.proposers.numbers.blend import Estimate
-from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.scoring.candidates import Candidates
+from graphmend.imputer.scoring.blend import Estimate
+from graphmend.imputer.scoring.candidates import MAJORITY
+from graphmend.imputer.scoring.picks import Picks
 
 MOST_DONORS = 3
 MOST_ALTERNATIVES = 3
 LEAST_ALTERNATIVE = 0.02
+"""A less likely value is not worth a reviewer's look."""
+TRUSTED = 0.5
+"""A voter explains a value only if it is more likely right than wrong."""
+LAST_RESORT = 1e-3
+"""The weight of a voter that only explains: nearly any real evidence goes before it."""
+LEAST_NAMED_WEIGHT = 0.05
+"""An estimator with less of the blend is left out of the explanation."""
 
 
-def attribute(
-    candidates: Candidates, voters: list[Voter], chosen: Positions, estimate: Estimate | None
-) -> pl.DataFrame:
+def attribute(picks: Picks, reliability: Floats) -> pl.DataFrame:
     """`method`, `rule`, `source`, `source_rule` and `donors` for each chosen candidate. They are null for -1."""
+    candidates, voters, chosen, estimate = picks.candidates, picks.candidates.voters, picks.chosen, picks.estimate
     has_value = np.flatnonzero(chosen >= 0)
     rows = chosen[has_value]
     counts, totals = candidates.counts[rows], candidates.totals[candidates.cells[rows]]
-    weight, agrees = candidates.shares[rows] * candidates.reliability, counts > 0.5 * totals
+    weight, agrees = candidates.shares[rows] * reliability, counts > MAJORITY * totals
     # A rule that names the value explains it better than a tendency that names it too.
-    weight += agrees * np.array([voter.rule is not None for voter in voters], bool) * (candidates.reliability > 0.5)
+    weight += agrees * np.array([voter.rule is not None for voter in voters], bool) * (reliability > TRUSTED)
     # Where a network's value has nothing else behind it, the rule that the network read is its explanation.
     explains = np.array([voter.only_explains for voter in voters], bool)
     weight = np.where(
-        explains, (counts > 0) * 1e-3, weight * ~np.array([voter.is_model and explains.any() for voter in voters], bool)
+        explains,
+        (counts > 0) * LAST_RESORT,
+        weight * ~np.array([voter.is_model and explains.any() for voter in voters], bool),
     )
     ranked = np.argsort(-weight, axis=1, kind="stable")
     main = ranked[:, 0] if voters else np.zeros(len(rows), np.int64)
     described = [(voter.method.value, voter.rule, voter.name, voter.dependency) for voter in voters]
     if estimate:
-        main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < 0.5), len(voters), main)
+        main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < TRUSTED), len(voters), main)
         described.append(_estimate_description(estimate))
     frame = pl.DataFrame(
         described, schema=dict.fromkeys(["method", "rule", "source", "source_rule"], pl.String), orient="row"
@@ -47,21 +55,20 @@ def attribute(
         -1,
     )
     labels = np.array([voter.donor_label for voter in voters])[best]
-    frame = frame.with_columns(donors=donor_lists(candidates.target.context.graph.snapshot, labels, donors))
+    frame = frame.with_columns(donors=donor_lists(candidates.asked.context.graph.snapshot, labels, donors))
     places = np.full(len(chosen), len(frame))
     places[has_value] = np.arange(len(frame))
     return frame.vstack(frame.clear(1))[places]
 
 
-def alternatives(candidates: Candidates, chances: Floats, chosen: Positions) -> pl.Series:
-    """For each hole, the likeliest values after the chosen one."""
-    rows = np.setdiff1d(
-        np.flatnonzero((chances >= LEAST_ALTERNATIVE) & (np.arange(len(chances)) >= candidates.hidden)), chosen
-    )
+def alternatives(picks: Picks) -> pl.Series:
+    """For each hole, the likeliest candidates after the chosen one, each a `value` as text and its `chance`."""
+    candidates, chances = picks.candidates, picks.chances
+    rows = np.setdiff1d(np.flatnonzero(chances >= LEAST_ALTERNATIVE), picks.chosen)
     rows = rows[np.lexsort((-chances[rows], candidates.cells[rows]))]
-    holes = candidates.cells[rows] - len(candidates.target.hidden)
-    found = pl.DataFrame({"cell": holes, "value": to_text(candidates.values.take(rows).series())})
-    return _by_cell(found.group_by("cell").agg(pl.col("value").head(MOST_ALTERNATIVES)), len(chosen))
+    values = to_text(candidates.values.take(rows).series())
+    found = pl.DataFrame({"cell": candidates.cells[rows], "value": values, "chance": chances[rows]})
+    return _by_cell(found.group_by("cell").agg(pl.struct("value", "chance").head(MOST_ALTERNATIVES)), len(picks.chosen))
 
 
 def _by_cell(lists: pl.DataFrame, cells: int) -> pl.Series:
@@ -91,7 +98,7 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
 
 
 def _estimate_description(estimate: Estimate) -> tuple[str, None, str, None]:
-    weights = {name: weight for name, weight in estimate.weights.items() if weight >= 0.05}
+    weights = {name: weight for name, weight in estimate.weights.items() if weight >= LEAST_NAMED_WEIGHT}
     parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
     neural = [name.startswith(Method.DINI) for name in weights]
     method = Method.DINI if all(neural) else Method.BLEND if any(neural) else Method.MODEL

@@ -8,137 +8,142 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphmend.graph_schema.columns.coded import Column, Floats, Mask, distinct, ranks_within, sum_by
-from graphmend.graph_schema.columns.precision import is_right
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.features.matrix import Matrix
-from graphmend.imputer.memory import Array
-from graphmend.imputer.proposers.numbers.blend import Estimate
-from graphmend.imputer.proposers.proposals import Proposals
+from graphmend.imputer.models import Array
+from graphmend.imputer.proposers.proposals import Proposals, Voter
 from graphmend.imputer.questions.hierarchy import closes_a_circle
+from graphmend.imputer.scoring.blend import Estimate
 from graphmend.imputer.scoring.validation import fits_property
-from graphmend.imputer.trials.hidden_cells import Target
+from graphmend.imputer.trials.trials import Trials
+from graphmend.imputer.trials.view import Asked
 
 MOST_PER_CELL = 8
+"""The ranking's time and memory grow with it, and a value that is less promising is seldom the right one."""
+ABSTAINING = 0.5
+"""It is added to a voter's total, so that a lone vote is worth less than a hundred unanimous ones."""
+MAJORITY = 0.5
+ALWAYS_LISTED = 1e3
+"""More promise than any votes give."""
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """A row for each cell and value, in order of cell."""
+    """A row for each cell and shortlisted value, in order of cell."""
 
-    target: Target
+    asked: Asked
+    voters: list[Voter]
     cells: Positions
+    """shape: (candidates,)"""
     values: Column
     counts: Matrix
-    """Each voter's votes for the candidate."""
+    """Each voter's votes for the candidate. shape: (candidates, voters)"""
     totals: Matrix
-    """Each voter's votes for all the values of each cell."""
+    """Each voter's votes for all the values of a cell. shape: (cells, voters)"""
     donors: NDArray[np.int32]
+    """A row that cast those votes, or -1. shape: (candidates, voters)"""
     occurrences: Positions
-    """How often the value is known, in the graph that the cell was asked in."""
+    """How often the value is known, in the graph that the cell was asked in. shape: (candidates,)"""
     is_estimate: Mask
 
     @cached_property
-    def hidden(self) -> int:
-        """How many of the rows belong to hidden cells."""
-        return int(np.searchsorted(self.cells, len(self.target.hidden)))
-
-    @cached_property
-    def right(self) -> Mask:
-        """For the hidden cells' candidates."""
-        rows = np.arange(self.hidden)
-        described = self.target.context.profile[self.target.field]
-        return is_right(self.values.take(rows), self.target.truth.take(self.cells[rows]), described)
-
-    @cached_property
     def shares(self) -> Matrix:
-        """A lone vote is worth less than a hundred unanimous ones."""
-        return self.counts / (self.totals[self.cells] + 0.5)
+        """shape: (candidates, voters)"""
+        return self.counts / (self.totals[self.cells] + ABSTAINING)
 
     @cached_property
     def priors(self) -> Floats:
-        """Each value's share of the known cells."""
-        known = self.target.views[-1].graph.column(self.target.field).known.sum()
-        return np.asarray((self.occurrences + 0.5) / (known + 1), np.float32)
-
-    @cached_property
-    def reliability(self) -> Floats:
-        """How often each voter's clear favourite was right, allowing for few trials."""
-        is_favourite = self.counts[: self.hidden] > 0.5 * self.totals[self.cells[: self.hidden]]
-        hits, trials = is_favourite[self.right].sum(axis=0), is_favourite.sum(axis=0)
-        return self.target.memory.learn("reliability", Array, lambda: np.asarray((hits + 1) / (trials + 2)))
+        """Each value's share of the known cells. An unseen value counts as half a cell. shape: (candidates,)"""
+        return np.asarray((self.occurrences + 1 / 2) / (self.asked.known_count + 1), np.float32)
 
 
-def gather(target: Target, proposals: Proposals, estimate: Estimate | None) -> Candidates:
-    votes = proposals.votes.drop_nulls("value")
-    cells, voters, counts, totals = (votes[name].to_numpy() for name in ("cell", "voter", "count", "total"))
-    size, named = len(target.cells), votes["value"]
-    if estimate:
-        named = pl.concat([named, estimate.values()])
-    values = Column.of(named)
-    askers = np.concatenate([cells, np.arange(size if estimate else 0)])
-    first, candidate = distinct(askers.astype(np.int64) * (len(values.domain) + 1) + values.codes + 1)
-    is_estimate = np.zeros(len(first), bool)
-    is_estimate[candidate[len(cells) :]] = True
-    values, owners, candidate = values.take(first), askers[first], candidate[: len(cells)]
+@dataclass(frozen=True)
+class Nominees:
+    """A row for each cell and value that anything proposed, in order of cell."""
 
-    occurrences = _occurrences(target, owners, values)
-    is_copy = np.array([voter.is_copy and voter.rule is not None for voter in proposals.voters], bool)
-    is_copied = sum_by(candidate, is_copy[voters], len(first)) > 0
-    fits = fits_property(target.context, target.field, values, occurrences, is_copied)
-    for view in target.views:
-        rows = np.arange(*np.searchsorted(owners, [view.span.start, view.span.stop]))
-        at = target.cells[owners[rows]]
-        fits[rows] &= ~closes_a_circle(target.context, view.graph, target.field, at, values.take(rows))
-    promise = (
-        _promise(target, owners, values, candidate, voters, counts / (totals + 0.5), len(proposals.voters))
-        + 1e3 * is_estimate
-    )
-    order = np.flatnonzero(fits)[np.lexsort((-promise[fits], owners[fits]))]
-    kept = order[ranks_within(owners[order]) < MOST_PER_CELL]
+    asked: Asked
+    voters: list[Voter]
+    votes: pl.DataFrame
+    nominee_of: Positions
+    """shape: (votes,)"""
+    cells: Positions
+    """shape: (nominees,)"""
+    values: Column
+    is_estimate: Mask
 
-    place = np.full(len(first), -1)
-    place[kept] = np.arange(len(kept))
-    counted = place[candidate] >= 0
-    at = place[candidate[counted]], voters[counted]
-    count_table, donors = (
-        np.zeros((len(kept), len(proposals.voters)), np.float32),
-        np.full((len(kept), len(proposals.voters)), -1, np.int32),
-    )
-    np.add.at(count_table, at, counts[counted])  # two votes may round to one value
-    donors[at] = votes["donor"].to_numpy()[counted]
-    total_table = np.zeros((size, len(proposals.voters)), np.float32)
-    total_table[cells, voters] = totals
-    return Candidates(
-        target, owners[kept], values.take(kept), count_table, total_table, donors, occurrences[kept], is_estimate[kept]
-    )
+    @classmethod
+    def of(cls, asked: Asked, proposals: Proposals, estimate: Estimate | None) -> "Nominees":
+        votes = proposals.votes.drop_nulls("value")
+        values = Column.of(pl.concat([votes["value"], estimate.values()]) if estimate else votes["value"])
+        cells = np.concatenate([votes["cell"].to_numpy(), np.arange(len(asked.cells) if estimate else 0)])
+        first, nominee_of = distinct(cells.astype(np.int64) * (len(values.domain) + 1) + values.codes + 1)
+        is_estimate = np.zeros(len(first), bool)
+        is_estimate[nominee_of[len(votes) :]] = True
+        return cls(
+            asked, proposals.voters, votes, nominee_of[: len(votes)], cells[first], values.take(first), is_estimate
+        )
 
+    def merits(self, trials: Trials) -> Array:
+        """The share of each voter's votes that were right, drawn to a half by one more vote. shape: (voters,)"""
+        voters, shares = self.votes["voter"].to_numpy(), self._shares()
+        right = trials.is_right(self.cells, self.values)[self.nominee_of]
+        hits, cast = sum_by(voters, shares * right, len(self.voters)), sum_by(voters, shares, len(self.voters))
+        return (hits + 1 / 2) / (cast + 1)
 
-def _occurrences(target: Target, cells: Positions, values: Column) -> Positions:
-    occurrences = np.zeros(len(cells), np.int64)
-    for view in target.views:
-        column = view.graph.column(target.field)
-        rows = np.arange(*np.searchsorted(cells, [view.span.start, view.span.stop]))
-        counts = np.bincount(column.codes[column.known], minlength=len(column.domain) + 1)
-        occurrences[rows] = counts[values.take(rows).codes_in(column.domain)]
-    return occurrences
+    def shortlist(self, merits: Array) -> Candidates:
+        """Each cell's most promising values that fit the property. Votes are weighed by their voter's merit."""
+        cells, voters, counts, totals, donors = (
+            self.votes[name].to_numpy() for name in ("cell", "voter", "count", "total", "donor")
+        )
+        occurrences = self._occurrences()
+        fits = self._fit_the_property(occurrences)
+        promise = sum_by(self.nominee_of, self._shares() * merits[voters] ** 2, len(self.cells))
+        promise += ALWAYS_LISTED * self.is_estimate
+        order = np.flatnonzero(fits)[np.lexsort((-promise[fits], self.cells[fits]))]
+        kept = order[ranks_within(self.cells[order]) < MOST_PER_CELL]
 
+        place = np.full(len(self.cells), -1)
+        place[kept] = np.arange(len(kept))
+        counted = place[self.nominee_of] >= 0
+        at, shape = (place[self.nominee_of[counted]], voters[counted]), (len(kept), len(self.voters))
+        count_table, donor_table = np.zeros(shape, np.float32), np.full(shape, -1, np.int32)
+        np.add.at(count_table, at, counts[counted])  # two votes may round to one value
+        donor_table[at] = donors[counted]
+        total_table = np.zeros((len(self.asked.cells), len(self.voters)), np.float32)
+        total_table[cells, voters] = totals
+        return Candidates(
+            self.asked,
+            self.voters,
+            self.cells[kept],
+            self.values.take(kept),
+            count_table,
+            total_table,
+            donor_table,
+            occurrences[kept],
+            self.is_estimate[kept],
+        )
 
-def _promise(
-    target: Target,
-    cells: Positions,
-    values: Column,
-    candidate: Positions,
-    voters: Positions,
-    shares: Floats,
-    count: int,
-) -> Floats:
-    """A first, rough score: the votes, each weighed by how often its voter is right."""
-    hidden = np.flatnonzero(cells < len(target.hidden))
-    right = np.zeros(len(cells))
-    right[hidden] = is_right(
-        values.take(hidden), target.truth.take(cells[hidden]), target.context.profile[target.field]
-    )
-    weights = shares * (candidate < len(hidden))
-    hits, trials = sum_by(voters, weights * right[candidate], count), sum_by(voters, weights, count)
-    merit = target.memory.learn("merit", Array, lambda: (hits + 0.5) / (trials + 1))
-    return sum_by(candidate, shares * merit[voters] ** 2, len(cells))
+    def _shares(self) -> Floats:
+        return np.asarray(self.votes["count"].to_numpy() / (self.votes["total"].to_numpy() + ABSTAINING))
+
+    def _rows_of(self, span: slice) -> Positions:
+        return np.arange(*np.searchsorted(self.cells, [span.start, span.stop]))
+
+    def _occurrences(self) -> Positions:
+        occurrences = np.zeros(len(self.cells), np.int64)
+        for view in self.asked.views:
+            column, rows = view.graph.column(view.field), self._rows_of(view.span)
+            counts = np.bincount(column.codes[column.known], minlength=len(column.domain) + 1)
+            occurrences[rows] = counts[self.values.take(rows).codes_in(column.domain)]
+        return occurrences
+
+    def _fit_the_property(self, occurrences: Positions) -> Mask:
+        context, field = self.asked.context, self.asked.field
+        is_copy = np.array([voter.is_copy and voter.rule is not None for voter in self.voters], bool)
+        is_copied = sum_by(self.nominee_of, is_copy[self.votes["voter"].to_numpy()], len(self.cells)) > 0
+        fits = fits_property(context, field, self.values, occurrences, is_copied)
+        for view in self.asked.views:
+            rows = self._rows_of(view.span)
+            at = self.asked.cells[self.cells[rows]]
+            fits[rows] &= ~closes_a_circle(context, view.graph, field, at, self.values.take(rows))
+        return fits

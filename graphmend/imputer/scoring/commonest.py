@@ -4,47 +4,64 @@ People who withhold an answer are seldom like those who give it. So where 96% of
 must not write "no" into the blanks, although it is right on 96% of the hidden cells.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import bdtr
 
-from graphmend.graph_schema.columns.coded import Column, Floats, Mask
+from graphmend.graph_schema.columns.coded import Column, Mask
 from graphmend.graph_schema.columns.precision import is_right
 from graphmend.graph_schema.model.decision import Method
-from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.scoring.candidates import Candidates
+from graphmend.imputer.scoring.picks import Picks
+from graphmend.imputer.trials.trials import Trials
 
 FEWER_MISTAKES = 0.5
 """Evidence leaves at most this share of the mistakes that always taking the commonest value makes."""
 BY_CHANCE = 0.001
+"""Strict, since the reward for luck is a value that is written."""
 NEARLY_SURE_ANYWAY = 0.75
 """From this share of the known cells on, luck in the hidden cells can make the commonest value look sure."""
 
 
-def is_only_commonest(candidates: Candidates, voters: list[Voter], chosen: Positions, confidence: Floats) -> Mask:
-    """For each hole. `chosen` and `confidence` are those of the hidden cells too."""
-    target, hidden = candidates.target, len(candidates.target.hidden)
-    column, described = target.context.graph.column(target.field), target.context.profile[target.field]
-    if described.distinct == 1:  # it is filled only on the user's word, and then there is no other value
-        return np.zeros(len(target.holes), bool)
-    counts = np.bincount(column.codes[column.known], minlength=len(column.domain))
-    every_value = Column(np.arange(len(counts)), column.domain)
-    share = counts[is_right(every_value, every_value.take(np.full(len(counts), counts.argmax())), described)].sum()
-    share /= counts.sum()
-    is_commonest = candidates.values.take(chosen).codes_in(column.domain) == counts.argmax()
-    is_surer = is_commonest & (1 - confidence <= FEWER_MISTAKES * (1 - share))
+class _Commonest(NamedTuple):
+    share: float
+    """Of the known cells."""
+    is_picked: Mask
+    """shape: (cells,)"""
+    is_surer: Mask
+    """Whether it is picked with much more confidence than its share gives. shape: (cells,)"""
 
-    def is_beyond_luck() -> bool:
-        right = candidates.right[chosen[:hidden][is_surer[:hidden]]]
-        return bool(len(right) and bdtr((~right).sum(), len(right), 1 - share) < BY_CHANCE)
+    @classmethod
+    def among(cls, picks: Picks) -> "_Commonest":
+        asked = picks.candidates.asked
+        column = asked.context.graph.column(asked.field)
+        counts = np.bincount(column.codes[column.known], minlength=len(column.domain))
+        every_value = Column(np.arange(len(counts)), column.domain)
+        commonest = every_value.take(np.full(len(counts), counts.argmax()))
+        share = counts[is_right(every_value, commonest, asked.described)].sum() / counts.sum()
+        is_picked = picks.values.codes_in(column.domain) == counts.argmax()
+        return cls(share, is_picked, is_picked & (1 - picks.confidence <= FEWER_MISTAKES * (1 - share)))
 
-    # Stored models may be older than this test, and have no hidden cells to take it on.
-    is_shown = target.memory.learn("commonest is shown", bool, lambda: not hidden or is_beyond_luck())
+
+def commonest_is_shown(trials: Trials, picks: Picks) -> bool:
+    """Whether the trials in which it looked surer were right more often than luck explains."""
+    commonest = _Commonest.among(picks)
+    right = picks.are_right(trials)[commonest.is_surer]
+    return bool(len(right) and bdtr((~right).sum(), len(right), 1 - commonest.share) < BY_CHANCE)
+
+
+def is_only_commonest(picks: Picks, is_shown: bool) -> Mask:
+    """shape: (cells,)"""
+    candidates = picks.candidates
+    if candidates.asked.described.distinct == 1:  # it is filled only on the user's word, and there is no other value
+        return np.zeros(len(picks.chosen), bool)
+    share, is_picked, is_surer = _Commonest.among(picks)
     has_evidence = is_surer & (is_shown or share < NEARLY_SURE_ANYWAY)
-    rows = chosen[is_commonest]
-    is_unanimous = (candidates.counts[rows] > 0) & (candidates.counts[rows] == candidates.totals[is_commonest])
-    has_evidence[is_commonest] |= (is_unanimous & np.array([is_proof(voter) for voter in voters], bool)).any(axis=1)
-    return np.asarray(is_commonest & ~has_evidence)[hidden:]
+    counts = candidates.counts[picks.chosen[is_picked]]
+    is_unanimous = (counts > 0) & (counts == candidates.totals[is_picked])
+    has_evidence[is_picked] |= (is_unanimous & np.array(list(map(is_proof, candidates.voters)), bool)).any(axis=1)
+    return np.asarray(is_picked & ~has_evidence)
 
 
 def is_proof(voter: Voter) -> bool:

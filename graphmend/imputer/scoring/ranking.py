@@ -1,8 +1,10 @@
-"""Learning from the hidden cells which candidates to believe.
+"""Learning from the trials which candidates to believe.
 
 A linear model chooses among each cell's candidates, or "none of them". It is steady on a few dozen cells. Where there
-are enough, boosted trees correct it. Each hidden cell is scored by models that did not learn from it.
+are enough, boosted trees correct it. Each trial is scored by models that did not learn from it.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -10,172 +12,158 @@ from scipy.special import expit, logit
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.imputer.boosting import Trees
 from graphmend.imputer.features.matrix import Matrix
-from graphmend.imputer.memory import Array
-from graphmend.imputer.proposers.boosting import Trees
-from graphmend.imputer.proposers.numbers.blend import Estimate
-from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.scoring.candidates import Candidates
+from graphmend.imputer.models import Array
+from graphmend.imputer.scoring.blend import Estimate
+from graphmend.imputer.scoring.candidates import MAJORITY, Candidates
+from graphmend.imputer.scoring.choice_model import choice_chances, fit_choice
+from graphmend.imputer.trials.trials import Trials
+from graphmend.imputer.trials.view import Stratum
 
-FOLDS = 3
-MORE_FOLDS = 5
-FEW_CANDIDATES = 8_000
-RIDGE = 1.5
-NEWTON_STEPS = 15
-LEAST_MISTAKES_FOR_TREES = 15
+FOLDS, MORE_FOLDS, FEW_CANDIDATES = 3, 5, 8_000
+"""With few candidates each ranker should learn from more of them, and more rankers cost little."""
+FIRST_TRUST = 2
+"""The voters share this weight, at most 1 each, until the trials say otherwise."""
+
+SHARE_SCALE, LIFT_SCALE, LOG_SCALE = 2, 3, 2
+"""Shares are multiplied and logarithms divided by these, so that one ridge holds all the weights about alike."""
+LIFT_PRIOR = 2
+"""The votes for chance that are added to a voter's, so that a lone vote for a rare value is no great lift."""
+SUREST_MODEL = 0.002
+"""A network's chance stays this far from 0 and 1, or its logit would outweigh all else."""
+FURTHEST_SPREADS = 5
+"""Beyond this distance from the estimate, a candidate is simply far."""
+
+LEAST_MISTAKES_FOR_TREES, HITS_PER_MISTAKE = 15, 4
+"""Trees would only learn fewer mistakes by heart. Where hits are rare, it is those that are too few."""
+LIKELY = 0.01
+"""Less likely candidates teach the trees nothing, and are most of the rows."""
+ROOT_ROWS_PER_TREE, TREE_COUNT = 3.2, (7, 37)
+"""The number of trees grows with the root of the rows, within these bounds."""
+TREES = {"learning_rate": 0.13, "num_leaves": 8, "min_data_in_leaf": 20, "lambda_l2": 10, "max_bin": 31}
+"""Small and held back, since they only correct the linear model."""
+SUREST_START = 1e-4
+"""The linear model's chance stays this far from 0 and 1, so that trees can still turn it."""
+
+
+class _Inputs(NamedTuple):
+    """Both tables start with the shares of the voters that are evidence. shape: (candidates, inputs)"""
+
+    candidates: Candidates
+    linear: Matrix
+    of_trees: Matrix
+    voters: int
+
+    def for_trees(self, rows: Positions, chances: Floats) -> tuple[Matrix, Floats]:
+        """With the linear model's scores, from which the trees start."""
+        cells, scores = self.candidates.cells[rows], logit(np.clip(chances, SUREST_START, 1 - SUREST_START))
+        rivals = sum_by(cells, chances)[cells] - chances
+        return np.column_stack([scores, self.of_trees[rows], rivals]).astype(np.float32), scores
 
 
 class Ranker(Struct, frozen=True):
     weights: Array
+    """shape: (linear inputs,)"""
     trees: Trees | None
 
+    @classmethod
+    def fit(cls, inputs: _Inputs, rows: Positions, right: Mask) -> "Ranker":
+        """`right` is for the candidates of `rows`."""
+        cells, start, voters = inputs.candidates.cells[rows], np.zeros(inputs.linear.shape[1]), inputs.voters
+        start[:voters] = min(1.0, FIRST_TRUST / max(voters, 1))
+        weights = fit_choice(inputs.linear[rows], cells, right, start)
+        chances = choice_chances(inputs.linear[rows] @ weights, cells)
+        likely = chances > LIKELY
+        mistakes = min((right != (chances > MAJORITY)).sum(), right.sum() // HITS_PER_MISTAKE, likely.sum())
+        if mistakes < LEAST_MISTAKES_FOR_TREES or not inputs.candidates.asked.context.settings.budget.ranks_closely:
+            return cls(weights, None)
+        features, scores = inputs.for_trees(rows, chances)
+        trees = Trees.fit(
+            features[likely],
+            right[likely].astype(float),
+            rounds=int(np.clip(likely.sum() ** 0.5 / ROOT_ROWS_PER_TREE, *TREE_COUNT)),
+            start=scores[likely],
+            objective="binary",
+            # More votes never count against a value. Otherwise trees learn that hiding a cell lowers its value's count.
+            monotone_constraints=[1] * (voters + 1) + [0] * (features.shape[1] - voters - 1),
+            **TREES,
+        )
+        return cls(weights, trees)
 
-def rank(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> Floats:
-    """The chance that each candidate is right."""
-    cells, chances = candidates.cells, np.zeros(len(candidates.cells))
-    features, evidence = _features(candidates, voters, estimate), sum(not voter.only_explains for voter in voters)
-    for suffix, is_alike in candidates.target.strata.items():
-        rows = np.flatnonzero(is_alike[cells])
-        chances[rows] = _chances(candidates, features, evidence, rows, f"rankers{suffix}")
-    # Any other value would break a binding rule, so its value is as sure as the rule, however unusual it looks.
-    is_bound = (
-        (candidates.counts == candidates.totals[cells])
-        & (candidates.counts > 0)
-        & np.array([v.is_binding for v in voters], bool)
-    )
-    return np.asarray(np.maximum(chances, (is_bound * candidates.reliability).max(axis=1, initial=0)))
+    def chances(self, inputs: _Inputs, rows: Positions) -> Floats:
+        cells = inputs.candidates.cells[rows]
+        chances = choice_chances(inputs.linear[rows] @ self.weights, cells)
+        if self.trees:
+            features, scores = inputs.for_trees(rows, chances)
+            chances = expit(scores + self.trees.score(features))
+            if not inputs.candidates.asked.described.tolerance:  # then only one can be right
+                chances /= np.maximum(sum_by(cells, chances)[cells], 1)
+        return chances
 
 
-def _chances(
-    candidates: Candidates, features: tuple[Matrix, Matrix], voters: int, among: Positions, name: str
-) -> Floats:
-    """Of the candidates `among`, by rankers that learn from those of them that belong to hidden cells."""
-    (linear, context), folds = features, _folds(candidates)
-    fold_of = np.where(among < candidates.hidden, candidates.cells[among] % folds, -1)
-    training = [among[(fold_of != fold) & (fold_of >= 0)] for fold in range(folds)]
-    rankers = candidates.target.memory.learn(
-        name, list[Ranker], lambda: [_fit(candidates, linear, context, rows, voters) for rows in training]
-    )
-    chances = np.zeros(len(among))
-    for fold, ranker in enumerate(rankers):
-        is_asked = (fold_of == fold) | (fold_of < 0)
-        rows = among[is_asked]
-        cells = candidates.cells[rows]
-        chance = _choice(linear[rows] @ ranker.weights, cells)
-        if ranker.trees:
-            inputs, scores = _tree_inputs(candidates, context, rows, chance)
-            chance = expit(scores + ranker.trees.score(inputs))
-            if not candidates.target.context.profile[candidates.target.field].tolerance:
-                chance /= np.maximum(sum_by(cells, chance)[cells], 1)
-        chances[is_asked] += chance / np.where(fold_of[is_asked] < 0, len(rankers), 1)
-    return chances
+class Ranking(Struct, frozen=True):
+    reliability: Array
+    """How often each voter's clear favourite was right, by Laplace's rule of succession. shape: (voters,)"""
+    rankers: dict[Stratum, list[Ranker]]
+    """Each lacked one fold of the trials. A real case gets their mean."""
+
+    @classmethod
+    def fit(cls, trials: Trials, candidates: Candidates, estimate: Estimate | None) -> tuple["Ranking", Floats]:
+        """With the held-out chance of each of the trials' candidates."""
+        cells, inputs, folds = candidates.cells, _inputs(candidates, estimate), _folds(candidates)
+        right, chances = trials.is_right(cells, candidates.values), np.zeros(len(cells))
+        rankers: dict[Stratum, list[Ranker]] = {stratum: [] for stratum in trials.strata}
+        for stratum, fitted in rankers.items():
+            rows = np.flatnonzero(trials.cells_in(stratum)[cells])
+            for fold in range(folds):
+                is_held_out = cells[rows] % folds == fold
+                fitted.append(Ranker.fit(inputs, rows[~is_held_out], right[rows[~is_held_out]]))
+                chances[rows[is_held_out]] = fitted[-1].chances(inputs, rows[is_held_out])
+        is_favourite = candidates.counts > MAJORITY * candidates.totals[cells]
+        ranking = cls((is_favourite[right].sum(axis=0) + 1) / (is_favourite.sum(axis=0) + 2), rankers)
+        return ranking, ranking._as_sure_as_binding_rules(candidates, chances)
+
+    def chances(self, candidates: Candidates, estimate: Estimate | None) -> Floats:
+        """That each candidate is right. shape: (candidates,)"""
+        inputs, chances = _inputs(candidates, estimate), np.zeros(len(candidates.cells))
+        for stratum, rankers in self.rankers.items():
+            rows = np.flatnonzero(candidates.asked.cells_in(stratum)[candidates.cells])
+            chances[rows] = sum(ranker.chances(inputs, rows) / len(rankers) for ranker in rankers)
+        return self._as_sure_as_binding_rules(candidates, chances)
+
+    def _as_sure_as_binding_rules(self, candidates: Candidates, chances: Floats) -> Floats:
+        """Any other value would break such a rule, so its value is as sure as the rule, however unusual it looks."""
+        is_unanimous = (candidates.counts == candidates.totals[candidates.cells]) & (candidates.counts > 0)
+        is_bound = is_unanimous & np.array([voter.is_binding for voter in candidates.voters], bool)
+        return np.asarray(np.maximum(chances, (is_bound * self.reliability).max(axis=1, initial=0)))
 
 
 def _folds(candidates: Candidates) -> int:
-    """With few cells, each model should learn from more of them. A quantity relies on its estimate anyway."""
-    context, field = candidates.target.context, candidates.target.field
-    is_worth_it = context.settings.budget.ranks_closely and not context.profile[field].is_continuous
-    return MORE_FOLDS if is_worth_it and candidates.hidden <= FEW_CANDIDATES else FOLDS
+    """A continuous quantity relies on its estimate anyway."""
+    asked = candidates.asked
+    is_worth_it = asked.context.settings.budget.ranks_closely and not asked.described.is_continuous
+    return MORE_FOLDS if is_worth_it and len(candidates.cells) <= FEW_CANDIDATES else FOLDS
 
 
-def _fit(candidates: Candidates, linear: Matrix, context: Matrix, rows: Positions, voters: int) -> Ranker:
-    cells, right = candidates.cells[rows], candidates.right[rows]
-    start = np.zeros(linear.shape[1])
-    start[:voters] = min(1.0, 2 / max(voters, 1))  # a voter is believed a little until the hidden cells say otherwise
-    weights = _fit_choice(linear[rows], cells, right, start)
-    chance = _choice(linear[rows] @ weights, cells)
-    likely = chance > 0.01  # the rest teach nothing, and are most of the rows
-    mistakes = min((right != (chance > 0.5)).sum(), right.sum() // 4, likely.sum())
-    if mistakes < LEAST_MISTAKES_FOR_TREES or not candidates.target.context.settings.budget.ranks_closely:
-        return Ranker(weights, None)
-    features, scores = _tree_inputs(candidates, context, rows, chance)
-    trees = Trees.fit(
-        features[likely],
-        right[likely].astype(float),
-        rounds=int(np.clip(likely.sum() ** 0.5 / 3.2, 7, 37)),
-        start=scores[likely],
-        objective="binary",
-        learning_rate=0.13,
-        num_leaves=8,
-        min_data_in_leaf=20,
-        lambda_l2=10,
-        max_bin=31,
-        # More votes never count against a value. Otherwise trees learn that a hidden cell lowers its own value's count.
-        monotone_constraints=[1] * (voters + 1) + [0] * (features.shape[1] - voters - 1),
-    )
-    return Ranker(weights, trees)
-
-
-def _features(candidates: Candidates, voters: list[Voter], estimate: Estimate | None) -> tuple[Matrix, Matrix]:
-    """The linear model's inputs, and the trees'. Both start with the voters' shares."""
-    prior = candidates.priors[:, None]
-    is_evidence, is_model = (
-        np.array([test(voter) for voter in voters], bool)
-        for test in (lambda v: not v.only_explains, lambda v: v.is_model)
-    )
-    lift = np.log((candidates.counts / prior + 2) / (candidates.totals[candidates.cells] + 2)) / 3
-    lift[:, is_model] = logit(np.clip(candidates.shares[:, is_model], 0.002, 0.998)) / 2
+def _inputs(candidates: Candidates, estimate: Estimate | None) -> _Inputs:
+    prior, totals = candidates.priors[:, None], candidates.totals[candidates.cells]
+    is_evidence = np.array([not voter.only_explains for voter in candidates.voters], bool)
+    is_model = np.array([voter.is_model for voter in candidates.voters], bool)
+    lift = np.log((candidates.counts / prior + LIFT_PRIOR) / (totals + LIFT_PRIOR)) / LIFT_SCALE
+    lift[:, is_model] = logit(np.clip(candidates.shares[:, is_model], SUREST_MODEL, 1 - SUREST_MODEL)) / LOG_SCALE
     shares, lift = candidates.shares[:, is_evidence], lift[:, is_evidence]
     general = [
         np.ones(len(prior)),
-        np.log(prior[:, 0]) / 2,
+        np.log(prior[:, 0]) / LOG_SCALE,
         candidates.occurrences == 0,
         (shares > 0).sum(axis=1) / max(shares.shape[1], 1),
     ]
     if estimate:
-        apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells])
         spread = estimate.spread[candidates.cells]
-        general += [candidates.is_estimate, np.log1p(apart / spread), np.minimum(apart / spread, 5), np.log(spread) / 2]
+        apart = np.abs(estimate.scale.to_model(candidates.values.numbers) - estimate.centre[candidates.cells]) / spread
+        general += [candidates.is_estimate, np.log1p(apart), np.minimum(apart, FURTHEST_SPREADS)]
+        general.append(np.log(spread) / LOG_SCALE)
     others = np.column_stack(general).astype(np.float32)
-    return np.hstack([shares * 2, lift, others]), np.hstack(
-        [shares, candidates.totals[:, is_evidence][candidates.cells], others[:, 1:]]
-    )
-
-
-def _choice(scores: Floats, cells: Positions) -> Floats:
-    """A softmax over each cell's candidates and one more choice, with the score 0, that all are wrong."""
-    odds = np.exp(np.clip(scores, -50, 50).astype(np.float64))
-    return odds / (1 + np.bincount(cells, odds)[cells])
-
-
-def _fit_choice(features: Matrix, cells: Positions, right: Mask, start: Floats) -> Matrix:
-    """Newton's method on the softmax's loss, with a pull towards `start`."""
-    weights = start.astype(np.float32)
-    if not len(cells):
-        return weights
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    wanted = right / np.maximum(np.bincount(cells, right)[cells], 1)  # within a tolerance, several may be right
-
-    def loss(trial: Matrix) -> tuple[float, Floats]:
-        scores = features @ trial
-        normalisers = np.log1p(np.add.reduceat(np.exp(np.clip(scores, -50, 50).astype(np.float64)), starts))
-        return normalisers.sum() - wanted @ np.minimum(scores, 50) + RIDGE / 2 * ((trial - start) ** 2).sum(), _choice(
-            scores, cells
-        )
-
-    best, chances = loss(weights)
-    for _ in range(NEWTON_STEPS):
-        weighted = features * chances[:, None].astype(np.float32)
-        means = np.add.reduceat(weighted, starts)
-        curvature = (weighted.T @ features - means.T @ means).astype(np.float64) + RIDGE * np.eye(len(weights))
-        gradient = (chances - wanted).astype(np.float32) @ features + RIDGE * (weights - start)
-        step = np.linalg.solve(curvature, gradient)
-        promised = step @ gradient / 2
-        # A step that gains far less than it promised has overshot the least loss, however small its gain is.
-        for length in 0.4 ** np.arange(12):
-            result = loss(trial := (weights - length * step).astype(np.float32))
-            if result[0] < best - 0.2 * length * promised:
-                break
-        else:
-            break
-        weights, (best, chances) = trial, result
-        if promised < 0.003 * best + 0.05:
-            break
-    return weights
-
-
-def _tree_inputs(candidates: Candidates, context: Matrix, rows: Positions, chance: Floats) -> tuple[Matrix, Floats]:
-    cells, scores = candidates.cells[rows], logit(np.clip(chance, 1e-4, 1 - 1e-4))
-    rivals = sum_by(cells, chance)[cells] - chance
-    table = np.column_stack([scores, context[rows], rivals])
-    return table.astype(np.float32), scores
+    linear = np.hstack([shares * SHARE_SCALE, lift, others])
+    return _Inputs(candidates, linear, np.hstack([shares, totals[:, is_evidence], others[:, 1:]]), shares.shape[1])

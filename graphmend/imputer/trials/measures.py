@@ -26,7 +26,12 @@ class Measured(Struct, frozen=True):
 
 
 def measure_cells(
-    described: PropertyProfile, truth: Column, values: Column, confidence: Floats, known: Column
+    described: PropertyProfile,
+    truth: Column,
+    values: Column,
+    confidence: Floats,
+    known: Column,
+    engines: dict[str, str] | None = None,
 ) -> Measured:
     """`values` and `confidence` are those chosen for the hidden cells. The mode and the mean are those of `known`."""
     right, confidence = is_right(values, truth, described), np.nan_to_num(confidence)
@@ -41,4 +46,4 @@ def measure_cells(
         errors = [float((np.abs(guess / len(right) - truth.numbers / len(right))).sum()) for guess in guesses]
     curve = [(int(n), float(stated[i] / n), float(hits[i] / n)) for i, n in enumerate(sizes) if n]
     accuracies = float(right.mean()), float(is_right(mode, truth, described).mean())
-    return Measured(len(right), *accuracies, errors[0], errors[1], curve)
+    return Measured(len(right), *accuracies, errors[0], errors[1], curve, engines or {})

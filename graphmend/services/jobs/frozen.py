@@ -14,7 +14,7 @@ from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.context import Context
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 

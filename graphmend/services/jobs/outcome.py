@@ -11,7 +11,7 @@ from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.provenance import (
     Run,
 )
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.imputer.trials.measures import Measured
 from graphmend.services.jobs.frozen import Frozen

@@ -13,7 +13,7 @@ from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.imputer.manifest import Manifest
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.locations import local_paths
 from graphmend.rule_miner import mining

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.imputing import Imputed, Imputing
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.search.context import MiningOptions, Search

@@ -11,7 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphmend
-from graphmend.imputer.memory import Memory
+from graphmend.imputer.questions.holes import HoleQuestion
 from tests.support.frames import mixed_frame, punched
 
 
@@ -38,8 +38,8 @@ def test_columns_that_were_complete_are_filled_without_fitting_again(whole, fitt
     def refuse(*_, **__):
         raise FittedError
 
-    learn = Memory.learn
-    monkeypatch.setattr(Memory, "learn", lambda memory, name, kind, _: learn(memory, name, kind, refuse))
+    monkeypatch.setattr(HoleQuestion, "trials", refuse)  # every `fit` needs them
+    monkeypatch.setattr("sklearn.tree.ExtraTreeRegressor.fit", refuse)
     monkeypatch.setattr(lightgbm.Booster, "update", refuse)
     with pytest.raises(FittedError):
         clone(fitted).fit(whole)

@@ -10,7 +10,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.features.relevance import group_terms
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes
 from graphmend.rule_miner.patterns.terms import Term
 

@@ -11,7 +11,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.evidence.words import votes_by_traits
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 

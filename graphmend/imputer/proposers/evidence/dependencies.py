@@ -14,7 +14,7 @@ from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.context import Context
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Expectation, Votes, expectations
 from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.copies import copy_leads

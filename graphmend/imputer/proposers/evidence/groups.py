@@ -11,7 +11,7 @@ from graphmend.imputer.features.relevance import group_terms
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes, tally
 from graphmend.rule_miner.patterns.terms import Term, agreement_rule
 

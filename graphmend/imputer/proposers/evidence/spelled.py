@@ -20,7 +20,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.proposals import Voter
-from graphmend.imputer.trials.hidden_cells import View
+from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes
 
 EXAMPLES = 300

@@ -1,40 +1,90 @@
-"""Estimates of a quantity by a linear fit, boosted trees and a kernel."""
+"""Estimates of a quantity by a linear fit, boosted trees and two kernel regressions."""
 
 import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.columns.coded import Floats, sample
-from graphmend.imputer.memory import Array
-from graphmend.imputer.proposers.boosting import Trees
+from graphmend.imputer.boosting import Trees
+from graphmend.imputer.context import Context
+from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.numbers.gaussian import Gaussian
-from graphmend.imputer.proposers.numbers.inputs import Inputs, tables
+from graphmend.imputer.proposers.numbers.inputs import Inputs
 from graphmend.imputer.proposers.numbers.kernel import Kernel
-from graphmend.imputer.trials.hidden_cells import Target, View, has_few_rows
+from graphmend.imputer.trials.hidden_cells import has_few_rows
+from graphmend.imputer.trials.hole_shape import Blocks, HoleShape
+from graphmend.imputer.trials.trials import Trials
+from graphmend.imputer.trials.view import View
 
-GAUSSIAN_ROWS = 2_000
-QUANTILES = 9
-LANDMARKS = (160, 240)
-"""Of the kernels: usually, and where rows are few."""
 ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
-CARE = 3
-"""The fits that the holes get have at least this many times the usual trees between them."""
 LEAST_KNOWN = 8
+"""With fewer known cells, every estimator gives their mean."""
 ASKED_AT_ONCE = 10_000
+"""It bounds the memory of the kernels, which compare each row with each landmark."""
+GAUSSIAN_ROWS = 2_000
+"""A covariance of some dozen inputs, or a few quantiles, gain little from more."""
+QUANTILES = 9
+"""Few enough that the map from a number to its rank is smooth."""
+QUANTILE_GAP = 1e-3
+"""It is spread over the quantiles, which must rise strictly for `np.interp`."""
+LANDMARKS = (160, 240)
+"""Of the kernels: usually, and where rows are few. The cost grows with their square."""
+
 TRUST_IN_LINE = 0.7
 """The trees start from this much of the linear estimate, which gives them its trends without tying them to it."""
+TREE_MULTIPLE = 3
+"""The fits that the holes get have at least this many times the usual trees between them."""
+TREES_PER_ROOT_ROW, TREE_COUNT = 1.2, (30, 100)
+"""The usual number of trees grows with the root of the rows, within these bounds."""
+LEARNING_RATE, RATE_DECAY = 0.16, 0.63
+"""With n times the usual trees the rate is divided by n ** RATE_DECAY: the steps are finer, and go further."""
+ROOT_ROWS_PER_LEAF, LEAF_COUNT = 2.5, (4, 63)
+"""More rows can bear larger trees."""
+SMALLEST_LEAF_DIVISOR, SMALLEST_LEAF = 80, (2, 20)
+"""LightGBM's own least of 20 rows in a leaf would leave a short table hardly any split."""
+INPUTS_PER_TREE = 0.5
+"""Many inputs say nearly the same, and trees that see different ones err differently."""
+SMALL_TABLE, SMALL_TABLE_BINS, LARGE_TABLE_BINS = 5_000, 63, 255
+"""Below this many rows, splits are coarse and drawn at random, so that they follow less noise."""
 
 
-class Fitted(Struct, frozen=True):
+class Regressors(Struct, frozen=True):
+    """One fit of each of `ESTIMATORS`, on the scale of `Scale.to_model`."""
+
     gaussian: Gaussian
     trees: Trees
     kernel: Kernel
     of_ranks: Kernel
     """The same on evenly spread numbers, where a steep curve becomes a gentle one."""
     quantiles: Array
-    """Of each input and of the number."""
+    """Of each input, of the linear estimate, and last of the number. shape: (linear inputs + 2, QUANTILES)"""
+
+    @classmethod
+    def fit(cls, linear: Floats, others: Floats, numbers: Floats, tree_multiple: float, landmarks: int) -> "Regressors":
+        gaussian = Gaussian.fit(np.column_stack([linear, numbers])[:GAUSSIAN_ROWS])
+        line, filled, features = _prepared(gaussian, linear, others)
+        size = len(numbers)
+        trees = Trees.fit(
+            features,
+            numbers,
+            rounds=int(np.clip(size**0.5 * TREES_PER_ROOT_ROW, *TREE_COUNT) * tree_multiple),
+            start=line * TRUST_IN_LINE,
+            objective="regression",
+            learning_rate=LEARNING_RATE / tree_multiple**RATE_DECAY,
+            num_leaves=int(np.clip(size**0.5 / ROOT_ROWS_PER_LEAF, *LEAF_COUNT)),
+            min_data_in_leaf=int(np.clip(size // SMALLEST_LEAF_DIVISOR, *SMALLEST_LEAF)),
+            feature_fraction=INPUTS_PER_TREE,
+            extra_trees=size < SMALL_TABLE,
+            max_bin=SMALL_TABLE_BINS if size < SMALL_TABLE else LARGE_TABLE_BINS,
+        )
+        relevance = np.sqrt(trees.importance()[: filled.shape[1]])
+        table = np.column_stack([filled, numbers])[:GAUSSIAN_ROWS]
+        quantiles = np.quantile(table, np.linspace(0, 1, QUANTILES), axis=0).T + np.linspace(0, QUANTILE_GAP, QUANTILES)
+        ranks = _ranks(table, quantiles)
+        of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance, landmarks)
+        return cls(gaussian, trees, Kernel.fit(filled, numbers - line, relevance, landmarks), of_ranks, quantiles)
 
     def predict(self, linear: Floats, others: Floats) -> Floats:
-        """A column for each of `ESTIMATORS`."""
+        """shape: (rows, estimators)"""
         line, filled, features = _prepared(self.gaussian, linear, others)
         ranks = self.of_ranks.predict(_ranks(filled, self.quantiles[:-1]))
         from_ranks = np.interp(ranks, np.linspace(-1, 1, QUANTILES), self.quantiles[-1])
@@ -42,66 +92,61 @@ class Fitted(Struct, frozen=True):
         return np.column_stack([line, boosted, line + self.kernel.predict(filled), from_ranks])
 
 
-def estimate(target: Target) -> dict[str, Floats]:
-    """Each estimator's value for each of the target's cells."""
-    inputs = target.memory.learn("inputs", Inputs, lambda: Inputs.of(target))
-    *trials, real = target.views
-    tried = [_try_out(target, inputs, view, max(1, CARE / len(trials))) for view in trials]
+class Estimators(Struct, frozen=True):
+    inputs: Inputs
+    run_lengths: Array
+    """`HoleShape.lengths`, of the holes that they were fitted for."""
+    ensemble: list[Regressors]
 
-    def fit_for_holes() -> list[Fitted]:
-        """Where rows are few, those that a round lacks are missed. Elsewhere, the rounds' fits together do as well."""
-        fits = [_try_out(target, inputs, real, CARE)] if has_few_rows(target.context, target.field) else tried
-        return [fit for fit, _ in fits if fit]
+    @classmethod
+    def fit(cls, trials: Trials) -> tuple["Estimators", dict[str, Floats]]:
+        """With each estimator's values for the trials, from fits that lacked their round."""
+        context, field = trials.context, trials.field
+        inputs, blocks = Inputs.of(context, field), trials.shape.blocks_for_models(context, field)
+        tree_multiple = max(1, TREE_MULTIPLE / len(trials.views))
+        fits, held_out = zip(
+            *(_fit_and_ask(context, inputs, blocks, view, tree_multiple) for view in trials.views), strict=True
+        )
+        # Where rows are few, those that a round lacks are missed. Elsewhere, the rounds' fits together do as well.
+        if has_few_rows(context, field):
+            whole = trials.views[0].part(0, 0)._replace(graph=context.graph)
+            fits = _fit_and_ask(context, inputs, blocks, whole, TREE_MULTIPLE)[:1]
+        estimators = cls(inputs, trials.shape.lengths, [fit for fit in fits if fit])
+        return estimators, estimators._by_name(np.concatenate(held_out))
 
-    ensemble = target.memory.learn("estimators", list[Fitted], fit_for_holes)
-    asked = tables(target, inputs, real, real.cells[:0])
-    parts = [estimates for _, estimates in tried]
-    for linear, others in zip(*(np.array_split(t, len(t) // ASKED_AT_ONCE + 1) for t in asked), strict=True):
-        by_fit = [fitted.predict(linear, others) for fitted in ensemble] or [_mean(inputs, real, len(linear))]
-        parts.append(np.mean(by_fit, axis=0))
-    return dict(zip(ESTIMATORS, inputs.own.scale.from_model(np.concatenate(parts).T), strict=True))
+    def estimate(self, context: Context, view: View) -> dict[str, Floats]:
+        """Each estimator's values. shape: (cells,)"""
+        blocks = HoleShape(self.run_lengths, {}).blocks_for_models(context, view.field)
+        tables, parts = self.inputs.tables(context, blocks, view, view.cells[:0]), []
+        for linear, others in zip(*(np.array_split(t, len(t) // ASKED_AT_ONCE + 1) for t in tables), strict=True):
+            by_fit = [fit.predict(linear, others) for fit in self.ensemble] or [_mean(self.inputs, view, len(linear))]
+            parts.append(np.mean(by_fit, axis=0))
+        return self._by_name(np.concatenate(parts))
+
+    def _by_name(self, scaled: Floats) -> dict[str, Floats]:
+        return dict(zip(ESTIMATORS, self.inputs.own.scale.from_model(scaled.T), strict=True))
 
 
-def _try_out(target: Target, inputs: Inputs, view: View, care: float) -> tuple[Fitted | None, Floats]:
-    values, budget = inputs.own.values(view.graph), target.context.settings.budget
+def _fit_and_ask(
+    context: Context, inputs: Inputs, blocks: Blocks, view: View, tree_multiple: float
+) -> tuple[Regressors | None, Floats]:
+    """Both at once, since reading the inputs takes passes over the whole table."""
+    values, budget = inputs.own.values(view.graph), context.settings.budget
     known = np.flatnonzero(~np.isnan(values))
     if len(known) < LEAST_KNOWN:
         return None, _mean(inputs, view, len(view.cells))
     known = known[sample(len(known), budget.sampled_rows)]
-    linear, others = tables(target, inputs, view, known)
-    landmarks = LANDMARKS[has_few_rows(target.context, target.field)]
-    fitted = _fit(linear[: len(known)], others[: len(known)], values[known], care * budget.boosting, landmarks)
-    return fitted, fitted.predict(linear[len(known) :], others[len(known) :])
+    (linear, asked_linear), (others, asked_others) = (
+        np.split(table, [len(known)]) for table in inputs.tables(context, blocks, view, known)
+    )
+    landmarks = LANDMARKS[has_few_rows(context, view.field)]
+    fit = Regressors.fit(linear, others, values[known], tree_multiple * budget.boosting, landmarks)
+    return fit, fit.predict(asked_linear, asked_others)
 
 
 def _mean(inputs: Inputs, view: View, cells: int) -> Floats:
     values = inputs.own.values(view.graph)
     return np.full((cells, len(ESTIMATORS)), np.nansum(values) / max(np.isfinite(values).sum(), 1))
-
-
-def _fit(linear: Floats, others: Floats, labels: Floats, care: float, landmarks: int) -> Fitted:
-    gaussian = Gaussian.fit(np.column_stack([linear, labels])[:GAUSSIAN_ROWS])
-    line, filled, features = _prepared(gaussian, linear, others)
-    size = len(labels)
-    trees = Trees.fit(
-        features,
-        labels,
-        rounds=int(np.clip(size**0.5 * 1.2, 30, 100) * care),
-        start=line * TRUST_IN_LINE,
-        objective="regression",
-        learning_rate=0.16 / care**0.63,
-        num_leaves=int(np.clip(size**0.5 / 2.5, 4, 63)),
-        min_data_in_leaf=int(np.clip(size // 80, 2, 20)),
-        feature_fraction=0.5,
-        extra_trees=size < 5_000,
-        max_bin=63 if size < 5_000 else 255,
-    )
-    relevance = np.sqrt(trees.importance()[: filled.shape[1]])
-    table = np.column_stack([filled, labels])[:GAUSSIAN_ROWS]
-    quantiles = np.quantile(table, np.linspace(0, 1, QUANTILES), axis=0).T + np.linspace(0, 1e-3, QUANTILES)
-    ranks = _ranks(table, quantiles)
-    of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance, landmarks)
-    return Fitted(gaussian, trees, Kernel.fit(filled, labels - line, relevance, landmarks), of_ranks, quantiles)
 
 
 def _ranks(table: Floats, quantiles: Floats) -> Floats:

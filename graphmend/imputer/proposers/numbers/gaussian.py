@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.columns.coded import Floats
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 
 ITERATIONS = 3
 RIDGE = 1e-5

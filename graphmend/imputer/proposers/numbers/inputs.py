@@ -11,12 +11,19 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import Feature, matrix
 from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.proposers.numbers.surroundings import Surroundings
-from graphmend.imputer.trials.hidden_cells import Target, View
+from graphmend.imputer.trials.hole_shape import Blocks
+from graphmend.imputer.trials.view import View
 
 SAMPLED_ROWS = 2_000
+"""Enough to tell which inputs go with the number."""
 MOST_LINEAR_INPUTS = 40
+"""The Gaussian's cost grows with the cube of its inputs."""
 MOST_COMPANION_SERIES = 8
+"""Each adds three linear inputs."""
+TELLING_STANDARD_ERRORS = 3
+"""An input's being blank is an input itself if it goes with the number by this much more than luck."""
 SMOOTH = 0.5
+"""Above this `Timeline.smoothness`, the neighbours in time tell more than a forest or a network adds."""
 
 
 class Inputs(Struct, frozen=True):
@@ -30,8 +37,7 @@ class Inputs(Struct, frozen=True):
     """The linear inputs whose being blank says something about the number."""
 
     @classmethod
-    def of(cls, target: Target) -> "Inputs":
-        context, field = target.context, target.field
+    def of(cls, context: Context, field: Field) -> "Inputs":
         own = surroundings(context, field)
         features = [Feature.of(context.graph, term) for term in relevant_terms(context, [field], without=field)]
         numbers = [
@@ -49,9 +55,44 @@ class Inputs(Struct, frozen=True):
             table = np.column_stack([other.values(context.graph, rows) for other in series])
             series = [series[i] for i in np.argsort(-_correlations(table, values))[:MOST_COMPANION_SERIES]]
         lacks = np.isnan(matrix(numbers, context.graph, rows))
-        tells = _correlations(lacks.astype(float), values) > 3 / np.sqrt(len(rows))
+        tells = _correlations(lacks.astype(float), values) > TELLING_STANDARD_ERRORS / np.sqrt(len(rows))
         blanks = [feature for feature, is_telling in zip(numbers, tells, strict=True) if is_telling]
         return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks)
+
+    def tables(self, context: Context, blocks: Blocks, view: View, known: Positions) -> tuple[Floats, Floats]:
+        """The linear inputs and the others, of the `known` rows and then the view's. shape: (known + cells, inputs)"""
+        graph, rows = view.graph, np.concatenate([known, view.cells])
+
+        def lacking(field: Field, numbers: Floats) -> Floats:
+            """Rows to learn from lack what the holes lack."""
+            if field in blocks.lacking:
+                numbers[: len(known)][blocks.lacking[field][known]] = np.nan
+            return numbers
+
+        def read(feature: Feature) -> Floats:
+            term = feature.term
+            return lacking(
+                Field(term.root, next(iter(term.path[0].columns), "") if term.path else term.name),
+                feature.numbers(graph, rows),
+            )
+
+        linear, others = [read(feature) for feature in self.linear], [read(feature) for feature in self.others]
+        linear += [np.isnan(read(feature)).astype(float) for feature in self.blanks]
+        linear += self.own.in_graph(graph, blocks.of_row, rows)
+        if own := self.own.in_time(context, graph, blocks.of_row, rows):
+            linear += [own.line, (own.previous + own.following) / 2, *own.levels]
+            others += [own.previous - own.line, own.following - own.line, *own.nearness]
+            others += [level - own.line for level in own.levels]
+            linear += own.contrasts
+            others += [own.previous, own.following, np.abs(own.previous - own.following)]
+        for other in self.series:
+            readings = other.in_time(context, graph, blocks.of_row, rows)
+            assert readings
+            expected = [readings.line, *readings.across[:1]]
+            linear += [expected[-1], *(lacking(other.field, other.values(graph, rows)) - level for level in expected)]
+        return np.column_stack([np.empty((len(rows), 0)), *linear]), np.column_stack(
+            [np.empty((len(rows), 0)), *others]
+        )
 
 
 def surroundings(context: Context, field: Field) -> Surroundings:
@@ -61,41 +102,6 @@ def surroundings(context: Context, field: Field) -> Surroundings:
 def is_reading(context: Context, field: Field) -> bool:
     """Whether a quantity follows closely from the values before and after it."""
     return context.profile[field].kind.is_quantity and surroundings(context, field).smoothness > SMOOTH
-
-
-def tables(target: Target, inputs: Inputs, view: View, known: Positions) -> tuple[Floats, Floats]:
-    """The linear inputs and the others, of the rows to learn from and then of the view's cells."""
-    context, graph, rows = target.context, view.graph, np.concatenate([known, view.cells])
-    blocks, companions = target.cuts
-
-    def lacking(field: Field, numbers: Floats) -> Floats:
-        """Rows to learn from lack what the holes lack."""
-        if field in companions:
-            numbers[: len(known)][companions[field][known]] = np.nan
-        return numbers
-
-    def read(feature: Feature) -> Floats:
-        term = feature.term
-        return lacking(
-            Field(term.root, next(iter(term.path[0].columns), "") if term.path else term.name),
-            feature.numbers(graph, rows),
-        )
-
-    linear, others = [read(feature) for feature in inputs.linear], [read(feature) for feature in inputs.others]
-    linear += [np.isnan(read(feature)).astype(float) for feature in inputs.blanks]
-    linear += inputs.own.in_graph(graph, blocks, rows)
-    if own := inputs.own.in_time(context, graph, blocks, rows):
-        linear += [own.line, (own.previous + own.following) / 2, *own.levels]
-        others += [own.previous - own.line, own.following - own.line, *own.nearness]
-        others += [level - own.line for level in own.levels]
-        linear += own.contrasts
-        others += [own.previous, own.following, np.abs(own.previous - own.following)]
-    for other in inputs.series:
-        readings = other.in_time(context, graph, blocks, rows)
-        assert readings
-        expected = [readings.line, *readings.across[:1]]
-        linear += [expected[-1], *(lacking(other.field, other.values(graph, rows)) - level for level in expected)]
-    return np.column_stack([np.empty((len(rows), 0)), *linear]), np.column_stack([np.empty((len(rows), 0)), *others])
 
 
 def _correlations(table: Floats, values: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.columns.coded import Floats
-from graphmend.imputer.memory import Array
+from graphmend.imputer.models import Array
 
 MOST_ROWS = 2_000
 RIDGES = (0.002, 0.05, 1.0)

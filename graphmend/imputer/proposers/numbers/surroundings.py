@@ -12,9 +12,9 @@ from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import held_out_means, scale_of
+from graphmend.imputer.features.places import nearest, points
 from graphmend.imputer.features.relevance import group_terms
-from graphmend.imputer.proposers.evidence.places import nearest, points
-from graphmend.imputer.proposers.numbers.scale import Scale
+from graphmend.imputer.features.scale import Scale
 from graphmend.imputer.proposers.numbers.series import Ordering, Readings, Timeline, find_ordering
 from graphmend.rule_miner.patterns.terms import Term
 

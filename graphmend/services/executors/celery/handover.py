@@ -14,7 +14,7 @@ from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.imputing import Imputed
-from graphmend.imputer.memory import Models
+from graphmend.imputer.models import Models
 from graphmend.imputer.trials.measures import Measured
 from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.outcome import Prepared

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context, in_parallel
+from graphmend.imputer.engines import Proposed
 from graphmend.imputer.imputing import Imputed, Imputing
-from graphmend.imputer.proposers.proposals import Proposals
-from graphmend.imputer.scoring.choice import Choices
+from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.settings import Engine
 
 
@@ -29,14 +29,14 @@ def choose(context: Context, label: str, folder: Path) -> None:
     def chosen(field: Field) -> None:
         place = _place(context, field, folder)
         place.mkdir(parents=True, exist_ok=True)
-        imputing.choose(field, [Proposals.open(place / engine) for engine in imputing.engines_for(field)]).save(place)
+        imputing.choose(field, [Proposed.open(place / engine) for engine in imputing.engines_for(field)]).save(place)
 
     list(in_parallel(chosen, imputing.fields_of(label)))
 
 
 def decide(context: Context, folder: Path) -> Imputed:
     imputing = Imputing(context)
-    return imputing.decide({field: Choices.open(_place(context, field, folder)) for field in imputing.fields})
+    return imputing.decide({field: Beliefs.open(_place(context, field, folder)) for field in imputing.fields})
 
 
 def _place(context: Context, field: Field, folder: Path) -> Path:

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import in_parallel
+from graphmend.imputer.engines import Proposed
 from graphmend.imputer.imputing import Imputed, Imputing
-from graphmend.imputer.proposers.proposals import Proposals
-from graphmend.imputer.scoring.choice import HOLES_AT_ONCE, Choices
+from graphmend.imputer.scoring.beliefs import Beliefs
+from graphmend.imputer.scoring.model import HOLES_AT_ONCE
 from graphmend.imputer.settings import Engine
 from graphmend.services.executors.local import helper
 
@@ -25,8 +26,8 @@ class Schedule:
         self._helper = helper.take(imputing.context.graph.snapshot.cells)
         self._helper_is_busy = threading.Lock()
         self._trainer = ThreadPoolExecutor(1)
-        self._choices: dict[Field, Choices] = {}
-        self._by_rules: dict[Field, list[Proposals]] = {}
+        self._choices: dict[Field, Beliefs] = {}
+        self._by_rules: dict[Field, list[Proposed]] = {}
 
     def run(self) -> Imputed:
         imputing = self._imputing
@@ -70,13 +71,13 @@ class Schedule:
         return self._helper.call(step, self._imputing, *arguments) if self._helper else step(self._imputing, *arguments)
 
 
-def _propose(imputing: Imputing, engine: Engine, label: str) -> dict[Field, Proposals]:
+def _propose(imputing: Imputing, engine: Engine, label: str) -> dict[Field, Proposed]:
     return dict(imputing.propose(engine, label))
 
 
-def _by_rules(imputing: Imputing, field: Field) -> list[Proposals]:
+def _by_rules(imputing: Imputing, field: Field) -> list[Proposed]:
     return [imputing.by_rules(field)] if Engine.RULES in imputing.engines_for(field) else []
 
 
-def _choose_by_rules(imputing: Imputing, field: Field) -> Choices:
+def _choose_by_rules(imputing: Imputing, field: Field) -> Beliefs:
     return imputing.choose(field, _by_rules(imputing, field))
