@@ -13,9 +13,8 @@ import pytest
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.base import FORMAT
 from graphmend.graph_schema.store.journal.models import read_models
-from graphmend.services.review.review_list import Decision, Filter, ReviewList
-
 from graphmend.imputer import manifest
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 
 
