@@ -158,6 +158,8 @@ class Table(Struct, frozen=True):
 class Schema(Struct, frozen=True):
     tables: dict[str, Table]
     foreign_keys: tuple[Link, ...] = ()
+    revision: int = 0
+    """How often a load has updated the graph. A row of another revision may be another element."""
 
     @property
     def links(self) -> tuple[Link, ...]:

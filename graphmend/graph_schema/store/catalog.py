@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 import pyarrow as pa
+from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.config import Config
@@ -68,7 +69,13 @@ def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sou
 
 
 def grow_graph(
-    store: Store, graph: Snapshot, last: LastRows, config: Config, digest: str, sources: list[StoredSource]
+    store: Store,
+    graph: Snapshot,
+    last: LastRows,
+    earlier: Catalog,
+    config: Config,
+    digest: str,
+    sources: list[StoredSource],
 ) -> None:
     """Add the rows after `last`, and keep all else. `sources` are the files that have grown."""
 
@@ -76,24 +83,37 @@ def grow_graph(
         create_rows(store, graph, last)
         for source in sources:
             store.run("MATCH (s:GraphmendSource) WHERE s.name = $name DELETE s", name=source.name)
-        for statement in _describing(graph.schema, config, digest, sources):
+        for statement in _describing(replace(graph.schema, revision=earlier.schema.revision), config, digest, sources):
             store.execute(statement)
 
     store.atomically(grow)
 
 
 def update_graph(
-    store: Store, update: GraphUpdate, earlier: Catalog, config: Config, digest: str, sources: list[StoredSource]
+    store: Store,
+    update: GraphUpdate,
+    earlier: Catalog,
+    config: Config,
+    digest: str,
+    sources: list[StoredSource],
+    set_aside: str,
 ) -> None:
+    schema = replace(update.after.schema, revision=earlier.schema.revision + 1)
     if store.is_shared:
-        _check_unused(
-            store, [label for label in _node_labels(update.after.schema) if label not in earlier.schema.tables]
-        )
-    describing = [
-        Statement("MATCH (s:GraphmendSource) DELETE s"),
-        *_describing(update.after.schema, config, digest, sources),
-    ]
+        _check_unused(store, [label for label in _node_labels(schema) if label not in earlier.schema.tables])
+    forgetting = Statement("MATCH (s:GraphmendSource) DELETE s")
+    describing = [forgetting, *_describing(schema, config, digest, sources), _setting_aside(set_aside)]
     store.update_graph(update, describing, earlier.digest)
+
+
+def read_set_aside(store: Store) -> str | None:
+    """The review decisions whose rows are gone, in the loaders' own terms."""
+    [(text,)] = store.run("MATCH (s:GraphmendStore {id: 'store'}) RETURN s.set_aside")
+    return str(text) if text else None
+
+
+def save_set_aside(store: Store, text: str) -> None:
+    store.execute(_setting_aside(text))
 
 
 def save_config(store: Store, config: Config) -> None:
@@ -125,6 +145,10 @@ def _check_unused(store: Store, labels: list[str]) -> None:
         raise StoreError(f"{store.location} already has {label} nodes that graphmend did not make. Use another store.")
 
 
+def _setting_aside(text: str) -> Statement:
+    return Statement("MATCH (s:GraphmendStore {id: 'store'}) SET s.set_aside = $text", parameters={"text": text})
+
+
 def _unpacked(packed: bytes) -> bytes:
     return bytes(pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read())
 
@@ -146,6 +170,7 @@ def _describing(schema: Schema, config: Config, digest: str, sources: list[Store
     texts = {"schema": msgspec.json.encode(schema).decode(), "config": msgspec.json.encode(config).decode()}
     yield Statement(
         "MERGE (s:GraphmendStore {id: 'store'}) "
-        "SET s.format = $format, s.schema = $schema, s.config = $config, s.digest = $digest",
-        parameters={"format": FORMAT, "digest": digest, **texts},
+        "SET s.format = $format, s.schema = $schema, s.config = $config, s.digest = $digest, "
+        "s.revision = $revision",
+        parameters={"format": FORMAT, "digest": digest, "revision": schema.revision, **texts},
     )

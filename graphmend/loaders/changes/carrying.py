@@ -15,6 +15,7 @@ from graphmend.graph_schema.model.element_id import ElementId
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up
 from graphmend.graph_schema.store.updates import Tags
+from graphmend.loaders.changes.set_aside import WaitingColumn, set_aside
 from graphmend.loaders.changes.tables import Matches, TableMatch, changed_keys
 from graphmend.loaders.changes.values import comparable, converted
 from graphmend.loaders.dataset import Dataset
@@ -48,6 +49,7 @@ class Carried:
     records: dict[Field, pl.DataFrame] = field(default_factory=dict)
     """By the new field, the imputations that stay. `was` is their id until now."""
     lost: list[LostDecision] = field(default_factory=list)
+    waiting: list[WaitingColumn] = field(default_factory=list)
 
     def tags(self) -> Tags:
         tags = {}
@@ -94,6 +96,8 @@ def carry(old: Dataset, new: Dataset, matches: Matches, stored: Snapshot, tags: 
         elements = ElementId.of_each(old.graph.schema.tables[of.label], old.graph.frames[of.label][lost["was"]])
         for element, (status, value, loss) in zip(elements, lost["status", "value", "loss"].rows(), strict=True):
             carried.lost.append(LostDecision(element, of.name, Status(status), value, Loss(loss)))
+        if len(lost := lost.filter(pl.col("loss") != Loss.MISFIT)):
+            carried.waiting.append(set_aside(old.graph, new.graph, of, lost))
     return carried
 
 

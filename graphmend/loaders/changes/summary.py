@@ -45,6 +45,8 @@ class SourceChanges(Struct, frozen=True):
     """They are the same, but another version or other settings read them in another way."""
     kept_decisions: int = 0
     lost_decisions: tuple[LostDecision, ...] = ()
+    returned_decisions: int = 0
+    """They were set aside by an earlier load, and their rows are back."""
     unfit_rules: tuple[str, ...] = ()
     """The ids of switched-off rules that were dropped, because they name what is gone."""
 
@@ -102,10 +104,13 @@ def describe_changes(changes: SourceChanges) -> list[str]:
         notes += [f"{words}: {', '.join(names)}."] if names else []
     if changes.kept_decisions:
         notes.append(f"{_counted(changes.kept_decisions, 'review decision')} stayed with the rows.")
+    if changes.returned_decisions:
+        notes.append(f"{_counted(changes.returned_decisions, 'review decision')} came back with the rows.")
     for cause, count in Counter(lost.cause for lost in changes.lost_decisions).items():
         named = [describe_decision(lost) for lost in changes.lost_decisions if lost.cause is cause][:NAMED_DECISIONS]
         named += [f"and {count - len(named):,} more"] if count > len(named) else []
-        notes.append(f"Dropped {_counted(count, 'review decision')}, because {CAUSES[cause]}: {'; '.join(named)}.")
+        verb = "Dropped" if cause is Loss.MISFIT else "Set aside"
+        notes.append(f"{verb} {_counted(count, 'review decision')}, because {CAUSES[cause]}: {'; '.join(named)}.")
     return notes
 
 

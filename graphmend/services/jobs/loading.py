@@ -4,6 +4,8 @@ import logging
 from enum import Enum, auto
 from typing import NamedTuple
 
+import msgspec
+
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.config import Config
@@ -15,18 +17,21 @@ from graphmend.graph_schema.store.catalog import (
     find_catalog,
     grow_graph,
     read_layouts,
+    read_set_aside,
     read_sources,
     save_config,
 )
 from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.loaders.changes.growth import is_alike, last_earlier_rows
+from graphmend.loaders.changes.set_aside import SetAside
 from graphmend.loaders.changes.summary import SourceChanges, TableChanges, describe_changes
 from graphmend.loaders.changes.tables import are_related, match_tables
 from graphmend.loaders.dataset import Dataset, restore_dataset
 from graphmend.rule_miner import mining
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.returning import bring_back_decisions
 from graphmend.services.jobs.updating import update_store
 
 log = logging.getLogger(__name__)
@@ -67,14 +72,12 @@ def load_dataset(
         sizing.check_loading(dataset.graph)
         store.recover()
         catalog, digest, rules = find_catalog(store), dataset.digest, []
-        if catalog and catalog.digest == digest:
-            log.info("The store holds this input already")
-            save_config(store, config)
-            return LoadResult(Loaded.NOTHING)
-        if catalog and not replace:
+        if catalog and (catalog.digest == digest or not replace):
             if result := _bring_up_to_date(store, catalog, dataset, config, digest):
-                return result
-            if (decisions := count_reviews(store)) or not is_result:
+                returned = bring_back_decisions(store, dataset.graph, digest)
+                return LoadResult(result.loaded, msgspec.structs.replace(result.changes, returned_decisions=returned))
+            decisions = count_reviews(store) + SetAside.from_json(read_set_aside(store)).count
+            if decisions or not is_result:
                 raise StoreError(
                     f"{store.location} holds other data, which has next to no rows in common with this input. Use "
                     "another store, or pass --replace to drop that data with its imputations and "
@@ -96,11 +99,15 @@ def holds_as_read(store: Store, dataset: Dataset) -> bool:
 
 def _bring_up_to_date(store: Store, catalog: Catalog, new: Dataset, config: Config, digest: str) -> LoadResult | None:
     """None, if the data is unrelated."""
+    if catalog.digest == digest:
+        log.info("The store holds this input already")
+        save_config(store, config)
+        return LoadResult(Loaded.NOTHING)
     earlier = read_sources(store)
     if is_alike(catalog.schema, new.graph.schema) and (last := last_earlier_rows(new, earlier)):
         log.info("The files have only gained rows at their ends")
         grown = [stored for source in new.sources if (stored := source.stored()) not in earlier]
-        grow_graph(store, new.graph, last, config, digest, grown)
+        grow_graph(store, new.graph, last, catalog, config, digest, grown)
         added = {label: int((frame[ROW] > last[label]).sum()) for label, frame in new.graph.frames.items()}
         tables = tuple(TableChanges(label, added=count) for label, count in added.items() if count)
         return LoadResult(Loaded.NEW_ROWS, SourceChanges(tables))

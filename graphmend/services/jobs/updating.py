@@ -12,13 +12,14 @@ from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import Catalog, update_graph
+from graphmend.graph_schema.store.catalog import Catalog, read_set_aside, update_graph
 from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.rules import read_rule_ids, read_rules, rule_table
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.rows import read_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, RecordChanges
 from graphmend.loaders.changes.carrying import CARRIED, Carried, carry, decided_blanks
+from graphmend.loaders.changes.set_aside import SetAside
 from graphmend.loaders.changes.summary import SourceChanges, compare, describe_decision
 from graphmend.loaders.changes.tables import Matches, same_link
 from graphmend.loaders.dataset import Dataset
@@ -46,9 +47,10 @@ def update_store(
         {label: KeptTable(match.label, match.columns, match.rows) for label, match in matches.items()},
         {"Imputation": _imputation_changes(store, new.graph.schema, imputations, carried), "GddRule": rules},
     )
-    update_graph(store, update, catalog, config, digest, [source.stored() for source in new.sources])
+    aside = SetAside([*SetAside.from_json(read_set_aside(store)).columns, *carried.waiting]).as_json()
+    update_graph(store, update, catalog, config, digest, [source.stored() for source in new.sources], aside)
     for lost in carried.lost:
-        log.info("Dropped the decision on %s: %s", describe_decision(lost), lost.cause)
+        log.info("The decision on %s no longer holds: %s", describe_decision(lost), lost.cause)
     kept = imputations.filter(
         pl.col("status").is_in(REVIEWED), ~pl.col("id").is_in(update.records["Imputation"].dropped)
     )

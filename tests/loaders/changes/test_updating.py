@@ -124,12 +124,12 @@ def test_everything_follows_new_names_types_and_keys(worked, load):
     assert not worked.has_label("staff")
 
 
-def test_the_source_has_the_last_word_and_each_dropped_decision_is_named(worked, load):
+def test_the_source_has_the_last_word_and_each_decision_that_it_ends_is_named(worked, load):
     staff = STAFF.replace("Cy,T2,", "Cy,T2,45").replace(ROWS[3], "").replace("Bo,,", "Bo,T3,")
     assert put(worked, load, staff=staff, teams=TEAMS).notes[1:] == [
-        "Dropped 1 review decision, because the source now has something else in the cell: "
+        "Set aside 1 review decision, because the source now has something else in the cell: "
         "staff (staff_id 15), age = 44.",
-        "Dropped 1 review decision, because the row is no longer in the data: staff (staff_id 19), age left empty.",
+        "Set aside 1 review decision, because the row is no longer in the data: staff (staff_id 19), age left empty.",
     ]
     assert exported(worked) == staff
     assert decisions(worked, "key") == [("22",)]
@@ -144,6 +144,35 @@ def test_decisions_outlive_feeding_the_cleaned_files_back_in(worked, load):
     assert not worked.run("MATCH (n:staff) WHERE n._imputed IS NOT NULL RETURN 1")
     put(worked, load, staff=STAFF, teams=TEAMS)
     assert exported(worked) == STAFF.replace("Cy,T2,", "Cy,T2,44")
+
+
+def test_decisions_come_back_with_a_row_a_column_or_a_file(worked, load):
+    save_rules(worked, [])
+    without_age = "".join(line.rsplit(",", 1)[0] + "\n" for line in STAFF.splitlines())
+    for faulty in ({"staff": HEADER + "".join(ROWS[:2])}, {"staff": without_age}, {}):
+        put(worked, load, **faulty, teams=TEAMS)
+        assert not reviews.count_reviews(worked)
+        assert put(worked, load, staff=STAFF, teams=TEAMS).notes[-1] == "2 review decisions came back with the rows."
+        assert decisions(worked, "key", "value", "status")[-2:] == [("15", "44", "accepted"), ("19", "40", "rejected")]
+
+
+def test_a_decision_passes_neither_to_an_identical_row_nor_to_a_new_one_with_its_key(store, load):
+    staff, visits = HEADER + "".join(ROWS), "town,mood\nAue,\nBonn,calm\nAue,\nAue,calm\n"
+    put(store, load, staff=staff, visits=visits)
+    schema = write(store, ("staff", 3, "age", "40", "suggested", None), ("visits", 1, "mood", "sad", "suggested", None))
+    reviews.accept(store, schema, read_decisions(store, schema))
+    visits = visits.replace("Aue,\n", "", 1)
+    for row in ("", "15,Zoe,T2,\n"):
+        put(store, load, staff=staff.replace(ROWS[2], row), visits=visits)
+        assert not decisions(store, "id")
+
+
+def test_a_command_that_read_the_rows_before_they_moved_writes_nothing(worked, load):
+    schema = read_catalog(worked).schema
+    suggested = read_decisions(worked, schema, status="suggested")
+    put(worked, load, staff=HEADER + "".join(ROWS[::-1]), teams=TEAMS)
+    with pytest.raises(StoreError, match="Start the command again"):
+        reviews.accept(worked, schema, suggested)
 
 
 def test_a_users_rule_that_no_longer_fits_stops_the_load_until_it_is_switched_off(worked, load):

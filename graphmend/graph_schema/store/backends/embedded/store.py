@@ -49,7 +49,8 @@ IMPUTATION_COLUMNS = {
     **dict.fromkeys(["donors", "donor_labels", "alternatives"], "STRING[]"),
 }
 OWN_COLUMNS = {
-    "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING",
+    "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING, "
+    "revision INT64, set_aside STRING",
     "GraphmendSource": "id STRING, name STRING, part INT64, layout STRING, content BLOB",
     "GraphmendModel": "id INT64, content BLOB",
     "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL",

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import INFERRED, ROW, Field, Link, Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.cells import Cells
@@ -17,6 +18,12 @@ class LoadedCells(Cells):
 
     def hold(self, cells: pl.DataFrame) -> pl.DataFrame:
         self.store.lock(self.table, cells["place"])
+        statement = "MATCH (s:GraphmendStore) WHERE s.id = 'updating' OR s.revision <> $revision RETURN 1"
+        if self.store.run(statement, revision=self.schema.revision):
+            raise StoreError(
+                f"A load has changed the data in {self.store.location} since this command read it, so its rows may "
+                "have moved. Start the command again."
+            )
         return cells
 
     def complete_provenance(self, cells: pl.DataFrame, *, link: bool) -> None:
