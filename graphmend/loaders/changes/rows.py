@@ -3,35 +3,23 @@
 The two frames have the same columns, of the same types.
 """
 
-from collections.abc import Iterator, Sequence
-from math import log
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from rapidfuzz.distance import Levenshtein
 
 from graphmend.graph_schema.model.snapshot import Positions
-
-Key = list[str]
+from graphmend.loaders.changes.edited_rows import Key, edited_rows, once_in_each
 
 ALIGNMENT_WORK = 10**10
 """Rows times differences. Aligning that much takes about a second; more differences mean that the order has changed."""
-SHORT_STRETCH = 3
-"""So few rows that stand exactly where others stood were edited, more likely than replaced."""
-CHANCE = 0.02
-"""A row that has moved and changed is recognised if an unrelated one would be as like it no more often than this."""
-AGREEING_PER_DIFFERING = 4
-"""A row with another key is another element, unless nearly all else agrees."""
-ALL_PAIRS = 10_000
-"""So many pairs of rows are compared in no time. Of more, only those that share something rare are."""
-TELLING_COLUMNS = 16
-"""The columns with the most values are searched for rare ones. Further columns would find the same pairs again."""
-NO_PAIRS = pl.DataFrame(schema={"old": pl.Int64, "new": pl.Int64})
 
 
 def match_rows(old: pl.DataFrame, new: pl.DataFrame, keys: Sequence[Key], fixed: Key) -> Positions:
     """For each old row its position among the new ones, or -1. Rows that differ in a `fixed` column never match."""
-    misleading = [key for key in keys if key != fixed and _is_misleading(old, new, key)]
+    others = [name for name in old.columns if not any(name in key for key in keys)]
+    misleading = [key for key in keys if key != fixed and _is_misleading(old, new, key, others)]
     keys = [key for key in keys if key not in misleading]
     old, new = (frame.drop({name for key in misleading for name in key} - {*fixed}) for frame in (old, new))
     found = _Found(len(old), len(new))
@@ -42,7 +30,7 @@ def match_rows(old: pl.DataFrame, new: pl.DataFrame, keys: Sequence[Key], fixed:
         in_place = _align(found, *contents)
         found.add(_in_order(*found.open_values(*contents)))
         if found.has_open_rows:
-            similar = _similar(old, new, _candidates(old, new, found, in_place), keys, fixed, found.rivals)
+            similar = edited_rows(old, new, found.open_rows, found.still_open(in_place), keys, fixed)
             while len(similar := found.still_open(similar)):
                 found.add(similar.unique("old", keep="first", maintain_order=True).unique("new", keep="first"))
     return found.positions
@@ -62,10 +50,6 @@ class _Found:
     @property
     def has_open_rows(self) -> bool:
         return all(map(len, self.open_rows))
-
-    @property
-    def rivals(self) -> int:
-        return max(map(len, self.open_rows))
 
     def open_values(self, old: pl.Series, new: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
         was, now = self.open_rows
@@ -87,12 +71,7 @@ def _by_key(old: pl.DataFrame, new: pl.DataFrame, key: Key) -> pl.DataFrame:
         )
         for side, frame in (("old", old), ("new", new))
     )
-    return _once_in_each(*sides)
-
-
-def _once_in_each(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    was, now = (side.filter(pl.col("value").is_unique()) for side in (old, new))
-    return was.join(now, on="value").select("old", "new")
+    return once_in_each(*sides)
 
 
 def _in_order(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -101,10 +80,9 @@ def _in_order(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     return was.join(now, on=["value", "copy"]).select("old", "new")
 
 
-def _is_misleading(old: pl.DataFrame, new: pl.DataFrame, key: Key) -> bool:
+def _is_misleading(old: pl.DataFrame, new: pl.DataFrame, key: Key, others: list[str]) -> bool:
     """Whether the key only numbers the rows, and has been given out anew."""
-    others, pairs = [name for name in old.columns if name not in key], _by_key(old, new, key)
-    if not others or not len(pairs):
+    if not others or not len(pairs := _by_key(old, new, key)):
         return False
     contents = old.select(others).hash_rows(), new.select(others).hash_rows()
     differing = pairs.filter(contents[0][pairs["old"]] != contents[1][pairs["new"]])
@@ -148,67 +126,3 @@ def _align(found: _Found, old: pl.Series, new: pl.Series) -> pl.DataFrame:
     )
     found.add(pairs.filter(was[pairs["old"].to_numpy()] == now[pairs["new"].to_numpy()]))
     return pairs
-
-
-def _candidates(old: pl.DataFrame, new: pl.DataFrame, found: _Found, in_place: pl.DataFrame) -> pl.DataFrame:
-    was, now = found.open_rows
-    if len(was) * len(now) <= ALL_PAIRS:
-        pairs = [pl.DataFrame({"old": was}).join(pl.DataFrame({"new": now}), how="cross")]
-    else:
-        pairs = [
-            _once_in_each(pl.DataFrame({"old": was, "value": a}), pl.DataFrame({"new": now, "value": b}))
-            for a, b in _rare_traits(old[was], new[now])
-        ]
-    in_place = found.still_open(in_place)
-    elsewhere = pl.concat([NO_PAIRS, *pairs]).unique().join(in_place, on=["old", "new"], how="anti")
-    return pl.concat([in_place, elsewhere], how="diagonal")
-
-
-def _rare_traits(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[pl.Series, pl.Series]]:
-    """What an edited row may share with its earlier self alone: a value, or all its values but one."""
-    for name in sorted(old.columns, key=lambda name: -old[name].n_unique())[:TELLING_COLUMNS]:
-        yield old[name], new[name]
-
-    def hashed(frame: pl.DataFrame, place: int) -> pl.Series:
-        return frame.to_series(place).hash(seed=place)
-
-    wholes = [hashed(frame, 0) for frame in (old, new)]
-    for place in range(1, old.width):
-        wholes = [wholes[0] ^ hashed(old, place), wholes[1] ^ hashed(new, place)]
-    for place in range(old.width):
-        yield wholes[0] ^ hashed(old, place), wholes[1] ^ hashed(new, place)
-
-
-def _similar(
-    old: pl.DataFrame, new: pl.DataFrame, pairs: pl.DataFrame, keys: Sequence[Key], fixed: Key, rivals: int
-) -> pl.DataFrame:
-    """The pairs that are one element, the surest first. A blank on either side says nothing.
-
-    An agreement weighs the more, the rarer its value is (Fellegi and Sunter, 1969).
-    """
-    key_columns = {name for key in keys for name in key}
-    agreeing, differing, weight, full_weight = np.zeros((4, len(pairs)))
-    has_other_key, has_other_ends = np.zeros((2, len(pairs)), bool)
-    for name in old.columns:
-        is_equal = old[name][pairs["old"]] == new[name][pairs["new"]]
-        agrees, differs = is_equal.fill_null(False).to_numpy(), (~is_equal).fill_null(False).to_numpy()
-        copies = old.select(pl.len().over(name)).to_series()[pairs["old"]].to_numpy()
-        rarity = -np.log((copies - 0.5) / len(old))  # a value that was seen once is rarer than one in so many rows
-        weight += rarity * agrees
-        full_weight += rarity * (agrees | differs)
-        if name in fixed:
-            has_other_ends |= ~agrees
-        agreeing += agrees
-        if name in key_columns:
-            has_other_key |= differs
-        else:
-            differing += differs
-    needed = np.maximum(1, differing * np.where(has_other_key, AGREEING_PER_DIFFERING, 1))
-    pairs = pairs.with_columns(
-        is_alike=(agreeing >= needed) & ~has_other_ends, lead=agreeing - differing, weight=weight, full=full_weight
-    )
-    is_in_place = pl.col("stretch").is_not_null()
-    is_edited_stretch = (pl.len() <= SHORT_STRETCH) | (2 * pl.sum("weight") > pl.sum("full"))
-    is_no_chance = (is_in_place & is_edited_stretch.over("stretch")) | (pl.col("weight") >= log(rivals / CHANCE))
-    surest = [-pl.col("lead"), ~is_in_place, -pl.col("weight"), pl.col("old"), pl.col("new")]
-    return pairs.filter(is_no_chance & pl.col("is_alike")).sort(surest)
