@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 ROWS_PER_BIN, LEAST_BINNED_ROWS = 12, 600
 """Finding the bins takes as long as a dozen trees, and needs only a few rows for each."""
 DEFAULT_BINS = 255
+"""LightGBM's own."""
 
 
 class Trees:

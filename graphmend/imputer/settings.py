@@ -8,6 +8,9 @@ import msgspec
 from msgspec import Struct
 
 MOST_THREADS = 8
+"""Each holds one property's tables in memory, and they share Python's lock."""
+TRAINING_ALONE = 3
+"""A network that works alone gets the time of the other two engines too."""
 
 
 def threads() -> int:
@@ -87,5 +90,4 @@ class Settings(Struct, frozen=True):
 
     @property
     def training_effort(self) -> float:
-        """A network that works alone gets the others' time too."""
-        return self.budget.training * (1 if self.engine is Engine.AUTO else 3)
+        return self.budget.training * (1 if self.engine is Engine.AUTO else TRAINING_ALONE)

@@ -1,5 +1,10 @@
-"""The mining stage: from a snapshot and its frequent patterns to rules."""
+"""The mining stage: from a snapshot and its frequent patterns to rules.
 
+The rules are those of Kwashie et al., "Certus: An Effective Entity Resolution Approach with Graph Differential
+Dependencies (GDDs)", PVLDB 12, 2019.
+"""
+
+import logging
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -18,7 +23,10 @@ from graphmend.rule_miner.search.equalities import find_equalities
 from graphmend.rule_miner.search.formulas import find_formulas
 from graphmend.rule_miner.search.similarities import find_similarities
 
+log = logging.getLogger(__name__)
+
 LEAST_ROWS = 5
+"""Any rule holds in fewer rows by chance."""
 EXPLAINS = 0.7
 """A property with a rule this useful needs no rules about single values, or about closeness."""
 
@@ -33,7 +41,9 @@ def mine(
         if search.graph.size(label) >= LEAST_ROWS:
             found += _mine_label(search, label, found)
         on_label()
-    return by_usefulness(kept + merge([item for item in found if item.dependency not in decided]))
+    mined = merge([item for item in found if item.dependency not in decided])
+    log.info("Mined %d rules, beside %d that users added or switched off", len(mined), len(kept))
+    return by_usefulness(kept + mined)
 
 
 def refitted(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRecord]:
@@ -94,12 +104,20 @@ def _mine_label(search: Search, label: str, copies: list[Found]) -> list[Found]:
         *formulas,
         *_limited(search, "equalities", minimal_cover(equalities)),
         *find_constants(search, label, explained),
-        *_limited(search, "rules with distances", near, search.options.rules_per_property // 4),
+        *_limited(search, "rules with distances", near, search.options.weak_rules_per_property),
     ]
 
 
 def _limited(search: Search, family: str, found: list[Found], most: int | None = None) -> list[Found]:
     best = best_for_each_property(found, search.options.rules_per_property if most is None else max(1, most))
+    if found:
+        log.info(
+            "Kept %d of %d %s, about %s",
+            len(best),
+            len(found),
+            family,
+            ", ".join(dict.fromkeys(str(item.about) for item in best)),
+        )
     if len(best) < len(found):
         labels = ", ".join(dict.fromkeys(item.about.label for item in found))
         search.notes.append(f"{labels}: of {len(found):,} {family}, the {len(best):,} most useful were kept.")

@@ -12,8 +12,13 @@ COMMON = 5
 REGULAR = 0.85
 """A column has formats only if they cover this share of its cells."""
 RARER_BY = 4
+"""A misspelling is this much rarer than its format, or the square of it if it is common itself."""
 MOST_DIFFERENT = 0.4
+"""The share of its characters. A text that differs more is another word."""
 MOST_FORMS = 5_000
+"""Each rare form is compared with each common one."""
+NEIGHBOURS_OF_A_CODE = 3
+"""A form that is one edit from this many others is one more code."""
 
 
 def misspelt(column: Column) -> pl.DataFrame:
@@ -34,9 +39,8 @@ def misspelt(column: Column) -> pl.DataFrame:
         lengths, cells = rare["form"].str.len_chars().to_numpy()[:, None], rare["cells"].to_numpy()[:, None]
         is_rarer = cells * np.where(cells < COMMON, RARER_BY, RARER_BY**2) <= common["cells"].to_numpy()
         is_near = (edits <= np.maximum(MOST_DIFFERENT * lengths, 1)) & (edits < lengths) & is_rarer
-        # A code that is one step from several others is one more code, and known words in a new order are no typo.
-        is_near &= (is_near & (edits == 1)).sum(axis=1, keepdims=True) < 3
-        is_near &= ~_has_only_common_words(rare, common)[:, None]
+        is_near &= (is_near & (edits == 1)).sum(axis=1, keepdims=True) < NEIGHBOURS_OF_A_CODE
+        is_near &= ~_has_only_common_words(rare, common)[:, None]  # known words in a new order are no typo
         nearest = np.where(is_near, edits, np.inf).argmin(axis=1)
         found = rare.select("form", format=common["form"][nearest]).filter(is_near.any(axis=1))
     suspects = values.join(found, on="form", maintain_order="left")

@@ -19,9 +19,13 @@ from graphmend.rule_miner.matching.plan import Plan, plan
 from graphmend.rule_miner.misspellings import misspelt
 
 FORMAT_WEIGHT = 0.7
+"""An odd format is weaker evidence than a good rule, so such a rule can clear the cell."""
 SUSPECTS = pl.Schema(
     {"position": pl.Int64, "expected": pl.String, "weight": pl.Float64, "rule": pl.String, "format": pl.String}
 )
+
+SYSTEMATIC_SHARE, LEAST_BREAKING, LEAST_MISSPELT = 0.7, 5, 2
+"""An oddity is a fact about a group if this share of its rows have it: at least so many for a rule, or a spelling."""
 
 
 def find_suspects(graph: EncodedGraph, profile: Profile, rules: Sequence[RuleRecord]) -> pl.DataFrame:
@@ -79,7 +83,7 @@ def _hear(
     nodes, size = graph.walk(measured.rows[tested], cell.path), graph.size(cell.field.label)
     matches, agreeing = (np.bincount(nodes, counts[tested], size) for counts in (measured.matches, measured.agreeing))
     # A pair of rows may be wrong together. A formula or a parent speaks with its whole confidence.
-    trust = record.strength.confidence * (matches / (matches + 0.5) if fitted.is_mirror else np.ones(size))
+    trust = record.strength.confidence * (matches / (matches + 1 / 2) if fitted.is_mirror else np.ones(size))
     np.maximum(support[cell.field], trust * agreeing / np.maximum(matches, 1), out=support[cell.field])
     is_users = record.origin is Origin.USER
     positions = np.flatnonzero((agreeing < matches / 2) & (is_users | (matches > 1) | (not fitted.is_mirror)))
@@ -95,10 +99,10 @@ def _hear(
     weight = (
         np.full(len(positions), np.inf)
         if is_users
-        else np.where(share > 0.5, np.minimum(share, 1) * trust[positions], 0)
+        else np.where(share > 1 / 2, np.minimum(share, 1) * trust[positions], 0)
     )
     if not is_users:
-        weight[_are_systematic(graph, cell.field, positions, np.zeros_like(positions), least=5)] = 0
+        weight[_are_systematic(graph, cell.field, positions, np.zeros_like(positions), least=LEAST_BREAKING)] = 0
     rule = pl.lit(rule_text(Rule.of(fitted.dependency)))
     yield (
         cell.field,
@@ -111,7 +115,7 @@ def _against_format(graph: EncodedGraph, field: Field) -> pl.DataFrame:
     cells = pl.DataFrame({"position": np.arange(len(column.codes)), "code": column.codes})
     found = cells.join(misspelt(column).cast({"code": pl.Int64}), on="code", maintain_order="left")
     found = found.filter(
-        ~_are_systematic(graph, field, found["position"].to_numpy(), found["code"].to_numpy(), least=2)
+        ~_are_systematic(graph, field, found["position"].to_numpy(), found["code"].to_numpy(), least=LEAST_MISSPELT)
     )
     return found.select("position", "expected", "format", weight=pl.lit(FORMAT_WEIGHT))
 
@@ -124,5 +128,5 @@ def _are_systematic(graph: EncodedGraph, field: Field, positions: Positions, kin
             codes = graph.column(other).codes
             alike = group_ids([codes[positions], kinds], len(positions))
             odd = count_in(alike, alike)
-            is_systematic |= (odd >= least) & (odd >= 0.7 * count_in(codes[positions], codes))
+            is_systematic |= (odd >= least) & (odd >= SYSTEMATIC_SHARE * count_in(codes[positions], codes))
     return is_systematic

@@ -6,7 +6,7 @@ import pytest
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.rules.text import rule_id
+from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.proposers.networks import Adam
 from graphmend.imputer.scoring.validation import Validator
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
@@ -43,7 +43,7 @@ def test_the_gig_papers_example():
         validator.broken_by_values(graph.graph, Field("game", "name"), np.array([1]), pl.Series([v]))
         for v in ("F20", "2020")
     ]
-    assert verdicts == [[None], [rule_id(rule.rule)]]
+    assert verdicts == [[None], [rule_text(rule.rule)]]
 
 
 def test_each_gig_value_cites_a_stored_rule(cli, shop, location, tmp_path):

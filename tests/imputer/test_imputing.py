@@ -201,3 +201,12 @@ def test_blanks_that_share_the_sign_of_those_with_no_true_value_are_left_too():
     applied = decided(graphs.frozen(t=table)).filter(property="landed", status="applied")
     assert set(fate[applied["row"] - 1]) == {"flew"}
     assert len(applied) > 450
+
+
+def test_the_log_says_what_each_step_decided(caplog):
+    size = np.random.default_rng(0).uniform(1, 9, 90).round(2)
+    table = pl.DataFrame({"size": size, "mass": (size**2).round(1)})
+    with caplog.at_level("INFO", "graphmend"):
+        graphs.decisions(graphs.frozen(t=blanked(table, "mass", [7, 40])))
+    for said in ("2 blanks are missing", "gig skipped: ", "sources that solve", "blends linear", "right on"):
+        assert f"t.mass: {said}" in caplog.text

@@ -16,6 +16,10 @@ Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 T = TypeVar("T")
 MICROSECONDS_PER_DAY = 86_400e6
+TABLE_SLOTS_PER_ROW = 4
+"""Integers within a range this small are coded by a table, which is several times as quick as a join."""
+GROUP_IDS_PER_ROW, SPARE_GROUP_IDS = 8, 50_000
+"""Up to this range, counting through unused ids is quicker than numbering the groups again."""
 
 
 class Domain:
@@ -62,8 +66,8 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, values: pl.Series) -> "Column":
         ordered = values.drop_nulls().unique().sort()
-        if values.dtype == pl.Int64 and len(ordered) and ordered[-1] - ordered[0] < 4 * len(values):
-            codes = np.full(ordered[-1] - ordered[0] + 2, -1)  # a table is several times as quick as a join
+        if values.dtype == pl.Int64 and len(ordered) and ordered[-1] - ordered[0] < TABLE_SLOTS_PER_ROW * len(values):
+            codes = np.full(ordered[-1] - ordered[0] + 2, -1)
             codes[(ordered - ordered[0]).to_numpy()] = np.arange(len(ordered))
             return cls(codes[(values - ordered[0]).fill_null(-1).to_numpy()], Domain(ordered))
         return cls(look_up(values.to_frame(), ordered.to_frame()), Domain(ordered))
@@ -129,7 +133,7 @@ def group_ids(keys: Sequence[Positions], length: int) -> Positions:
     for codes in keys:
         known &= codes >= 0
         groups = groups * (codes.max(initial=0) + 1) + np.maximum(codes, 0)
-        if groups.max(initial=0) > 8 * length + 50_000:
+        if groups.max(initial=0) > GROUP_IDS_PER_ROW * length + SPARE_GROUP_IDS:
             groups = distinct(groups)[1]
     return np.where(known, groups, -1)
 

@@ -25,7 +25,9 @@ from graphmend.rule_miner.matching.evaluation import Matches
 from graphmend.rule_miner.matching.expectation import Expectation
 
 CONFIDENT = 0.9
+"""Only such values feed a later pass, whatever `min_confidence` is, since their errors would spread."""
 MOST_PASSES = 3
+"""Longer chains of rules are rare, and their confidences multiply."""
 
 
 def with_further_passes(

@@ -33,6 +33,7 @@ from graphmend.rule_miner.matching.expectation import Votes
 MOST_ROWS = 10_000
 """Each member trains on its own copy of the table."""
 ASKED_AT_ONCE = 2_000
+"""It bounds the memory of the network's states."""
 MOST_ANSWERS, LEAST_MEMBERS = 4_000, 2
 """Few holes get the mean of all members. Many get that of fewer, since the gradient steps cost the same for each."""
 FURTHEST_INPUT = 30

@@ -11,22 +11,34 @@ import torch
 from torch import Tensor, nn
 
 from graphmend.imputer.dini.table import BINS, NumericTable
-from graphmend.imputer.proposers.networks import Dense
+from graphmend.imputer.proposers.networks import NEVER, Dense
 from graphmend.imputer.settings import Body
 
 WIDTH = 96
+"""Of the dense layers. All the members must train in seconds on one core."""
 TOKEN_WIDTH = 16
+"""Of a cell in a sequence. The dense layers read this many numbers for each variable."""
 DROPOUT = 0.03
+"""It is there to measure doubt. More would blur numbers that follow closely from others."""
 CODE = BINS + 3
 """The numbers that stand for one cell: whether it is visible, its value, its distance from its level, and its bins."""
+NARROWEST_BIN = 1e-3
+"""Equal quantiles would give an infinite slope."""
+LAST_GAIN = 0.1
+"""The last layer starts small, so that training starts from each variable's level."""
+LOGIT_SPEED, SPREAD_SPEED = 3, 2
+"""Those outputs must go further than the means do, in the same few steps."""
+LEAST_SPREAD = 0.01
+"""The Gaussian loss has no bottom without one."""
 
 
 class Rows(NamedTuple):
     numbers: Tensor
-    """0 where a cell is blank."""
+    """0 where a cell is blank. shape: (members, rows, variables), as for all but `fixed`"""
     known: Tensor
     classes: Tensor
     fixed: Tensor
+    """The inputs that are never predicted. shape: (members, rows, fixed inputs)"""
     levels: Tensor
 
     def batches(self, size: int) -> list["Rows"]:
@@ -41,7 +53,7 @@ class Prediction(NamedTuple):
     mean: Tensor
     spread: Tensor
     log_chances: Tensor
-    """Member, class, row, and then the variables that have classes."""
+    """shape: (members, classes, rows, variables that have classes)"""
 
 
 class Surrogate(nn.Module):
@@ -52,14 +64,14 @@ class Surrogate(nn.Module):
         sizes = torch.tensor([len(variable.classes) for variable in table.variables])
         self.starts, self.slopes = (
             nn.Buffer(knots[:, :-1].T.clone()),
-            nn.Buffer((1 / knots.diff().clamp(min=1e-3)).T.clone()),
+            nn.Buffer((1 / knots.diff().clamp(min=NARROWEST_BIN)).T.clone()),
         )
         self.choices = nn.Buffer(torch.nonzero(sizes)[:, 0])
-        self.impossible = nn.Buffer(-1e4 * (torch.arange(max(int(sizes.max()), 1))[:, None] >= sizes[self.choices]))
+        self.impossible = nn.Buffer(NEVER * (torch.arange(max(int(sizes.max()), 1))[:, None] >= sizes[self.choices]))
         self.sequence = None if body is Body.DENSE else _Sequence(body, self.variables, members)
         self.first = Dense(members, self.variables * (CODE if body is Body.DENSE else TOKEN_WIDTH) + fixed, WIDTH)
         self.second = Dense(members, WIDTH, WIDTH)
-        self.last = Dense(members, WIDTH, 2 * self.variables + self.impossible.numel(), gain=0.1)
+        self.last = Dense(members, WIDTH, 2 * self.variables + self.impossible.numel(), gain=LAST_GAIN)
         self.skip = Dense(members, self.variables + fixed, self.variables, gain=0.0)
 
     def forward(self, rows: Rows, visible: Tensor, members: slice = slice(None), *, dropout: bool = True) -> Prediction:
@@ -76,8 +88,8 @@ class Surrogate(nn.Module):
             [self.variables, self.variables, self.impossible.numel()], dim=2
         )
         mean = mean + rows.levels + self.skip(torch.cat([offsets, rows.fixed], dim=2), members)
-        logits = (3 * logits.unflatten(2, self.impossible.shape) + self.impossible).transpose(1, 2)
-        return Prediction(mean, nn.functional.softplus(2 * spread) + 0.01, logits.log_softmax(dim=1))
+        logits = (LOGIT_SPEED * logits.unflatten(2, self.impossible.shape) + self.impossible).transpose(1, 2)
+        return Prediction(mean, nn.functional.softplus(SPREAD_SPEED * spread) + LEAST_SPREAD, logits.log_softmax(dim=1))
 
 
 class _Sequence(nn.Module):

@@ -26,6 +26,7 @@ BINS = 8
 Gorishniy, Rubachev and Babenko, "On Embeddings for Numerical Features in Tabular Deep Learning", NeurIPS 2022.
 """
 KNOT_ROWS = 5_000
+"""Enough to place a few quantiles."""
 TEXT_RANGE = 2
 """A text's place in its column is spread this far to either side of 0, which is the range of most scaled numbers."""
 

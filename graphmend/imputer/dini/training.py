@@ -8,21 +8,35 @@ from graphmend.imputer.dini.surrogate import Prediction, Rows, Surrogate
 from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.networks import Adam, weights_of
 
-BATCH = 64
-PHASES = 8
-PHASE_STEPS = 50
-RATE = 0.012
-PATIENCE = 3
+BATCH, PHASES, PHASE_STEPS = 64, 8, 50
+"""They keep the training to seconds. After each phase the weights are tried on the hidden cells."""
+RATE, WEIGHT_DECAY = 0.012, 0.1
+"""The rate is high, since the steps are few."""
+WARM_UP_SLOPE, COOL_DOWN_END = 30, 1.02
+"""The rate rises over the first thirtieth of the steps, and then falls in a line to just above 0."""
+WORSE_BY, PATIENCE, SLOWING = 1.01, 3, 3
+"""Each phase that ends this much worse than the best divides the rate, and this many of them end the training."""
+EARLY_PHASES = PHASES // 4
+"""Their errors jump about, and end nothing."""
 SURE = 0.1
 """A hole with a smaller spread than this is used as an input from then on."""
 CHECKED_ROWS = 1_000
+"""Enough to tell one phase from another."""
+LEAST_MASKED, FURTHER_MASKED, MASKED_CELLS = 0.08, 0.25, 0.5
+"""A row lacks the first share of its cells, and up to the second more. The third gives a narrow table any at all."""
+LIKE_REAL_ROWS, FORWARD_FROM, BACKWARD_FROM = 0.4, 0.75, 0.95
+"""By a draw from 0 to 1, a row also lacks a real row's holes, all the outputs, or all the inputs."""
+CLASS_WEIGHT = 0.3
+"""A variable with classes is in the Gaussian loss too, and must not count twice as much as the others."""
+HALF_KNOWN = 0.5
+"""In `Rows.known`, it marks a hole that was filled."""
 
 
 def train(
     surrogate: Surrogate, rows: Rows, hidden: Rows, outputs: Tensor, patterns: Tensor, effort: float
 ) -> dict[str, Array]:
     """Give the weights that did best on the `hidden` cells, which `rows` lack. `patterns` are the real rows' holes."""
-    optimiser, steps = Adam(surrogate, weight_decay=0.1), int(PHASE_STEPS * effort)
+    optimiser, steps = Adam(surrogate, WEIGHT_DECAY), int(PHASE_STEPS * effort)
     given, best, best_error, stale = rows, weights_of(surrogate), float("inf"), 0
     for phase in range(PHASES):
         for step in range(steps):
@@ -31,11 +45,12 @@ def train(
             predicted = masked * (batch.known == 1)
             guess = surrogate(batch, batch.known.ceil() * (1 - masked))
             done = (phase * steps + step + 1) / (PHASES * steps)
-            optimiser.step(_loss(surrogate, guess, batch, predicted), RATE * min(30 * done, 1.02 - done) / 3**stale)
+            rate = RATE * min(WARM_UP_SLOPE * done, COOL_DOWN_END - done) / SLOWING**stale
+            optimiser.step(_loss(surrogate, guess, batch, predicted), rate)
         error = _hidden_error(surrogate, rows, hidden)
         if error <= best_error:
             best, best_error, stale = weights_of(surrogate), error, 0
-        elif phase >= PHASES // 4 and error > 1.01 * best_error and (stale := stale + 1) == PATIENCE:
+        elif phase >= EARLY_PHASES and error > WORSE_BY * best_error and (stale := stale + 1) == PATIENCE:
             break
         if phase == PHASES // 2:
             given = _with_sure_holes(surrogate, rows, outputs)
@@ -45,21 +60,26 @@ def train(
 def _masks(patterns: Tensor, outputs: Tensor) -> Tensor:
     """Holes like those of some real row, and a few more. With named outputs, some rows lack all of one side."""
     chance = torch.rand(BATCH, 1, device=patterns.device)
-    masked = torch.rand(BATCH, len(outputs), device=patterns.device) < (0.08 + 0.25 * chance + 0.5 / len(outputs))
-    masked = torch.maximum(masked, patterns[torch.randint(len(patterns), (BATCH,))] * (chance < 0.4))
+    share = LEAST_MASKED + FURTHER_MASKED * chance + MASKED_CELLS / len(outputs)
+    masked = torch.rand(BATCH, len(outputs), device=patterns.device) < share
+    masked = torch.maximum(masked, patterns[torch.randint(len(patterns), (BATCH,))] * (chance < LIKE_REAL_ROWS))
     return (
-        torch.where(chance > 0.95, 1 - outputs, torch.where(chance > 0.75, outputs, masked))
+        torch.where(chance > BACKWARD_FROM, 1 - outputs, torch.where(chance > FORWARD_FROM, outputs, masked))
         if outputs.any()
         else masked
     )
 
 
 def _loss(surrogate: Surrogate, guess: Prediction, rows: Rows, predicted: Tensor) -> Tensor:
-    """The Gaussian loss, weighted by the spread so that hard cells are not given up, and the classes' cross-entropy."""
+    """The Gaussian loss, weighted by the spread so that hard cells are not given up, and the classes' cross-entropy.
+
+    Seitzer et al., "On the Pitfalls of Heteroscedastic Uncertainty Estimation with Probabilistic Neural Networks",
+    ICLR 2022.
+    """
     errors = ((guess.mean - rows.numbers) / guess.spread).square() / 2 + guess.spread.log()
     classes = rows.classes[..., surrogate.choices].clamp(min=0)
     surprise = -guess.log_chances.gather(1, classes[:, None])[:, 0] * predicted[..., surrogate.choices]
-    return ((errors * guess.spread.detach() * predicted).sum() + 0.3 * surprise.sum()) / BATCH
+    return ((errors * guess.spread.detach() * predicted).sum() + CLASS_WEIGHT * surprise.sum()) / BATCH
 
 
 def _hidden_error(surrogate: Surrogate, rows: Rows, hidden: Rows) -> float:
@@ -70,10 +90,10 @@ def _hidden_error(surrogate: Surrogate, rows: Rows, hidden: Rows) -> float:
 
 
 def _with_sure_holes(surrogate: Surrogate, rows: Rows, outputs: Tensor) -> Rows:
-    """The masked update: sure holes get their value. Marked as half known, they are inputs but never labels."""
+    """The masked update: sure holes get their value. Marked as half known, they are inputs but never targets."""
     rows_filled = [fill(surrogate, part, outputs) for part in rows.batches(CHECKED_ROWS)]
     values, spreads = (
         torch.cat([getattr(part, name) for part in rows_filled], dim=1) for name in ("inverted", "spread")
     )
     is_sure = (rows.known == 0) & (spreads < SURE)
-    return rows._replace(numbers=torch.where(is_sure, values, rows.numbers), known=rows.known + 0.5 * is_sure)
+    return rows._replace(numbers=torch.where(is_sure, values, rows.numbers), known=rows.known + HALF_KNOWN * is_sure)

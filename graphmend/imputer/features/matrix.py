@@ -17,7 +17,9 @@ from graphmend.rule_miner.patterns.terms import Term, terms_at
 
 Matrix = NDArray[np.float32]
 MOST_CUTS = 250
+"""Boosted trees tell no more than 255 values of an input apart."""
 MOST_INDICATORS = 8
+"""Each is one more input of the linear fit."""
 
 
 class Feature(Struct, frozen=True):
@@ -74,6 +76,7 @@ def feature_terms(context: Context, label: str, without: Field | None = None) ->
 
 
 def matrix(features: list[Feature], graph: EncodedGraph, rows: Positions) -> Matrix:
+    """NaN is a blank. shape: (rows, features)"""
     table = np.empty((len(rows), len(features)), np.float32, order="F")
     for place, feature in enumerate(features):
         table[:, place] = feature.numbers(graph, rows)

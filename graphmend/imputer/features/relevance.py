@@ -12,9 +12,15 @@ from graphmend.rule_miner.patterns.terms import Term, grouping_terms
 from graphmend.rule_miner.search.equalities import distinct_terms
 
 WIDE = 64
+"""Up to this many columns, reading them all costs less than choosing."""
 KEPT = 32
+"""Few properties follow from more columns than this."""
 ROWS = 2_000
+"""Enough to fill a table of `BINS` by `BINS`."""
 BINS = 6
+"""Enough to show a curve, and few enough that each pair of bins has rows."""
+TERMS_PER_COLUMN = 3
+"""A column groups rows by its parts too, such as its first letters."""
 
 
 def relevant_terms(context: Context, fields: list[Field], without: Field | None = None) -> list[Term]:
@@ -31,7 +37,7 @@ def group_terms(context: Context, without: Field) -> list[Term]:
         lambda: distinct_terms(context.search, grouping_terms(context.schema, context.profile, label, paths)),
     )
     terms = [term for term in every if not term.depends_on(without)]
-    if len(terms) <= 3 * WIDE:
+    if len(terms) <= TERMS_PER_COLUMN * WIDE:
         return terms
     # Bins say nothing about a category of many values, which makes the finest groups.
     closest = context.once(("closest", without), lambda: set(_closest(context, [without], terms)))

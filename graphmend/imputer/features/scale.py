@@ -7,6 +7,8 @@ from graphmend.graph_schema.columns.coded import Floats
 
 LINEAR_WITHIN = 20.0
 """Further from the median than this many spreads, the scale turns logarithmic, so one wild value cannot rule."""
+TAIL, SPREADS_BETWEEN_TAILS = 0.02, 4
+"""For normal numbers this makes a spread about one standard deviation, and a few wild ones do not move it."""
 
 
 class Scale(Struct, frozen=True):
@@ -20,8 +22,9 @@ class Scale(Struct, frozen=True):
         known = numbers[~np.isnan(numbers)]
         if not len(known):
             return cls(0.0, 1.0, 0.0, 0.0)
-        low, centre, high = np.quantile(known, [0.02, 0.5, 0.98], method="nearest")
-        spread = high / 4 - low / 4 or known.max() / 4 - known.min() / 4 or 1.0
+        low, centre, high = np.quantile(known, [TAIL, 1 / 2, 1 - TAIL], method="nearest")
+        low, high, least, most = np.array([low, high, known.min(), known.max()]) / SPREADS_BETWEEN_TAILS
+        spread = high - low or most - least or 1.0  # dividing first cannot overflow
         return cls(float(centre), float(spread), float(known.min()), float(known.max()))
 
     def to_model(self, numbers: Floats) -> Floats:

@@ -15,12 +15,13 @@ from graphmend.graph_schema.columns.coded import Floats, ranks_within
 from graphmend.graph_schema.model.decision import Method
 from graphmend.imputer.context import Context
 from graphmend.imputer.gig.literals import VALUES_PER_RULE, Examples, RuleMask
-from graphmend.imputer.gig.network import NEVER, Batch, Gig
+from graphmend.imputer.gig.network import Batch, Gig
 from graphmend.imputer.gig.pretraining import Pretrained, RowReader, pretrain
 from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
 from graphmend.imputer.proposers.networks import (
     EVERY_MEMBER,
+    NEVER,
     Adam,
     load_weights,
     seeded,
@@ -46,6 +47,7 @@ SMOOTHING = 0.002
 LEAST_CHANCE = 0.002
 """A less likely value gets no vote. Training cannot tell it from a wrong one."""
 ASKED_AT_ONCE = 2_048
+"""It bounds the memory of the network's states."""
 
 
 class GigModel(Struct, frozen=True):

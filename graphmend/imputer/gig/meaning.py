@@ -20,10 +20,19 @@ from graphmend.rule_miner.matching.expectation import Votes, tally
 from graphmend.rule_miner.patterns.terms import Term
 
 MOST_COLUMNS = 2
+"""Encoding a column costs more than all else that GIG does."""
 MOST_DONORS = 20_000
+"""Each cell is compared with each donor."""
 NEIGHBOURS = 10
+"""Further ones would have next to no weight."""
 SHARPNESS = 12.0
+"""A neighbour's weight halves as its cosine falls by about 0.06."""
 BATCH = 256
+"""It bounds the memory of the encoder, and of the cosines."""
+VOTES_OF_THE_SAME_TEXT = 50
+"""So that a neighbour with a cosine of 0.7 still has about one vote."""
+MOST_TOKENS = 64
+"""The start of a text tells what it is about, and the encoder's time grows with the length."""
 
 
 class MeaningSource(Source, frozen=True):
@@ -42,7 +51,7 @@ class MeaningSource(Source, frozen=True):
             cosines = vectors[texts.codes[view.cells[asked[batch]]]] @ vectors[texts.codes[donors]].T
             nearest[batch] = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
             closeness[batch] = np.take_along_axis(cosines, nearest[batch], axis=1)
-        voters, weights = donors[nearest.ravel()], 50 * np.exp(SHARPNESS * (closeness.ravel() - 1))
+        voters, weights = donors[nearest.ravel()], VOTES_OF_THE_SAME_TEXT * np.exp(SHARPNESS * (closeness.ravel() - 1))
         return tally(
             np.arange(len(view.cells)), np.repeat(asked, count), column.take(voters), voters, self.field.label, weights
         )
@@ -86,7 +95,7 @@ def _embed(name: str, domain: Domain) -> Matrix:
     vectors = np.zeros((len(domain), model.config.hidden_size), np.float32)
     for batch in np.array_split(np.argsort([len(text) for text in domain.texts]), len(domain) // BATCH + 1):
         tokens = tokenizer(
-            [domain.texts[i] for i in batch], padding=True, truncation=True, max_length=64, return_tensors="pt"
+            [domain.texts[i] for i in batch], padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
         ).to(model.device)
         with torch.no_grad():
             states = model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]

@@ -56,6 +56,7 @@ LITERAL_SCALE, RIGHT_SIDE_SCALE, VALUE_SCALE, LAYER_GAIN = 0.05, 0.3, 0.1, 0.3
 ATTENTION_SPEED = 3
 """It lets the attention go from shut to open within the few steps."""
 ASKED_AT_ONCE = 2_048
+"""It bounds the memory of the network's states."""
 
 
 class Pretrained(Struct, frozen=True):

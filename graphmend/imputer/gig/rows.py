@@ -18,19 +18,21 @@ from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.evidence.words import words_in
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 
-MOST_TERMS = 32
-MOST_TEXTS = 2
-WORDS_PER_TEXT = 8
+MOST_TERMS, MOST_TEXTS, WORDS_PER_TEXT = 32, 2, 8
+"""They bound a row's slots, and each step of training reads them all."""
 STEPS = 12
+"""The ramps of a number. Each holds as many rows."""
 LEAST_OCCURRENCES = 3
+"""A rarer literal could only be learned by heart."""
 MOST_TOKENS = 4_000
+"""Each step of training updates all their embeddings."""
 
 
 class RowLiterals(NamedTuple):
     tokens: Positions
-    """Row, slot. 0 is a blank, or a value that is too rare to have a meaning."""
+    """0 is a blank, or a value that is too rare to have a meaning. shape: (rows, slots)"""
     steps: Matrix
-    """Row, step: how far each number has climbed from one of its knots to the next. It is 0 on average."""
+    """How far each number has climbed from a knot to the next. It is 0 on average. shape: (rows, numbers * STEPS)"""
 
 
 class Vocabulary(Struct, frozen=True):
@@ -38,6 +40,7 @@ class Vocabulary(Struct, frozen=True):
     texts: list[Term]
     numbers: list[Feature]
     knots: Array
+    """shape: (numbers, STEPS + 1)"""
     hashes: Array
     """Of the literals that have a token, in order."""
 

@@ -12,6 +12,8 @@ from graphmend.imputer.models import Array
 
 EVERY_MEMBER = -1
 """In place of the one member of an ensemble that lacks a hidden cell. A real hole gets the mean of all."""
+NEVER = -1e4
+"""A score whose chance is 0. Minus infinity would give NaN gradients."""
 WARM_UP_STEPS = 5
 """Adam's first steps are erratic, before it has seen the size of the gradients."""
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.98

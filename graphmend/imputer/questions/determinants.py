@@ -11,7 +11,11 @@ from graphmend.rule_miner.patterns.terms import Term
 AGREEMENT = 0.9
 """The share of a row's group that has the row's value, on average."""
 LEAST_ROWS = 10
+"""With fewer rows that share a group, agreement may be luck."""
 MOST_ROWS = 50_000
+"""The first of the file, since a sample would break up small groups."""
+SHARE_OF_MISSES = 1 / 4
+"""Of those that chance leaves. In a column of nearly one value, any groups agree."""
 
 
 def determinants(context: Context, field: Field) -> list[Term]:
@@ -34,6 +38,6 @@ def determines(context: Context, term: Term, field: Field) -> bool:
             return False
         agreement = ((count_in(alike, alike) - 1)[has_others] / others[has_others]).mean()
         chance = (count_in(values, values)[has_others] - 1).mean() / len(rows)
-        return bool(agreement >= AGREEMENT and 1 - agreement < (1 - chance) / 4)
+        return bool(agreement >= AGREEMENT and 1 - agreement < (1 - chance) * SHARE_OF_MISSES)
 
     return context.once(("determines", term, field), test)

@@ -9,6 +9,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 
 DEEPEST = 50
+"""The walk to the top must end even where the known cells make a circle."""
 
 
 def own_key_named_by(context: Context, field: Field) -> Field | None:

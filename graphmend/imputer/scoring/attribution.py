@@ -11,8 +11,8 @@ from graphmend.imputer.scoring.blend import Estimate
 from graphmend.imputer.scoring.candidates import MAJORITY
 from graphmend.imputer.scoring.picks import Picks
 
-MOST_DONORS = 3
-MOST_ALTERNATIVES = 3
+MOST_DONORS, MOST_ALTERNATIVES = 3, 3
+"""They are stored with each value, and a reviewer reads no more."""
 LEAST_ALTERNATIVE = 0.02
 """A less likely value is not worth a reviewer's look."""
 TRUSTED = 0.5

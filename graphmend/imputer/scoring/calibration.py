@@ -1,4 +1,8 @@
-"""From a score to the measured chance of being right."""
+"""From a score to the measured chance of being right.
+
+The curve is an isotonic regression, as in Zadrozny and Elkan, "Transforming Classifier Scores into Accurate
+Multiclass Probability Estimates", KDD 2002.
+"""
 
 import numpy as np
 from msgspec import Struct
@@ -6,9 +10,16 @@ from scipy.optimize import isotonic_regression
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
 
-LEAST_PER_STEP = 25
+LEAST_PER_STEP, MOST_STEPS = 25, 60
+"""A step of fewer trials would mostly follow their luck."""
 TRUSTED_FROM = 400
 """A ranking that learned from this many cells gives scores that are close to chances already."""
+LUCK = 2
+"""A gap is luck as far as its square lies within this many variances."""
+PRIOR_TRIALS = 2
+"""They are added to each step, so that a few hits cannot make it sure."""
+DOUBTED_TRIALS, PRIOR_RATE = 50, (0.5, 0.9)
+"""Those added trials hit at most at the first rate up to 100 real ones, and at the second from 500."""
 
 
 class Calibration(Struct, frozen=True):
@@ -31,7 +42,7 @@ class Calibration(Struct, frozen=True):
             return cls([0.0], [0.0])
         order = np.argsort(scores, kind="stable")
         ranked, hits = scores[order], right[order].astype(float)
-        steps = max(1, len(ranked) // max(LEAST_PER_STEP, len(ranked) // 60))
+        steps = max(1, len(ranked) // max(LEAST_PER_STEP, len(ranked) // MOST_STEPS))
         # Equal scores share a step, or the order of the rows would decide between them.
         starts = np.unique(np.searchsorted(ranked, ranked[np.arange(steps) * len(ranked) // steps]))
         sizes = np.diff(starts, append=len(ranked))
@@ -39,10 +50,10 @@ class Calibration(Struct, frozen=True):
         sizes = np.diff(starts, append=len(ranked))
         means = np.add.reduceat(ranked, starts) / sizes
         gaps = np.add.reduceat(hits, starts) / sizes - means
-        luck = 2 * min(1, len(ranked) / TRUSTED_FROM) * means * (1 - means) / sizes
+        luck = LUCK * min(1, len(ranked) / TRUSTED_FROM) * means * (1 - means) / sizes
         rates = isotonic_regression(means + gaps * np.maximum(1 - luck / (gaps**2 + 1e-12), 0), weights=sizes).x
-        most = np.clip(1 - 50 / len(ranked), 0.5, 0.9)
-        rates = np.maximum.accumulate((rates * sizes + 2 * np.minimum(means, most)) / (sizes + 2))
+        most = np.clip(1 - DOUBTED_TRIALS / len(ranked), *PRIOR_RATE)
+        rates = np.maximum.accumulate((rates * sizes + PRIOR_TRIALS * np.minimum(means, most)) / (sizes + PRIOR_TRIALS))
         return cls([0.0, *means.tolist()], [0.0, *rates.round(12).tolist()])
 
     def confidence(self, scores: Floats) -> Floats:

@@ -14,6 +14,7 @@ RIDGE = 1.5
 LARGEST_SCORE = 50
 """The exponential of this is safe to add up, and its chance is 1 already."""
 NEWTON_STEPS = 15
+"""A bound only: the tolerances usually end the search sooner."""
 SHORTENING, SHORTENINGS, LEAST_GAIN = 0.4, 12, 0.2
 """A step is shortened until it gains this share of what it promised. Otherwise it has overshot the least loss."""
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.003, 0.05

@@ -17,6 +17,7 @@ HOPELESS = 0.05
 EXACTNESS = 0.7
 """Being exactly right is worth this many typical errors."""
 AHEAD_OF_ALL = 1e6
+"""More than any loss."""
 
 
 class NumberPreference(Struct, frozen=True):

@@ -10,6 +10,7 @@ from graphmend.graph_schema.columns.coded import Column, Mask
 NEW_FORMS = 0.02
 """The share of texts that are alone with their form estimates how often a new text has a new form (Good-Turing)."""
 LEAST_TEXTS = 10
+"""Fewer may share a form by luck."""
 
 
 def has_usual_form(column: Column, values: Column) -> Mask:

@@ -23,6 +23,7 @@ FOLDS = 6
 FINE_FOLDS = 10
 """The same for a quantity with `FEW_ROWS`, where each row that a fit lacks is missed."""
 FEW_ROWS = 1_200
+"""Up to this many, fitting a quantity's estimators is quick."""
 HIDDEN_PER_HOLE = 20
 """The ranking has a weight for each source to learn, and the calibration a curve."""
 HIDDEN_PER_NUMBER = 5

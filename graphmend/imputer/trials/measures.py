@@ -8,6 +8,7 @@ from graphmend.graph_schema.columns.precision import is_right
 from graphmend.graph_schema.model.profile import PropertyProfile
 
 BINS = 10
+"""Of the confidence scale, in the report's chart."""
 
 
 class Measured(Struct, frozen=True):

@@ -14,8 +14,11 @@ from graphmend.rule_miner.matching.pairing import Pairing, equated, shared_codes
 from graphmend.rule_miner.matching.plan import Plan
 
 Z = 1.96
+"""For a two-sided 95% interval."""
 LEAST_SURPRISE = 15.0
 """Chance gives a rule as good as this about once in three million tries."""
+LENGTH_PENALTY = 0.1
+"""For each constraint and relationship, so that of two rules that say as much the shorter comes first."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,13 @@ class Agreement:
         )
         coverage = np.count_nonzero(self.matches) / max(self.sampled or graph.size(counted), 1)
         length = len(plan.dependency.given) + len(plan.dependency.pattern.edges)
-        usefulness = max(confidence - baseline, 0) * sqrt(coverage) / (1 + 0.1 * length)
+        usefulness = max(confidence - baseline, 0) * sqrt(coverage) / (1 + LENGTH_PENALTY * length)
         return Strength(int(self.matches.sum()), self.violations, round(confidence, 4), round(usefulness, 4))
 
 
 def wilson_lower_bound(share: float, count: float) -> float:
-    """
+    """Wilson, "Probable Inference, the Law of Succession, and Statistical Inference", JASA 22, 1927.
+
     >>> round(wilson_lower_bound(1.0, 35), 2), round(wilson_lower_bound(1.0, 3), 2)
     (0.9, 0.44)
     """

@@ -19,6 +19,8 @@ from graphmend.graph_schema.rules.rule import EARTH_RADIUS_KM
 
 Values = tuple[Column, ...]
 """One column, or a latitude and a longitude."""
+CHEAPER_IN_A_TABLE = 8
+"""A pair of texts costs about this much less in a whole table than alone."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def _scored(scorer: Callable[..., float], items: Callable[[Domain], list[Any]]) 
         if not known.any():
             return np.full(known.shape, np.nan)
         (left, rows), (right, columns) = present(first[0]), present(second[0])
-        if len(left) * len(right) <= 8 * known.size:  # the whole table costs far less for each pair
+        if len(left) * len(right) <= CHEAPER_IN_A_TABLE * known.size:
             scores = process.cdist(left, right, scorer=scorer, dtype=np.float64)[rows, columns]
         else:
             scores = process.cpdist(

@@ -16,7 +16,11 @@ from graphmend.rule_miner.matching.pairing import Pairing
 from graphmend.rule_miner.matching.plan import Plan, Read
 
 VALUES_PER_CELL = 4
+"""A source's rarer values are seldom right, and each costs a row in every later table."""
 MOST_PAIRS = 500_000
+"""Fewer than for measuring a rule, since each round of trials asks again."""
+VOTES_OF_A_MODEL = 100.0
+"""So many that a model's chances are taken as they are, and not as a small sample."""
 
 
 class Votes(NamedTuple):
@@ -33,8 +37,15 @@ class Votes(NamedTuple):
 
     @classmethod
     def of_chances(cls, cells: Positions, values: Column, chances: Floats) -> "Votes":
-        """A model's chances, as shares of a hundred votes."""
-        return cls(cells, values, 100 * chances, np.full(len(cells), 100.0), np.full(len(cells), -1), "")
+        """A model's chances, as votes."""
+        return cls(
+            cells,
+            values,
+            VOTES_OF_A_MODEL * chances,
+            np.full(len(cells), VOTES_OF_A_MODEL),
+            np.full(len(cells), -1),
+            "",
+        )
 
 
 def tally(

@@ -10,7 +10,9 @@ from graphmend.graph_schema.rules.rule import Constraint, Operand
 from graphmend.rule_miner.matching.evaluation import Matches, is_computed
 
 MOST_PAIRS = 4_000_000
+"""It bounds the memory and the time of one rule."""
 LEAST_WINDOW = 16
+"""Each row meets at least this many of its nearest, however many rows there are."""
 
 
 @dataclass(frozen=True)

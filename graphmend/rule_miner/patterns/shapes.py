@@ -7,7 +7,9 @@ from graphmend.graph_schema.model.schema import Path, Schema
 from graphmend.graph_schema.model.shape import Shape
 
 MOST_LINKS = 3
+"""The patterns multiply with each further relationship, and seldom hold."""
 LEAST_MATCHES = 5
+"""Any rule holds in fewer matches by chance."""
 
 
 def frequent_shapes(schema: Schema, count: Callable[[Shape], int]) -> list[Shape]:
@@ -32,7 +34,7 @@ def chains(shapes: Sequence[Shape], root: str, longest: int = MOST_LINKS) -> lis
 
 def relationships(*paths: Path) -> float:
     """An end of a many-to-many relationship is half of one."""
-    return sum(1 if link.columns else 0.5 for path in paths for link in path)
+    return sum(1 if link.columns else 1 / 2 for path in paths for link in path)
 
 
 def _combinations(paths: list[Path]) -> Iterator[Shape]:
@@ -44,7 +46,7 @@ def _combinations(paths: list[Path]) -> Iterator[Shape]:
         if left[0].source == right[0].source and left[0] != right[0] and (same_end or size <= 2):
             yield Shape(left, right)
         # Two rows of one table that take the same path are found by the search for equalities.
-        if same_end and (left[-1] != right[-1]) and size <= (2 if left[0].source == right[0].source else 3):
+        if same_end and (left[-1] != right[-1]) and size <= (2 if left[0].source == right[0].source else MOST_LINKS):
             yield Shape(left, right, meet=True)
 
 

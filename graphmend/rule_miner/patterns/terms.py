@@ -24,6 +24,11 @@ from graphmend.graph_schema.rules.rule import (
 from graphmend.rule_miner.matching.evaluation import part_of
 
 PREFIX_LENGTHS = (1, 2, 3, 5)
+"""The starts of codes that often have a meaning, such as a postcode's region."""
+NEARLY_A_KEY = 0.9
+"""A parent's property with this share of distinct values groups the rows as the parent's key does."""
+FEW_VALUES = 20
+"""The starts of so few values make no better groups than the values do."""
 
 
 class Term(NamedTuple):
@@ -73,14 +78,14 @@ def grouping_terms(schema: Schema, profile: Profile, root: str, paths: Sequence[
         terms += [
             term
             for term in terms_at(schema, profile, root, path)
-            if 1 < profile[term.field].distinct < 0.9 * profile[term.field].known
+            if 1 < profile[term.field].distinct < NEARLY_A_KEY * profile[term.field].known
             and not schema.identity_link(term.field)
         ]
     for term in own:
         described = profile[term.field]
         if described.type.is_time:
             terms += [term._replace(part=part) for part in ("year", "month")]
-        elif described.distinct > 20 and (described.type is ValueType.TEXT or described.kind is Kind.CATEGORY):
+        elif described.distinct > FEW_VALUES and (described.type is ValueType.TEXT or described.kind is Kind.CATEGORY):
             terms += [
                 term._replace(part="left", length=n) for n in PREFIX_LENGTHS if not schema.identity_link(term.field)
             ]

@@ -12,11 +12,15 @@ from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, grouping_term
 from graphmend.rule_miner.search.context import Found, Search
 
 MOST_ROWS = 20_000
-MOST_VALUES = 300
-MOST_TERMS = 60
+"""They are counted again for each pair of properties."""
+MOST_VALUES, MOST_TERMS = 300, 60
+"""Each pair of properties takes a table of all their pairs of values."""
 LEAST_ROWS = 50
 """There are very many values to choose from, so each needs more support than a rule about all of them."""
 RULES_PER_PROPERTY = 2
+"""The least, whatever the options say."""
+SINGLE_VALUE_BASELINE, SINGLE_VALUE_OBVIOUSNESS = 0.5, 0.9
+"""That a property has one value must beat a coin's toss. It tells little, so it ranks low."""
 
 
 def find_constants(search: Search, label: str, explained: set[Field]) -> Iterator[Found]:
@@ -35,8 +39,8 @@ def find_constants(search: Search, label: str, explained: set[Field]) -> Iterato
         if search.profile[term.field].distinct == 1:
             builder = RuleBuilder(search.schema, label)
             dependency = builder.dependency([], Constraint(builder.operand(term), Constant(column.domain.values[0])))
-            if (measured := search.measure(dependency)).beats(0.5):
-                yield search.found(dependency, measured, 0.9, term.field)
+            if (measured := search.measure(dependency)).beats(SINGLE_VALUE_BASELINE):
+                yield search.found(dependency, measured, SINGLE_VALUE_OBVIOUSNESS, term.field)
         elif term.field not in explained and len(column.domain) <= MOST_VALUES and column.known.any():
             yield from _implied_values(search, term, column, premises)
 
@@ -59,7 +63,7 @@ def _implied_values(search: Search, term: Term, column: Column, premises: list[t
             (-gains[code], index, int(code), int(best[code]), chance[best[code]]) for code in np.flatnonzero(gains > 0)
         ]
     for _, index, code, implied, baseline in sorted(leads)[
-        : max(RULES_PER_PROPERTY, search.options.rules_per_property // 4)
+        : max(RULES_PER_PROPERTY, search.options.weak_rules_per_property)
     ]:
         builder, (other, values) = RuleBuilder(search.schema, term.root), premises[index]
         given = Constraint(builder.operand(other), Constant(values.domain.values[code]))

@@ -13,6 +13,13 @@ from graphmend.graph_schema.rules.rule import Dependency, Strength
 from graphmend.rule_miner.matching.agreement import Agreement, agreement
 from graphmend.rule_miner.matching.plan import plan
 
+WEAKER_BY = 4
+"""Rules with constants or distances each reach few holes, so this many times fewer are kept."""
+SCREENED_MISSES = 0.6
+"""A rule must halve the misses of its baseline. A screen on a sample lets a little more through."""
+LEAST_SCREENED = 5
+"""A share of fewer matches than this is no lead."""
+
 
 @dataclass(frozen=True)
 class MiningOptions:
@@ -23,6 +30,10 @@ class MiningOptions:
     """A multiple of the steps that each search may take on each table."""
     rules_per_property: int = 8
     """For each family of rules."""
+
+    @property
+    def weak_rules_per_property(self) -> int:
+        return self.rules_per_property // WEAKER_BY
 
 
 class Found(NamedTuple):

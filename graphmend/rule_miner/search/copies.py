@@ -13,9 +13,14 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import Constraint, Dependency, Relation
 from graphmend.rule_miner.patterns.shapes import relationships
 from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
-from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.search.context import LEAST_SCREENED, SCREENED_MISSES, Found, Search
 
 SCREENED_MATCHES = 400
+"""All pairs of properties are compared on these, and only the leads are counted in full."""
+SCREENING_SLACK = 0.05
+"""About three standard errors of a share of 0.9 in that sample."""
+SAMPLED_ROOTS = (20_000, 200_000)
+"""Of the two tables that meet. The second needs more, so that the first's rows find a partner."""
 
 
 class Lead(NamedTuple):
@@ -30,7 +35,12 @@ class Lead(NamedTuple):
 
 def find_copies(search: Search) -> Iterator[Found]:
     least = search.options.least_share
-    leads = list(copy_leads(search, lambda share, chance: (share >= least - 0.05) & (1 - share <= 0.6 * (1 - chance))))
+    leads = list(
+        copy_leads(
+            search,
+            lambda share, chance: (share >= least - SCREENING_SLACK) & (1 - share <= SCREENED_MISSES * (1 - chance)),
+        )
+    )
     shortest_first = sorted(leads, key=lambda lead: (len(lead.dependency.pattern.edges), len(lead.dependency.given)))
     # If a = b and b = c by short patterns, a = c by a longer one says nothing new.
     equal: dict[Field, set[Field]] = {}
@@ -91,7 +101,7 @@ def _leads_in(
 def _sample_pairs(search: Search, shape: Shape, keys: list[tuple[Link, Link]]) -> tuple[Positions, Positions, float]:
     """Some rows of the first root, each with a random row of the second that meets it."""
     graph = search.graph
-    left, right = (sample(graph.size(root), most) for root, most in zip(shape.roots, (20_000, 200_000), strict=True))
+    left, right = (sample(graph.size(root), most) for root, most in zip(shape.roots, SAMPLED_ROOTS, strict=True))
     paths = [(shape.left, shape.right), *(((a,), (b,)) for a, b in keys)]
     groups = group_ids(
         [np.concatenate([graph.walk(left, a), graph.walk(right, b)]) for a, b in paths], len(left) + len(right)
@@ -121,7 +131,7 @@ def _equal_terms(
         (first[:, None] == other).sum(axis=2) / np.maximum((first != 0).astype(np.float32) @ (other != 1).T, 1)
         for other in (second, np.roll(second, len(left_rows) // 2, axis=1))
     )
-    for i, j in np.argwhere(is_lead(share, chance) & (known >= 5)):
+    for i, j in np.argwhere(is_lead(share, chance) & (known >= LEAST_SCREENED)):
         if _are_comparable(search, left[i].field, right[j].field):
             yield left[i], right[j], float(share[i, j]), float(chance[i, j]), known[i, j] / len(left_rows)
 

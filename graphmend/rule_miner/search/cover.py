@@ -7,6 +7,9 @@ from graphmend.graph_schema.rules.rule import Constraint, Pattern, Rule, RuleRec
 from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.context import Found
 
+LEAST_SUPPORT_KEPT = 0.8
+"""Where the steps between are mostly blank, a chain of rules says less than the rule that skips them."""
+
 
 def without_weakened(schema: Schema, found: Sequence[Found]) -> list[Found]:
     """Drop each rule that reads all that a better one reads: "near in zip" is no news if "same zip" does as well."""
@@ -33,8 +36,9 @@ def minimal_cover(found: Sequence[Found]) -> list[Found]:
     implied = set()
     for exact in by_pattern.values():
         for item in list(exact):
-            # Where the steps between are mostly blank, the chain says less than the rule that skips them.
-            others = [o for o in exact if o is not item and o.strength.support >= 0.8 * item.strength.support]
+            others = [
+                o for o in exact if o is not item and o.strength.support >= LEAST_SUPPORT_KEPT * item.strength.support
+            ]
             if item.dependency.then in _closure(item.dependency.given, others):
                 exact.remove(item)
                 implied.add(item.dependency)

@@ -2,6 +2,9 @@
 
 The search climbs from small premises to large ones. A few hundred pairs of agreeing rows refute nearly every
 candidate, and only those that they cannot refute are counted in full.
+
+Groups of agreeing rows are refined level by level as in Huhtala et al., "TANE: An Efficient Algorithm for Discovering
+Functional and Approximate Dependencies", The Computer Journal 42, 1999.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,13 +20,22 @@ from graphmend.rule_miner.patterns.shapes import chains
 from graphmend.rule_miner.patterns.terms import Term, agreement_rule, grouping_terms
 from graphmend.rule_miner.search.context import Found, Search
 
-MOST_ROWS = 50_000
-ROW_BITS = 16
+MOST_ROWS, ROW_BITS = 50_000, 16
+"""The search's sample. The number of each of its rows must fit in these bits."""
 ENOUGH_ROWS = 2_000
+"""For a term of fewer values, so many rows leave plenty of agreeing pairs."""
 SCREENED_PAIRS = 200
+"""Enough to refute a candidate that is far from holding."""
 STEPS = 8_000_000
 """A premise costs a step for each row that still has a partner, and `PREMISE_STEPS` more."""
 PREMISE_STEPS = 5_000
+"""What the calls to NumPy cost, however few the rows are."""
+MEASURING_STEPS_PER_ROW, MEASURING_STEPS = 3, 4 * PREMISE_STEPS
+"""The same, for counting a candidate in full."""
+BASELINE_ROWS, LEAST_BASELINE_PAIRS = 800, 20
+"""The rows that tell a conclusion's chance of agreeing, and the fewest pairs whose share can be a baseline."""
+LIKE_COUNT, LEAST_OVERLAP = 0.1, 0.8
+"""Two terms can group alike only if their counts of values are this close, and both are known in this share."""
 
 
 class _Premise(NamedTuple):
@@ -48,14 +60,16 @@ def distinct_terms(search: Search, terms: Sequence[Term]) -> list[Term]:
     """Drop the constant terms, and the parents' and parts that group the rows just as an earlier term does."""
     if not terms:
         return []
-    rows = sample(search.graph.size(terms[0].root), 2_000)
+    rows = sample(search.graph.size(terms[0].root), ENOUGH_ROWS)
     kept: list[Term] = []
     seen: list[tuple[Positions, int]] = []
     for term in terms:
         codes = term.column(search.graph, rows).codes
         distinct = int(np.count_nonzero(np.bincount(codes + 1)[1:]))
         is_derived = bool(term.path or term.part)
-        repeats = (_same_groups(codes, other) for other, count in seen if abs(count - distinct) <= 0.1 * distinct)
+        repeats = (
+            _same_groups(codes, other) for other, count in seen if abs(count - distinct) <= LIKE_COUNT * distinct
+        )
         if not is_derived or (distinct > 1 and not any(repeats)):
             kept.append(term)
             seen.append((codes, distinct))
@@ -64,7 +78,7 @@ def distinct_terms(search: Search, terms: Sequence[Term]) -> list[Term]:
 
 def _same_groups(first: Positions, second: Positions) -> bool:
     both = (first >= 0) & (second >= 0)
-    if both.sum() < 0.8 * (first >= 0).sum():
+    if both.sum() < LEAST_OVERLAP * (first >= 0).sum():
         return False
     first, second = first[both], second[both]
     return len(np.unique(first * (second.max() + 1) + second)) == len(np.unique(first)) == len(np.unique(second))
@@ -161,7 +175,7 @@ class _EqualitySearch:
         tested, agreeing = (np.ones(len(known), np.float32) @ pairs for pairs in (known, known & (first == second)))
         if len(indices) == 1:
             # Where the premise is known, a conclusion may be far less varied than in the whole table.
-            with_premise = self.cells[np.flatnonzero(self.codes[indices[0]] >= 0)[: 4 * SCREENED_PAIRS]]
+            with_premise = self.cells[np.flatnonzero(self.codes[indices[0]] >= 0)[:BASELINE_ROWS]]
             np.maximum(premise.shares, [_chance_of_agreeing(codes) for codes in with_premise.T], out=premise.shares)
         baselines = premise.shares.copy()
         needed = np.maximum(self.search.options.least_share, (1 + baselines) / 2)
@@ -169,7 +183,9 @@ class _EqualitySearch:
         is_plausible = tested - agreeing <= allowed + 2 * np.sqrt(allowed)
         most_pairs = self.search.graph.size(self.label) if premise.is_thinned else len(pairs) * self._scale
         could_surprise = -np.log(np.maximum(baselines, 1e-6)) * most_pairs >= LEAST_SURPRISE
-        np.maximum(premise.shares, np.where(tested >= 20, agreeing / (tested + 1), 0), out=premise.shares)
+        np.maximum(
+            premise.shares, np.where(tested >= LEAST_BASELINE_PAIRS, agreeing / (tested + 1), 0), out=premise.shares
+        )
         terms = [self.terms[index] for index in indices]
         for index in np.flatnonzero(is_plausible & could_surprise & (tested > 0) & ~premise.implied):
             conclusion = self.conclusions[index]
@@ -177,9 +193,9 @@ class _EqualitySearch:
                 continue
             dependency = agreement_rule(self.search.schema, terms, conclusion)
             measured = self.search.measure(dependency)
-            self.steps_left -= 3 * len(self.cells) + 4 * PREMISE_STEPS
+            self.steps_left -= MEASURING_STEPS_PER_ROW * len(self.cells) + MEASURING_STEPS
             premise.implied[index] = not measured.violations
-            if measured.independent >= 20:
+            if measured.independent >= LEAST_BASELINE_PAIRS:
                 premise.shares[index] = max(baselines[index], measured.share)
             if self.search.accepts(measured, baselines[index]):
                 yield self.search.found(dependency, measured, self.nothing.shares[index], conclusion.field)

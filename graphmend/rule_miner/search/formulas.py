@@ -13,12 +13,18 @@ from graphmend.graph_schema.rules.rule import SLACK, Arithmetic, Constraint, Dep
 from graphmend.rule_miner.matching.evaluation import OPERATORS
 from graphmend.rule_miner.patterns.shapes import chains
 from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
-from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.search.context import LEAST_SCREENED, SCREENED_MISSES, Found, Search
 
 SCREENED_ROWS = 120
+"""Every triple of numbers is tried on these, and only the leads are counted in full."""
 MOST_TERMS = 60
+"""The triples grow with its cube."""
 DATE_PARTS, TIME_PARTS = ("year", "month", "day"), ("hour", "minute")
 Operator = Literal["+", "*"]
+SCREENING_SLACK = 0.08
+"""About three standard errors of a share of 0.9 in that sample."""
+MOST_FACTORS = 12
+"""The numbers whose products are tried in totals, such as a price times a quantity."""
 
 
 def find_formulas(search: Search, label: str) -> Iterator[Found]:
@@ -93,7 +99,7 @@ def _totals(search: Search, label: str, path: Path, terms: list[Term]) -> Iterat
         return
     starts = np.searchsorted(parents[rows], screened)
     columns = {term: term.column(search.graph, rows).numbers for term in terms}
-    factors: list[tuple[Term, ...]] = [(), *((term,) for term in terms), *combinations(terms[:12], 2)]
+    factors: list[tuple[Term, ...]] = [(), *((term,) for term in terms), *combinations(terms[:MOST_FACTORS], 2)]
     with np.errstate(all="ignore"):
         products = (np.prod([np.ones(len(rows)), *(columns[term] for term in chosen)], axis=0) for chosen in factors)
         sums = np.array([np.add.reduceat(product, starts) for product in products])
@@ -125,7 +131,7 @@ def _share(search: Search, term: Term, target: Floats, candidates: Floats) -> Fl
         apart = np.abs(candidates - target)
         equal = apart <= _rounding(search, term.field) + SLACK * np.abs(target)
     known = (~np.isnan(apart)).sum(axis=1)
-    return np.where(known >= 5, equal.sum(axis=1) / np.maximum(known, 1), 0)
+    return np.where(known >= LEAST_SCREENED, equal.sum(axis=1) / np.maximum(known, 1), 0)
 
 
 def _commonest_share(numbers: Floats) -> float:
@@ -134,4 +140,4 @@ def _commonest_share(numbers: Floats) -> float:
 
 
 def _is_lead(search: Search, shares: Floats, baselines: Floats | float) -> Mask:
-    return (shares >= search.options.least_share - 0.08) & (1 - shares < 0.6 * (1 - baselines))
+    return (shares >= search.options.least_share - SCREENING_SLACK) & (1 - shares < SCREENED_MISSES * (1 - baselines))

@@ -18,7 +18,15 @@ from graphmend.rule_miner.search.context import Search
 PAIR_SHARES = (0.002, 0.02, 0.1, 0.3)
 """A threshold is the distance within which this share of all pairs lie."""
 LONGEST_TEXT = 80
+"""On average. Distances between longer texts are slow, and say little."""
 KNOWN, FIRST_THRESHOLD = 1, 2
+"""The lowest rungs: both values are known, and they meet the loosest threshold."""
+TEXT_PAIR_SHARES = (0.00005, 0.0003, 0.002)
+"""Texts are either near-duplicates or unrelated, so their thresholds lie far out in the tail."""
+THRESHOLD_ROWS, SAMPLED_TEXTS = 300, 200
+"""Enough to place the thresholds, and to tell words from sentences."""
+LEAST_TEXTS = 20
+"""Fewer are the names of categories, whose likeness means nothing."""
 
 
 class Ladder(NamedTuple):
@@ -49,7 +57,7 @@ def _ladder(search: Search, terms: tuple[Term, ...], rows: Positions) -> Ladder:
             tuple(Column(c.codes[first].reshape(shape), c.domain) for c in columns) for shape in ((-1, 1), (1, -1))
         )
         apart = distance_named(name).between(down, across)
-        for threshold in _thresholds(name, apart[np.ix_(inverse[:300], inverse[:300])]):
+        for threshold in _thresholds(name, apart[np.ix_(inverse[:THRESHOLD_ROWS], inverse[:THRESHOLD_ROWS])]):
             table += apart <= threshold * (1 + SLACK) + SLACK
             steps.append((name, threshold))
     if len(terms) == 1 and len(distinct) < len(rows):
@@ -76,9 +84,9 @@ def _distance(search: Search, terms: tuple[Term, ...], column: Column) -> str | 
         return "km"
     if described.kind.is_quantity or described.kind is Kind.DATE:
         return "diff" if described.type.is_number else "days"
-    if described.type is not ValueType.TEXT or described.distinct < 20 or search.schema.links_through(field):
+    if described.type is not ValueType.TEXT or described.distinct < LEAST_TEXTS or search.schema.links_through(field):
         return None
-    texts = column.domain.texts[:: len(column.domain) // 200 + 1]
+    texts = column.domain.texts[:: len(column.domain) // SAMPLED_TEXTS + 1]
     if sum(map(len, texts)) > LONGEST_TEXT * len(texts):
         return None
     return "token" if sum(text.count(" ") for text in texts) > len(texts) else "edit"
@@ -89,6 +97,5 @@ def _thresholds(distance: str, apart: Floats) -> list[float]:
     apart = np.sort(apart[np.isfinite(apart) & (apart > 0)])
     if not len(apart):
         return []
-    # Texts are either near-duplicates or unrelated, so their thresholds lie far out in the tail.
-    shares = (0.00005, 0.0003, 0.002) if distance in ("edit", "token") else PAIR_SHARES
+    shares = TEXT_PAIR_SHARES if distance in ("edit", "token") else PAIR_SHARES
     return sorted({float(f"{apart[int(share * len(apart))]:.2g}") for share in shares}, reverse=True)

@@ -21,18 +21,26 @@ from graphmend.rule_miner.search.ladders import FIRST_THRESHOLD, KNOWN, Ladder, 
 PAIRS = 12_000_000
 """For all of a table's properties together."""
 MOST_AXES = 7
+"""Each multiplies the cube's cells by the height of its ladder."""
 LEAST_PAIRS = 30
 """A share of fewer pairs than this says too little to be a baseline."""
 COUNTED_AT_ONCE = 100
 """Rows, whose pairs fit the processor's cache."""
 
 Rungs = tuple[int, ...]
+LEAST_PROPERTIES = 3
+"""A narrower table gets no more rows than one of this width, since pairs cost time beyond their ladders."""
+USUAL_PAIR_STRIDE, CLOSE_PAIRS = 97, (150, 500)
+"""To relate properties, the least and most of one's closest pairs are set against every 97th pair: a prime, so that
+those do not line up with the rows."""
+LEAST_DEVIATION = 0.1
+"""In rungs, so that a property whose pairs are all alike does not look related."""
 
 
 def find_similarities(search: Search, label: str) -> list[Found]:
     terms = [term for term in terms_at(search.schema, search.profile, label) if search.profile[term.field].distinct > 1]
     size = search.graph.size(label)
-    rows = sample(size, int(np.sqrt(PAIRS * search.options.budget / max(len(terms), 3))))
+    rows = sample(size, int(np.sqrt(PAIRS * search.options.budget / max(len(terms), LEAST_PROPERTIES))))
     found = ladders(search, terms, rows)
     if len(found) < 2 or not any(distance for ladder in found for distance, _ in ladder.steps):
         return []
@@ -56,14 +64,14 @@ def _blocks(found: list[Ladder], axes: int) -> dict[tuple[int, ...], list[int]]:
     related = np.zeros((len(found), len(found)))
     if len(found) > axes:
         flat = [ladder.rungs.ravel() for ladder in found]
-        usual = np.array([rungs[::97] for rungs in flat])
+        usual = np.array([rungs[::USUAL_PAIR_STRIDE] for rungs in flat])
         for index, ladder in enumerate(found):
             for rung in reversed(range(FIRST_THRESHOLD, ladder.height)):
-                if len(pairs := np.flatnonzero(flat[index] >= rung)) >= 5 * LEAST_PAIRS:
+                if len(pairs := np.flatnonzero(flat[index] >= rung)) >= CLOSE_PAIRS[0]:
                     break
-            close = np.array([rungs[pairs[:: len(pairs) // 500 + 1]] for rungs in flat])
+            close = np.array([rungs[pairs[:: len(pairs) // CLOSE_PAIRS[1] + 1]] for rungs in flat])
             related[index] = (close.sum(axis=1) / max(close.shape[1], 1) - usual.mean(axis=1)) / (
-                usual.std(axis=1) + 0.1
+                usual.std(axis=1) + LEAST_DEVIATION
             )
     np.fill_diagonal(related, np.inf)
     blocks: dict[tuple[int, ...], list[int]] = {}

@@ -15,9 +15,21 @@ from graphmend.rule_miner.matching.expectation import Votes
 from graphmend.rule_miner.patterns.terms import Term
 
 MOST_VALUES = 120
+"""With more, a group lacks too many values for that to name one."""
 MOST_ROWS = 5_000
+"""The search counts them again for each key that it tries."""
 LONGEST_KEY = 5
+"""A design of experiments may need several factors to single out a group."""
 VALUES_PER_CELL = 24
+"""More than other sources name, since it can only rule values out."""
+VOTES_PER_VALUE = 10
+"""So that the one value that a group lacks counts as firm evidence."""
+PRIOR_PAIRS_PER_ROW = 0.1
+"""They are added to the repeats and to their expectation, so that groups of single rows show nothing."""
+LEAST_GAIN, MOST_REPEATS = 0.002, 0.5
+"""A key grows while its ratio of repeats to chance falls by the first, and is used if that ends below the second."""
+MOST_KEYS = 2
+"""Terms that stand in for each other give another key, which helps where the first key has a blank."""
 
 
 class AbsenceSource(Source, frozen=True):
@@ -38,7 +50,7 @@ class AbsenceSource(Source, frozen=True):
         order = np.lexsort((-weights[cells, codes], cells))
         order = order[ranks_within(cells[order]) < VALUES_PER_CELL]
         cells, codes, nobody = cells[order], codes[order], np.full(len(order), -1)
-        tallies, totals = 10 * weights[cells, codes], 10 * weights.sum(axis=1)[cells]
+        tallies, totals = VOTES_PER_VALUE * weights[cells, codes], VOTES_PER_VALUE * weights.sum(axis=1)[cells]
         return Votes(asked[cells], Column(codes, column.domain), tallies, totals, nobody, self.field.label)
 
 
@@ -64,16 +76,15 @@ def absence_sources(context: Context, field: Field) -> Iterator[Source]:
 
     def ratio(key: tuple[Term, ...]) -> float:
         found, expected = repeats(key)
-        return (found + 0.1 * len(rows)) / (expected + 0.1 * len(rows))
+        return (found + PRIOR_PAIRS_PER_ROW * len(rows)) / (expected + PRIOR_PAIRS_PER_ROW * len(rows))
 
-    # Terms that stand in for each other give other keys, which help where the first key has a blank.
-    for _ in range(2):
+    for _ in range(MOST_KEYS):
         key: tuple[Term, ...] = ()
         while len(key) < LONGEST_KEY and (options := [(*key, term) for term in terms if term not in key]):
-            if ratio(best := min(options, key=ratio)) >= ratio(key) - 0.002:
+            if ratio(best := min(options, key=ratio)) >= ratio(key) - LEAST_GAIN:
                 break
             key = best
-        if not key or ratio(key) > 0.5:
+        if not key or ratio(key) > MOST_REPEATS:
             return
         yield AbsenceSource(
             Voter(f"what is missing among rows with the same {' and '.join(map(str, key))}"), field, key

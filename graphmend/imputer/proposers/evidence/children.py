@@ -16,7 +16,9 @@ from graphmend.rule_miner.matching.expectation import Votes
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 
 MOST_CHILDREN = 60_000
+"""Each round of trials reads them again."""
 MOST_SOURCES = 6
+"""Each is tried on every round."""
 
 
 class ChildSource(Source, frozen=True):

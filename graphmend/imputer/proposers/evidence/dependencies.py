@@ -20,6 +20,9 @@ from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.copies import copy_leads
 
 MOST_HINTS = 6
+"""Each is tried on every round, and the later ones are the weaker."""
+HINT_MARGIN, HINT_GAIN = 0.03, 1 / 4
+"""A hint holds twice as often as chance, or avoids this share of chance's misses, and by this margin."""
 
 
 class DependencySource(Source, frozen=True):
@@ -58,7 +61,8 @@ class Rulebook:
     @cached_property
     def _hints(self) -> list[DependencySource]:
         leads = copy_leads(
-            self._context.search, lambda share, chance: share > 0.03 + np.minimum(2 * chance, (1 + 3 * chance) / 4)
+            self._context.search,
+            lambda share, chance: share > HINT_MARGIN + np.minimum(2 * chance, chance + HINT_GAIN * (1 - chance)),
         )
         best = sorted(leads, key=lambda lead: (lead.chance - lead.share) * lead.coverage)
         wanted = (

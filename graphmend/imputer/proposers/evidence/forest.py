@@ -33,6 +33,7 @@ SMALLEST_LEAF, ROWS_PER_LARGER_LEAF = 2, 5_000
 INPUTS_PER_SPLIT = 0.5
 """Trees that try different inputs err differently."""
 LEAST_KNOWN = 20
+"""Fewer rows make only a leaf or two."""
 MOST_DISTINCT = 0.4
 """As a share of the known cells. Where values seldom repeat, like rows seldom hold the right one."""
 BLANK = -100.0

@@ -16,12 +16,24 @@ from graphmend.rule_miner.matching.expectation import Votes, tally
 from graphmend.rule_miner.patterns.terms import Term, agreement_rule
 
 MOST_ROWS = 20_000
+"""The search counts them again for each key that it tries."""
 SINGLES, PAIRS, TRIPLES = 10, 6, 2
+"""The keys of each length that are kept. Longer ones seldom find a row that agrees."""
 SEEDS = 5
+"""The best single terms, each of which is tried with each of the `PARTNERS`."""
 PARTNERS = 30
+"""With `SEEDS`, it bounds the pairs that are counted."""
 FEW_CELLS = 200
 """With this many rows for each cell, it pays to first leave out those that share no value with a cell."""
 Key = tuple[Term, ...]
+FURTHER_SEEDS = 2
+"""The terms that are best alone also seed pairs, and as many of the best pairs seed triples."""
+GOOD_ENOUGH = 0.9
+"""A key whose groups agree this well leaves little for a longer one."""
+RIVALS = 3
+"""A longer key must help where this many of the best single terms do not."""
+SECOND_OPINION = 0.3
+"""A key that repeats another still helps where the other's cell is blank, so this much of its own gain counts."""
 
 
 class GroupSource(Source, frozen=True):
@@ -69,9 +81,9 @@ def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
     ranked = sorted(singles, key=lambda key: -singles[key].mean())
     chosen = _complementary(singles, chance, SINGLES)
     partners = sorted(ranked, key=lambda key: bool(key[0].path or key[0].part))[:PARTNERS]
-    seeds, best = list(dict.fromkeys([*chosen[:SEEDS], *ranked[:2]])), singles
+    seeds, best = list(dict.fromkeys([*chosen[:SEEDS], *ranked[:FURTHER_SEEDS]])), singles
     for most in (PAIRS, TRIPLES):
-        if not seeds or max(best[seed].mean() for seed in seeds) > 0.9:
+        if not seeds or max(best[seed].mean() for seed in seeds) > GOOD_ENOUGH:
             break
         order = list(codes).index
         keys = {
@@ -79,9 +91,9 @@ def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
         }
         best = {key: merits(key) for key in sorted(keys, key=lambda key: [*map(order, key)])}
         seeds = _complementary(
-            best, np.max([singles[key] for key in chosen[:3] if key in singles] or [chance], axis=0), most
+            best, np.max([singles[key] for key in chosen[:RIVALS] if key in singles] or [chance], axis=0), most
         )
-        chosen, seeds = chosen + seeds, seeds[:2]
+        chosen, seeds = chosen + seeds, seeds[:FURTHER_SEEDS]
     return chosen
 
 
@@ -93,8 +105,7 @@ def _complementary(merits: dict[Key, Floats], start: Floats, most: int) -> list[
     chosen: list[int] = []
     own_gain = table.mean(axis=1) - start.mean()
     for _ in range(min(most, len(keys))):
-        # A key that repeats another still helps where the other's cell is blank, or as a second opinion.
-        gains = np.maximum(table - reached, 0).mean(axis=1) + 0.3 * own_gain
+        gains = np.maximum(table - reached, 0).mean(axis=1) + SECOND_OPINION * own_gain
         gains[chosen] = -np.inf
         chosen.append(int(gains.argmax()))
         reached = np.maximum(reached, table[chosen[-1]])

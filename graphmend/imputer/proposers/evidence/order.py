@@ -17,6 +17,15 @@ from graphmend.rule_miner.matching.expectation import Votes
 from graphmend.rule_miner.patterns.terms import Term
 
 TELLING_TERMS = 3
+"""The terms whose staying the same makes a neighbour's vote stronger."""
+VOTES_PER_TERM = 3.0
+"""Beside one vote for being the neighbour at all, so that agreeing on a telling term matters most."""
+SLOWER_IN_A_SERIES = 4
+"""The rows of other series lie between those of one, so distance counts for less there."""
+MOST_ROWS = 20_000
+"""The first of the file. A sample would lose their order."""
+LEAST_GAIN_BY_ORDER, LEAST_CORRELATION = 0.05, 0.1
+"""Less is within luck on a short table, and of no use on a long one."""
 
 
 class OrderSource(Source, frozen=True):
@@ -41,10 +50,11 @@ class OrderSource(Source, frozen=True):
             values = Column.of_numbers(values.numbers + self.step * (cells - donors))
         # The vote is stronger the more the rows have in common, and the nearer they are.
         alike = 1.0 + sum(
-            3.0 * (term.column(graph, cells).codes == term.column(graph, donors).codes) for term in self.terms
+            VOTES_PER_TERM * (term.column(graph, cells).codes == term.column(graph, donors).codes)
+            for term in self.terms
         )
-        total = 3.0 * len(self.terms) + (
-            np.log1p(np.abs(cells - donors)) / 4 if self.within else np.sqrt(np.abs(cells - donors))
+        total = VOTES_PER_TERM * len(self.terms) + (
+            np.log1p(np.abs(cells - donors)) / SLOWER_IN_A_SERIES if self.within else np.sqrt(np.abs(cells - donors))
         )
         return Votes(
             asked, values, np.broadcast_to(alike, len(asked)), np.maximum(total, alike), donors, self.field.label
@@ -53,7 +63,7 @@ class OrderSource(Source, frozen=True):
 
 def order_sources(context: Context, field: Field) -> Iterator[Source]:
     column = context.graph.column(field)
-    rows = np.flatnonzero(column.known)[:20_000]
+    rows = np.flatnonzero(column.known)[:MOST_ROWS]
     with np.errstate(over="ignore"):
         steps = np.diff(column.take(rows).numbers) / np.diff(rows)
     ways = [(0.0, column.codes[rows[1:]] == column.codes[rows[:-1]])]
@@ -78,7 +88,7 @@ def _telling_series(context: Context, field: Field, rows: Positions) -> Term | N
             groups = term.column(context.graph, rows).codes
             orders = np.argsort(groups, kind="stable"), np.lexsort((sample(len(rows), len(rows)), groups))
             in_order, shuffled = ((values[order[1:]] == values[order[:-1]]).sum() / len(rows) for order in orders)
-            if in_order > shuffled + 0.05:
+            if in_order > shuffled + LEAST_GAIN_BY_ORDER:
                 merits[term] = in_order
     return max(merits, key=merits.__getitem__, default=None)
 
@@ -91,4 +101,8 @@ def _telling_terms(context: Context, field: Field, rows: Positions, continues: P
         stays = (codes[1:] == codes[:-1]) & (codes[1:] >= 0)
         if len(stays) and stays.std() and continues.std():
             merits[term] = np.corrcoef(stays, continues)[0, 1]
-    return [term for term in sorted(merits, key=lambda term: -merits[term])[:TELLING_TERMS] if merits[term] > 0.1]
+    return [
+        term
+        for term in sorted(merits, key=lambda term: -merits[term])[:TELLING_TERMS]
+        if merits[term] > LEAST_CORRELATION
+    ]

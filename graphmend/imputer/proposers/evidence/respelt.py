@@ -18,9 +18,14 @@ from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes
 
 LEAST_PAIRS = 10
+"""Fewer values that differ only in punctuation are slips, and no second layout."""
 MOST_KEYS = 3
+"""Each is tried on every round."""
 MOST_VALUES = 50_000
+"""Each round compares the layouts of all of them."""
 CHARACTER = r"[^\W_]"
+MOST_LAYOUTS = 5
+"""Of one value. Their pairs are counted."""
 
 
 class RespeltSource(Source, frozen=True):
@@ -58,7 +63,7 @@ def _other_layouts(column: Column) -> dict[str, str]:
     """For each layout of punctuation, the one in which its values are most often found again."""
     texts = column.domain.values.gather(np.unique(column.codes[column.known]))
     twins = pl.DataFrame({"bare": _bare(texts), "layout": _layouts(texts)}).filter(pl.col("bare").is_duplicated())
-    groups = twins.group_by("bare", maintain_order=True).agg(pl.col("layout").head(5))["layout"]
+    groups = twins.group_by("bare", maintain_order=True).agg(pl.col("layout").head(MOST_LAYOUTS))["layout"]
     pairs = Counter(pair for layouts in groups.to_list() for pair in permutations(layouts, 2))
     return dict(pair for pair, _ in reversed(pairs.most_common()))
 

@@ -24,11 +24,17 @@ from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.matching.expectation import Votes
 
 EXAMPLES = 300
+"""Each is compared with each other cell of its row, in Python."""
 MOST_COLUMNS = 48
+"""Those with the most different values, which are likeliest to spell another."""
 LEAST_HITS = 4
+"""Fewer examples suggest the same recipe by coincidence."""
 MOST_DONORS = 4_000
+"""The known rows on which a recipe's strength is measured."""
 TRIED_RECIPES, KEPT_RECIPES = 24, 6
+"""The most suggested are tried on all the examples, and those that add most are kept."""
 LONGEST_TEXT = 200
+"""A longer one holds most short values somewhere by chance."""
 STYLES: dict[str, tuple[Callable[[str], str], Callable[[pl.Series], pl.Series]]] = {
     "as it is": (str, lambda texts: texts),
     "in lower case": (str.lower, lambda texts: texts.str.to_lowercase()),
@@ -40,6 +46,14 @@ STYLES: dict[str, tuple[Callable[[str], str], Callable[[pl.Series], pl.Series]]]
         lambda t: t.str.to_lowercase().str.replace_all(" ", "-"),
     ),
 }
+LEAST_DISTINCT = 5
+"""Groups tell fewer values as well, and those turn up in texts by chance."""
+SECOND_OPINION = 0.05
+"""The worth of an example that an earlier recipe gets right already."""
+PRIOR_ROWS = 2.0
+"""A recipe's record on one outline is drawn to its usual one by this many rows."""
+VALUES_PER_ROW = 10
+"""With more values in the column than this for each row, it is quicker to cut only those rows' texts."""
 
 
 class Piece(NamedTuple):
@@ -67,9 +81,11 @@ class SpelledSource(Source, frozen=True):
         outlines[~values.known] = -1
         asked, theirs = np.flatnonzero(values.known[: len(view.cells)]), outlines[len(view.cells) :]
         works = works[len(view.cells) :] & (theirs >= 0)
-        usual = (works.sum() + 0.5) / ((theirs >= 0).sum() + 1)
+        usual = (works.sum() + 1 / 2) / ((theirs >= 0).sum() + 1)
         hits, trials = count_in(outlines[asked], theirs[works]), count_in(outlines[asked], theirs)
-        return Votes(asked, values.take(asked), hits + 2 * usual, trials + 2.0, np.full(len(asked), -1), label)
+        return Votes(
+            asked, values.take(asked), hits + PRIOR_ROWS * usual, trials + PRIOR_ROWS, np.full(len(asked), -1), label
+        )
 
 
 def _outline(values: pl.Series) -> pl.Series:
@@ -84,7 +100,7 @@ def spelled_sources(context: Context, field: Field) -> list[Source]:
 
 def _learned(context: Context, field: Field) -> Iterator[Source]:
     graph, column = context.graph, context.graph.column(field)
-    if context.profile[field].distinct < 5:
+    if context.profile[field].distinct < LEAST_DISTINCT:
         return
     known = np.flatnonzero(column.known)
     rows = known[sample(len(known), EXAMPLES)]
@@ -110,7 +126,7 @@ def _learned(context: Context, field: Field) -> Iterator[Source]:
     }
     missed = np.ones(len(rows), bool)
     for number in range(1, min(KEPT_RECIPES, len(hits)) + 1):
-        best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + 0.05 * hits[recipe].sum())
+        best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + SECOND_OPINION * hits[recipe].sum())
         missed &= ~hits.pop(best)
         read = " and ".join(dict.fromkeys(piece.name for piece in best if isinstance(piece, Piece)))
         yield SpelledSource(Voter(f"the spelling of {read} (way {number})"), field, best)
@@ -179,7 +195,7 @@ def _cook(recipe: Recipe, graph: EncodedGraph, label: str, rows: Positions) -> C
 
     def of(piece: Piece) -> Column:
         column = graph.read(label, rows, (), piece.name)
-        if len(column.domain) > 10 * len(rows):
+        if len(column.domain) > VALUES_PER_ROW * len(rows):
             return Column.of(cut(piece, column.series()))
         return column.mapped(piece, partial(cut, piece))
 

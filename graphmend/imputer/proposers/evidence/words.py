@@ -14,8 +14,15 @@ from graphmend.rule_miner.matching.expectation import Votes, tally
 from graphmend.rule_miner.patterns.terms import Term, terms_at
 
 MOST_COLUMNS = 6
+"""Each is tried on every round."""
 MOST_DONORS = 30_000
+"""Each brings dozens of words to count."""
 MOST_WORDS = 24
+"""The start of a text tells what it is about."""
+FEW_VALUES = 30
+"""A column of no more values is a category, whose groups say all that its words would."""
+ENDING_LENGTHS = (1, 2, 3)
+"""Endings carry much in names."""
 
 
 class WordSource(Source, frozen=True):
@@ -56,7 +63,7 @@ def word_sources(context: Context, field: Field) -> list[Source]:
     terms = [
         t
         for t in text_terms(context, field)
-        if context.profile[t.field].distinct > 30 and not context.schema.links_through(t.field)
+        if context.profile[t.field].distinct > FEW_VALUES and not context.schema.links_through(t.field)
     ]
     return [WordSource(Voter(f"rows with like words in {term}"), field, term) for term in terms[:MOST_COLUMNS]]
 
@@ -69,11 +76,11 @@ def words_in(column: Column) -> tuple[Positions, Column]:
 
 
 def _split(domain: Domain) -> tuple[Positions, Positions, Column]:
-    """Words, pairs of words and the text's endings, which carry much in names."""
+    """Words, pairs of words and the text's endings."""
     text = pl.col("text").str.to_lowercase()
     words = text.str.extract_all(r"\p{L}+|\p{N}+").list.head(MOST_WORDS)
     pairs = words.list.eval(pl.element() + " " + pl.element().shift(-1)).list.drop_nulls()
-    endings = [text.str.tail(length) + "$" for length in (1, 2, 3)]
+    endings = [text.str.tail(length) + "$" for length in ENDING_LENGTHS]
     lists = domain.values.to_frame("text").select(
         pl.concat_list(words, pairs, *endings).list.unique(maintain_order=True)
     )

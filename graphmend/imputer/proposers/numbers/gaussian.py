@@ -7,17 +7,22 @@ from graphmend.graph_schema.columns.coded import Floats
 from graphmend.imputer.models import Array
 
 ITERATIONS = 3
-RIDGE = 1e-5
+"""Most cells are known, so it settles quickly."""
+RIDGE, RIDGE_PER_COLUMN = 1e-5, 0.01
+"""Pulls towards independence. The second fades with the rows, and keeps a wide table from fitting noise."""
 BATCH_ROWS = 2_000
+"""It bounds the memory of their covariances."""
 
 
 class Gaussian(Struct, frozen=True):
     mean: Array
+    """shape: (columns,)"""
     precision: Array
+    """The inverse of the covariance. shape: (columns, columns)"""
 
     @classmethod
     def fit(cls, table: Floats) -> "Gaussian":
-        """Expectation maximisation."""
+        """By expectation maximisation: Dempster, Laird and Rubin, JRSS B 39, 1977."""
         rows, width = table.shape
         mean = np.nansum(table, axis=0) / np.maximum(np.isfinite(table).sum(axis=0), 1)
         fitted, filled = None, np.where(np.isnan(table), mean, table)
@@ -26,8 +31,9 @@ class Gaussian(Struct, frozen=True):
             if fitted:
                 filled, doubt = fitted._expect(table)
             centred = filled - filled.mean(axis=0)
-            # A pull towards independence that fades with the rows keeps a wide table from fitting noise.
-            covariance = (centred.T @ centred + doubt + np.eye(width) * (RIDGE * rows + 0.01 * width)) / rows
+            covariance = (
+                centred.T @ centred + doubt + np.eye(width) * (RIDGE * rows + RIDGE_PER_COLUMN * width)
+            ) / rows
             fitted = cls(filled.mean(axis=0), np.linalg.inv(covariance))
         assert fitted
         return fitted

@@ -1,4 +1,8 @@
-"""Kernel ridge regression on a few hundred landmarks. It follows smooth functions, which trees cut into steps."""
+"""Kernel ridge regression on a few hundred landmarks. It follows smooth functions, which trees cut into steps.
+
+The landmarks make it the "subset of regressors" of Rasmussen and Williams, "Gaussian Processes for Machine
+Learning", 2006, which also gives the Matérn kernel.
+"""
 
 import numpy as np
 from msgspec import Struct
@@ -7,29 +11,38 @@ from graphmend.graph_schema.columns.coded import Floats
 from graphmend.imputer.models import Array
 
 MOST_ROWS = 2_000
+"""A few hundred weights gain little from more."""
 RIDGES = (0.002, 0.05, 1.0)
+"""For an exact formula, a noisy one, and nearly nothing but noise."""
+FITTING_SHARE = 0.75
+"""Of the rows, while the others judge each ridge."""
+JITTER = 1e-4
+"""It keeps the system solvable where landmarks coincide."""
 
 
 class Kernel(Struct, frozen=True):
     stretch: Array
+    """shape: (inputs,)"""
     landmarks: Array
+    """Stretched. shape: (landmarks, inputs)"""
     weights: Array
+    """shape: (landmarks,)"""
 
     @classmethod
-    def fit(cls, inputs: Floats, labels: Floats, relevance: Floats, count: int) -> "Kernel":
-        """Inputs are stretched by their relevance. The last quarter of the rows, in random order, picks the ridge."""
-        inputs, labels = inputs[:MOST_ROWS], labels[:MOST_ROWS]
+    def fit(cls, inputs: Floats, targets: Floats, relevance: Floats, count: int) -> "Kernel":
+        """Inputs are stretched by their relevance. The last rows, in random order, pick the ridge."""
+        inputs, targets = inputs[:MOST_ROWS], targets[:MOST_ROWS]
         stretch = np.sqrt(relevance / relevance.sum()) / (inputs.std(axis=0) + 1e-6) if relevance.any() else relevance
-        split = len(inputs) * 3 // 4
+        split = int(len(inputs) * FITTING_SHARE)
         landmarks = (inputs[: min(count, split)] * stretch).astype(np.float32)
         design = _closeness(inputs * stretch, landmarks)
-        early, late, prior = design[:split], design[split:], design[: len(landmarks)] + 1e-4 * np.eye(len(landmarks))
-        gram, moment = early.T @ early, early.T @ labels[:split]
+        early, late, prior = design[:split], design[split:], design[: len(landmarks)] + JITTER * np.eye(len(landmarks))
+        gram, moment = early.T @ early, early.T @ targets[:split]
         errors = [
-            np.abs(late @ np.linalg.solve(gram + ridge * prior, moment) - labels[split:]).mean() for ridge in RIDGES
+            np.abs(late @ np.linalg.solve(gram + ridge * prior, moment) - targets[split:]).mean() for ridge in RIDGES
         ]
         ridge = RIDGES[int(np.argmin(errors))]
-        return cls(stretch, landmarks, np.linalg.solve(gram + late.T @ late + ridge * prior, design.T @ labels))
+        return cls(stretch, landmarks, np.linalg.solve(gram + late.T @ late + ridge * prior, design.T @ targets))
 
     def predict(self, inputs: Floats) -> Floats:
         return np.asarray(_closeness(inputs * self.stretch, self.landmarks) @ self.weights)

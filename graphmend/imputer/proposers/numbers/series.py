@@ -15,7 +15,17 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 
 WINDOW = 3
+"""The readings on each side that make the wider mean."""
 SMOOTHNESS_ROWS = 100_000
+"""Enough for any correlation that matters."""
+LEAST_READINGS, LEAST_SMOOTHNESS, STANDARD_ERRORS = 20, 0.15, 4
+"""Less is luck, or too little to be worth the inputs that an order adds."""
+TRIED_TIMES, TRIED_QUANTITIES = 3, 10
+"""Each time costs a sort of the table, and each quantity another."""
+ALONE_AT_ITS_TIME, LEAST_ROWS_PER_SERIES = 0.9, 10
+"""A series has one reading at a time, in this share of its rows. Very short ones would meet that by chance."""
+TIME_BONUS = 1.05
+"""A real time also gives the other series at that time, so it wins a near tie with the order of the file."""
 
 
 class Ordering(Struct, frozen=True):
@@ -115,10 +125,10 @@ class Timeline:
         ordered = values[self.order[:SMOOTHNESS_ROWS]]
         known = ordered[~np.isnan(ordered)]
         ranks = np.unique(known, return_inverse=True)[1]
-        if len(known) < 20 or not ranks[1:].std() or not ranks[:-1].std():
+        if len(known) < LEAST_READINGS or not ranks[1:].std() or not ranks[:-1].std():
             return 0.0
         correlation = float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1])
-        return correlation if correlation > max(0.15, 4 / np.sqrt(len(known))) else 0.0
+        return correlation if correlation > max(LEAST_SMOOTHNESS, STANDARD_ERRORS / np.sqrt(len(known))) else 0.0
 
 
 def find_ordering(context: Context, label: str) -> Ordering | None:
@@ -131,12 +141,14 @@ def find_ordering(context: Context, label: str) -> Ordering | None:
         return None
     orderings = []
     for time in [
-        field for field in fields if context.profile[field].type.is_time and context.profile[field].distinct > 20
-    ][:3]:
+        field
+        for field in fields
+        if context.profile[field].type.is_time and context.profile[field].distinct > LEAST_READINGS
+    ][:TRIED_TIMES]:
         for series in [None, *(field for field in fields if context.profile[field].kind in (Kind.CATEGORY, Kind.FLAG))]:
             moments = group_ids([graph.column(field).codes for field in (time, series) if field], graph.size(label))
-            if (count_in(moments, moments) == 1).mean() > 0.9 and (
-                not series or context.profile[series].distinct * 10 <= len(moments)
+            if (count_in(moments, moments) == 1).mean() > ALONE_AT_ITS_TIME and (
+                not series or context.profile[series].distinct * LEAST_ROWS_PER_SERIES <= len(moments)
             ):
                 orderings.append(Ordering(time, series))
                 break
@@ -145,7 +157,9 @@ def find_ordering(context: Context, label: str) -> Ordering | None:
         for field in fields
         if context.profile[field].kind.is_quantity and context.is_wanted(field)
     ]
-    merits = {o: sum(map(Timeline.of(graph, label, o).smoothness, quantities[:10])) for o in [*orderings, Ordering()]}
-    # A real time also gives the other series at that time, so it wins a near tie with the order of the file.
-    best = max(merits, key=lambda ordering: merits[ordering] * (1.05 if ordering.time else 1))
+    merits = {
+        o: sum(map(Timeline.of(graph, label, o).smoothness, quantities[:TRIED_QUANTITIES]))
+        for o in [*orderings, Ordering()]
+    }
+    best = max(merits, key=lambda ordering: merits[ordering] * (TIME_BONUS if ordering.time else 1))
     return best if merits[best] else None

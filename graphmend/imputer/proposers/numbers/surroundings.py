@@ -19,7 +19,17 @@ from graphmend.imputer.proposers.numbers.series import Ordering, Readings, Timel
 from graphmend.rule_miner.patterns.terms import Term
 
 GROUP_TERMS = 5
+"""Each is one more linear input."""
 FOLDS = 8
+"""A known row's group mean lacks one in this many rows, which is nearly what a hole sees."""
+MOST_ROWS = 30_000
+"""On which the terms are compared. A term of many values needs many."""
+FEW_GROUPS = 12
+"""Trees find so few groups alone."""
+PRIOR_ROWS = 0.5
+"""A group's mean is drawn to that of all by this many rows, or small groups would look worse than they are."""
+MOST_VARIANCE_LEFT = 0.98
+"""A term that explains less is not worth an input."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -87,17 +97,17 @@ def _timeline(context: Context, field: Field, ordering: Ordering) -> Timeline:
 
 
 def _telling_groups(context: Context, field: Field, values: Floats) -> list[Term]:
-    """The terms with many values whose groups' means best predict the number. Trees find the coarse ones alone."""
+    """The terms with many values whose groups' means best predict the number."""
     known = np.flatnonzero(~np.isnan(values))
-    rows = known[sample(len(known), 30_000)]
+    rows = known[sample(len(known), MOST_ROWS)]
     errors = {}
     for term in group_terms(context, field):
         column = term.column(context.graph, rows)
-        if len(column.domain) > 12 and not context.profile[term.field].kind.is_quantity:
-            means = held_out_means(column.codes, values[rows], np.arange(len(rows)) % FOLDS, prior_weight=0.5)
+        if len(column.domain) > FEW_GROUPS and not context.profile[term.field].kind.is_quantity:
+            means = held_out_means(column.codes, values[rows], np.arange(len(rows)) % FOLDS, prior_weight=PRIOR_ROWS)
             errors[term] = np.mean((means - values[rows]) ** 2)
     return [
         term
         for term in sorted(errors, key=errors.__getitem__)[:GROUP_TERMS]
-        if errors[term] < 0.98 * values[rows].var()
+        if errors[term] < MOST_VARIANCE_LEFT * values[rows].var()
     ]

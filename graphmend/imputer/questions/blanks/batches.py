@@ -16,26 +16,34 @@ from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.copies import copy_leads
 
 BY_CHANCE = 0.001
-SHORTEST_BATCH = (8, 200)
-"""A fiftieth of the rows, within these bounds. The lines of one cancelled order are no batch."""
+"""Random blanks must make such a run less often than this."""
+ROWS_PER_BATCH_ROW, SHORTEST_BATCH = 50, (8, 200)
+"""A batch is at least a fiftieth of the rows, within these bounds. The lines of one cancelled order are no batch."""
 MOST_BATCHES = 3
+"""More long runs than this are a pattern in the data, and no accident."""
 LONGER_BY = 4
 """Than any other run. Where runs of that length are common, they are groups of rows that lack the value."""
 ORIGIN_WORDS = frozenset({"batch", "source", "origin", "import", "load", "upload", "export", "file", "feed", "system"})
 COPIED = 0.9
 """The share of known cells that a linked record must hold too."""
+LARGEST_BATCH = 0.5
+"""As a share of the rows. Where most of them lack the value, that is the usual state."""
+IN_ORDER = 0.9
+"""The share of rows that are no earlier than the one before, in a file that is in order of time but for stragglers."""
 
 
 def batch_rows(context: Context, field: Field, is_blank: Mask) -> Mask:
     """The blanks in the few long runs of the order in which the rows came. Most rows must lie outside them."""
     in_batch, rate = np.zeros(len(is_blank), bool), is_blank.mean()
-    shortest = max(np.clip(len(is_blank) / 50, *SHORTEST_BATCH), np.log(BY_CHANCE / len(is_blank)) / np.log(rate))
+    shortest = max(
+        np.clip(len(is_blank) / ROWS_PER_BATCH_ROW, *SHORTEST_BATCH), np.log(BY_CHANCE / len(is_blank)) / np.log(rate)
+    )
     for order in _orders_of_arrival(context, field) if is_blank.sum() >= shortest else ():
         places = np.flatnonzero(is_blank[order])
         lengths = run_lengths(places)
         usual = np.sort(lengths)[-MOST_BATCHES - 1] if len(lengths) > MOST_BATCHES else 0
         in_batch[order[places[np.repeat(lengths >= max(shortest, LONGER_BY * usual), lengths)]]] = True
-    return in_batch if in_batch.mean() <= 0.5 else np.zeros_like(in_batch)
+    return in_batch if in_batch.mean() <= LARGEST_BATCH else np.zeros_like(in_batch)
 
 
 def _orders_of_arrival(context: Context, field: Field) -> Iterator[Positions]:
@@ -59,7 +67,7 @@ def late_rows(context: Context, field: Field, is_blank: Mask) -> Iterator[tuple[
         # A row with no date of its own is as late as its place in a file that is in order of time.
         dated = codes[codes >= 0]
         is_late = is_blank & (codes < 0) & (np.arange(len(codes)) > np.flatnonzero(is_known)[-1])
-        if is_late.sum() >= fewest and (np.diff(dated) >= 0).mean() > 0.9:
+        if is_late.sum() >= fewest and (np.diff(dated) >= 0).mean() > IN_ORDER:
             yield is_late, f"at the end of the table, after the last known {time.name}"
 
 

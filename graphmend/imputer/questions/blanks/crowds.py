@@ -21,19 +21,29 @@ from graphmend.imputer.questions.determinants import whole_terms
 from graphmend.rule_miner.patterns.terms import Term
 
 MOST_CROWDS = 4
+"""Each takes a pass over all the splits."""
 FITTED_SPLITS = 8
 """Those that a quick test ranks highest."""
 CROSSED_SPLITS = 30
+"""Those that are tried together with a split that is not exact."""
 ITERATIONS = 12
+"""The mixture has three numbers to fit, and settles quickly."""
 LEAST_GAIN = 3.0
 """In log-likelihood, beyond the log of the number of splits. Random blanks pass it in about one column of 200."""
 NEARLY_ALWAYS = 0.9
+"""The share of blanks that makes a group's blanks meant. It leaves room for a few wrong entries."""
 NEARLY_AS_MUCH = 0.8
+"""A time or a role counts for this much of its gain, since a value is a plainer cause."""
 OFTEN = 0.25
+"""A smaller share of blanks in a group may be only a higher rate of loss."""
 LARGE_GROUP = 20
 """Its own share of blanks tells enough. A smaller group is judged by the share in all the crowded ones."""
-MOST_STATUSES = 8
-ROWS_PER_STATUS = 10
+MOST_STATUSES, ROWS_PER_STATUS = 8, 10
+"""In a column of more or rarer values, one that no known cell has is no surprise."""
+FIRST_SHARE, FIRST_HIGH = 0.2, 0.95
+"""The fit starts from what it looks for: a few groups that are nearly always blank."""
+PRIOR = 0.01
+"""It keeps each rate off 0 and 1, where its logarithm is infinite."""
 
 
 class Crowd(NamedTuple):
@@ -88,7 +98,7 @@ def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -
         is_crowded[best.groups] = 1
         inside = follow(is_crowded, best.split.groups_of(every_row)) > 0
         # Where blanks end a file, they are also the last rows of their groups, but that explains only a few of them.
-        is_cause = not best.split.is_by_time and (not best.split.is_by_role or inside[rows.blanks].mean() >= 0.5)
+        is_cause = not best.split.is_by_time and (not best.split.is_by_role or inside[rows.blanks].mean() >= 1 / 2)
         yield Crowd(inside, best.is_exact and is_cause, best.split.condition(best.groups))
         is_open = is_open & ~inside
 
@@ -127,7 +137,7 @@ def _most_uneven(splits: list[Split], rows: _Open) -> list[Split]:
         blanks, sizes = rows.counts(split)
         expected = rate * sizes[sizes > 0]
         statistic = (np.maximum(blanks[sizes > 0] - expected, 0) ** 2 / expected).sum() / (1 - rate)
-        scores.append((statistic - max(0.5, 1 - rate) * len(expected)) / np.sqrt(2 * len(expected) + 1))
+        scores.append((statistic - max(1 / 2, 1 - rate) * len(expected)) / np.sqrt(2 * len(expected) + 1))
     return [splits[place] for place in np.argsort(-np.array(scores), kind="stable") if scores[place] > 1]
 
 
@@ -147,21 +157,21 @@ def _fit(split: Split, rows: _Open) -> _Fit:
         return np.asarray(xlogy(blank, rate) + xlog1py(size - blank, -rate))
 
     rate = all_blanks / rows.size
-    share, high, low = 0.2, max(0.95, (1 + rate) / 2), rate / 2
+    share, high, low = FIRST_SHARE, max(FIRST_HIGH, (1 + rate) / 2), rate / 2
     for _ in range(ITERATIONS):
         if_high, if_low = log_chance(blanks, sizes, high) + np.log(share), log_chance(blanks, sizes, low)
         if_low += np.log1p(-share)
         chance = expit(if_high - if_low)
         fitted = np.logaddexp(if_high, if_low) @ repeats + log_chance(loose_blanks, loose, low)
         weights = chance * repeats
-        share = (weights.sum() + 0.01) / (repeats.sum() + 0.02)
-        high = (weights @ blanks + 0.01) / (weights @ sizes + 0.02)
-        low = (all_blanks - weights @ blanks + 0.01) / (rows.size - weights @ sizes + 0.02)
+        share = (weights.sum() + PRIOR) / (repeats.sum() + 2 * PRIOR)
+        high = (weights @ blanks + PRIOR) / (weights @ sizes + 2 * PRIOR)
+        low = (all_blanks - weights @ blanks + PRIOR) / (rows.size - weights @ sizes + 2 * PRIOR)
 
-    is_crowded = (chance > 0.5) & (high > max(low, OFTEN)) & (blanks >= OFTEN * sizes)
+    is_crowded = (chance > 1 / 2) & (high > max(low, OFTEN)) & (blanks >= OFTEN * sizes)
     is_full = is_crowded & (blanks >= NEARLY_ALWAYS * sizes)
     # Where most other rows are blank too, a full group is no surprise.
-    is_full &= ((sizes >= LARGE_GROUP) | (high >= NEARLY_ALWAYS)) & (low < 0.5)
+    is_full &= ((sizes >= LARGE_GROUP) | (high >= NEARLY_ALWAYS)) & (low < 1 / 2)
     groups = present[(is_full if is_full.any() else is_crowded)[kind_of]]
     gain = float(fitted - log_chance(all_blanks, rows.size, rate))
     return _Fit(split, gain, groups[np.argsort(-group_sizes[groups], kind="stable")], bool(is_full.any()))

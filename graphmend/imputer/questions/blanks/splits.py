@@ -23,8 +23,8 @@ RANGES = 16
 MOST_COMPARED = 16
 """Columns. Their pairs grow with the square."""
 SCREENED_BLANKS = 100
-LISTED_VALUES = 3
-LONGEST_VALUE = 40
+LISTED_VALUES, LONGEST_VALUE = 3, 40
+"""In a verdict's evidence, which must fit a line."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ BY_CHANCE = 0.005
 """For all the columns, or all the rows, that are tested."""
 ODDS_RATIO = 2.0
 """From here on, most rows that lack both columns do so for a common cause."""
+SELDOM_BLANK = 0.2
+"""Only such columns count towards a row that lacks most of its cells."""
 
 
 class Together(NamedTuple):
@@ -44,7 +46,7 @@ def blank_together(context: Context, field: Field, is_blank: Mask, is_open: Mask
     goes_along = is_other & is_closer & is_usually_known & (both > 1) & (chance < BY_CHANCE / len(fields))
     is_together = theirs @ goes_along.astype(np.int32) > 0
     # One row that lacks most of its cells shows in no pair of columns.
-    is_rare = is_other & (with_known < 0.2 * known) & ~goes_along
+    is_rare = is_other & (with_known < SELDOM_BLANK * known) & ~goes_along
     lacking, usual = theirs @ is_rare.astype(np.int32), ((with_known[is_rare] + 1) / (known + 1)).sum()
     is_bare = (lacking > 1) & (pdtrc(lacking - 1, usual) < BY_CHANCE / max(len(rows), 1)) & ~is_together
     found = is_open & (cells @ goes_along.astype(np.int32) > 0)

@@ -1,5 +1,6 @@
 """The verdict on each blank. The tests run in order, and each judges only the blanks that the earlier ones leave."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -12,10 +13,18 @@ from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
 from graphmend.imputer.context import Context, Judged, in_parallel
-from graphmend.imputer.questions.blanks.batches import batch_rows, held_by_links, late_rows, shares_a_status
+from graphmend.imputer.questions.blanks.batches import (
+    LARGEST_BATCH,
+    batch_rows,
+    held_by_links,
+    late_rows,
+    shares_a_status,
+)
 from graphmend.imputer.questions.blanks.crowds import find_crowds, untried_groups
 from graphmend.imputer.questions.blanks.splits import listed
 from graphmend.imputer.questions.blanks.together import blank_together, given_by_agreement
+
+log = logging.getLogger(__name__)
 
 FEW = 0.1
 """The share of a column up to which blanks that nothing explains count as lost."""
@@ -23,9 +32,10 @@ MOST_OF_A_SHORT_COLUMN = 0.2
 """A column with few rows passes `FEW` by luck, so it gets some slack."""
 MOST_GUESSED = 2_000
 """More meant blanks than this get no best value, since thousands of guesses would help nobody."""
-LEAST_REVIEWED = 5
-AGREEING_REVIEWS = 0.9
+LEAST_REVIEWED, AGREEING_REVIEWS = 5, 0.9
+"""Fewer decisions, or more mixed ones, are about single cells and not the column."""
 LISTED_COLUMNS = 3
+"""More would not be read."""
 
 
 class _Part(NamedTuple):
@@ -56,6 +66,7 @@ def column_verdicts(context: Context) -> list[ColumnVerdict]:
                 largest, holes = max(alike, key=lambda part: len(part.holes)), sum(len(part.holes) for part in alike)
                 others = f" Other causes explain {holes - len(largest.holes):,} more." if alike[1:] else ""
                 found.append(ColumnVerdict(field, verdict, holes, largest.evidence + others))
+                log.info("%s: %d blanks are %s. %s", field, holes, verdict, found[-1].evidence)
     return found
 
 
@@ -109,7 +120,7 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
     late = list(late_rows(context, field, is_blank))
     is_late = np.any([np.zeros_like(is_blank), *(rows for rows, _ in late)], axis=0)
     came_at_once = is_late | batch_rows(context, field, is_blank)
-    in_batch = held_by_links(context, field, came_at_once & (came_at_once.mean() <= 0.5))
+    in_batch = held_by_links(context, field, came_at_once & (came_at_once.mean() <= LARGEST_BATCH))
     in_batch &= not shares_a_status(context, field, in_batch)
     tops = _tops_of_hierarchy(context, field, is_blank)
     crowds = list(find_crowds(context, field, is_blank, is_cell & ~in_batch & ~is_late & ~tops))
