@@ -30,7 +30,7 @@ class Explanation:
         cell, own = self.imputation, self.record
         value = "has no value" if cell["value"] is None else f"= {cell['value']}"
         facts = [
-            *((name, cell[name]) for name in ("status", "confidence")),
+            *((name, cell[name]) for name in ("status", "flag", "confidence")),
             ("90% interval", None if cell["low"] is None else f"{cell['low']:.15g} to {cell['high']:.15g}"),
             ("or else", ", ".join(cell["alternatives"] or ()) or None),
             *((name, cell[name]) for name in ("method", "reason", "rule", "run", "reviewed")),

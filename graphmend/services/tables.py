@@ -19,6 +19,7 @@ IMPUTATION_COLUMNS = [
     "rule",
     "reason",
     "blank",
+    "flag",
 ]
 
 

@@ -45,6 +45,15 @@ class Cause(StrEnum):
     """The value would have to be a key, a point or a list that the graph holds."""
 
 
+class Flag(StrEnum):
+    """Why a value that stays in its cell needs another look."""
+
+    ROW_CHANGED = "row_changed"
+    """Since a person accepted it."""
+    OUTDATED = "outdated"
+    """Its evidence has changed, and the run that saw this was only to suggest."""
+
+
 class Method(StrEnum):
     RULE = "rule"
     FORMULA = "formula"

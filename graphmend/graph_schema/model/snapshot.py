@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
+from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
@@ -95,6 +95,19 @@ class Snapshot:
                     parents[link] = parents[link].copy()
                     parents[link][positions] = -1
         return replace(self, frames=frames, parents=parents)
+
+    def filling(self, of: Field, positions: Positions, values: pl.Series) -> "Snapshot":
+        """With these values, and with the links that they make."""
+        frame = self.frames[of.label].with_columns(self.values(of).clone().scatter(positions, values))
+        frames, parents = self.frames | {of.label: frame}, dict(self.parents)
+        for link in self.schema.links_through(of):
+            parents[link] = parents[link].copy()
+            parents[link][positions] = resolve(link, pick(frame, link.columns)[positions], frames[link.target])
+        return replace(self, frames=frames, parents=parents)
+
+    def keys(self, label: str, positions: Positions) -> pl.Series:
+        """What names these elements to people, as text."""
+        return to_text(self.values(Field(label, self.schema.tables[label].identity)).gather(positions))
 
     def rows(self, label: str) -> Positions:
         return self.frames[label].get_column(ROW).to_numpy()

@@ -1,17 +1,13 @@
 """The `impute` job: filling the holes of a graph that is already in a store."""
 
-import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.model.config import Config
-from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.rules.rule import RuleRecord, has_mined
-from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.models import read_models
-from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, within_constraints
+from graphmend.graph_schema.store.journal.provenance import Run, read_decisions
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
-from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.settings import Settings
 from graphmend.services.jobs import sizing, stages
@@ -20,8 +16,9 @@ from graphmend.services.jobs.options import ColumnOptions
 from graphmend.services.jobs.outcome import SHOWN, Outcome, Prepared
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.recheck.findings import Revisit
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.writing import write_run
+from graphmend.services.jobs.writing import rehearse_run, write_run
 
 
 class ImputeRequest(Struct, frozen=True):
@@ -50,7 +47,8 @@ def impute(store: Store, request: ImputeRequest, progress: Progress = SILENT) ->
 
 
 def prepare(store: Store, request: ImputeRequest, progress: Progress = SILENT) -> Prepared:
-    frozen = freeze(store, request.config, progress, request.columns, request.scope, only_new=request.reuse)
+    revisit = Revisit.OUTDATED if request.reuse else Revisit.UNFILLED
+    frozen = freeze(store, request.config, progress, request.columns, request.scope, revisit=revisit)
     sizing.check_filling(frozen.snapshot, request.settings)
     return Prepared(frozen, read_rules(store), read_models(store) if request.reuse else None)
 
@@ -68,16 +66,13 @@ def finish(
     """Store what a run found, which can be repeated. A dry run tells what it would apply, and stores nothing."""
     snapshot = frozen.snapshot
     if request.dry_run:
-        decisions = layout_of(snapshot.schema).only_writable(snapshot, imputed.decisions)
-        decisions = within_constraints(store, snapshot.schema, decisions)
-        texts = {rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)}
-        decisions = with_reasons(decisions, snapshot.schema).with_columns(pl.col("rule").replace(texts))
+        decisions, notes = rehearse_run(store, frozen, imputed, run, rules)
     else:
         if is_mined_now:
             save_rules(store, rules)
-        write_run(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
+        notes = write_run(store, frozen, imputed, run, progress, apply=request.apply, link=request.link)
         decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
         store.release_memory(snapshot.cells)
     return Outcome(
-        run, request.settings, frozen, rules, decisions, imputed.measures, imputed.verdicts, list(frozen.notes)
+        run, request.settings, frozen, rules, decisions, imputed.measures, imputed.verdicts, [*frozen.notes, *notes]
     )

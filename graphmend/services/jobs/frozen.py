@@ -17,6 +17,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
+from graphmend.services.jobs.recheck.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Frozen:
     config: Config
     notes: tuple[str, ...] = ()
     """The placeholders that were taken out of the snapshot."""
+    findings: Findings | None = None
+    """For a run on a store: what has become of the decisions of earlier runs."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, config: Config) -> "Frozen":
@@ -48,9 +51,12 @@ class Frozen:
 
     def save(self, folder: Path) -> None:
         self.snapshot.save(folder)
+        if self.findings:
+            self.findings.save(folder)
         (folder / "frozen.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
 
     @classmethod
     def open(cls, folder: Path) -> "Frozen":
         kinds = tuple[list[Shape], Config, tuple[str, ...]]
-        return cls(Snapshot.open(folder), *msgspec.json.decode((folder / "frozen.json").read_bytes(), type=kinds))
+        shapes, config, notes = msgspec.json.decode((folder / "frozen.json").read_bytes(), type=kinds)
+        return cls(Snapshot.open(folder), shapes, config, notes, Findings.open(folder))

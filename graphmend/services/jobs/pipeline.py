@@ -6,12 +6,11 @@ from typing import NamedTuple
 from graphmend.graph_schema.capacity import BULK_CELLS
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import find_catalog, read_catalog
+from graphmend.graph_schema.store.catalog import find_catalog
 from graphmend.graph_schema.store.journal.models import read_models, save_models
-from graphmend.graph_schema.store.journal.provenance import Run, live_runs, settings_in_force
+from graphmend.graph_schema.store.journal.provenance import Run, settings_in_force
 from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
-from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.models import Models
 from graphmend.loaders.dataset import Dataset, read_dataset
@@ -26,6 +25,7 @@ from graphmend.services.jobs.outcome import Outcome, Prepared
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.recheck.findings import Revisit
 
 
 class Ready(NamedTuple):
@@ -71,7 +71,7 @@ def clean(request: CleanRequest, progress: Progress = SILENT, dataset: Dataset |
 
 
 def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progress: Progress = SILENT) -> Ready:
-    """Earlier runs are undone, unless a reusing run with their settings finds only more rows."""
+    """The run takes the place of earlier ones, unless it reuses, has their settings and finds only more rows."""
     sizing.check_loading(dataset.graph)
     sizing.check_filling(dataset.graph, request.settings)
     store.recover()
@@ -84,13 +84,11 @@ def load_for_clean(store: Store, request: CleanRequest, dataset: Dataset, progre
     )
     is_as_before = catalog and catalog.config == config and settings_in_force(store) == {request.settings.as_json()}
     keeps_runs = bool(request.reuse and result.loaded is Loaded.NEW_ROWS and is_as_before)
-    for run in [] if keeps_runs else reversed(live_runs(store)):
-        undo_run(store, read_catalog(store).schema, run)
     return Ready(rules, models, keeps_runs, dataset.notes + result.notes, holds_as_read(store, dataset))
 
 
 def prepare_clean(store: Store, request: CleanRequest, loaded: Ready, progress: Progress = SILENT) -> Prepared:
-    frozen = freeze(store, progress=progress, only_new=loaded.keeps_runs)
+    frozen = freeze(store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else Revisit.ALL)
     if not request.reuse:
         return Prepared(frozen, read_rules(store), None)
     if loaded.keeps_runs:

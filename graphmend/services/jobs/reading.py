@@ -7,13 +7,14 @@ from graphmend.graph_schema.model.placeholders import without_placeholders
 from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal.snapshots import read_snapshot, with_answered_holes
+from graphmend.graph_schema.store.journal.snapshots import NEEDED, read_with_journal
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.options import ColumnOptions
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.recheck.findings import CHECKED, Revisit, recheck
 from graphmend.services.jobs.scope import Scope
 
 
@@ -24,10 +25,10 @@ def freeze(
     columns: ColumnOptions | None = None,
     scope: Scope | None = None,
     *,
-    only_new: bool = False,
+    revisit: Revisit | None = None,
     keep_placeholders: bool = False,
 ) -> Frozen:
-    """Without a `config`, the one that the graph was loaded with applies. `only_new` leaves out earlier runs' holes."""
+    """Without a `config`, the one that the graph was loaded with applies. A run must say what to `revisit`."""
     with progress.stage("Reading the graph"):
         catalog = read_catalog(store)
         schema, config = catalog.schema, config or catalog.config
@@ -35,16 +36,16 @@ def freeze(
         config = columns.applied_to(config, schema) if columns else config
         layout = layout_of(schema)
         sizing.check_reading(layout.count_cells(store))
-        snapshot = read_snapshot(store, schema)
+        with_open = revisit in (Revisit.OUTDATED, Revisit.UNFILLED)
+        snapshot, stored = read_with_journal(store, schema, CHECKED if revisit else NEEDED, with_open=with_open)
         snapshot, notes = (snapshot, ()) if keep_placeholders else without_placeholders(snapshot, config)
-        snapshot = (scope or Scope()).narrowed(snapshot, config)
+        scope, findings = scope or Scope(), None
+        if revisit:
+            snapshot, findings = recheck(store, snapshot, stored, config, revisit, scope.fields(schema))
+        del stored
+        snapshot, only_new = scope.narrowed(snapshot, config), revisit is Revisit.OUTDATED
         # Where nothing will be mined, counting in memory is quicker.
         count = partial(count_in_snapshot, snapshot) if only_new else partial(layout.count_matches, store, snapshot)
-        frozen = Frozen(
-            with_answered_holes(store, snapshot) if only_new else snapshot,
-            frequent_shapes(schema, count),
-            config,
-            notes,
-        )
+        frozen = Frozen(snapshot, frequent_shapes(schema, count), config, notes, findings)
         store.release_memory(snapshot.cells)
         return frozen

@@ -1,15 +1,37 @@
 """Writing what a run decided. No other step changes a value."""
 
+import logging
+from dataclasses import replace
+
+import msgspec
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Flag, Status
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.models import save_models
-from graphmend.graph_schema.store.journal.provenance import Run, write_decisions
-from graphmend.graph_schema.store.journal.rules import cite_rules
-from graphmend.graph_schema.store.journal.tidying import tidy
+from graphmend.graph_schema.store.journal.provenance import (
+    Run,
+    in_words,
+    live_runs,
+    save_flags,
+    within_constraints,
+    write_decisions,
+)
+from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
+from graphmend.graph_schema.store.journal.undo import take_back, undo_run
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.guest.decisions import withheld
 from graphmend.imputer.imputing import Imputed
 from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.recheck import carrying, fingerprints
+from graphmend.services.jobs.recheck.findings import IS_APPLIED, Finding, Findings, Revisit
+from graphmend.services.jobs.recheck.notes import notes_on
+
+log = logging.getLogger(__name__)
 
 
 def write_run(
@@ -21,16 +43,88 @@ def write_run(
     *,
     apply: bool = False,
     link: bool = False,
-) -> None:
-    """A graph that graphmend did not load gets values only with `apply`, and evidence links only with `link`."""
+) -> list[str]:
+    """Give the notes on what became of earlier decisions.
+
+    A graph that graphmend did not load gets values only with `apply`, and evidence links only with `link`.
+    """
+    snapshot, findings, layout = frozen.snapshot, frozen.findings, layout_of(frozen.snapshot.schema)
+    assert findings is not None
+    changes_values = apply or not layout.needs_apply
+    run = replace(
+        run, config=msgspec.json.encode(frozen.config).decode(), columns=fingerprints.columns_of(layout.schema)
+    )
     with progress.stage("Writing") as advance:
-        snapshot, decisions = frozen.snapshot, imputed.decisions
-        layout = layout_of(snapshot.schema)
-        decisions = layout.only_writable(snapshot, decisions)
-        if layout.needs_apply:
-            tidy(store, snapshot)
-            decisions = decisions if apply else withheld(decisions)
         cite_rules(store, imputed.cited)
-        write_decisions(store, snapshot.schema, run, decisions, link=link, on_batch=advance)
+        texts = read_rule_texts(store)
+        decisions = _with_carried(store, frozen, imputed, run, texts, with_previews=changes_values)
+        decisions = carrying.with_fingerprints(snapshot, decisions, findings, texts)
+        if not changes_values:
+            decisions = withheld(decisions).drop("before")
+        decided = decisions.select("status", "value", id=layout.cell_id())
+        stale = _stale(findings, changes_values)
+        # A value that is replaced is never empty in between. Where that failed, it is withdrawn after all.
+        take_back(store, layout.schema, stale.join(decided, on="id", how="anti"))
+        write_decisions(store, layout.schema, run, decisions, link=link, on_batch=advance)
+        take_back(store, layout.schema, stale.join(decided, on="id", how="semi"))
+        _flag(store, findings, changes_values)
+        if findings.revisit is Revisit.ALL:
+            _undo_earlier(store, layout.schema, run)
         if imputed.models:
             save_models(store, imputed.models)
+    return notes_on(findings, decided, changes_values=changes_values)
+
+
+def rehearse_run(
+    store: Store, frozen: Frozen, imputed: Imputed, run: Run, rules: list[RuleRecord]
+) -> tuple[pl.DataFrame, list[str]]:
+    """The decisions and notes that `write_run` would leave with `apply`. Nothing is stored."""
+    schema = frozen.snapshot.schema
+    assert frozen.findings is not None
+    texts = read_rule_texts(store) | {
+        rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)
+    }
+    decisions = within_constraints(store, schema, _with_carried(store, frozen, imputed, run, texts, with_previews=True))
+    decided = decisions.select("status", "value", id=layout_of(schema).cell_id())
+    notes = notes_on(frozen.findings, decided, changes_values=True, is_dry=True)
+    return in_words(decisions, schema).with_columns(pl.col("rule").replace(texts), flag=pl.lit(None, pl.String)), notes
+
+
+def _with_carried(
+    store: Store, frozen: Frozen, imputed: Imputed, run: Run, rule_texts: dict[str, str], *, with_previews: bool
+) -> pl.DataFrame:
+    snapshot, findings = frozen.snapshot, frozen.findings
+    assert findings is not None
+    fresh = layout_of(snapshot.schema).only_writable(snapshot, imputed.decisions)
+    if findings.revisit is Revisit.ALL:
+        earlier = carrying.standing_values(store, findings, fresh, snapshot, run, rule_texts)
+    else:
+        earlier = carrying.previewed_values(store, findings, snapshot, run) if with_previews else findings.cells.clear()
+    log.info("The run takes over %d values of earlier runs", len(earlier))
+    carried = carrying.as_applied(store, snapshot, earlier)
+    if len(carried):
+        fresh = fresh.join(carried, on=["label", "property", "row"], how="anti", maintain_order="left")
+    return pl.concat([fresh, carried], how="diagonal")
+
+
+def _stale(findings: Findings, changes_values: bool) -> pl.DataFrame:
+    is_withdrawn = (pl.col("finding") == Finding.OUTDATED.value) & (~IS_APPLIED | changes_values)
+    return findings.cells.filter(is_withdrawn | (pl.col("finding") == Finding.OBSOLETE.value))
+
+
+def _flag(store: Store, findings: Findings, changes_values: bool) -> None:
+    standing = findings.cells.filter(finding=Finding.STANDS)
+    outdated = findings.cells.filter(IS_APPLIED, not changes_values, finding=Finding.OUTDATED)
+    parts = [
+        standing.filter(status=Status.ACCEPTED),
+        standing.filter(flag=Flag.OUTDATED).with_columns(flag=pl.lit(None, pl.String)),
+        outdated.with_columns(flag=pl.lit(Flag.OUTDATED.value)),
+    ]
+    save_flags(store, pl.concat(parts))
+
+
+def _undo_earlier(store: Store, schema: Schema, run: Run) -> None:
+    """The run has made its own record of each value that stays, so one `undo` takes them all back."""
+    runs = live_runs(store)
+    for earlier in reversed(runs[: runs.index(run.id)] if run.id in runs else []):
+        undo_run(store, schema, earlier)

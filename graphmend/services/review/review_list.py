@@ -139,7 +139,7 @@ class ReviewList:
     def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:
         """A cell that the store refused was changed by someone else, so it is no longer ours to review."""
         stale = asked.select("id").join(changed, on="id", how="anti")
-        update = changed.select("id", "status", "value", "proposed", "reviewed")
+        update = changed.select("id", "status", "value", "proposed", "reviewed", "flag")
         cells = self._cells.update(update, on="id", include_nulls=True)
         self._cells = cells.join(stale, on="id", how="anti", maintain_order="left")
         return {"changed": len(changed), "stale": len(stale)}

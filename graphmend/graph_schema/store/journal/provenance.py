@@ -28,8 +28,10 @@ from graphmend.graph_schema.store.layouts.guest.presence import move_in
 STORED: dict[str, pl.DataType] = {
     **{name: dtype for name, dtype in DECISIONS.items() if name not in GROUNDS},
     **dict.fromkeys(["donors", "donor_labels"], pl.List(pl.String)),
-    **dict.fromkeys(["id", "reason", "run", "reviewed", "proposed"], pl.String()),
+    **dict.fromkeys(["id", "reason", "run", "reviewed", "proposed", "fingerprint", "flag"], pl.String()),
 }
+OPTIONAL = dict.fromkeys(["before", "fingerprint", "earlier_reason"], pl.String)
+"""What a decision may have besides `DECISIONS`: the value that it replaces, and the reason that it keeps."""
 PAGE_ROWS = 200_000
 
 
@@ -38,6 +40,10 @@ class Run:
     id: str
     started: str
     settings: str
+    config: str = ""
+    """What the user had declared about the tables and their columns."""
+    columns: str = ""
+    """The names of each table's columns, which are those that its fingerprints cover."""
 
     @classmethod
     def start(cls, settings: str) -> "Run":
@@ -60,7 +66,7 @@ def write_decisions(
     link: bool = False,
     on_batch: Callable[[], None] = lambda: None,
 ) -> None:
-    """Write each applied value, its tag and its provenance in one transaction, and only where the cell is empty.
+    """Write each applied value, its tag and its provenance in one transaction, and only if its cell is as it was.
 
     A value that a constraint refuses is stored as a suggestion. A guest's nodes get relationships to their imputations
     only with `link`.
@@ -71,6 +77,7 @@ def write_decisions(
     assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")
     store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
     cells = within_constraints(store, schema, decisions).with_columns(id=layout.cell_id())
+    cells = pl.concat([cells, pl.DataFrame(schema=OPTIONAL)], how="diagonal")
     cells = cells.unique("id", keep="first").sort("label", "property", "row")
     located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in layout.by_field(store, cells)]
 
@@ -104,19 +111,38 @@ def _write_batch(store: Store, layout: GraphLayout, run: str, batch: pl.DataFram
     held = pl.concat(of.hold(cells) for of, cells in layout.by_field(store, batch))
     # When a batch comes twice, a value that its owner removed in between must not come back.
     earlier = store.each(
-        held.select("id"),
-        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) RETURN id, r.id = $run OR i.status = $rejected",
+        held.select("id", replaces=pl.col("before").is_not_null()),
+        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) "
+        "RETURN id, r.id = $run OR i.status = $rejected OR (replaces AND i.status = $accepted)",
+        accepted=Status.ACCEPTED.value,
         run=run,
         rejected=Status.REJECTED.value,
     )
     held = held.filter(~pl.col("id").is_in([id for id, is_decided in earlier if is_decided]))
     applied = pl.when(pl.col("status") == Status.APPLIED.value).then("value")
-    parts = [of.apply(Change.of(cells, after=applied)) for of, cells in layout.by_field(store, held)]
-    written = pl.concat([held.clear(), *parts])
+    parts = [
+        of.apply(Change.of(cells, before=pl.col("before"), after=applied)) for of, cells in layout.by_field(store, held)
+    ]
+    written = pl.concat([held.drop("before").clear(), *parts])
     forget(store, written.filter(pl.col("id").is_in([id for id, _ in earlier])))
-    store.add_imputations(layout.schema, run, with_reasons(written.drop("place"), layout.schema))
+    store.add_imputations(layout.schema, run, in_words(written.drop("place"), layout.schema))
     for of, cells in layout.by_field(store, written):
         of.complete_provenance(cells, link=link)
+
+
+def in_words(decisions: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    reason = pl.concat_str("reason", "earlier_reason", separator=" ", ignore_nulls=True).str.strip_chars_start()
+    return with_reasons(decisions, schema).with_columns(reason).drop("earlier_reason")
+
+
+def save_flags(store: Store, cells: pl.DataFrame) -> None:
+    """Store the `flag` and `fingerprint` of decisions, but for those that someone has decided anew meanwhile."""
+    rows = cells.select("id", "status", "flag", "fingerprint", reviewed=pl.col("reviewed").fill_null(""))
+    store.each(
+        rows.unique("id"),
+        "MATCH (i:Imputation {id: id}) WHERE i.status = status AND coalesce(i.reviewed, '') = reviewed "
+        "SET i.flag = flag, i.fingerprint = fingerprint",
+    )
 
 
 def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **wanted: object) -> pl.DataFrame:

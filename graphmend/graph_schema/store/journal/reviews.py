@@ -11,7 +11,7 @@ import polars as pl
 
 from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.model.change import Change
-from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.provenance import (
@@ -22,6 +22,10 @@ from graphmend.graph_schema.store.journal.undo import remove_values
 from graphmend.graph_schema.store.layouts.cells import Cells
 
 NONE = pl.lit(None, pl.String)
+WARNINGS = {
+    Flag.ROW_CHANGED.value: "Its row has changed since it was accepted.",
+    Flag.OUTDATED.value: "Its evidence has changed. A run with --apply judges it again.",
+}
 
 
 class PartlyRefusedError(ConstraintError):
@@ -59,7 +63,7 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
         part = _as_stored(store, part)
         remove_values(of, held.filter(pl.col("id").is_in(part["id"].implode()), status=Status.ACCEPTED))
         suggested = {"status": pl.lit(Status.SUGGESTED.value), "value": pl.coalesce("proposed", "value")}
-        return part.with_columns(**suggested, proposed=NONE, reviewed=NONE)
+        return part.with_columns(**suggested, proposed=NONE, reviewed=NONE, flag=NONE)
 
     return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
 
@@ -72,9 +76,11 @@ def count_reviews(store: Store) -> int:
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     """The confidence and evidence of an edited value are those of the proposal, and must not vouch for the edit."""
     is_proposal = pl.col("proposed").is_null()
+    reason = pl.format("A person chose this in place of {}.", "proposed").fill_null(pl.col("reason"))
+    warning = pl.col("flag").replace_strict(WARNINGS, default=None, return_dtype=pl.String)
     return decisions.with_columns(
         pl.when(is_proposal).then(pl.col("confidence", "low", "high", "method", "rule")),
-        reason=pl.format("A person chose this in place of {}.", "proposed").fill_null(pl.col("reason")),
+        reason=pl.concat_str(warning, reason, separator=" ", ignore_nulls=True),
     )
 
 
@@ -94,7 +100,7 @@ def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, c
 def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Deciding) -> pl.DataFrame:
     def save(of: Cells, batch: pl.DataFrame) -> pl.DataFrame:
         changed = change(of, batch.filter(pl.col("id").is_unique()))
-        rows = changed.select("id", "status", "value", "proposed", "reviewed")
+        rows = changed.select("id", "status", "value", "proposed", "reviewed", "flag")
         if store.keeps_types:
             rows = rows.with_columns(of.schema.type_of(of.field).from_text(rows["value"]))
         assignments = ", ".join(f"i.{name} = {name}" for name in rows.columns[1:])

@@ -25,6 +25,11 @@ def read_rule_ids(store: Store) -> set[str]:
     return {identifier for (identifier,) in store.run("MATCH (r:GddRule) RETURN r.id")}
 
 
+def read_rule_texts(store: Store) -> dict[str, str]:
+    """By id, with those of retired rules."""
+    return dict(store.run("MATCH (r:GddRule) RETURN r.id, r.text"))
+
+
 def save_rules(store: Store, records: list[RuleRecord]) -> None:
     """Make these the store's rules. Any other that an imputation cites is kept as retired."""
     rows = rule_table(records)

@@ -3,11 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.decision import REVIEWED, Status
-from graphmend.graph_schema.model.schema import ROW, Field, Schema
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store.base import Store
@@ -25,12 +24,15 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     return read_with_journal(store, schema)[0]
 
 
-def read_with_journal(store: Store, schema: Schema, columns: list[str] = NEEDED) -> tuple[Snapshot, pl.DataFrame]:
-    """The snapshot, and the applied and reviewed decisions as `found_in` gives them."""
+def read_with_journal(
+    store: Store, schema: Schema, columns: list[str] = NEEDED, *, with_open: bool = False
+) -> tuple[Snapshot, pl.DataFrame]:
+    """The snapshot, and the stored decisions as `found_in` gives them. Open ones are the suggested and the skipped."""
     layout = layout_of(schema)
     graph = layout.read_graph(store)
     # This comes last, so that it also covers whatever another run wrote during the reading.
-    stored = found_in(store, layout, graph, pl.concat(read_stored(store, schema, columns, status=s) for s in STATES))
+    parts = (read_stored(store, schema, columns, status=status) for status in (Status if with_open else STATES))
+    stored = found_in(store, layout, graph, pl.concat(parts))
     snapshot = graph.snapshot
     for status, state in STATES.items():
         snapshot = snapshot.marking(state, positions_by_field(stored.filter("is_in_force", status=status)))
@@ -47,9 +49,13 @@ def found_in(store: Store, layout: GraphLayout, graph: GraphAsRead, stored: pl.D
         ):
             in_force = part.clear()
             if (field := Field(label, of.field.name)) in fields:
-                values = graph.snapshot.values(field).gather(part["position"])
+                positions, is_rejected = part["position"].to_numpy(), part["status"] == Status.REJECTED.value
+                values = graph.snapshot.values(field).gather(positions)
                 is_written = part["status"].is_in([Status.APPLIED.value, Status.ACCEPTED.value])
-                is_empty = graph.snapshot.blanks(field)[part["position"].to_numpy()]
+                is_empty = graph.snapshot.blanks(field)[positions]
+                # A suggestion for an element that now has another key would stand beside the next one.
+                named = part.select("property", "row", label="table", key=graph.snapshot.keys(label, positions))
+                is_empty &= ((named.select(layout.cell_id()).to_series() == part["id"]) | is_rejected).to_numpy()
                 still_ours = of.still_ours(part.filter(is_written), values.filter(is_written))
                 in_force = pl.concat([still_ours, part.filter(~is_written, is_empty)])
             is_in_force = pl.col("place").is_in(in_force["place"].implode()).fill_null(False)
@@ -66,16 +72,3 @@ def _count_unclear(stored: pl.DataFrame) -> dict[Field, tuple[int, int]]:
         Counter(stored.filter(status=status, blank=Verdict.UNCLEAR)["label", "property"].rows()) for status in REVIEWED
     )
     return {Field(*field): (accepted[field], rejected[field]) for field in accepted | rejected}
-
-
-def with_answered_holes(store: Store, snapshot: Snapshot) -> Snapshot:
-    """Mark the holes that an earlier run has made a suggestion for, or skipped."""
-    answered, schema, name = {}, snapshot.schema, layout_of(snapshot.schema).address
-    statement = f"MATCH (i:Imputation) WHERE i.status IN $open RETURN i.label, i.property, collect(i.{name})"
-    for label, column, found in store.run(statement, open=[Status.SUGGESTED.value, Status.SKIPPED.value]):
-        if (field := Field(label, column)) in schema.fields:
-            own = snapshot.values(Field(label, schema.tables[label].identity if name == "key" else ROW))
-            found = pl.Series([str(one) for one in found] if name == "key" else found)
-            is_answered = own.cast(found.dtype).is_in(found.implode()).to_numpy()
-            answered[field] = np.intersect1d(np.flatnonzero(is_answered), snapshot.holes(field))
-    return snapshot.marking(CellState.ANSWERED, answered)

@@ -17,6 +17,8 @@ from graphmend.graph_schema.store.base import FORMAT
 
 MIGRATIONS = {
     2: [f"ALTER TABLE Imputation ADD {column}" for column in ("blank STRING", "cause STRING", "donor_labels STRING[]")]
+    + [f"ALTER TABLE Imputation ADD {column} STRING" for column in ("fingerprint", "flag")]
+    + [f"ALTER TABLE CleaningRun ADD {column} STRING" for column in ("config", "columns")]
     + [f"ALTER TABLE GraphmendStore ADD {column}" for column in ("revision INT64", "set_aside STRING")]
 }
 """What brings a store to each format from the one before."""

@@ -38,13 +38,14 @@ TYPE_NAMES = {
     ValueType.DATETIME: "TIMESTAMP",
     ValueType.BOOLEAN: "BOOL",
 }
-REVIEW_COLUMNS = ("reviewed", "proposed")
+REVIEW_COLUMNS = ("reviewed", "proposed", "flag")
 IMPUTATION_COLUMNS = {
     **dict.fromkeys(
         ["id", "label", "key", "property", "value", "status", "blank", "method", "cause", "reason"], "STRING"
     ),
     **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
     **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
+    "fingerprint": "STRING",
     "row": "INT64",
     **dict.fromkeys(["donors", "donor_labels", "alternatives"], "STRING[]"),
 }
@@ -53,7 +54,8 @@ OWN_COLUMNS = {
     "revision INT64, set_aside STRING",
     "GraphmendSource": "id STRING, name STRING, part INT64, layout STRING, content BLOB",
     "GraphmendModel": "id INT64, content BLOB",
-    "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL",
+    "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL, "
+    "config STRING, columns STRING",
     "GddRule": "id STRING, text STRING, pattern STRING, support INT64, violations INT64, confidence DOUBLE, "
     "usefulness DOUBLE, origin STRING, enabled BOOL, retired BOOL",
     "Imputation": ", ".join(f"{name} {type_name}" for name, type_name in IMPUTATION_COLUMNS.items()),
