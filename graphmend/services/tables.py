@@ -20,6 +20,7 @@ IMPUTATION_COLUMNS = [
     "reason",
     "blank",
     "flag",
+    "key",
 ]
 
 

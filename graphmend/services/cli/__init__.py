@@ -14,11 +14,24 @@ import graphmend
 from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
-from graphmend.services.cli import checking, cleaning, datasets, graph, queue, review, rules, submit, undo
+from graphmend.services.cli import checking, cleaning, datasets, decide, graph, queue, review, rules, submit, undo
 from graphmend.services.cli.printing import printable
 from graphmend.services.executors.local.helper import COLLECT_AFTER
 
-FIRST_COMMANDS = ("demo", "clean", "review", "explain", "undo", "export", "load", "profile", "mine", "rules", "check")
+FIRST_COMMANDS = (
+    "demo",
+    "clean",
+    "review",
+    "decide",
+    "explain",
+    "undo",
+    "export",
+    "load",
+    "profile",
+    "mine",
+    "rules",
+    "check",
+)
 
 
 class _Commands(TyperGroup):
@@ -42,7 +55,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for commands in (cleaning, review, undo, graph, rules, checking, submit, queue):
+for commands in (cleaning, review, decide, undo, graph, rules, checking, submit, queue):
     app.add_typer(commands.app)
 app.add_typer(datasets.app)
 

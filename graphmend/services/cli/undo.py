@@ -14,12 +14,22 @@ app = typer.Typer()
 @app.command()
 def undo(
     store: arg.Store,
-    run: Annotated[str | None, typer.Argument(help="By default, the latest.")] = None,
+    run: Annotated[str | None, typer.Argument(help="By default the latest, or with --column or --rule any.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="[TABLE.]COLUMN", help="Only this column's values.")
+    ] = None,
+    row: Annotated[
+        list[str] | None,
+        typer.Option(help="With --column: only this row's. In a graph that graphmend did not load, the key."),
+    ] = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only the values that came from this rule.")
+    ] = None,
     purge: Annotated[
         bool, typer.Option("--purge", help="Undo every run, and remove all of graphmend from a graph it did not load.")
     ] = False,
 ) -> None:
-    """Take back the values of one run. A value that someone has changed since stays.
+    """Take back the values of a run, a column or a rule, or one value. A value that someone has changed since stays.
 
     Example: graphmend undo --store cleaned/graph
     """
@@ -29,15 +39,25 @@ def undo(
     from graphmend.graph_schema.store.journal.undo import undo_run
     from graphmend.graph_schema.store.layouts import layout_of
 
-    if purge and run:
-        raise InputError("--purge undoes every run. Leave out either the run or --purge.")
+    is_partial = bool(column or row or rule)
+    if purge and (run or is_partial):
+        raise InputError("--purge undoes every run. Leave out either the run and the other options, or --purge.")
     with open_store(store) as opened:
         schema = None if purge else read_catalog(opened).schema
-        runs = purge_graph(opened) if schema is None else [undo_run(opened, schema, run)]
+        if schema is None:
+            runs = purge_graph(opened)
+        elif is_partial:
+            from graphmend.services.jobs.undoing import undo_values
+
+            runs = [undo_values(opened, schema, run, column or [], row or [], rule or [])]
+        else:
+            runs = [undo_run(opened, schema, run)]
     for undone in runs:
-        say(f"Undid run {undone.run}: {undone.removed:,} values were taken back.")
+        say(f"{'' if is_partial else f'Undid run {undone.run}: '}{undone.removed:,} values were taken back.")
         if undone.changed_since:
             say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
+    if is_partial:
+        say("The next run looks at these holes again. `graphmend decide` can reject a value for good.")
     if schema is None:
         say("Nothing of graphmend's is left in the graph.")
     elif layout_of(schema).has_files:

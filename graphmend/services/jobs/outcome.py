@@ -17,7 +17,7 @@ from graphmend.imputer.trials.measures import Measured
 from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.tables import IMPUTATION_COLUMNS
 
-SHOWN = ["key", *IMPUTATION_COLUMNS[3:], "cause", "proposed"]
+SHOWN = [*IMPUTATION_COLUMNS[3:], "cause", "proposed"]
 """What the summary, the report and the files show of a decision, besides its cell."""
 
 

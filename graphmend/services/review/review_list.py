@@ -1,6 +1,5 @@
 """The suggestions under review. They are read once and filtered in memory, and each decision goes to the store."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
@@ -9,8 +8,8 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.model.decision import REVIEWED, Status
-from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import Store
@@ -20,11 +19,12 @@ from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.records import Record, name_of, read_evidence, read_neighbours
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.services.explain import Explanation, schema_for
+from graphmend.services.review.typed_values import ValueReader
 from graphmend.services.templates import clipped
 
 PAGE_ROWS = 50
 LISTED_RULES = 100
-LISTED_COLUMNS = ("id", "label", "property", "row", "key", "value", "status", "blank", "confidence", "rule")
+LISTED_COLUMNS = ("id", "label", "property", "row", "key", "value", "status", "blank", "confidence", "rule", "flag")
 STATUSES = (Status.SUGGESTED, *REVIEWED)
 
 
@@ -35,10 +35,12 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True):
     least: Annotated[float, Meta(ge=0, le=1)] | None = None
     """The least confidence. Any value leaves out the unclear blanks: theirs holds only if they are missing."""
     id: str | None = None
+    flag: Flag | None = None
 
     def tests(self) -> list[pl.Expr]:
         label, name = self.field or (None, None)
         equal = {"status": self.status, "label": label, "property": name, "rule": self.rule, "id": self.id}
+        equal |= {"flag": self.flag}
         tests = [pl.col(column) == str(wanted) for column, wanted in equal.items() if wanted is not None]
         is_clear = pl.col("blank").ne_missing(Verdict.UNCLEAR.value)
         return tests if self.least is None else [*tests, is_clear, pl.col("confidence") >= self.least]
@@ -98,7 +100,9 @@ class ReviewList:
 
     def _decide(self, decision: Decision) -> dict[str, int]:
         cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
-        cells = cells.filter((pl.col("status") == Status.SUGGESTED.value) != (decision.action == "reopen"))
+        is_open = pl.col("status") == Status.SUGGESTED.value
+        takes = {"accept": is_open | pl.col("flag").is_not_null(), "reject": is_open, "reopen": ~is_open}
+        cells = cells.filter(takes[decision.action])
         if decision.action == "accept" and decision.value is not None:
             edited = reviews.accept(store, schema, cells, self._checked(cells, decision.value))
             if edited.is_empty():
@@ -126,20 +130,16 @@ class ReviewList:
             raise InputError("A value of your own goes into one open cell. Take back its decision first.")
         cell = cells.row(0, named=True)
         field, schema = Field(cell["label"], cell["property"]), schema_for(self._store, self._schema, cell)
-        value_type = schema.type_of(field)
         if not layout_of(schema).takes_any_value(field) and text not in (cell["value"], *(cell["alternatives"] or ())):
             raise InputError(
                 f"{field} has a type that cannot be typed here. Accept a listed value, or set it in Cypher."
             )
-        values = value_type.from_text(pl.Series([text.strip()]))
-        if values[0] in (None, "") or (value_type is ValueType.REAL and not math.isfinite(values[0])):
-            raise InputError(f"{field} cannot hold {text!r}. Type {value_type.example}.")
-        return str(to_text(values)[0])
+        return ValueReader(field, schema.type_of(field)).read(text)
 
     def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:
         """A cell that the store refused was changed by someone else, so it is no longer ours to review."""
         stale = asked.select("id").join(changed, on="id", how="anti")
-        update = changed.select("id", "status", "value", "proposed", "reviewed", "flag")
+        update = changed.select("id", "status", "value", "proposed", "reviewed", "flag", "fingerprint")
         cells = self._cells.update(update, on="id", include_nulls=True)
         self._cells = cells.join(stale, on="id", how="anti", maintain_order="left")
         return {"changed": len(changed), "stale": len(stale)}

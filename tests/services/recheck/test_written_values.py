@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from graphmend.graph_schema.model.decision import Flag
 from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
@@ -59,7 +60,14 @@ def test_clean_replaces_a_value_and_flags_an_accepted_one_whose_row_changed(clea
     assert [cell for cell, line in cells.items() if line["flag"]] == [("shops", 105, "mood")]
     assert "row has changed" in cli("explain", "shops", 105, "mood", *store).out
 
+    cli("decide", tmp_path / "out/imputations.csv", *store)
+    with open_store(str(tmp_path / "graph")) as opened:
+        review_list = ReviewList(opened)
+        assert review_list.decide(Decision("accept", Filter(flag=Flag.ROW_CHANGED)))["changed"] == 1
+    assert "flagged" not in clean(tables)[0]
     tables["shops"][104]["postcode"] = "P1"
+    assert "1 accepted values are flagged" in clean(tables)[0]
+    tables["shops"][104]["postcode"] = "P3"
     assert "flagged" not in clean(tables)[0]
     assert "2 values were taken back" in cli("undo", *store).out
     cli("undo", *store, error="no run to undo")

@@ -1,4 +1,4 @@
-"""People's decisions about suggestions. Each is kept on the `Imputation`, and can be taken back.
+"""People's decisions about holes. Each is kept on the `Imputation`, and can be taken back.
 
 `reviewed` is the time of the decision, which all the cells of one decision share. Where a person chose another value,
 `proposed` keeps graphmend's. The functions take rows of `read_decisions`, and give back those that they changed.
@@ -14,14 +14,17 @@ from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.journal.provenance import (
-    Refusal,
-    in_transactions,
-)
+from graphmend.graph_schema.store.journal.provenance import Refusal, in_transactions
 from graphmend.graph_schema.store.journal.undo import remove_values
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
 
 NONE = pl.lit(None, pl.String)
+NO_PROPOSAL = ""
+"""`proposed`, where a person gave a value to a hole for which graphmend had none."""
+PROPOSAL = pl.coalesce("proposed", "value").replace(NO_PROPOSAL, None)
+IN_CELL = pl.when(pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value])).then("value")
+IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
 WARNINGS = {
     Flag.ROW_CHANGED.value: "Its row has changed since it was accepted.",
     Flag.OUTDATED.value: "Its evidence has changed. A run with --apply judges it again.",
@@ -40,19 +43,48 @@ class PartlyRefusedError(ConstraintError):
         self.changed = changed
 
 
+def decide(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
+    """Give each cell its `new_status` and, if that is accepted, its `new_value`, unless someone else has changed it."""
+    now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
+    is_accepted = pl.col("new_status") == Status.ACCEPTED.value
+
+    def change(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
+        held = _as_stored(store, of.hold(part))
+        changed = of.apply(Change.of(held, before=IN_CELL, after=pl.when(is_accepted).then("new_value")))
+        return changed.with_columns(
+            status="new_status",
+            value=pl.when(is_accepted).then("new_value").otherwise(PROPOSAL),
+            proposed=pl.when(is_accepted & PROPOSAL.ne_missing(pl.col("new_value"))).then(
+                PROPOSAL.fill_null(NO_PROPOSAL)
+            ),
+            reviewed=pl.lit(now),
+            # The person has seen the row as it is now, so the next run takes its fingerprint anew.
+            fingerprint=pl.when(pl.col("flag").is_null()).then("fingerprint"),
+            flag=NONE,
+        )
+
+    return _in_batches(store, schema, cells, change)
+
+
+def still_open_to(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
+    """The cells that are as their stored decision left them, so that `decide` can change them."""
+    parts = [cells.clear()]
+    for of, part in layout_of(schema).by_run_and_field(store, cells):
+        located = of.locate(part).filter(pl.col("id").is_unique())
+        parts.append(of.as_before(Change.of(of.hold(located), before=IN_CELL)).select(cells.columns))
+    return pl.concat(parts)
+
+
 def accept(store: Store, schema: Schema, cells: pl.DataFrame, value: str | None = None) -> pl.DataFrame:
-    """Write the suggestions, or `value` in their place, where the cell is still empty."""
-
-    def change(of: Cells, empty: pl.DataFrame) -> pl.DataFrame:
-        if value is not None:
-            empty = empty.with_columns(value=pl.lit(value), proposed=pl.when(pl.col("value") != value).then("value"))
-        return of.apply(Change.of(empty, after=pl.col("value")))
-
-    return _decide(store, schema, cells, Status.ACCEPTED, change)
+    """Write the suggestions, or `value` in their place, where the cell is still empty. Confirm flagged values."""
+    new_value = pl.col("value") if value is None else pl.lit(value)
+    wanted = cells.filter(IS_SUGGESTED | pl.col("flag").eq_missing(Flag.ROW_CHANGED.value))
+    return decide(store, schema, wanted.with_columns(new_status=pl.lit(Status.ACCEPTED.value), new_value=new_value))
 
 
 def reject(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
-    return _decide(store, schema, cells, Status.REJECTED, lambda _, empty: empty)
+    wanted = cells.filter(IS_SUGGESTED).with_columns(new_status=pl.lit(Status.REJECTED.value), new_value=NONE)
+    return decide(store, schema, wanted)
 
 
 def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
@@ -62,8 +94,10 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
         held = of.hold(part)
         part = _as_stored(store, part)
         remove_values(of, held.filter(pl.col("id").is_in(part["id"].implode()), status=Status.ACCEPTED))
-        suggested = {"status": pl.lit(Status.SUGGESTED.value), "value": pl.coalesce("proposed", "value")}
-        return part.with_columns(**suggested, proposed=NONE, reviewed=NONE, flag=NONE)
+        status = (
+            pl.when(PROPOSAL.is_null()).then(pl.lit(Status.SKIPPED.value)).otherwise(pl.lit(Status.SUGGESTED.value))
+        )
+        return part.with_columns(status=status, value=PROPOSAL, proposed=NONE, reviewed=NONE, flag=NONE)
 
     return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
 
@@ -76,7 +110,8 @@ def count_reviews(store: Store) -> int:
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     """The confidence and evidence of an edited value are those of the proposal, and must not vouch for the edit."""
     is_proposal = pl.col("proposed").is_null()
-    reason = pl.format("A person chose this in place of {}.", "proposed").fill_null(pl.col("reason"))
+    in_place_of = pl.format(" in place of {}", pl.col("proposed").replace(NO_PROPOSAL, None)).fill_null("")
+    reason = pl.when(is_proposal).then("reason").otherwise(pl.format("A person chose this{}.", in_place_of))
     warning = pl.col("flag").replace_strict(WARNINGS, default=None, return_dtype=pl.String)
     return decisions.with_columns(
         pl.when(is_proposal).then(pl.col("confidence", "low", "high", "method", "rule")),
@@ -84,23 +119,12 @@ def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-Deciding = Callable[[Cells, pl.DataFrame], pl.DataFrame]
-
-
-def _decide(store: Store, schema: Schema, cells: pl.DataFrame, status: Status, change: Deciding) -> pl.DataFrame:
-    now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
-
-    def decide(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
-        empty = _as_stored(store, of.empty(of.hold(part)))
-        return change(of, empty).with_columns(status=pl.lit(status.value), reviewed=pl.lit(now))
-
-    return _in_batches(store, schema, cells.filter(status=Status.SUGGESTED), decide)
-
-
-def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Deciding) -> pl.DataFrame:
+def _in_batches(
+    store: Store, schema: Schema, cells: pl.DataFrame, change: Callable[[Cells, pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
     def save(of: Cells, batch: pl.DataFrame) -> pl.DataFrame:
         changed = change(of, batch.filter(pl.col("id").is_unique()))
-        rows = changed.select("id", "status", "value", "proposed", "reviewed", "flag")
+        rows = changed.select("id", "status", "value", "proposed", "reviewed", "flag", "fingerprint")
         if store.keeps_types:
             rows = rows.with_columns(of.schema.type_of(of.field).from_text(rows["value"]))
         assignments = ", ".join(f"i.{name} = {name}" for name in rows.columns[1:])
@@ -109,7 +133,7 @@ def _in_batches(store: Store, schema: Schema, cells: pl.DataFrame, change: Decid
         return changed.drop("place")
 
     saved, refusals = in_transactions(store, schema, save, cells)
-    changed = pl.concat([cells.clear(), *saved])
+    changed = pl.concat([cells.clear(), *saved]).drop("new_status", "new_value", strict=False)
     if refusals:
         raise PartlyRefusedError(changed, refusals)
     return changed

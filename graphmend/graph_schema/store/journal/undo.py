@@ -23,24 +23,30 @@ TAKEN_BACK = ["id", "key", "value", "status", "run"]
 
 @dataclass(frozen=True)
 class Undone:
-    run: str
+    run: str | None
     removed: int
     changed_since: int
 
 
 def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
     """Take back a run's values, links and imputations. A value that someone has changed or reviewed stays."""
+    run = checked_run(store, run)
+    schema = layout_of(schema).as_in_run(store, run).schema
+    decisions = read_stored(store, schema, TAKEN_BACK, run=run).filter(~pl.col("status").is_in(REVIEWED))
+    removed = take_back(store, schema, decisions)
+    store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
+    return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
+
+
+def checked_run(store: Store, run: str | None) -> str:
+    """By default, the latest."""
     runs = live_runs(store)
     if not runs:
         raise InputError("There is no run to undo.")
     run = run or runs[-1]
     if run not in runs:
         raise InputError(f"There is no run {run!r} to undo. These can be undone: {', '.join(runs)}.")
-    schema = layout_of(schema).as_in_run(store, run).schema
-    decisions = read_stored(store, schema, TAKEN_BACK, run=run).filter(~pl.col("status").is_in(REVIEWED))
-    removed = take_back(store, schema, decisions)
-    store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
-    return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
+    return run
 
 
 def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:

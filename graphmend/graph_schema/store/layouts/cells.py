@@ -38,17 +38,18 @@ class Cells(ABC):
 
     def apply(self, change: Change) -> pl.DataFrame:
         """Change those of the held cells that still hold `before`, and give them."""
-        cells = change.cells.with_row_index("order")
-        tests = [
-            self.empty(cells.filter(pl.col("before").is_null())),
-            self.holding(_valued(cells, "before"), is_ours=change.is_ours_before),
-        ]
-        cells = self._writable(cells.filter(pl.col("order").is_in(pl.concat(t["order"] for t in tests).implode())))
+        cells = self._writable(self.as_before(change))
         differing = cells.filter(pl.col("before").ne_missing(pl.col("after")))
         self.disown(_valued(differing, "before"))
         self._remove(_valued(differing.filter(pl.col("after").is_null()), "before"))
         self._write(_valued(differing, "after"), is_ours=change.is_ours_after)
         return cells.select(change.cells.columns).drop("before", "after")
+
+    def as_before(self, change: Change) -> pl.DataFrame:
+        cells = change.cells
+        empty = self.empty(cells.filter(pl.col("before").is_null()))
+        holding = self.holding(_valued(cells, "before"), is_ours=change.is_ours_before)
+        return cells.filter(pl.col("place").is_in(pl.concat([empty["place"], holding["place"]]).implode()))
 
     def empty(self, cells: pl.DataFrame) -> pl.DataFrame:
         return self.where(cells, f"{self.stored} IS NULL")

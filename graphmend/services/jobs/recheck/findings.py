@@ -155,9 +155,7 @@ def _not_overruled(store: Store, snapshot: Snapshot, cells: pl.DataFrame, config
             is_overruled |= part["value"].ne_missing(to_text(declared_values(schema, field, declared.blank_is))[0])
         is_overruled &= part["blank"].ne_missing(Verdict.MEANT.value).to_numpy()
         for text in part["rule"].drop_nulls().unique() if switched_off else ():
-            if any(
-                fitted.dependency in switched_off for fitted in RuleReads.of(schema, parsed_rule(text), field).plans
-            ):
+            if RuleReads.of(schema, parsed_rule(text), field).uses_any(switched_off):
                 is_overruled |= part["rule"].eq_missing(text).to_numpy()
         kept.append(part.filter(~is_overruled))
     return pl.concat(kept)

@@ -25,7 +25,7 @@ from graphmend.graph_schema.model.decision import Method
 from graphmend.graph_schema.model.schema import GUEST_KEY, ROW, Field, Link, Path, Schema
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot, look_up
 from graphmend.graph_schema.rules.parser import parse_rule
-from graphmend.graph_schema.rules.rule import Rule, Total, references
+from graphmend.graph_schema.rules.rule import Dependency, Rule, Total, references
 from graphmend.rule_miner.matching.plan import Plan, plan
 from graphmend.services.jobs.recheck.hashes import Hashes, hash_cells, mixed
 
@@ -174,6 +174,9 @@ class RuleReads:
         ends = {Field(link.target, schema.tables[link.target].identity) for link in links if not link.columns}
         fields = {read.field for fitted in plans for read in fitted.cells()} | {end for end in ends if end.name != ROW}
         return cls(plans, fields, links, max(map(len, paths), default=0))
+
+    def uses_any(self, dependencies: set[Dependency]) -> bool:
+        return any(fitted.dependency in dependencies for fitted in self.plans)
 
     def hashes(self, snapshot: Snapshot, label: str, positions: Positions) -> Hashes:
         """Of these rows, the rows that they lead to, and all the terms of a total that they have or are part of."""

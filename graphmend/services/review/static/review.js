@@ -40,7 +40,7 @@ function queue(step) {
 function filter() {
   if (!$("least").validity.valid) throw new Error("Confidence is a percentage, from 0 to 100.");
   return {
-    status: $("status").value || null,
+    ...($("status").value === "flagged" ? { flag: "row_changed" } : { status: $("status").value || null }),
     field: choices.fields[$("field").value] ?? null,
     rule: choices.rules[$("rule").value]?.[0] ?? null,
     least: $("least").value === "" ? null : Number(($("least").value / 100).toFixed(8)),
@@ -71,7 +71,7 @@ function listItem(cell, index) {
     cell.status,
     element("span", "", `${cell.label}.${cell.property} `, element("span", "soft", cell.name)),
     element("b", "", cell.value),
-    element("span", "number soft", cell.status === "suggested" ? sureness : cell.status),
+    element("span", "number soft", cell.status === "suggested" ? sureness : cell.flag ? "flagged" : cell.status),
   );
   item.role = "option";
   item.onclick = () => queue(() => select(page.start + index));
@@ -106,6 +106,7 @@ function showDetail({ cell, record, donors, neighbours }) {
     cell.low !== null && `90% interval ${cell.low} to ${cell.high}`,
     cell.method && `by ${cell.method}`,
   ].filter(Boolean).join(" · ");
+  $("confirm").hidden = !cell.flag;
   $("reason").textContent = cell.reason;
   $("cited").textContent = cell.rule;
   const others = (cell.alternatives ?? []).map((value, index) => {
@@ -145,7 +146,8 @@ async function report(verb, { changed, stale }, next = position) {
 }
 
 async function decide(action, value = null) {
-  if (!shown || (shown.status === "suggested") === (action === "reopen")) return;
+  const confirms = action === "accept" && value === null && shown?.flag;
+  if (!confirms && (!shown || (shown.status === "suggested") === (action === "reopen"))) return;
   const result = await call("decide", { action, cells: { id: shown.id }, value });
   // Under a filter by status, the cell leaves the list and the next takes its place.
   await report(DONE[action], result, position + ($("status").value || action === "reopen" ? 0 : 1));
@@ -177,6 +179,7 @@ function edit() {
 
 const ACTIONS = [
   { button: "accept", keys: ["a"], run: () => decide("accept") },
+  { button: "confirm", keys: [], run: () => decide("accept") },
   { button: "reject", keys: ["r"], run: () => decide("reject") },
   { button: "reopen", keys: ["t"], run: () => decide("reopen") },
   { button: "edit", keys: ["e"], run: edit },

@@ -1,0 +1,36 @@
+"""The command that takes review decisions from a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphmend.graph_schema.errors import StoreError
+from graphmend.services.cli import arguments as arg
+from graphmend.services.cli.printing import say
+
+app = typer.Typer()
+
+
+@app.command()
+def decide(
+    file: Annotated[Path, typer.Argument(help="imputations.csv, or any CSV file of table, row, column and status.")],
+    store: arg.Store,
+) -> None:
+    """Accept, correct or reject values from a script or a spreadsheet.
+
+    Set a line's status to accepted or rejected, and edit its value if you like. After any mistake, nothing is decided.
+
+    Example: graphmend decide reviewed.csv --store cleaned/graph
+    """
+    from graphmend.graph_schema.store import open_store
+    from graphmend.services.review.deciding import decide_from_file
+
+    with open_store(store) as opened:
+        decided = decide_from_file(opened, file)
+    say(f"{decided.accepted:,} cells were accepted and {decided.rejected:,} rejected.")
+    if decided.as_before:
+        say(f"{decided.as_before:,} were decided like this already.")
+    if decided.stale:
+        raise StoreError(f"Someone changed {decided.stale:,} other cells meanwhile. Run this again to see their lines.")
+    say("They are in the store. For files, run the same `graphmend clean` again, or `graphmend export`.")

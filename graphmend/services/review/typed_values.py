@@ -1,0 +1,94 @@
+"""The value that a person means by a text, which a spreadsheet may have respelled on the way."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.loaders.sources import SourceTable
+
+SAVED_PRECISION = 1e-9
+"""Excel saves about ten digits of a number."""
+SAVED_DATES = [f"{day}{time}" for day in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y") for time in ("", " %H:%M", " %H:%M:%S")]
+SHORTENED = re.compile(r"-?\d([.,]\d+)?E\+\d\d")
+"""As a spreadsheet saves a long whole number."""
+
+
+@dataclass(frozen=True)
+class ValueReader:
+    field: Field
+    type: ValueType
+    source: SourceTable | None = None
+    """The table's file, if it has one."""
+    has_decimal_comma: bool = False
+
+    def spelled(self, values: pl.Series) -> pl.Series:
+        """As imputations.csv has them."""
+        return self.source.spell(self.field.name, self.type.from_text(values)) if self.source else values
+
+    def read(self, text: str, stored: str | None = None) -> str:
+        """The value as `to_text` spells it. `stored` is the one that the text may be another spelling of."""
+        text = text.strip()
+        readings = self._readings(text)
+        if stored is not None and (stored in readings or self._is_respelled(text, readings, stored)):
+            return stored
+        if SHORTENED.fullmatch(text) and self.type is not ValueType.REAL:
+            raise InputError(f"A spreadsheet has shortened a long number to {text}. Format the column as text.")
+        if len(readings) > 1 and not self.has_decimal_comma:  # a number that is spelled just as its file would
+            readings = [one for one in readings if self.spelled(pl.Series([one]))[0] == text] or readings
+        if len(readings) > 1:
+            raise InputError(f"{text!r} could be {' or '.join(readings)}. Write it without a mark for thousands.")
+        if not readings:
+            raise InputError(f"{self.field} cannot hold {text!r}. Type {self.type.example}.")
+        return self._padded_codes.get(readings[0], readings[0])
+
+    def _readings(self, text: str) -> list[str]:
+        spelling = self.source.layout.spellings[self.field.name] if self.source else None
+        plain = [text.lower() if self.type is ValueType.BOOLEAN else text]
+        if self.type.is_number and self.has_decimal_comma and "." not in text:
+            plain.append(text.replace(",", "."))
+        found = [] if spelling and self.type is ValueType.TEXT else [self.type.from_text(pl.Series(plain))]
+        if spelling and not (
+            spelling.thousands and re.search(rf"{re.escape(spelling.thousands)}(?!\d{{3}}(?!\d))", text)
+        ):
+            found.append(spelling.parse(pl.Series([text])))
+        values = pl.concat(found).drop_nulls().unique(maintain_order=True)
+        return [one for one in to_text(values.filter(values.is_finite()) if values.dtype.is_float() else values) if one]
+
+    def _is_respelled(self, text: str, readings: list[str], stored: str) -> bool:
+        if self.type is ValueType.REAL:
+            return any(math.isclose(float(one), float(stored), rel_tol=SAVED_PRECISION) for one in readings)
+        if self.type.is_time and not readings:
+            was = self.type.from_text(pl.Series([stored])).cast(pl.Datetime("us"))[0]
+            return any(pl.Series([text]).str.to_datetime(form, strict=False)[0] == was for form in SAVED_DATES)
+        return self.type is ValueType.TEXT and text not in self._known and is_same_number(text, stored)
+
+    @cached_property
+    def _known(self) -> set[str]:
+        is_text = self.source is not None and self.type is ValueType.TEXT
+        return set(self.source.frame()[self.field.name].drop_nulls().unique()) if self.source and is_text else set()
+
+    @cached_property
+    def _padded_codes(self) -> dict[str, str]:
+        """The column's codes such as 01067, by what a spreadsheet leaves of them."""
+        padded = {code.lstrip("0"): code for code in sorted(self._known) if code.isdecimal() and code.startswith("0")}
+        return {short: code for short, code in padded.items() if short not in self._known}
+
+
+def is_same_number(text: str, stored: str) -> bool:
+    """Whether the text is what a spreadsheet makes of a code that looks like a number, as 1067 of 01067."""
+    if not re.fullmatch(r"[-+]?[\d.]+", stored):
+        return False
+    try:
+        given, number = float(text.replace(",", ".")), float(stored)
+    except ValueError:
+        return False
+    return (
+        math.isclose(given, number, rel_tol=1e-5)
+        if SHORTENED.fullmatch(text)
+        else given == number and len(text) < len(stored)
+    )
