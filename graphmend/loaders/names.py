@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import PurePath
 
 from graphmend.graph_schema.model.profile import CODE_WORDS, words_of
@@ -52,6 +53,7 @@ def property_names(headers: list[str]) -> list[str]:
     return names
 
 
+@lru_cache(maxsize=10_000)
 def stems(name: str) -> list[str]:
     """A name's words, less plural endings and words such as `id`.
 

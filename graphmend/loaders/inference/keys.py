@@ -12,6 +12,7 @@ from graphmend.graph_schema.model.snapshot import pick
 from graphmend.loaders.names import stems
 
 LONGEST_KEY = 200
+SAMPLED_VALUES = 2_000
 NEARLY = 0.9
 """A key with a few blanks or repeats is still what other tables point at."""
 
@@ -31,19 +32,28 @@ class KeyColumn:
     def distinct(self) -> pl.Series:
         return self.values.drop_nulls().unique()
 
-    @property
+    @cached_property
+    def sample(self) -> pl.Series:
+        return self.distinct.sort().gather_every(len(self.distinct) // SAMPLED_VALUES + 1)
+
+    @cached_property
+    def few_values(self) -> frozenset[object] | None:
+        """Every column is tried against every key, and a set answers far sooner than a join of short columns."""
+        return frozenset(self.distinct.to_list()) if len(self.distinct) <= SAMPLED_VALUES else None
+
+    @cached_property
     def is_integer(self) -> bool:
         return self.values.dtype.is_integer()
 
-    @property
+    @cached_property
     def is_unique(self) -> bool:
         return len(self.distinct) == self.values.count()
 
-    @property
+    @cached_property
     def is_nearly_a_key(self) -> bool:
         return len(self.distinct) >= NEARLY * len(self.values)
 
-    @property
+    @cached_property
     def is_named_after_table(self) -> bool:
         return stems(self.name) == stems(self.label)
 

@@ -27,7 +27,9 @@ class _Candidate:
 
     @cached_property
     def found(self) -> float:
-        sample = self.child.distinct.sort().gather_every(len(self.child.distinct) // 2_000 + 1)
+        sample = self.child.sample
+        if self.child.is_integer == self.parent.is_integer and self.parent.few_values is not None:
+            return len(self.parent.few_values.intersection(sample.to_list())) / len(sample)
         return float((look_up(sample.to_frame(), self.parent.distinct.to_frame()) >= 0).mean())
 
     @cached_property
