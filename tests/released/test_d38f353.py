@@ -103,6 +103,7 @@ def test_cleaning_the_same_files_again_keeps_decisions_and_users_rules(cli, embe
     cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--effort", "fast")
     assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()
     assert b";teal;" in (embedded.folder / "cleaned/tables/beams.csv").read_bytes()
+    assert ";NA" in (embedded.folder / "cleaned/tables/beams.csv").read_text("latin-1").splitlines()[97]
     listed = data.imputations(embedded.folder / "cleaned")
     assert [listed["beams", row, "paint"]["status"] for row in (24, 65, 97)] == ["accepted", "accepted", "rejected"]
     users = {rule["text"]: rule["enabled"] for rule in rules_of(cli, embedded) if rule["origin"] == "user"}

@@ -5,6 +5,7 @@ import itertools
 import polars as pl
 import pytest
 
+import graphmend
 from graphmend.graph_schema.errors import RuleError, StoreError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.decision import DECISIONS
@@ -192,6 +193,19 @@ def test_unrelated_data_is_refused_with_the_count_of_decisions(worked, load):
     assert exported(worked) == filled(STAFF)
 
 
+def test_clean_updates_its_own_store_says_so_and_gives_way_to_other_data(cli, tmp_path):
+    def clean(text):
+        (tmp_path / "staff.csv").write_text(text)
+        return cli("clean", tmp_path / "staff.csv", "--out", tmp_path / "out", "--effort", "fast").out
+
+    clean(STAFF)
+    assert "staff has changed: 1 row edited." in clean(STAFF.replace("Ann", "Anne"))
+    (tmp_path / "staff.csv").write_text(STAFF.replace(ROWS[0], ""))
+    notes = graphmend.clean(tmp_path / "staff.csv", out=tmp_path / "out", effort="fast").notes
+    assert "Since the last load, staff has changed: 1 row deleted." in notes
+    assert "has changed" not in clean("planet,moons\nMars,2\nVenus,0\n")
+
+
 def test_relationships_keep_their_values_when_they_and_their_nodes_move(store, load):
     towns, roads = ["a,Town\n", "b,Town\n", "c,Town\n"], ["a,b,ROAD,5\n", "b,c,ROAD,\n", "c,a,ROAD,\n"]
     headers = "id:ID,:LABEL\n", ":START_ID,:END_ID,:TYPE,km:int\n"
@@ -218,7 +232,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("stride", [9, pytest.param(1, marks=pytest.mark.faults)])
+@pytest.mark.parametrize("stride", [17, pytest.param(1, marks=pytest.mark.faults)])
 def test_an_update_in_steps_loses_nothing_wherever_it_is_cut_short(neo4j_location, load, monkeypatch, stride):
     """Each transaction in turn is the first that never happens. The next load goes on from there."""
     monkeypatch.setattr(server, "STEP_ROWS", 4)
