@@ -12,9 +12,9 @@ from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.provenance import read_decisions
-from graphmend.graph_schema.store.journal.records import Record, read_evidence
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.records import Record
 from graphmend.services.templates import clipped
 
 LONGEST_VALUE = 80
@@ -58,13 +58,7 @@ def explain(store: Store, table: str, row: int | str, column: str) -> Explanatio
         return read_decisions(store, schema, label=field.label, property=field.name, row=row_number(row))
 
     cell = credited(find_cell(schema, table, row, column, read)).row(0, named=True)
-    schema = schema_for(store, schema, cell)
-    return Explanation(cell, *read_evidence(store, schema, cell))
-
-
-def schema_for(store: Store, schema: Schema, cell: dict[str, Any]) -> Schema:
-    """An owner's graph moves on, so its cells are found by the schema that their run saw."""
-    return layout_of(schema).as_in_run(store, cell["run"]).schema
+    return Explanation(cell, *layout_of(schema).as_in_run(store, cell["run"]).read_evidence(store, cell))
 
 
 def row_number(row: int | str) -> int:

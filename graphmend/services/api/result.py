@@ -7,8 +7,8 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.rules.rule import RuleRecord
-from graphmend.graph_schema.store.journal.records import Record, named_donors
 from graphmend.graph_schema.store.journal.rules import rule_table
+from graphmend.graph_schema.store.layouts.records import Record, named_donors
 from graphmend.loaders.dataset import tables_of
 from graphmend.services.api.inputs import Frame, Frames, Input
 from graphmend.services.explain import Explanation, find_cell, row_number

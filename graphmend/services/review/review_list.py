@@ -16,9 +16,9 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
 from graphmend.graph_schema.store.journal.provenance import read_decisions
-from graphmend.graph_schema.store.journal.records import Record, name_of, read_evidence, read_neighbours
 from graphmend.graph_schema.store.layouts import layout_of
-from graphmend.services.explain import Explanation, schema_for
+from graphmend.graph_schema.store.layouts.records import Record
+from graphmend.services.explain import Explanation
 from graphmend.services.review.typed_values import ValueReader
 from graphmend.services.templates import clipped
 
@@ -57,6 +57,7 @@ class ReviewList:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._schema = read_catalog(store).schema
+        self._layout = layout_of(self._schema)
         cells = pl.concat([read_decisions(store, self._schema, status=status) for status in STATUSES])
         is_unclear = pl.col("blank").eq_missing(Verdict.UNCLEAR.value)
         self._cells = cells.sort(is_unclear, -pl.col("confidence"), "label", "property", "row", nulls_last=True)
@@ -77,7 +78,9 @@ class ReviewList:
         found = self._cells.select(LISTED_COLUMNS)
         found = found.filter(True, *cells.tests())
         start = max(0, min(offset, len(found) - 1)) // PAGE_ROWS * PAGE_ROWS
-        rows = found.slice(start, PAGE_ROWS).with_columns(name=name_of(self._schema)).drop("rule", "key").to_dicts()
+        rows = (
+            found.slice(start, PAGE_ROWS).with_columns(name=self._layout.record_name()).drop("rule", "key").to_dicts()
+        )
         return {"total": len(found), "start": start, "cells": rows, "counts": self.counts()}
 
     def detail(self, cell_id: str) -> dict[str, Any]:
@@ -85,13 +88,13 @@ class ReviewList:
         if found.is_empty():
             raise InputError("That suggestion is not in this store. Reload the page.")
         cell = reviews.credited(found).row(0, named=True)
-        schema = schema_for(self._store, self._schema, cell)
-        explained = Explanation(cell, *read_evidence(self._store, schema, cell))
+        layout = self._layout.as_in_run(self._store, cell["run"])
+        explained = Explanation(cell, *layout.read_evidence(self._store, cell))
         return {
             "cell": explained.imputation,
             "record": _shown(explained.record),
             "donors": [_shown(donor) for donor in explained.donors],
-            "neighbours": [_shown(record) for record in read_neighbours(self._store, schema, cell)],
+            "neighbours": [_shown(record) for record in layout.read_neighbours(self._store, cell)],
         }
 
     def decide(self, decision: Decision) -> dict[str, int]:
@@ -129,12 +132,12 @@ class ReviewList:
         if len(cells) != 1:
             raise InputError("A value of your own goes into one open cell. Take back its decision first.")
         cell = cells.row(0, named=True)
-        field, schema = Field(cell["label"], cell["property"]), schema_for(self._store, self._schema, cell)
-        if not layout_of(schema).takes_any_value(field) and text not in (cell["value"], *(cell["alternatives"] or ())):
+        field, layout = Field(cell["label"], cell["property"]), self._layout.as_in_run(self._store, cell["run"])
+        if not layout.takes_any_value(field) and text not in (cell["value"], *(cell["alternatives"] or ())):
             raise InputError(
                 f"{field} has a type that cannot be typed here. Accept a listed value, or set it in Cypher."
             )
-        return ValueReader(field, schema.type_of(field)).read(text)
+        return ValueReader(field, layout.schema.type_of(field)).read(text)
 
     def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:
         """A cell that the store refused was changed by someone else, so it is no longer ours to review."""

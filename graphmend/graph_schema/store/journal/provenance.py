@@ -16,7 +16,7 @@ import polars as pl
 from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, Status
-from graphmend.graph_schema.model.schema import ROW, Schema
+from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
@@ -171,21 +171,6 @@ def read_stored(store: Store, schema: Schema, columns: Sequence[str] = (), **wan
     shared = pl.col({"rule", "reason", "run"} & {*names}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
     found = (store.read_frame(statement, dtypes, page=page, **values).with_columns(shared) for page in range(pages))
     return pl.concat([pl.DataFrame(schema=dtypes), *found])
-
-
-def read_record(store: Store, schema: Schema, label: str, row: int) -> dict[str, object]:
-    table = schema.tables[label]
-    values = ", ".join(f"n.{store.dialect.name(name)}" for name in table.properties)
-    found = store.run(f"MATCH {store.dialect.elements(table, row='$row')} RETURN {values}", row=row)
-    return dict(zip(table.properties, found[0], strict=True)) if found else {}
-
-
-def read_donors(store: Store, imputation: str) -> list[tuple[str, int]]:
-    """The label and row of each node that an imputation has as evidence."""
-    label = store.dialect.label.format("n")
-    return sorted(
-        store.run(f"MATCH (:Imputation {{id: $id}})-[:FROM_EVIDENCE]->(n) RETURN {label}, n.{ROW}", id=imputation)
-    )
 
 
 def has_reviews(store: Store) -> bool:

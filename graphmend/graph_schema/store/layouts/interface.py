@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.batches import TOUCHED_CELLS
 from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
+from graphmend.graph_schema.store.layouts.records import Record
 
 
 class GraphAsRead(NamedTuple):
@@ -86,6 +87,18 @@ class GraphLayout(ABC):
 
     @abstractmethod
     def violations_cypher(self, rule: Rule, dialect: Dialect) -> str: ...
+
+    @abstractmethod
+    def record_name(self) -> pl.Expr:
+        """`Record.name` for stored decisions."""
+
+    @abstractmethod
+    def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
+        """The record of a stored decision, and those of its donors that are still there."""
+
+    @abstractmethod
+    def read_neighbours(self, store: Store, cell: dict[str, Any]) -> list[Record]:
+        """What the element of a stored decision points to, and a few that point to it."""
 
     def by_field(self, store: Store, cells: pl.DataFrame) -> Iterator[tuple[Cells, pl.DataFrame]]:
         for (label, name), part in cells.group_by("label", "property", maintain_order=True):

@@ -1,6 +1,7 @@
 """A graph that graphmend did not load: tables as a survey finds them, and elements known by key."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -13,12 +14,14 @@ from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
+from graphmend.graph_schema.store.layouts.guest import records
 from graphmend.graph_schema.store.layouts.guest.cells import LinkCells, PropertyCells
 from graphmend.graph_schema.store.layouts.guest.decisions import only_writable
 from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.graph_schema.store.layouts.guest.snapshots import read_graph
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, field_id
+from graphmend.graph_schema.store.layouts.records import Record, named_donors
 
 BATCH_ROWS = 100
 """The graph's owner waits for the locks of a batch, and the more there are, the likelier a deadlock."""
@@ -90,6 +93,17 @@ class GuestLayout(GraphLayout):
         table = self.schema.tables[field.label].guest
         assert table is not None
         return field.name not in table.cypher_types or not NATIVES[table.cypher_types[field.name]].is_disguised
+
+    def record_name(self) -> pl.Expr:
+        return pl.col("key")
+
+    def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
+        donors = (records.read_record(store, self.schema, *at) for at in named_donors(self.schema, cell))
+        own = records.read_record(store, self.schema, cell["label"], cell["key"])
+        return own, [donor for donor in donors if donor.values]
+
+    def read_neighbours(self, store: Store, cell: dict[str, Any]) -> list[Record]:
+        return records.read_neighbours(store, self.schema, cell["label"], cell["key"])
 
     def violations_cypher(self, rule: Rule, dialect: Dialect) -> str:
         raise RuleError("a rule has Cypher only in a graph that graphmend loaded; `graphmend check` lists its breaches")

@@ -1,6 +1,6 @@
 """A graph that graphmend loaded: a label for each table, and each element's row in `_row`."""
 
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -12,10 +12,12 @@ from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, field_id
+from graphmend.graph_schema.store.layouts.loaded import records
 from graphmend.graph_schema.store.layouts.loaded.cells import LoadedCells
 from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of, read_graph
 from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+from graphmend.graph_schema.store.layouts.records import Record
 
 
 class LoadedLayout(GraphLayout):
@@ -64,6 +66,17 @@ class LoadedLayout(GraphLayout):
 
     def takes_any_value(self, field: Field) -> bool:
         return True
+
+    def record_name(self) -> pl.Expr:
+        return pl.format("row {}", "row")
+
+    def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
+        donors = (records.read_record(store, self.schema, *at) for at in records.read_donors(store, cell["id"]))
+        own = records.read_record(store, self.schema, cell["label"], cell["row"])
+        return own, [donor for donor in donors if donor.values]
+
+    def read_neighbours(self, store: Store, cell: dict[str, Any]) -> list[Record]:
+        return records.read_neighbours(store, self.schema, cell["label"], cell["row"])
 
     def violations_cypher(self, rule: Rule, dialect: Dialect) -> str:
         return violations_cypher(rule, self.schema, dialect)
