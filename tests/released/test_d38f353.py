@@ -99,6 +99,15 @@ def test_its_models_are_fitted_again_once_and_give_the_same_values(cli, embedded
     assert caplog.text.count("fitted again, this once") == 1
 
 
+def test_its_applied_values_are_judged_again_once(cli, released):
+    impute = ("impute", "--store", released.store, "--apply", "--engine", "rules", "--effort", "fast")
+    assert "judged again, since an earlier graphmend wrote them" in cli(*impute).out
+    now = released.decisions_now()
+    assert {cell["blank"] for cell in now.values() if cell["status"] == "applied"} == {"missing"}
+    assert released.reviews(now) == released.reviews()
+    assert "earlier runs" not in cli(*impute, "--dry-run").out
+
+
 def test_cleaning_the_same_files_again_keeps_decisions_and_users_rules(cli, embedded):
     cli("clean", embedded.folder / "data", "--out", embedded.folder / "cleaned", "--effort", "fast")
     assert embedded.reviews(embedded.decisions_now()) == embedded.reviews()

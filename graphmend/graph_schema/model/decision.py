@@ -51,7 +51,7 @@ class Flag(StrEnum):
     ROW_CHANGED = "row_changed"
     """Since a person accepted it."""
     OUTDATED = "outdated"
-    """Its evidence has changed, and the run that saw this was only to suggest."""
+    """Its evidence has changed, and the run that saw this was not to change its cell."""
 
 
 class Method(StrEnum):

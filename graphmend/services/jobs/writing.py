@@ -108,13 +108,15 @@ def _with_carried(
 
 
 def _stale(findings: Findings, changes_values: bool) -> pl.DataFrame:
-    is_withdrawn = (pl.col("finding") == Finding.OUTDATED.value) & (~IS_APPLIED | changes_values)
-    return findings.cells.filter(is_withdrawn | (pl.col("finding") == Finding.OBSOLETE.value))
+    is_stale = (pl.col("finding") == Finding.OBSOLETE.value) | (
+        ~IS_APPLIED & (pl.col("finding") == Finding.OUTDATED.value)
+    )
+    return pl.concat([findings.cells.filter(is_stale), findings.outdated_values(changes_values=changes_values)[0]])
 
 
 def _flag(store: Store, findings: Findings, changes_values: bool) -> None:
     standing = findings.cells.filter(finding=Finding.STANDS)
-    outdated = findings.cells.filter(IS_APPLIED, not changes_values, finding=Finding.OUTDATED)
+    _, outdated = findings.outdated_values(changes_values=changes_values)
     parts = [
         standing.filter(status=Status.ACCEPTED),
         standing.filter(flag=Flag.OUTDATED).with_columns(flag=pl.lit(None, pl.String)),

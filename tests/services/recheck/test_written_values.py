@@ -152,6 +152,7 @@ def test_a_guests_values_follow_the_owners_changes(owner, impute, cli, neo4j_loc
     owner.run("MATCH (n:Shop {id: 123}) DETACH DELETE n")
     owner.run("MATCH (n:Shop {id: 9}) SET n.postcode = 'P3', n.town = 'T3'")
     assert "values of earlier runs are flagged" in impute()
+    assert "2 values of earlier runs are flagged" in impute("--apply", "--reuse", "--property", "IN")
     assert towns(owner) == {41: "T0", 82: "T1", 164: "T3"}
     assert "outdated" in cli("explain", "Shop", 41, "town", "--store", neo4j_location).out
 

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphmend.graph_schema.store import open_store
-from graphmend.services.review.review_list import ReviewList
+from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from graphmend.services.review.server import ReviewServer
 from tests.support import data
 from tests.support.browser import MARKUP, fits_a_phone, open_page
@@ -84,6 +84,20 @@ def test_a_whole_review_by_keyboard(sizes):
         expect(page.locator("#place")).to_have_text("1\N{EN DASH}50 of 97")
         keys.type("]k")
         expect(page.locator("#value")).to_have_text("size = 48")
+
+
+def test_a_flagged_value_is_found_and_kept(sizes):
+    ReviewList(sizes).decide(Decision("accept", Filter(least=0.98)))
+    sizes.run("MATCH (i:Imputation {row: 99}) SET i.flag = 'row_changed'")
+    with serving(sizes) as url, open_page() as page:
+        page.goto(url)
+        expect(page.locator("#value")).to_have_text("size = 97")
+        page.select_option("#status", "flagged")
+        expect(page.locator("#reason")).to_contain_text("Its row has changed")
+        page.click("#confirm")
+        expect(page.locator("#empty")).to_be_visible()
+    assert written(sizes) == {98: 98, 99: 99, 100: 100}
+    assert not sizes.run("MATCH (i:Imputation) WHERE i.flag IS NOT NULL RETURN i.row")
 
 
 def test_evidence_is_shown_and_markup_stays_text(cli, tmp_path):

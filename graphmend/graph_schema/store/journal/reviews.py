@@ -27,7 +27,7 @@ IN_CELL = pl.when(pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
 WARNINGS = {
     Flag.ROW_CHANGED.value: "Its row has changed since it was accepted.",
-    Flag.OUTDATED.value: "Its evidence has changed. A run with --apply judges it again.",
+    Flag.OUTDATED.value: "Its evidence has changed. The next run that may change it judges it again.",
 }
 
 

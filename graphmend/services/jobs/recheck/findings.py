@@ -67,6 +67,12 @@ class Findings:
     An accepted one has the `flag` and the `fingerprint` that it should get, and is listed only if it needs either.
     """
 
+    def outdated_values(self, *, changes_values: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Those that the run replaces or withdraws, and those that it may not touch and only flags."""
+        outdated = self.cells.filter(IS_APPLIED, finding=Finding.OUTDATED)
+        may_change = pl.col("in_scope") & changes_values
+        return outdated.filter(may_change), outdated.filter(~may_change)
+
     def save(self, folder: Path) -> None:
         self.cells.write_ipc(folder / f"findings-{self.revisit}.arrow")
 
@@ -87,7 +93,7 @@ def recheck(
     standing = _not_overruled(store, snapshot, checked, config)
     standing = with_same_evidence(snapshot, standing, IS_APPLIED | IS_PREVIEWED, standing.clear(), known)
     outdated = checked.join(standing, on="id", how="anti")
-    accepted = _with_flags(snapshot, stored.filter(~is_obsolete, status=Status.ACCEPTED), known)
+    accepted = _with_flags(snapshot, stored.filter("is_in_force", status=Status.ACCEPTED), known)
     found = {
         Finding.STANDS: pl.concat([standing.filter(IS_APPLIED | IS_PREVIEWED), accepted]),
         Finding.OUTDATED: outdated,

@@ -11,18 +11,18 @@ LISTED_CELLS = 3
 def notes_on(findings: Findings, decisions: pl.DataFrame, *, changes_values: bool, is_dry: bool = False) -> list[str]:
     """`decisions` are the run's own, with their `id`."""
     cells, notes = findings.cells, []
-    applied = decisions.filter(IS_APPLIED).select("id", now="value")
-    if len(outdated := cells.filter(IS_APPLIED, finding=Finding.OUTDATED).join(applied, on="id", how="left")):
-        is_unchecked = outdated["fingerprint"].is_null().all()
-        why = "an earlier graphmend wrote them" if is_unchecked else "their evidence or your settings have changed"
-        same, withdrawn = (outdated["now"] == outdated["value"]).sum(), outdated["now"].null_count()
+    judged, untouched = findings.outdated_values(changes_values=changes_values)
+    if len(judged := judged.join(decisions.filter(IS_APPLIED).select("id", now="value"), on="id", how="left")):
+        same, withdrawn = (judged["now"] == judged["value"]).sum(), judged["now"].null_count()
         verb = "would be" if is_dry else "were"
-        fate = f"{same:,} {verb} confirmed, {len(outdated) - same - withdrawn:,} replaced and {withdrawn:,} withdrawn"
         notes.append(
-            f"{len(outdated):,} values of earlier runs {verb} judged again, since {why}: {fate}."
-            if changes_values
-            else f"{len(outdated):,} values of earlier runs are flagged, since {why}. "
-            "A run with --apply confirms, replaces or withdraws them."
+            f"{len(judged):,} values of earlier runs {verb} judged again, since {_why(judged)}: "
+            f"{same:,} {verb} confirmed, {len(judged) - same - withdrawn:,} replaced and {withdrawn:,} withdrawn."
+        )
+    if len(untouched):
+        notes.append(
+            f"{len(untouched):,} values of earlier runs are flagged, since {_why(untouched)}. A run "
+            f"{'that covers them' if changes_values else 'with --apply'} confirms, replaces or withdraws them."
         )
     if len(flagged := cells.filter(flag=Flag.ROW_CHANGED, finding=Finding.STANDS).sort("label", "property", "row")):
         named = [f"{name} of {label} {key}" for label, name, key in flagged["label", "property", "key"].rows()]
@@ -37,3 +37,8 @@ def notes_on(findings: Findings, decisions: pl.DataFrame, *, changes_values: boo
     if changes_values and len(left):
         notes.append(f"{len(left):,} previewed values stay suggestions, as this run's options leave them out.")
     return notes
+
+
+def _why(outdated: pl.DataFrame) -> str:
+    is_unchecked = outdated["fingerprint"].is_null().all()
+    return "an earlier graphmend wrote them" if is_unchecked else "their evidence or your settings have changed"
