@@ -1,7 +1,8 @@
 """Kernel ridge regression on a few hundred landmarks. It follows smooth functions, which trees cut into steps.
 
 The landmarks make it the "subset of regressors" of Rasmussen and Williams, "Gaussian Processes for Machine
-Learning", 2006, which also gives the Matérn kernel.
+Learning", 2006, which also gives the Matérn kernel. scikit-learn's `Nystroem` with `RidgeCV` is about as accurate,
+and several times slower.
 """
 
 import numpy as np
