@@ -24,12 +24,13 @@ from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.base import stored_donors
 from graphmend.graph_schema.store.journal.provenance import Run, write_decisions
+from graphmend.graph_schema.store.journal.rules import save_rules
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.settings import Effort, Settings
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services.jobs import rulebook, stages
+from graphmend.services.jobs import stages
 from graphmend.services.jobs.loading import load_dataset
 from graphmend.services.jobs.reading import freeze
 
@@ -111,7 +112,8 @@ def census(store: Store) -> tuple[object, ...]:
 def compare(store: Store, session: neo4j.Session, source: Path, rounds: int) -> pl.DataFrame:
     load_dataset(store, read_dataset([source], Config()), Config())
     frozen = freeze(store)
-    decisions = stages.impute(frozen, rulebook.mine(store, frozen).rules, Settings(effort=Effort.FAST)).decisions
+    save_rules(store, rules := stages.mine(frozen, []).rules)
+    decisions = stages.impute(frozen, rules, Settings(effort=Effort.FAST)).decisions
     schema, seconds, results = frozen.snapshot.schema, defaultdict(list), defaultdict(set)
     sides = {
         ("read", "graphmend"): lambda: sum(map(len, read_snapshot(store, schema).frames.values())),

@@ -19,7 +19,7 @@ from benchmarks import inputs
 from graphmend.services.executors.celery import client
 from graphmend.services.executors.celery.broker import Broker
 from graphmend.services.executors.celery.jobs import Job, State, WorkFolder
-from graphmend.services.executors.celery.orders import read_order
+from graphmend.services.executors.celery.task_arguments import read_request
 from tests.support.workers import RedisServer, Workers
 
 ONE_THREAD = dict.fromkeys(["GRAPHMEND_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
@@ -36,7 +36,7 @@ class Queue:
 
     def submit(self, source: Path, out: str) -> Job:
         arguments = {"sources": [str(source)], "out": str(self._scratch / out), "settings": {"engine": self._engine}}
-        return client.submit(self._work, self._broker, read_order("clean", arguments))
+        return client.submit(self._work, self._broker, read_request("clean", arguments))
 
     def wait(self, job: Job) -> None:
         *_, (state, detail) = client.follow(job)

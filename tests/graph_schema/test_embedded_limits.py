@@ -100,7 +100,7 @@ def test_a_library_that_finds_no_addresses_is_named(cli, shop, tmp_path, monkeyp
         raise ImportError("libtorch_cuda.so: failed to map segment from shared object")
 
     monkeypatch.setattr("graphmend.graph_schema.addresses.limit", lambda: 2**46)
-    monkeypatch.setattr("graphmend.services.jobs.stages.impute", unmapped)
+    monkeypatch.setattr("graphmend.services.executors.local.direct.run_label_steps", unmapped)
     cli("clean", shop[0], "--out", tmp_path / "out", error="Raise the limit of `ulimit -v`. `--engine rules`")
 
 

@@ -17,10 +17,11 @@ from graphmend.graph_schema.store.journal import reviews
 from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, write_decisions
 from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.graph_schema.store.layouts.guest.decisions import only_writable
-from graphmend.imputer.settings import Engine, Settings
-from graphmend.services.jobs import filling
+from graphmend.imputer.settings import Engine
+from graphmend.services.executors.local import direct
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.request import Filling, Impute
 from tests.support.cells import HOSTILE, decided
 from tests.support.guest import Owner
 
@@ -277,9 +278,8 @@ def test_two_runs_at_once_write_each_value_once(owner, neo4j_location):
             return super().stage(name, steps)
 
     def run(_):
-        with open_store(neo4j_location) as store:
-            request = filling.ImputeRequest(settings=Settings(engine=Engine.RULES), apply=True)
-            return len(filling.impute(store, request, InStep()).decisions)
+        request = Impute(store=neo4j_location, settings=Filling(engine=Engine.RULES), apply=True)
+        return len(direct.run(request, InStep()).decisions)
 
     with ThreadPoolExecutor() as pool:
         assert sum(pool.map(run, range(2))) == 30

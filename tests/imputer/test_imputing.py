@@ -7,10 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.model.schema import Field
-from graphmend.imputer.settings import Engine, Settings
-from graphmend.services.executors.celery import split
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.imputer.settings import Engine
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -133,24 +130,6 @@ def test_a_value_can_be_spelled_from_other_cells():
         graphs.frozen(t=blanked(pl.DataFrame({"first": first, "last": last, "mail": mail}), "mail", [4, 70]))
     )
     assert found.filter(status="applied")["value"].to_list() == [mail[4], mail[70]]
-
-
-def test_saved_stages_give_the_result_of_one_process(tmp_path, monkeypatch):
-    tables = {label: pl.DataFrame(rows) for label, rows in data.shop().items()}
-    tables["orders"] = blanked(blanked(tables["orders"].cast({"total": float}), "total", [5, 9]), "town", [5, 77])
-    graph = graphs.frozen(**tables)
-    rules = stages.mine(graph, []).rules
-    expected = stages.impute(graph, rules, Settings()).decisions
-    graph.save(tmp_path)
-    monkeypatch.setenv("GRAPHMEND_THREADS", "1")
-
-    def context():
-        return Frozen.open(tmp_path).context(rules, Settings())
-
-    for engine, label in split.engine_tasks(context()):
-        split.propose(context(), engine, label, tmp_path)
-    split.choose(context(), "orders", tmp_path)
-    assert split.decide(context(), tmp_path).decisions.equals(expected)
 
 
 COLUMNS = {

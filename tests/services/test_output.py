@@ -5,7 +5,7 @@ import pytest
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs import loading, pipeline, stages
+from graphmend.services.jobs import loading, stages, steps
 from graphmend.services.jobs.output import OutputFolder
 from tests.support.suggestions import suggest_sizes
 
@@ -27,7 +27,7 @@ def meanwhile(monkeypatch, module, name, intrusion):
     monkeypatch.setattr(module, name, intruded_on)
 
 
-@pytest.mark.parametrize("moment", [(pipeline, "read_dataset"), (stages, "mine")])
+@pytest.mark.parametrize("moment", [(steps, "read_dataset"), (stages, "mine")])
 def test_of_two_cleans_into_a_new_folder_the_refused_one_removes_nothing(cli, shop, tmp_path, monkeypatch, moment):
     clean = "clean", shop[0], "--out", tmp_path / "new/out", "--effort", "fast"
     meanwhile(monkeypatch, *moment, lambda: cli(*clean, error="is in use by another process"))
@@ -41,7 +41,7 @@ def test_a_failed_clean_leaves_the_store_that_another_command_made_in_its_new_fo
             suggest_sizes(store, 3)
         monkeypatch.setenv("GRAPHMEND_MEMORY", "0.1")
 
-    meanwhile(monkeypatch, pipeline, "read_dataset", make_store)
+    meanwhile(monkeypatch, steps, "read_dataset", make_store)
     cli("clean", shop[0], "--out", tmp_path / "out", error="GB of memory")
     assert "3" in cli("query", "MATCH (n:things) RETURN count(*)", "--store", tmp_path / "out/graph").out
 

@@ -12,12 +12,10 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.conditions import Conditions, Scalar
 from graphmend.graph_schema.model.schema import Field, Schema, ValueType
 
 FILE_NAME = "graphmend.toml"
-Scalar = str | int | float | bool
-Conditions = dict[str, Scalar | tuple[Scalar, ...]]
-"""For each of some columns, a value or several. One match is enough."""
 
 
 class Kind(StrEnum):

@@ -14,7 +14,8 @@ from graphmend.loaders.memory import NOT_IN_ARROW
 from graphmend.loaders.names import property_names
 from graphmend.services.api.columns import as_texts, originals, to_polars, with_values
 from graphmend.services.api.fitted import FittedTable
-from graphmend.services.api.settings import checked_settings
+from graphmend.services.api.options import from_arguments
+from graphmend.services.jobs.request import Filling
 
 
 class _BadArgumentError(InputError, ValueError):
@@ -43,7 +44,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         names = property_names([str(name) for name in table.columns])
         try:
             frame = pl.DataFrame([to_polars(table.iloc[:, place]).alias(name) for place, name in enumerate(names)])
-            self.table_ = FittedTable(frame, checked_settings(1, self.random_state or 0, self.engine, self.effort))
+            chosen = {"min_confidence": 1, "seed": self.random_state or 0, "engine": self.engine, "effort": self.effort}
+            self.table_ = FittedTable(frame, from_arguments(Filling, chosen).for_imputer())
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         self.originals_ = [originals(column) for _, column in table.items()]

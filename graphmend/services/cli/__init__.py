@@ -16,7 +16,7 @@ from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
 from graphmend.services.cli import checking, cleaning, datasets, decide, graph, queue, review, rules, submit, undo
 from graphmend.services.cli.printing import printable
-from graphmend.services.executors.local.helper import COLLECT_AFTER
+from graphmend.services.executors.local.second_process import COLLECT_AFTER
 
 FIRST_COMMANDS = (
     "demo",

@@ -1,128 +1,47 @@
 """The commands that fill holes, explain the values and take them back."""
 
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
-from graphmend.services.executors.local import helper
+from graphmend.services.cli.request_options import with_request_options
+from graphmend.services.executors.local.second_process import second_process
+from graphmend.services.jobs.request import Clean, Impute
+
+if TYPE_CHECKING:
+    from graphmend.services.jobs.outcome import Outcome
 
 app = typer.Typer()
 
 
 @app.command()
-def clean(
-    context: typer.Context,
-    sources: arg.Sources,
-    out: arg.Out,
-    store: arg.OptionalStore = None,
-    min_confidence: arg.MinConfidence = 0.9,
-    tolerance: arg.Tolerance = None,
-    fill: arg.Fill = None,
-    leave: arg.Leave = None,
-    blank_is: arg.BlankIs = None,
-    leave_if: arg.LeaveIf = None,
-    engine: arg.EngineChoice = Engine.AUTO,
-    effort: arg.EffortChoice = Effort.NORMAL,
-    without: arg.Without = None,
-    text_encoder: arg.TextEncoder = None,
-    surrogate: arg.Surrogate = Body.DENSE,
-    outputs: arg.Outputs = None,
-    seed: arg.Seed = 0,
-    config: arg.ConfigFile = None,
-    encoding: arg.Encoding = None,
-    date_order: arg.DateOrder = None,
-    decimal: arg.Decimal = None,
-    replace: arg.Replace = False,
-    reuse: arg.Reuse = False,
-) -> None:
+@with_request_options()
+def clean(context: typer.Context, request: Clean) -> None:
     """Load tables, mine rules, fill the holes and write the tables back out.
 
     Example: graphmend clean data/ --out cleaned/ --tolerance temp=1.5
     """
-    settings = Settings(
-        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
-    )
-    _start_helper(context, settings, reuse)
-    from graphmend.services.jobs import pipeline
-    from graphmend.services.jobs.options import CleanRequest
-
-    request = CleanRequest(
-        sources,
-        out,
-        store,
-        arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal),
-        arg.column_options(tolerance, fill, leave, blank_is, leave_if),
-        settings,
-        replace,
-        reuse,
-    )
-    print_outcome(pipeline.clean(request, TerminalProgress()), request.location)
-    say(f"The filled tables are in {out / 'tables'}, beside imputations.csv and report.html.")
+    _print_result(request, _run(context, request))
+    if request.out:
+        say(f"The filled tables are in {Path(request.out, 'tables')}, beside imputations.csv and report.html.")
 
 
 @app.command()
-def impute(
-    context: typer.Context,
-    store: arg.Store,
-    min_confidence: arg.MinConfidence = 0.9,
-    tolerance: arg.Tolerance = None,
-    fill: arg.Fill = None,
-    leave: arg.Leave = None,
-    blank_is: arg.BlankIs = None,
-    leave_if: arg.LeaveIf = None,
-    engine: arg.EngineChoice = Engine.AUTO,
-    effort: arg.EffortChoice = Effort.NORMAL,
-    without: arg.Without = None,
-    text_encoder: arg.TextEncoder = None,
-    surrogate: arg.Surrogate = Body.DENSE,
-    outputs: arg.Outputs = None,
-    seed: arg.Seed = 0,
-    config: arg.ConfigFile = None,
-    reuse: arg.Reuse = False,
-    label: arg.Labels = None,
-    property_name: arg.Properties = None,
-    apply: arg.Apply = False,
-    link: arg.Link = False,
-    dry_run: arg.DryRun = False,
-) -> None:
+@with_request_options()
+def impute(context: typer.Context, request: Impute) -> None:
     """Fill the holes of a graph with its stored rules. If it has none, mine them first.
 
     A Neo4j graph that graphmend did not load gets suggestions, and values only with --apply.
 
     Example: graphmend impute --store shop.graph --min-confidence 0.95
     """
-    settings = Settings(
-        min_confidence, seed, engine, effort, text_encoder, surrogate, tuple(outputs or ()), tuple(without or ())
-    )
-    _start_helper(context, settings, reuse)
-    from graphmend.graph_schema.model.config import read_config
-    from graphmend.graph_schema.store import open_store
-    from graphmend.graph_schema.store.layouts import layout_of
-    from graphmend.services.jobs import filling
-    from graphmend.services.jobs.scope import Scope
-
-    request = filling.ImputeRequest(
-        read_config(config) if config else None,
-        arg.column_options(tolerance, fill, leave, blank_is, leave_if),
-        settings,
-        Scope(tuple(label or ()), tuple(property_name or ())),
-        apply,
-        link,
-        dry_run,
-        reuse,
-    )
-    with open_store(store, read_only=dry_run) as opened:
-        outcome = filling.impute(opened, request, TerminalProgress())
-    if dry_run or (layout_of(outcome.frozen.snapshot.schema).needs_apply and not apply):
-        print_preview(outcome, dry_run=dry_run)
-    else:
-        print_outcome(outcome, store)
+    _print_result(request, _run(context, request))
 
 
 @app.command()
@@ -158,17 +77,16 @@ def demo(
     """
     from graphmend.graph_schema.store import open_store
     from graphmend.services.demo import write_demo_tables
+    from graphmend.services.executors.local import direct
     from graphmend.services.explain import explain
-    from graphmend.services.jobs import pipeline
-    from graphmend.services.jobs.options import CleanRequest
 
     if tables:
         say(f"Wrote four tables to {tables}, with {len(write_demo_tables(tables))} known cells blanked.")
         return
     with tempfile.TemporaryDirectory() as scratch:
         blanked = write_demo_tables(Path(scratch) / "tables")
-        request = CleanRequest([f"{scratch}/tables"], out)
-        outcome = pipeline.clean(request, TerminalProgress())
+        request = Clean(sources=(f"{scratch}/tables",), out=str(out))
+        outcome = direct.run(request, TerminalProgress())
     print_outcome(outcome, request.location)
     applied = outcome.decisions.filter(status="applied").join(
         blanked, on=["label", "property", "row"], maintain_order="left"
@@ -188,7 +106,20 @@ def demo(
         )
 
 
-def _start_helper(context: typer.Context, settings: Settings, reuse: bool) -> None:
-    """Before the slow imports, so that it does its own meanwhile."""
-    if context.obj:
-        helper.start(helper.Wanted(settings, reuse, context.find_root().params["distances"]))
+def _run(context: typer.Context, request: Clean | Impute) -> "Outcome":
+    """The second process starts before the slow imports, so that it does its own meanwhile."""
+    owns_process, distances = context.obj, context.find_root().params["distances"]
+    with second_process(request.settings, distances) if owns_process else nullcontext() as second:
+        from graphmend.services.executors.local import direct
+
+        return direct.run(request, TerminalProgress(), second)
+
+
+def _print_result(request: Clean | Impute, outcome: "Outcome") -> None:
+    from graphmend.graph_schema.store.layouts import layout_of
+
+    dry_run = isinstance(request, Impute) and request.dry_run
+    if dry_run or (layout_of(outcome.frozen.snapshot.schema).needs_apply and not request.apply):
+        print_preview(outcome, dry_run=dry_run)
+    else:
+        print_outcome(outcome, request.location)

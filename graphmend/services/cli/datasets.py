@@ -9,6 +9,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli import graph
 from graphmend.services.cli.printing import print_rows, say
+from graphmend.services.jobs.request import Load
 
 app = typer.Typer(name="datasets", help="The benchmark datasets of the GIG and DINI papers.", no_args_is_help=True)
 
@@ -36,8 +37,8 @@ def load(
     mechanism: Annotated[
         arg.MechanismName | None, typer.Option(case_sensitive=False, help="Which.  [default: mcar]")
     ] = None,
-    seed: arg.Seed = 0,
-    replace: arg.Replace = False,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the cells to blank.")] = 0,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop other data that the store holds.")] = False,
 ) -> None:
     """Write a dataset to DIR/tables/, and the cells that were blanked to DIR/truth.csv. With a store, load it too.
 
@@ -65,4 +66,4 @@ def load(
         + (f", with {len(truth):,} holes whose truth is in {out / 'truth.csv'}" * bool(missing))
     )
     if store:
-        graph.load([str(out / "tables")], store, replace=replace)
+        graph.load_and_report(Load(sources=(str(out / "tables"),), store=store, replace=replace))

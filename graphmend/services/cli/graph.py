@@ -8,6 +8,8 @@ import typer
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows, print_verdicts, say
+from graphmend.services.cli.request_options import with_request_options
+from graphmend.services.jobs.request import Data, Load
 
 if TYPE_CHECKING:
     from graphmend.graph_schema.model.profile import Profile
@@ -18,57 +20,40 @@ app = typer.Typer()
 
 
 @app.command()
-def load(
-    sources: arg.Sources,
-    store: arg.Store,
-    config: arg.ConfigFile = None,
-    encoding: arg.Encoding = None,
-    date_order: arg.DateOrder = None,
-    decimal: arg.Decimal = None,
-    replace: arg.Replace = False,
-) -> None:
+@with_request_options()
+def load(request: Load) -> None:
     """Turn tables into a graph: a table is a label, a row a node, and a foreign key a relationship.
 
     Example: graphmend load data/ --store shop.graph
     """
-    from graphmend.graph_schema.store import open_store
-    from graphmend.loaders.dataset import read_dataset
-    from graphmend.services.jobs.loading import load_dataset
+    load_and_report(request)
 
-    settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
-    progress = TerminalProgress()
-    with progress.stage("Reading files"):
-        dataset = read_dataset(sources, settings)
-    with open_store(store, create=True) as opened:
-        result = load_dataset(opened, dataset, settings, replace=replace, progress=progress)
-    graph = dataset.graph
-    nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
-    say(*(f"Note: {note}" for note in dataset.notes + result.notes))
+
+def load_and_report(request: Load) -> None:
+    from graphmend.services.executors.local import direct
+
+    loaded, nodes, links, notes = direct.run(request, TerminalProgress())
+    say(*(f"Note: {note}" for note in notes))
     done = {
         "ALL": "Loaded",
         "NEW_ROWS": "Added the new rows. Now there are",
         "CHANGES": "Brought the store up to date. Now there are",
         "NOTHING": "The store already holds these",
     }
-    say(f"{done[result.loaded.name]} {nodes:,} nodes and {links:,} relationships.")
+    say(f"{done[loaded.name]} {nodes:,} nodes and {links:,} relationships.")
     say("Next: `graphmend profile` shows what was inferred, and `graphmend impute` fills the holes.")
 
 
 @app.command()
+@with_request_options()
 def profile(
-    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Files, in place of a store.")] = None,
-    store: arg.OptionalStore = None,
-    config: arg.ConfigFile = None,
-    encoding: arg.Encoding = None,
-    date_order: arg.DateOrder = None,
-    decimal: arg.Decimal = None,
+    data: Data,
     write: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it all as a graphmend.toml.")] = None,
 ) -> None:
     """Show what was inferred: keys, links, each column's type and kind, and what its blanks mean.
 
     Example: graphmend profile data/ --write data/graphmend.toml
     """
-    from graphmend.graph_schema.model.config import read_config
     from graphmend.graph_schema.store import open_store
     from graphmend.imputer.questions.blanks.verdicts import column_verdicts
     from graphmend.imputer.settings import Settings
@@ -76,21 +61,20 @@ def profile(
     from graphmend.loaders.inference.inferred import as_toml, inferred_config
     from graphmend.services.jobs import exporting
     from graphmend.services.jobs.frozen import Frozen
+    from graphmend.services.jobs.options import named_config, reading_config
     from graphmend.services.jobs.reading import freeze
 
     if write and write.exists():
         raise InputError(f"{write} exists, and may hold your corrections. Move it away, or name another with --write.")
-    if sources:
-        settings = arg.loading_config(sources, config, encoding=encoding, date_order=date_order, decimal=decimal)
-        dataset = read_dataset(sources, settings)
+    if data.sources:
+        settings = reading_config(data)
+        dataset = read_dataset(data.sources, settings)
         frozen, files = Frozen.of(dataset.graph, settings), dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
-    elif store:
-        with open_store(store, read_only=True) as opened:
-            frozen = freeze(opened, read_config(config) if config else None)
-            files = exporting.stored_sources(opened)
     else:
-        raise InputError("There is nothing to profile. Name files, or a store with --store.")
+        with open_store(data.location, read_only=True) as opened:
+            frozen = freeze(opened, named_config(data))
+            files = exporting.stored_sources(opened)
     graph, profiles, tables = frozen.snapshot, frozen.profile, tables_of(files)
     say(*(f"Note: {note}" for note in frozen.notes))
     for label in graph.schema.tables:

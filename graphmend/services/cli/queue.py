@@ -56,10 +56,10 @@ def list_jobs(
     Example: graphmend jobs --format json
     """
     if context.invoked_subcommand is None:
-        rows = [
-            (job.id, job.request.kind, job.request.submitted.isoformat(timespec="seconds"), job.location, *job.status())
-            for job in work_folder().jobs()[-last:]
-        ]
+        rows = []
+        for job in work_folder().jobs()[-last:]:
+            submitted = job.submission.submitted.isoformat(timespec="seconds")
+            rows.append((job.id, job.submission.kind, submitted, job.location, *job.status()))
         print_rows(["id", "kind", "submitted", "store", "state", "detail"], rows, row_format)
 
 

@@ -7,34 +7,23 @@ import typer
 
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import TerminalProgress, print_rows, say
+from graphmend.services.cli.request_options import with_request_options
+from graphmend.services.jobs.request import Mine
 
 app = typer.Typer()
 RuleIds = list[str] | None
 
 
 @app.command()
-def mine(
-    store: arg.Store,
-    min_share: arg.MinShare = 0.9,
-    max_premises: arg.MaxPremises = 3,
-    budget: arg.Budget = 1.0,
-    max_rules: arg.MaxRules = 8,
-    config: arg.ConfigFile = None,
-) -> None:
+@with_request_options()
+def mine(request: Mine) -> None:
     """Find the graph's dependencies, and store them as GddRule nodes.
 
     Example: graphmend mine --store shop.graph --budget 10
     """
-    from graphmend.graph_schema.model.config import read_config
-    from graphmend.graph_schema.store import open_store
-    from graphmend.rule_miner.search.context import MiningOptions
-    from graphmend.services.jobs import rulebook
-    from graphmend.services.jobs.reading import freeze
+    from graphmend.services.executors.local import direct
 
-    progress = TerminalProgress()
-    with open_store(store) as opened:
-        frozen = freeze(opened, read_config(config) if config else None, progress)
-        mined = rulebook.mine(opened, frozen, MiningOptions(min_share, max_premises, budget, max_rules), progress)
+    mined = direct.run(request, TerminalProgress())
     exact = sum(not record.strength.violations for record in mined.rules)
     say(f"Stored {len(mined.rules):,} rules, {exact:,} of them exact. `graphmend rules` lists them.")
     if mined.notes:

@@ -1,7 +1,7 @@
 """Finding suspect cells in a store or in files."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import polars as pl
@@ -40,7 +40,7 @@ def check_store(store: Store, config: Config | None = None, progress: Progress =
 
 
 @contextmanager
-def temporary_store(sources: list[str], config: Config, progress: Progress = SILENT) -> Iterator[Store]:
+def temporary_store(sources: Sequence[str], config: Config, progress: Progress = SILENT) -> Iterator[Store]:
     """Files, in a store that lasts only as long as it is read."""
     dataset = read_dataset(sources, config)
     with tempfile.TemporaryDirectory() as scratch, open_store(f"{scratch}/graph", create=True) as store:

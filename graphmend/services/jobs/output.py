@@ -11,8 +11,10 @@ from typing import Self
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.locks import FileLock
+from graphmend.graph_schema.passwords import holds_password
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.backends.embedded.paths import is_part_of
+from graphmend.services.jobs.request import STORE_IN_OUT
 
 MANIFEST = ".graphmend.json"
 """The checksum of each file that graphmend wrote."""
@@ -25,6 +27,8 @@ class OutputFolder:
     """One command has it at a time. A command that fails removes what it added to a new folder, and nothing else."""
 
     def __init__(self, folder: Path, store: str, sources: Sequence[Path] = ()) -> None:
+        if holds_password(str(folder)):  # a folder would be made with that name
+            raise InputError("--out takes a folder, and no database. For Neo4j, use --store.")
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. --out takes a folder.")
         for source in sources:
@@ -92,7 +96,7 @@ class OutputFolder:
         self._write_manifest(new)
 
     def _check_all(self) -> None:
-        stores = {Path(self._store).resolve(), *([(self._folder / "graph").resolve()] if self._written else [])}
+        stores = {Path(self._store).resolve(), *([(self._folder / STORE_IN_OUT).resolve()] if self._written else [])}
         for path in self._folder.rglob("*"):
             name = path.relative_to(self._folder).as_posix()
             if path.is_dir() or path.name in LITTER or name in (MANIFEST, LOCK) or name.startswith(STAGING):

@@ -12,9 +12,10 @@ from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.frozen import Frozen
-from graphmend.services.jobs.options import ColumnOptions
+from graphmend.services.jobs.options import with_column_options
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.recheck.findings import CHECKED, Revisit, recheck
+from graphmend.services.jobs.request import Filling
 from graphmend.services.jobs.scope import Scope
 
 
@@ -22,7 +23,7 @@ def freeze(
     store: Store,
     config: Config | None = None,
     progress: Progress = SILENT,
-    columns: ColumnOptions | None = None,
+    columns: Filling | None = None,
     scope: Scope | None = None,
     *,
     revisit: Revisit | None = None,
@@ -33,7 +34,7 @@ def freeze(
         catalog = read_catalog(store)
         schema, config = catalog.schema, config or catalog.config
         config.check_names(schema)
-        config = columns.applied_to(config, schema) if columns else config
+        config = with_column_options(config, columns, schema) if columns else config
         layout = layout_of(schema)
         sizing.check_reading(layout.count_cells(store))
         with_open = revisit in (Revisit.OUTDATED, Revisit.UNFILLED)

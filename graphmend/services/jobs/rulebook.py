@@ -10,10 +10,6 @@ from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.rule_miner.rule_file import read_rule_file
-from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
-from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import freeze
 
 
@@ -32,11 +28,3 @@ def find_rule(records: list[RuleRecord], identifier: str) -> RuleRecord:
         if rule_id(record.rule) == identifier:
             return record
     raise RuleError(f"No rule has the id {identifier!r}. `graphmend rules` lists the ids.")
-
-
-def mine(
-    store: Store, frozen: Frozen, options: MiningOptions | None = None, progress: Progress = SILENT
-) -> stages.Mined:
-    mined = stages.mine(frozen, read_rules(store), options, progress)
-    save_rules(store, mined.rules)
-    return mined

@@ -9,9 +9,11 @@ from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.search.context import MiningOptions, Search
-from graphmend.services.executors.local.scheduling import Schedule
+from graphmend.services.executors.local.scheduling import run_label_steps
 from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.jobs.label_steps import field_of, plan_of
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.step_graph import Stage
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def impute(
     """Given the `models` of an earlier run, it fits only what those lack."""
     imputing = Imputing(frozen.context(rules, settings, models))
     with progress.stage("Filling holes", len(imputing.fields)) as advance:
-        imputed = Schedule(imputing, advance).run()
-    del imputing
+        results = run_label_steps(imputing, plan_of(imputing), advance)
+        choices = {field_of(step): result for step, result in results.items() if step.stage is Stage.CHOOSE}
+        imputed = imputing.decide({field: choices[field] for field in imputing.fields})
+    del imputing, results, choices
     give_back(frozen.snapshot.cells)
     return imputed

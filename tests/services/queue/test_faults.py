@@ -17,7 +17,7 @@ from tests.support.servers import free_port
 from tests.support.workers import until
 
 RULES = ("--engine", "rules")
-STAGES = ["snapshot", "mine", "propose", "choose", "decide", "write"]
+STAGES = ["snapshot", "mine", "choose", "decide", "write"]
 long = pytest.mark.faults
 
 
@@ -113,7 +113,7 @@ def test_workers_on_the_embedded_store_are_killed_at_random_moments(submit, shop
 
 @pytest.mark.parametrize(
     ("stage", "seconds_down"),
-    [("propose", 1), *(pytest.param(*case, marks=long) for case in [("snapshot", 0), ("decide", 20)])],
+    [("choose", 1), *(pytest.param(*case, marks=long) for case in [("snapshot", 0), ("decide", 20)])],
 )
 def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, redis_server, stage, seconds_down):
     workers.start()
@@ -135,7 +135,7 @@ def test_steps_are_delivered_twice_and_two_jobs_share_a_graph(clean, assert_clea
     for _ in range(600):
         for job in jobs:
             for step in job.steps:  # before its time, while it runs, and after it is done
-                app.send_task(step.stage.task, [job.id, step.part], queue=step.queue.key)
+                app.send_task(step.task, [job.id, step.part], queue=step.queue.key)
         if jobs[1].ending:
             break
         time.sleep(0.5)

@@ -6,9 +6,11 @@ import pytest
 from celery import Celery
 from typer.main import get_command
 
+from graphmend.imputer.settings import Engine
 from graphmend.services.cli import app as cli_app
-from graphmend.services.executors.celery.orders import KINDS, Filling
-from graphmend.services.executors.celery.workflow import NO_ENGINE, Queue, Stage, steps_of
+from graphmend.services.executors.celery.workflow import queued_steps
+from graphmend.services.jobs.request import REQUESTS, Filling
+from graphmend.services.jobs.step_graph import Planned
 from tests.support.guest import Owner
 from tests.support.servers import free_port
 from tests.support.workers import until
@@ -89,7 +91,7 @@ def test_a_later_job_fills_only_the_new_holes_of_a_live_graph(cli, neo4j_locatio
         assert owner.one("MATCH (i:Imputation) RETURN count(*)") == 8
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", REQUESTS)
 def test_submit_takes_the_options_of_the_direct_command(name):
     commands = get_command(cli_app).commands
     direct, queued = (
@@ -101,19 +103,24 @@ def test_submit_takes_the_options_of_the_direct_command(name):
 def test_settings_reach_the_job(submit, tmp_path):
     options = ("--effort", "fast", "--without", "gig", "--output-column", "a", "--tolerance", "b=2", "--seed", 3)
     job = submit("impute", "--store", tmp_path / "store", *options)
-    assert job.request.order.settings == Filling(
+    assert job.submission.request.settings == Filling(
         effort="fast", without=("gig",), outputs=("a",), tolerance={"b": 2}, seed=3
     )
 
 
 def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_done():
-    steps = steps_of("impute", [("rules", "a"), ("rules", "b"), ("gig", "a"), ("dini", "a"), (NO_ENGINE, "c")])
-    assert [step.queue for step in steps if step.stage is Stage.PROPOSE] == ["miner", "miner", Queue.GIG, Queue.DINI]
-    assert {str(step): list(map(str, steps[step])) for step in steps if step.stage in ("choose", "decide")} == {
-        "choose-0": ["mine", "propose-0", "propose-2", "propose-3"],
-        "choose-1": ["mine", "propose-1"],
-        "choose-4": ["mine"],
-        "decide": ["mine", "choose-0", "choose-1", "choose-4"],
+    engines = {"x": (Engine.RULES, Engine.GIG), "y": (Engine.RULES, Engine.GIG, Engine.DINI), "z": ()}
+    steps = queued_steps("impute", [Planned("b", "x", ()), *(Planned("a", *planned) for planned in engines.items())])
+    assert {str(step): (step.queue, *map(str, earlier)) for step, earlier in steps.items()} == {
+        "snapshot": ("store",),
+        "mine": ("miner", "snapshot"),
+        "propose-0": ("gig", "mine"),
+        "propose-1": ("dini", "mine"),
+        "propose-2": ("miner", "mine"),
+        "choose-0": ("miner", "mine"),
+        "choose-1": ("miner", "mine", "propose-2", "propose-0", "propose-1"),
+        "decide": ("miner", "mine", "choose-0", "choose-1"),
+        "write": ("store", "decide"),
     }
 
 

@@ -12,7 +12,7 @@ from graphmend.services.executors.celery.environment import patience
 from graphmend.services.executors.celery.files import is_locked, locked
 from graphmend.services.executors.celery.jobs import Attempts, Job, State
 from graphmend.services.executors.celery.logs import described, log
-from graphmend.services.executors.celery.workflow import Step
+from graphmend.services.executors.celery.workflow import QueuedStep
 from graphmend.services.jobs.progress import Progress
 
 MOST_DEATHS = 3
@@ -39,7 +39,7 @@ class _WhileWanted(Progress):
             raise _JobEnded
 
 
-def attempt(job: Job, step: Step) -> None:
+def attempt(job: Job, step: QueuedStep) -> None:
     """Do nothing if the step is running, done, or not due."""
     if is_locked(job.lock_of(step)):
         return
@@ -48,8 +48,8 @@ def attempt(job: Job, step: Step) -> None:
             _run(job, step)
 
 
-def _run(job: Job, step: Step) -> None:
-    from graphmend.services.executors.celery.steps import (
+def _run(job: Job, step: QueuedStep) -> None:
+    from graphmend.services.executors.celery.performing import (
         perform,  # thread pools and drivers must be made after the fork
     )
 

@@ -16,7 +16,7 @@ from redis.connection import parse_url
 from graphmend.graph_schema.errors import GraphmendError, InputError
 from graphmend.services.executors.celery.environment import broker_url, forget_celery_variables
 from graphmend.services.executors.celery.jobs import Job
-from graphmend.services.executors.celery.workflow import Queue, Step
+from graphmend.services.executors.celery.workflow import Queue, QueuedStep
 
 WORKERS = "graphmend.workers"
 SILENT_SECONDS = 10
@@ -63,7 +63,7 @@ class Broker:
             broker_transport_options={"ack_emulation": False, "max_retries": 0, **TIMEOUTS},
         )
 
-    def send(self, due: list[tuple[Job, Step]]) -> None:
+    def send(self, due: list[tuple[Job, QueuedStep]]) -> None:
         """Send each step that is not waiting in its queue already."""
         with self._translated():
             waiting = {
@@ -73,7 +73,7 @@ class Broker:
             }
             for job, step in due:
                 if (task_id := f"{job.id}.{step}") not in waiting:
-                    self.app.send_task(step.stage.task, [job.id, step.part], task_id=task_id, queue=step.queue.key)
+                    self.app.send_task(step.task, [job.id, step.part], task_id=task_id, queue=step.queue.key)
 
     def report(self, worker: Worker) -> None:
         with self._translated():

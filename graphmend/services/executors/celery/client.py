@@ -7,16 +7,16 @@ from contextlib import suppress
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.executors.celery.broker import Broker, BrokerError
 from graphmend.services.executors.celery.jobs import Job, State, WorkFolder
-from graphmend.services.executors.celery.orders import Order
+from graphmend.services.jobs.request import Request
 
 ENDED = (State.DONE, State.FAILED, State.CANCELLED)
 
 
-def submit(work: WorkFolder, broker: Broker, order: Order) -> Job:
+def submit(work: WorkFolder, broker: Broker, request: Request) -> Job:
     workers = broker.workers()
     if workers and work.identity not in {worker.folder for worker in workers}:
         raise InputError(f"The workers do not use the work folder {work.root}. Set GRAPHMEND_WORK to theirs.")
-    job = work.add(type(order).__name__.lower(), order)
+    job = work.add(request.kind, request)
     dispatch(work, broker)
     return job
 
@@ -45,9 +45,9 @@ def cancel(work: WorkFolder, job: Job) -> None:
 
 
 def retry(work: WorkFolder, broker: Broker, job: Job) -> Job:
-    """A new job with the same order. It starts from a new snapshot, since the graph has moved on."""
+    """A new job with the same request. It starts from a new snapshot, since the graph has moved on."""
     if (state := job.status()[0]) not in (State.FAILED, State.CANCELLED):
         raise InputError(f"Job {job.id} is {state}. Only a failed or cancelled job can be retried.")
-    if job.request.order is None:
+    if job.submission.request is None:
         raise InputError(f"The arguments of job {job.id} were refused. Correct them, and send it again.")
-    return submit(work, broker, job.request.order)
+    return submit(work, broker, job.submission.request)

@@ -16,12 +16,14 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.executors.celery.files import get, is_locked, locked, put
-from graphmend.services.executors.celery.orders import Order, location_of
-from graphmend.services.executors.celery.workflow import Plan, Step, steps_of
+from graphmend.services.executors.celery.workflow import QueuedStep, queued_steps
+from graphmend.services.jobs.request import Request
+from graphmend.services.jobs.step_graph import Plan
 
 JOB_ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 
@@ -35,10 +37,10 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-class Request(Struct, frozen=True):
+class Submission(Struct, frozen=True):
     kind: str
     submitted: dt.datetime
-    order: Order | None
+    request: Request | None = msgspec.field(name="order")
     """None if the arguments were refused."""
 
 
@@ -67,15 +69,15 @@ class Job:
         return self.root / "active" / self.id
 
     @cached_property
-    def request(self) -> Request:
-        request: Request | None = get(self.root / "jobs" / f"{self.id}.json", Request, None)
-        if request is None:
+    def submission(self) -> Submission:
+        submission: Submission | None = get(self.root / "jobs" / f"{self.id}.json", Submission, None)
+        if submission is None:
             raise InputError(f"There is no job {self.id!r} in {self.root}. `graphmend jobs` lists the jobs.")
-        return request
+        return submission
 
     @property
     def location(self) -> str:
-        return location_of(self.request.order) if self.request.order else ""
+        return self.submission.request.location if self.submission.request else ""
 
     @property
     def ending(self) -> Ending | None:
@@ -93,19 +95,19 @@ class Job:
         put(self.folder / "plan.json", plan)
 
     @property
-    def steps(self) -> dict[Step, list[Step]]:
-        return steps_of(self.request.kind, self.plan)
+    def steps(self) -> dict[QueuedStep, list[QueuedStep]]:
+        return queued_steps(self.submission.kind, self.plan)
 
-    def attempts(self, step: Step) -> Attempts:
+    def attempts(self, step: QueuedStep) -> Attempts:
         return get(self.folder / f"{step}.json", Attempts, Attempts())
 
-    def record(self, step: Step, attempts: Attempts) -> None:
+    def record(self, step: QueuedStep, attempts: Attempts) -> None:
         put(self.folder / f"{step}.json", attempts)
 
-    def lock_of(self, step: Step) -> Path:
+    def lock_of(self, step: QueuedStep) -> Path:
         return self.folder / f"{step}.lock"
 
-    def running(self) -> list[Step]:
+    def running(self) -> list[QueuedStep]:
         return [step for step in self.steps if is_locked(self.lock_of(step))]
 
     @property
@@ -113,7 +115,7 @@ class Job:
         """The jobs of one graph take turns, so that each starts from the whole result of the one before."""
         return (self.folder / "turn").exists()
 
-    def ready(self) -> list[Step]:
+    def ready(self) -> list[QueuedStep]:
         """The steps that are still to do and could run now, or do."""
         steps = self.steps
         attempts = {step: self.attempts(step) for step in steps}
@@ -156,11 +158,11 @@ class WorkFolder:
         put(self.root / "identity.json", secrets.token_hex(8), keep_first=True)
         return get(self.root / "identity.json", str, "")
 
-    def add(self, kind: str, order: Order | None, job_id: str | None = None) -> Job:
+    def add(self, kind: str, request: Request | None, job_id: str | None = None) -> Job:
         """Adding an id for the second time changes nothing."""
         job = Job(self.root, job_id or secrets.token_hex(5))
-        put(self.root / "jobs" / f"{job.id}.json", Request(kind, dt.datetime.now(dt.UTC), order), keep_first=True)
-        if order and not job.ending:
+        put(self.root / "jobs" / f"{job.id}.json", Submission(kind, dt.datetime.now(dt.UTC), request), keep_first=True)
+        if request and not job.ending:
             job.folder.mkdir(exist_ok=True)
         return job
 
@@ -172,7 +174,7 @@ class WorkFolder:
     def jobs(self) -> list[Job]:
         return self._in_order(self.root.glob("jobs/*.json"))
 
-    def due(self) -> list[tuple[Job, Step]]:
+    def due(self) -> list[tuple[Job, QueuedStep]]:
         """Clear away the jobs that have ended, pass their turns on, and give the steps that need a worker."""
         with locked(self.root / "turns.lock"):
             active = []
@@ -190,4 +192,4 @@ class WorkFolder:
         return [(job, step) for job in turns for step in job.ready() if not is_locked(job.lock_of(step))]
 
     def _in_order(self, paths: Iterator[Path]) -> list[Job]:
-        return sorted((Job(self.root, path.stem) for path in paths), key=lambda job: (job.request.submitted, job.id))
+        return sorted((Job(self.root, path.stem) for path in paths), key=lambda job: (job.submission.submitted, job.id))

@@ -1,12 +1,9 @@
-"""The steps of a job: their order, their tasks and their queues."""
+"""The graph of steps as the queue runs it: the steps of one stage, engine and label go to a worker together."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
-Plan = list[tuple[str, str]]
-"""Each engine with each label that it has work on. It is known once the rules are."""
-NO_ENGINE = ""
-"""In a plan: no engine has work on the label, though its holes must still be decided."""
+from graphmend.services.jobs.step_graph import Plan, Stage, Step, StepGraph, steps_of
 
 
 class Queue(StrEnum):
@@ -21,45 +18,49 @@ class Queue(StrEnum):
         return f"graphmend.{self}"
 
 
-class Stage(StrEnum):
-    LOAD = "load"
-    SNAPSHOT = "snapshot"
-    MINE = "mine"
-    PROPOSE = "propose"
-    CHOOSE = "choose"
-    DECIDE = "decide"
-    WRITE = "write"
-
-    @property
-    def task(self) -> str:
-        return f"graphmend.step.{self}"
-
-
-class Step(NamedTuple):
+class QueuedStep(NamedTuple):
     stage: Stage
     queue: Queue
     part: int = 0
-    """For `propose` and `choose`: the entry of the plan that names the engine and the label."""
+    """Its number among those of its stage. A message names no label, as that is the user's text."""
+
+    @property
+    def task(self) -> str:
+        return task_name(self.stage)
 
     def __str__(self) -> str:
-        return f"{self.stage}-{self.part}" if self.stage in (Stage.PROPOSE, Stage.CHOOSE) else self.stage.value
+        return f"{self.stage}-{self.part}" if self.stage.is_by_label else self.stage.value
 
 
-def steps_of(kind: str, plan: Plan) -> dict[Step, list[Step]]:
-    """Each step, with those that must be done before it."""
-    if kind == "load":
-        return {Step(Stage.LOAD, Queue.STORE): []}
-    snapshot, write = Step(Stage.SNAPSHOT, Queue.STORE), Step(Stage.WRITE, Queue.STORE)
-    mine, decide = Step(Stage.MINE, Queue.MINER), Step(Stage.DECIDE, Queue.MINER)
-    steps = {snapshot: [], mine: [snapshot]}
-    if kind == "mine":
-        return steps | {write: [mine]}
-    choosers: dict[str, Step] = {}
-    choosing: dict[Step, list[Step]] = {}
-    for part, (engine, label) in enumerate(plan):
-        earlier = choosing.setdefault(choosers.setdefault(label, Step(Stage.CHOOSE, Queue.MINER, part)), [mine])
-        if engine != NO_ENGINE:
-            step = Step(Stage.PROPOSE, Queue(engine) if engine in (Queue.GIG, Queue.DINI) else Queue.MINER, part)
-            steps[step] = [mine]
-            earlier.append(step)
-    return steps | choosing | {decide: [mine, *choosing], write: [decide]}
+def task_name(stage: Stage) -> str:
+    return f"graphmend.step.{stage}"
+
+
+def queued_steps(kind: str, plan: Plan) -> dict[QueuedStep, list[QueuedStep]]:
+    """Each with those that must be done before it."""
+    graph = steps_of(kind, plan)
+    queued = _as_queued(graph)
+    earlier: dict[QueuedStep, list[QueuedStep]] = {step: [] for step in queued.values()}
+    for step, needs in graph.items():
+        earlier[queued[step]] += map(queued.__getitem__, needs)
+    return {step: list(dict.fromkeys(needs)) for step, needs in earlier.items()}
+
+
+def steps_in(queued: QueuedStep, kind: str, plan: Plan) -> StepGraph:
+    graph = steps_of(kind, plan)
+    return {step: graph[step] for step, found in _as_queued(graph).items() if found == queued}
+
+
+def _as_queued(graph: StepGraph) -> dict[Step, QueuedStep]:
+    parts: dict[Stage, dict[object, int]] = {stage: {} for stage in Stage}
+    queued = {}
+    for step in graph:
+        part = parts[step.stage].setdefault((step.engine, step.label), len(parts[step.stage]))
+        queued[step] = QueuedStep(step.stage, _queue_of(step), part)
+    return queued
+
+
+def _queue_of(step: Step) -> Queue:
+    if step.trains_network:
+        return Queue(str(step.engine))
+    return Queue.STORE if step.stage.uses_store else Queue.MINER

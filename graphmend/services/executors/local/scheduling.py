@@ -1,83 +1,59 @@
-"""All the steps of imputing on one machine, shared between threads and the helper process."""
+"""Running the steps of all labels side by side, on threads and in the second process."""
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
-from graphmend.graph_schema.model.schema import Field
-from graphmend.imputer.context import in_parallel
-from graphmend.imputer.engines import Proposed
-from graphmend.imputer.imputing import Imputed, Imputing
-from graphmend.imputer.scoring.beliefs import Beliefs
-from graphmend.imputer.scoring.model import HOLES_AT_ONCE
-from graphmend.imputer.settings import Engine
-from graphmend.services.executors.local import helper
+from threadpoolctl import threadpool_limits
 
-T = TypeVar("T")
+from graphmend.imputer.imputing import Imputing
+from graphmend.imputer.settings import threads
+from graphmend.services.executors.local.second_process import SecondProcess
+from graphmend.services.jobs.label_steps import perform_label_step, take_proposals
+from graphmend.services.jobs.step_graph import Plan, Stage, Step, steps_by_label
 
 
-class Schedule:
-    """The networks train while the rules are polled. Then the helper takes whichever step comes next."""
+def run_label_steps(
+    imputing: Imputing, plan: Plan, on_property: Callable[[], None], second: SecondProcess | None = None
+) -> dict[Step, Any]:
+    """The networks train one after another, in the second process if there is one. Then it takes any step."""
+    if second and imputing.context.graph.snapshot.cells > second.most_cells:
+        second.stop()
+        second = None
+    graph, futures = steps_by_label(plan), dict[Step, Future[Any]]()
+    second_is_busy = threading.Lock()
 
-    def __init__(self, imputing: Imputing, on_field: Callable[[], None] = lambda: None) -> None:
-        self._imputing, self._on_field = imputing, on_field
-        self._helper = helper.take(imputing.context.graph.snapshot.cells)
-        self._helper_is_busy = threading.Lock()
-        self._trainer = ThreadPoolExecutor(1)
-        self._choices: dict[Field, Beliefs] = {}
-        self._by_rules: dict[Field, list[Proposed]] = {}
+    def perform(step: Step) -> Any:
+        proposed = take_proposals(step, graph[step], lambda need: futures[need].result())
+        if second and step.trains_network:
+            return second.call(perform_label_step, imputing, step, proposed)
+        if second and second_is_busy.acquire(blocking=False):
+            try:
+                return second.call(perform_label_step, imputing, step, proposed)
+            finally:
+                second_is_busy.release()
+        return perform_label_step(imputing, step, proposed)
 
-    def run(self) -> Imputed:
-        imputing = self._imputing
+    # A step gets one thread, so that results do not depend on the number of cores.
+    with threadpool_limits(1, "blas"):
+        trainer, others = ThreadPoolExecutor(1), ThreadPoolExecutor(threads())
         try:
-            neural = [task for task in imputing.tasks() if task[0] is not Engine.RULES]
-            self._helper_is_busy.acquire()
-            self._trained = {task: self._trainer.submit(partial(self._in_helper, _propose, *task)) for task in neural}
-            self._trainer.submit(self._helper_is_busy.release)
-            list(in_parallel(self._begin, sorted(imputing.fields, key=lambda f: len(imputing.engines_for(f)))))
-            list(in_parallel(self._finish, list(self._by_rules)))
+            if networks := [step for step in graph if step.trains_network]:
+                second_is_busy.acquire()
+                futures |= {step: trainer.submit(perform, step) for step in networks}
+                trainer.submit(second_is_busy.release)
+            # They start in the graph's order, so a step waits only for those that have started.
+            for step in (step for step in graph if not step.trains_network):
+                futures[step] = others.submit(perform, step)
+            for step in (step for step in graph if step.stage is Stage.CHOOSE):
+                futures[step].result()
+                on_property()
         finally:
-            if self._helper:
-                self._helper.stop()
-            self._trainer.shutdown(cancel_futures=True)
-        return imputing.decide({field: self._choices[field] for field in imputing.fields})
-
-    def _begin(self, field: Field) -> None:
-        if self._imputing.engines_for(field) == [Engine.RULES]:
-            self._choices[field] = self._anywhere(_choose_by_rules, field)
-            self._on_field()
-            return
-        self._by_rules[field] = self._anywhere(_by_rules, field)
-        if len(self._imputing.context.holes(field)) > HOLES_AT_ONCE:  # too many votes to keep for later
-            self._finish(field)
-
-    def _finish(self, field: Field) -> None:
-        networks = [engine for engine in self._imputing.engines_for(field) if engine is not Engine.RULES]
-        trained = [self._trained[engine, field.label].result().pop(field) for engine in networks]
-        self._choices[field] = self._anywhere(Imputing.choose, field, self._by_rules.pop(field) + trained)
-        self._on_field()
-
-    def _anywhere(self, step: Callable[..., T], *arguments: object) -> T:
-        if not self._helper_is_busy.acquire(blocking=False):
-            return step(self._imputing, *arguments)
-        try:
-            return self._in_helper(step, *arguments)
-        finally:
-            self._helper_is_busy.release()
-
-    def _in_helper(self, step: Callable[..., T], *arguments: object) -> T:
-        return self._helper.call(step, self._imputing, *arguments) if self._helper else step(self._imputing, *arguments)
-
-
-def _propose(imputing: Imputing, engine: Engine, label: str) -> dict[Field, Proposed]:
-    return dict(imputing.propose(engine, label))
-
-
-def _by_rules(imputing: Imputing, field: Field) -> list[Proposed]:
-    return [imputing.by_rules(field)] if Engine.RULES in imputing.engines_for(field) else []
-
-
-def _choose_by_rules(imputing: Imputing, field: Field) -> Beliefs:
-    return imputing.choose(field, _by_rules(imputing, field))
+            for future in futures.values():
+                future.cancel()
+            if second:
+                second.stop()
+            trainer.shutdown()
+            others.shutdown()
+    return {step: future.result() for step, future in futures.items()}

@@ -1,0 +1,98 @@
+"""The results of a job's steps, in its folder. They are Arrow and MessagePack, so reading one runs no code."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.verdict import ColumnVerdict
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
+from graphmend.graph_schema.rules.text import rule_text
+from graphmend.graph_schema.store.journal.provenance import Run
+from graphmend.imputer.engines import Proposed
+from graphmend.imputer.imputing import Imputed
+from graphmend.imputer.models import Models
+from graphmend.imputer.scoring.beliefs import Beliefs
+from graphmend.imputer.trials.measures import Measured
+from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.jobs.results import MineResult, SnapshotResult
+from graphmend.services.jobs.step_graph import Plan, Stage, Step
+
+_Rules = list[tuple[str, Strength, Origin, bool]]
+REST = "rest.msgpack"
+"""All of a result but its tables."""
+
+
+class SavedResults(dict[Step, Any]):
+    """A result is read on first use. Its step is recorded as done by then, so a half-written one does no harm."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def save(self, step: Step, result: Any) -> None:
+        folder = self._place(step)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / REST).write_bytes(msgspec.msgpack.encode(_save(step.stage, result, folder), enc_hook=np.generic.item))
+
+    def __missing__(self, step: Step) -> Any:
+        return self.setdefault(step, _open(step.stage, self._place(step)))
+
+    def _place(self, step: Step) -> Path:
+        """Labels and properties can hold any character."""
+        return self._folder / f"{step.stage}-{hashlib.sha256(msgspec.json.encode(step)).hexdigest()}"
+
+
+def _save(stage: Stage, result: Any, folder: Path) -> object:
+    """Write the result's tables, and give the rest."""
+    match stage:
+        case Stage.SNAPSHOT:
+            result.frozen.save(folder)
+            return result.run, _as_text(result.rules), result.models, result.notes
+        case Stage.MINE:
+            return _as_text(result.rules), result.is_mined_now, result.notes, result.plan
+        case Stage.PROPOSE:
+            for number, proposals in enumerate(result.values()):
+                proposals.save(folder / str(number))
+            return list(result)
+        case Stage.CHOOSE:
+            result.save(folder)
+        case Stage.DECIDE:
+            result.decisions.write_ipc(folder / "decisions.arrow")
+            return list(result.measures.items()), result.models, _as_text(result.cited), result.verdicts
+    return None
+
+
+def _open(stage: Stage, folder: Path) -> object:
+    def rest(kinds: Any) -> Any:
+        return msgspec.msgpack.decode((folder / REST).read_bytes(), type=kinds)
+
+    match stage:
+        case Stage.SNAPSHOT:
+            run, rules, models, notes = rest(tuple[Run, _Rules, Models | None, list[str]])
+            return SnapshotResult(run, Frozen.open(folder), _parsed(rules), models, notes)
+        case Stage.MINE:
+            rules, is_mined_now, notes, plan = rest(tuple[_Rules, bool, list[str], Plan])
+            return MineResult(_parsed(rules), is_mined_now, notes, plan)
+        case Stage.PROPOSE:
+            return {field: Proposed.open(folder / str(number)) for number, field in enumerate(rest(list[Field]))}
+        case Stage.CHOOSE:
+            return Beliefs.open(folder)
+        case Stage.DECIDE:
+            measures, models, cited, verdicts = rest(
+                tuple[list[tuple[Field, Measured]], Models, _Rules, list[ColumnVerdict]]
+            )
+            return Imputed(pl.read_ipc(folder / "decisions.arrow"), dict(measures), models, _parsed(cited), verdicts)
+    raise AssertionError(f"No step follows {stage}.")
+
+
+def _as_text(records: list[RuleRecord]) -> _Rules:
+    return [(rule_text(record.rule), record.strength, record.origin, record.enabled) for record in records]
+
+
+def _parsed(rules: _Rules) -> list[RuleRecord]:
+    return [RuleRecord(parse_rule(text), strength, origin, enabled) for text, strength, origin, enabled in rules]

@@ -1,0 +1,57 @@
+"""Running a request at once, in this process."""
+
+import logging
+import time
+from typing import Any, overload
+
+from graphmend.loaders.dataset import Dataset
+from graphmend.services.executors.local.scheduling import run_label_steps
+from graphmend.services.executors.local.second_process import SecondProcess
+from graphmend.services.jobs import steps
+from graphmend.services.jobs.outcome import Outcome
+from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.request import Clean, Impute, Load, Mine, Request
+from graphmend.services.jobs.results import LoadSummary, MineResult
+from graphmend.services.jobs.step_graph import MINE, SNAPSHOT, Step, StepGraph, steps_of
+from graphmend.services.jobs.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@overload
+def run(request: Load, progress: Progress = ...) -> LoadSummary: ...
+@overload
+def run(request: Mine, progress: Progress = ...) -> MineResult: ...
+@overload
+def run(
+    request: Clean | Impute,
+    progress: Progress = ...,
+    second: SecondProcess | None = ...,
+    dataset: Dataset | None = ...,
+) -> Outcome: ...
+def run(
+    request: Request, progress: Progress = SILENT, second: SecondProcess | None = None, dataset: Dataset | None = None
+) -> Any:
+    """Give the result of the last step. `dataset` stands in for the request's sources."""
+    results: dict[Step, Any] = {}
+
+    def graph() -> StepGraph:
+        return steps_of(request.kind, results[MINE].plan if MINE in results else [])
+
+    with Workspace(request, progress, dataset) as workspace:
+        while step := next((step for step in graph() if step not in results), None):
+            started = time.monotonic()
+            if step.stage.is_by_label:
+                results |= _fill_holes(workspace, results, second)
+            else:
+                results[step] = steps.perform(step, workspace, results)
+                results |= {need: None for need in graph()[step] if need.stage.is_by_label}  # which frees them
+            done = "propose and choose" if step.stage.is_by_label else step.stage
+            log.info("Step %s took %.1f s", done, time.monotonic() - started)
+    return results[list(graph())[-1]]
+
+
+def _fill_holes(workspace: Workspace, results: steps.Results, second: SecondProcess | None) -> dict[Step, Any]:
+    plan = results[MINE].plan
+    with workspace.progress.stage("Filling holes", len(plan)) as advance:
+        return run_label_steps(steps.imputing_of(workspace, results[SNAPSHOT], results[MINE]), plan, advance, second)

@@ -1,0 +1,50 @@
+"""The steps that fill the holes of one label. They need no store, and can run in any process."""
+
+from collections.abc import Callable
+from typing import Any
+
+from graphmend.graph_schema.model.schema import Field
+from graphmend.imputer.engines import Proposed
+from graphmend.imputer.imputing import Imputing
+from graphmend.imputer.scoring.beliefs import Beliefs
+from graphmend.imputer.scoring.model import HOLES_AT_ONCE
+from graphmend.imputer.settings import Engine, threads
+from graphmend.services.jobs.step_graph import Plan, Planned, Stage, Step
+
+ByEngine = dict[Engine, Proposed]
+ByField = dict[Field, Proposed]
+
+
+def plan_of(imputing: Imputing) -> Plan:
+    """While a network trains, the rules propose ahead for the properties that wait for it.
+
+    Their votes must be kept until then, so each thread does that for at most one property with very many holes.
+    """
+    plan, large = [], 0
+    for field in imputing.fields:
+        engines = imputing.engines_for(field)
+        networks = [engine for engine in engines if engine is not Engine.RULES]
+        is_large = bool(networks) and len(imputing.context.holes(field)) > HOLES_AT_ONCE
+        large += is_large
+        is_ahead = networks and not (is_large and large > threads())
+        plan.append(Planned(field.label, field.name, tuple(engines if is_ahead else networks)))
+    return plan
+
+
+def field_of(step: Step) -> Field:
+    return Field(step.label, step.property_name)
+
+
+def take_proposals(step: Step, needs: list[Step], result_of: Callable[[Step], Any]) -> ByEngine:
+    """Take a step's input out of the results that it needs, so that the memory is freed with it."""
+    return {need.engine: result_of(need).pop(field_of(step)) for need in needs if need.engine}
+
+
+def perform_label_step(imputing: Imputing, step: Step, proposed: ByEngine) -> ByField | Beliefs:
+    field = field_of(step)
+    if step.stage is Stage.CHOOSE:
+        engines = imputing.engines_for(field)
+        return imputing.choose(field, [proposed[e] if e in proposed else imputing.by_rules(field) for e in engines])
+    if step.engine and step.trains_network:
+        return dict(imputing.propose(step.engine, step.label))
+    return {field: imputing.by_rules(field)}

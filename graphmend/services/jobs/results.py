@@ -1,0 +1,37 @@
+"""What the steps of a job give to those that follow."""
+
+from typing import NamedTuple
+
+from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.store.journal.provenance import Run
+from graphmend.imputer.models import Models
+from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.jobs.loading import Loaded
+from graphmend.services.jobs.step_graph import Plan
+
+
+class LoadSummary(NamedTuple):
+    loaded: Loaded
+    nodes: int
+    relationships: int
+    notes: list[str]
+
+
+class SnapshotResult(NamedTuple):
+    """All that a run reads from the store."""
+
+    run: Run
+    frozen: Frozen
+    rules: list[RuleRecord]
+    models: Models | None
+    """Those to reuse."""
+    notes: list[str]
+
+
+class MineResult(NamedTuple):
+    rules: list[RuleRecord]
+    is_mined_now: bool
+    """Otherwise they are the stored ones."""
+    notes: list[str]
+    """What was not searched."""
+    plan: Plan

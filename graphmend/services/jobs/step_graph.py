@@ -1,0 +1,82 @@
+"""The order of work. Every executor runs this one graph, and `steps.py` says what each step does.
+
+snapshot -> mine -> propose -> choose -> decide -> write
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from graphmend.imputer.settings import Engine
+
+
+class Stage(StrEnum):
+    LOAD = "load"
+    SNAPSHOT = "snapshot"
+    MINE = "mine"
+    PROPOSE = "propose"
+    CHOOSE = "choose"
+    DECIDE = "decide"
+    WRITE = "write"
+
+    @property
+    def uses_store(self) -> bool:
+        return self in (Stage.LOAD, Stage.SNAPSHOT, Stage.WRITE)
+
+    @property
+    def is_by_label(self) -> bool:
+        """Such a stage has many steps, which can run side by side and in any process."""
+        return self in (Stage.PROPOSE, Stage.CHOOSE)
+
+
+class Step(NamedTuple):
+    stage: Stage
+    label: str = ""
+    property_name: str = ""
+    """A network has none, as it is trained for all the properties of its label."""
+    engine: Engine | None = None
+
+    @property
+    def trains_network(self) -> bool:
+        return self.engine in (Engine.GIG, Engine.DINI)
+
+
+class Planned(NamedTuple):
+    """A property that has holes to fill."""
+
+    label: str
+    property_name: str
+    engines: tuple[Engine, ...]
+    """Those that propose in steps of their own. The rules otherwise do so within `choose`."""
+
+
+Plan = list[Planned]
+"""The `mine` step makes it, so a job's graph grows once."""
+StepGraph = dict[Step, list[Step]]
+"""Each step with those that it needs. They come before it, and the order is the best one to start them in."""
+
+LOAD, SNAPSHOT, MINE = Step(Stage.LOAD), Step(Stage.SNAPSHOT), Step(Stage.MINE)
+DECIDE, WRITE = Step(Stage.DECIDE), Step(Stage.WRITE)
+
+
+def steps_of(kind: str, plan: Plan) -> StepGraph:
+    if kind == "load":
+        return {LOAD: []}
+    steps: StepGraph = {SNAPSHOT: [], MINE: [SNAPSHOT]}
+    if kind == "mine":
+        return steps | {WRITE: [MINE]}
+    by_label = steps_by_label(plan)
+    steps |= {step: [MINE, *needs] for step, needs in by_label.items()}
+    return steps | {DECIDE: [MINE, *(step for step in by_label if step.stage is Stage.CHOOSE)], WRITE: [DECIDE]}
+
+
+def steps_by_label(plan: Plan) -> StepGraph:
+    """The networks take longest, so they start first, and whatever waits for them comes last."""
+    choosing = {
+        Step(Stage.CHOOSE, label, name): [
+            Step(Stage.PROPOSE, label, name if engine is Engine.RULES else "", engine) for engine in engines
+        ]
+        for label, name, engines in plan
+    }
+    proposing = [step for needs in choosing.values() for step in needs]
+    first = [step for step in proposing if step.trains_network] + [step for step in choosing if not choosing[step]]
+    return {step: [] for step in first + proposing} | choosing
