@@ -14,7 +14,7 @@ from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import Catalog, read_set_aside, update_graph
 from graphmend.graph_schema.store.journal.provenance import read_decisions
-from graphmend.graph_schema.store.journal.rules import read_rule_ids, read_rules, rule_table
+from graphmend.graph_schema.store.journal.rules import read_rule_texts, read_rules, rule_table
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.rows import read_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, RecordChanges
@@ -86,7 +86,7 @@ def _new_names(before: Schema, after: Schema, matches: Matches) -> NewNames:
 
 def _rule_changes(store: Store, names: NewNames, new: Snapshot) -> tuple[RecordChanges, tuple[str, ...]]:
     """Rules get the new names and are measured again. One that no longer fits is retired, if it is not a user's."""
-    graph, taken = EncodedGraph(new), read_rule_ids(store)
+    graph, taken = EncodedGraph(new), read_rule_texts(store).keys()
     kept, retired = {}, []
     for record in read_rules(store):
         was, renamed = rule_id(record.rule), replace(record, rule=renamed_rule(record.rule, names))

@@ -101,8 +101,8 @@ def _find_cells(
     cells = lines.join(stored, on=on)
     for line, given, key in cells.filter(pl.col("given_key") != pl.col("key"))["line", "given_key", "key"].rows():
         if not is_same_number(given, key):
-            why = f"This row has the key {key} now, not {given}. Use the imputations.csv of the latest run."
-            mistakes.append(Mistake(line, why))
+            cure = "Use the latest imputations.csv or, if a spreadsheet respelled the keys, remove that column."
+            mistakes.append(Mistake(line, f"This row has the key {key} now, not {given}. {cure}"))
     return cells
 
 

@@ -14,6 +14,7 @@ from graphmend.loaders.formats.encoding import decode, detect_encoding
 COLUMNS = ("table", "row", "key", "column", "status", "value", "flag")
 DELIMITERS = ",;\t"
 LISTED_MISTAKES = 10
+"""More than these are nearly always the same mistake again."""
 
 
 class Mistake(NamedTuple):

@@ -14,8 +14,8 @@ from graphmend.loaders.sources import SourceTable
 SAVED_PRECISION = 1e-9
 """Excel saves about ten digits of a number."""
 SAVED_DATES = [f"{day}{time}" for day in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y") for time in ("", " %H:%M", " %H:%M:%S")]
-SHORTENED = re.compile(r"-?\d([.,]\d+)?E\+\d\d")
-"""As a spreadsheet saves a long whole number."""
+SHORTENED = re.compile(r"-?\d(?:[.,](\d+))?E[-+]\d\d")
+"""As a spreadsheet saves a very large or small number, without most of its digits."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ValueReader:
     def read(self, text: str, stored: str | None = None) -> str:
         """The value as `to_text` spells it. `stored` is the one that the text may be another spelling of."""
         text = text.strip()
-        readings = self._readings(text)
+        readings = self._readings(text) or self._as_saved_date(text)
         if stored is not None and (stored in readings or self._is_respelled(text, readings, stored)):
             return stored
         if SHORTENED.fullmatch(text) and self.type is not ValueType.REAL:
@@ -41,7 +41,7 @@ class ValueReader:
         if len(readings) > 1 and not self.has_decimal_comma:  # a number that is spelled just as its file would
             readings = [one for one in readings if self.spelled(pl.Series([one]))[0] == text] or readings
         if len(readings) > 1:
-            raise InputError(f"{text!r} could be {' or '.join(readings)}. Write it without a mark for thousands.")
+            raise InputError(f"{text!r} could be {' or '.join(readings)}. Type {self.type.example}.")
         if not readings:
             raise InputError(f"{self.field} cannot hold {text!r}. Type {self.type.example}.")
         return self._padded_codes.get(readings[0], readings[0])
@@ -59,12 +59,17 @@ class ValueReader:
         values = pl.concat(found).drop_nulls().unique(maintain_order=True)
         return [one for one in to_text(values.filter(values.is_finite()) if values.dtype.is_float() else values) if one]
 
+    def _as_saved_date(self, text: str) -> list[str]:
+        if not (self.type.is_time and re.search(r"[./]\d{4}\b", text)):
+            return []
+        found = pl.concat(pl.Series([text]).str.to_datetime(form, strict=False) for form in SAVED_DATES)
+        return to_text(found.drop_nulls().cast(self.type.dtype).unique(maintain_order=True)).to_list()
+
     def _is_respelled(self, text: str, readings: list[str], stored: str) -> bool:
+        if self.type.is_number and SHORTENED.fullmatch(text):
+            return is_same_number(text, stored)
         if self.type is ValueType.REAL:
             return any(math.isclose(float(one), float(stored), rel_tol=SAVED_PRECISION) for one in readings)
-        if self.type.is_time and not readings:
-            was = self.type.from_text(pl.Series([stored])).cast(pl.Datetime("us"))[0]
-            return any(pl.Series([text]).str.to_datetime(form, strict=False)[0] == was for form in SAVED_DATES)
         return self.type is ValueType.TEXT and text not in self._known and is_same_number(text, stored)
 
     @cached_property
@@ -81,14 +86,12 @@ class ValueReader:
 
 def is_same_number(text: str, stored: str) -> bool:
     """Whether the text is what a spreadsheet makes of a code that looks like a number, as 1067 of 01067."""
-    if not re.fullmatch(r"[-+]?[\d.]+", stored):
+    if not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", stored):
         return False
     try:
         given, number = float(text.replace(",", ".")), float(stored)
     except ValueError:
         return False
-    return (
-        math.isclose(given, number, rel_tol=1e-5)
-        if SHORTENED.fullmatch(text)
-        else given == number and len(text) < len(stored)
-    )
+    if shortened := SHORTENED.fullmatch(text):
+        return float(f"{number:.{len(shortened[1] or '')}E}") == given
+    return given == number and len(text) < len(stored)

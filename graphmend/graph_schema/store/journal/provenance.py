@@ -33,6 +33,7 @@ STORED: dict[str, pl.DataType] = {
 OPTIONAL = dict.fromkeys(["before", "fingerprint", "earlier_reason"], pl.String)
 """What a decision may have besides `DECISIONS`: the value that it replaces, and the reason that it keeps."""
 PAGE_ROWS = 200_000
+"""Imputations are read so many at a time, since each page is in memory with a copy of every reason."""
 
 
 @dataclass(frozen=True)

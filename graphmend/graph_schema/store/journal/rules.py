@@ -20,11 +20,6 @@ def read_rules(store: Store) -> list[RuleRecord]:
     return by_usefulness(records)
 
 
-def read_rule_ids(store: Store) -> set[str]:
-    """Those of retired rules too."""
-    return {identifier for (identifier,) in store.run("MATCH (r:GddRule) RETURN r.id")}
-
-
 def read_rule_texts(store: Store) -> dict[str, str]:
     """By id, with those of retired rules."""
     return dict(store.run("MATCH (r:GddRule) RETURN r.id, r.text"))

@@ -6,6 +6,7 @@ from graphmend.graph_schema.model.decision import REVIEWED, Flag
 from graphmend.services.jobs.recheck.findings import IS_APPLIED, IS_PREVIEWED, Finding, Findings
 
 LISTED_CELLS = 3
+"""So many fit a line. imputations.csv has them all."""
 
 
 def notes_on(findings: Findings, decisions: pl.DataFrame, *, changes_values: bool, is_dry: bool = False) -> list[str]:
