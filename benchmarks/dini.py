@@ -100,8 +100,8 @@ def surrogate_trial(seed: int) -> dict[str, float]:
 
     settings = Settings(engine=Engine.DINI, effort=Effort.FAST, outputs=("grape",))
     models = stages.impute(as_graph(holed), [], settings).models
-    unlabelled = np.column_stack([table[train:, :-1], np.full(len(wanted), np.nan)])
-    found = stages.impute(as_graph(np.vstack([holed, unlabelled])), [], settings, models=models).decisions
+    without_output = np.column_stack([table[train:, :-1], np.full(len(wanted), np.nan)])
+    found = stages.impute(as_graph(np.vstack([holed, without_output])), [], settings, models=models).decisions
     predicted = found.filter(property="grape")["value"].tail(len(wanted))
     return scores | {"DINI's saved surrogate": float((predicted.cast(pl.Int64).to_numpy() == wanted).mean())}
 

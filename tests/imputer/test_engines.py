@@ -51,8 +51,8 @@ def test_each_gig_value_cites_a_stored_rule(cli, shop, location, tmp_path):
     cli("clean", source, "--out", tmp_path / "out", "--store", location, "--engine", "gig", "--effort", "fast")
     found = data.imputations(tmp_path / "out")
     assert all(row["method"] == "gig" and row["rule"].startswith("FOR ") for row in found.values())
-    labels = [cell for cell in truth if cell[2] in ("town", "customer_id")]
-    assert [(found[cell]["value"], found[cell]["status"]) for cell in labels] == [(truth[c], "applied") for c in labels]
+    cells = [cell for cell in truth if cell[2] in ("town", "customer_id")]
+    assert [(found[cell]["value"], found[cell]["status"]) for cell in cells] == [(truth[c], "applied") for c in cells]
 
 
 def curve(rows=300, seed=0):
@@ -152,7 +152,7 @@ def test_a_text_encoder_that_is_not_there_is_named(tmp_path):
         graphs.decisions(graphs.frozen(t=table), [], engine=Engine.GIG, text_encoder=str(tmp_path))
 
 
-def test_a_pretrained_encoder_finds_labels_by_meaning():
+def test_a_pretrained_encoder_finds_categories_by_meaning():
     from huggingface_hub import snapshot_download
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
