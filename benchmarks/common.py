@@ -60,17 +60,17 @@ def show(title: str, rows: pl.DataFrame) -> None:
         print(f"\n{title}\n\n{rows}", flush=True)
 
 
-def impute_with_peer(name: str, table: np.ndarray, labels: list[int] | None = None) -> np.ndarray:
-    """`table` has NaN for holes, and codes in the columns listed in `labels`."""
+def impute_with_peer(name: str, table: np.ndarray, categories: list[int] | None = None) -> np.ndarray:
+    """`table` has NaN for holes, and codes in the columns listed in `categories`."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 
-    labels, holes = labels or [], np.isnan(table)
+    categories, holes = categories or [], np.isnan(table)
     filled = SimpleImputer(keep_empty_features=True).fit_transform(table)
-    if labels:
-        filled[:, labels] = SimpleImputer(strategy="most_frequent", keep_empty_features=True).fit_transform(
-            table[:, labels]
+    if categories:
+        filled[:, categories] = SimpleImputer(strategy="most_frequent", keep_empty_features=True).fit_transform(
+            table[:, categories]
         )
     with warnings.catch_warnings(action="ignore"):
         if name == "knn":
@@ -80,7 +80,7 @@ def impute_with_peer(name: str, table: np.ndarray, labels: list[int] | None = No
         for _ in range(2 if name == "missforest" else 0):
             for column in np.flatnonzero(holes.any(axis=0) & ~holes.all(axis=0) & (table.shape[1] > 1)):
                 hole, others = holes[:, column], np.delete(filled, column, axis=1)
-                forest = (RandomForestClassifier if column in labels else RandomForestRegressor)(
+                forest = (RandomForestClassifier if column in categories else RandomForestRegressor)(
                     30, max_features="sqrt", random_state=0
                 )
                 filled[hole, column] = forest.fit(others[~hole], table[~hole, column]).predict(others[hole])

@@ -50,7 +50,7 @@ def errors(table: pl.DataFrame, outputs: int, mechanism: Mechanism, rate: float)
         filled[name] = filled["mean"].copy()
     for field, rows in experiment.hidden.items():
         place, chosen = table.columns.index(field.name), proposed(experiment, decisions, field)
-        steps = [estimates.tail(len(rows)) for estimates in proposals[field].estimates] or [chosen, chosen]
+        steps = [estimates.tail(len(rows)) for estimates in proposals[field].real.estimates] or [chosen, chosen]
         for name, values in zip(list(filled)[-3:], [*steps, chosen], strict=True):
             scaled = (values.cast(pl.Float64).to_numpy() - least[place]) / span[place]
             filled[name][rows, place] = np.where(np.isnan(scaled), filled["mean"][rows, place], scaled)

@@ -53,7 +53,7 @@ def mixed(rows: int, columns: int, rate: float, seed: int = 0) -> pl.DataFrame:
     return punched(table, table.columns, rate, seed)
 
 
-def many_labels() -> Tables:
+def many_categories() -> Tables:
     products = np.random.default_rng(0).permutation(np.arange(300_000) % 100_000)
     sales = pl.DataFrame(
         {
@@ -92,7 +92,7 @@ INPUTS: dict[str, Callable[[], Tables]] = {
     "flights-337k": partial(flights, FLIGHTS),
     "flights-3.4m": partial(flights, FLIGHTS * 10),
     "300-columns": lambda: {"wide": mixed(1_000, 300, 0.05)},
-    "100k-labels": many_labels,
+    "100k-categories": many_categories,
     "50-tables": lambda: {f"table{number}": mixed(100, 4, 0.05, number) for number in range(50)},
     "hub": hub,
     "long-text": long_text,

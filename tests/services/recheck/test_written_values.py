@@ -84,6 +84,20 @@ def test_clean_keeps_a_value_that_it_would_now_doubt_unless_its_settings_differ(
     assert clean(tables, "--min-confidence", 0.8)[1]["shops", 5, "town"]["status"] == "suggested"
 
 
+def test_clean_withdraws_a_value_whose_blank_new_rows_show_to_be_meant(clean):
+    tables = shops()
+    for row in tables["shops"]:
+        row["kind"] = "online" if row["shop_id"] in (5, 7, 8, 9, 10, 11, 12) else "street"
+    assert clean(tables)[1]["shops", 5, "town"]["status"] == "applied"
+    tables["shops"] += [
+        {"shop_id": n, "postcode": f"P{n % 4}", "town": "" if n % 3 else f"T{n % 4}", "mood": "a"}
+        | {"kind": "online" if n % 3 else "street"}
+        for n in range(201, 501)
+    ]
+    cells = clean(tables)[1]
+    assert [cells["shops", row, "town"]["status"] for row in (5, 6)] == ["skipped", "applied"]
+
+
 def test_a_total_goes_with_its_terms_and_with_the_written_values_among_them(cli, tmp_path):
     tables, store = data.shop(), ("--store", tmp_path / "graph")
     last = tables["lines"][-1]

@@ -8,6 +8,7 @@ import polars as pl
 from graphmend.graph_schema.model.decision import DECISIONS, Cause, Method, Status
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.reasons import SENTENCES
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
@@ -39,7 +40,7 @@ def standing_values(
     """For a run that takes the place of earlier ones: the values that it keeps, although it would decide otherwise.
 
     What people decide elsewhere moves every estimate and every confidence a little, and that is no reason to change a
-    value. A rule that names another one is.
+    value. A rule that names another one is, and so is a blank that has turned out to be meant.
     """
     statement = "MATCH (r:CleaningRun) WHERE r.settings = $settings AND r.config = $config RETURN r.id"
     alike = [id for (id,) in store.run(statement, settings=run.settings, config=run.config)]
@@ -54,7 +55,9 @@ def standing_values(
         for other in RuleReads.of(snapshot.schema, parsed_rule(text), Field(label, name)).fields - {(label, name)}
     }
     firm = applied.filter(BY_RULE | pl.format("{}.{}", "table", "property").is_in(list(read)))
-    old = old.join(firm, on=CELL, how="anti").join(applied, on=[*CELL, "value"], how="anti")
+    meant = as_stored(snapshot, fresh.filter(blank=Verdict.MEANT.value), rule_texts)
+    old = old.join(firm, on=CELL, how="anti").join(meant, on=CELL, how="anti")
+    old = old.join(applied, on=[*CELL, "value"], how="anti")
     return with_same_evidence(snapshot, old, IS_APPLIED, applied.join(old, on=CELL, how="anti"), read_columns(store))
 
 
