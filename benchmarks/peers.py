@@ -20,7 +20,9 @@ def missforest(table: pd.DataFrame, categories: list[str]) -> pd.DataFrame:
     filled = table.fillna(table.mode().iloc[0])
     for name in [*table.columns[table.isna().any()]] * ROUNDS:
         holes, others = table[name].isna(), filled.drop(columns=name)
-        forest = (RandomForestClassifier if name in categories else RandomForestRegressor)(max_features="sqrt", n_jobs=-1)
+        forest = (RandomForestClassifier if name in categories else RandomForestRegressor)(
+            max_features="sqrt", n_jobs=-1
+        )
         filled.loc[holes, name] = forest.fit(others[~holes], table[name][~holes]).predict(others[holes])
     return filled
 

@@ -10,7 +10,8 @@ import pytest
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
-from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions, read_donors
+from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
+from graphmend.graph_schema.store.layouts.loaded.records import read_donors
 from tests.support import data
 
 TOWNS = {f"P{10 + number}": town for number, town in enumerate(["Aue", "Bonn", "Celle", "Düren", "Essen"])}
