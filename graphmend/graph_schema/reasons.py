@@ -13,7 +13,7 @@ SENTENCES = {
     Cause.TAKEN: "Not applied: another row takes this value.",
     Cause.CLOSES_CIRCLE: "Not applied: with other values of this run it makes a row its own ancestor.",
     Cause.CONFLICTS: "Not applied: with other values of this run it breaks the exact rule:",
-    Cause.WITHHELD: "Not applied without --apply.",
+    Cause.WITHHELD: "Not applied, as the run was only to suggest.",
     Cause.REFUSED: "A constraint or an index of the graph does not allow this value.",
     Cause.BREAKS_RULE: "Every likely value breaks the exact rule:",
     Cause.ALL_DIFFER: "Each row has its own value, and nothing else spells this one.",

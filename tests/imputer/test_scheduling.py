@@ -1,4 +1,4 @@
-"""Neither the helper process nor the size of a batch changes a result."""
+"""Neither the second process nor the size of a batch changes a result."""
 
 import os
 import subprocess
@@ -27,31 +27,31 @@ def start(tmp_path, threads):
     return subprocess.Popen(command, env=os.environ | {"GRAPHMEND_THREADS": threads}, stderr=subprocess.PIPE, text=True)
 
 
-def helper_of(program):
+def second_process_of(program):
     children = psutil.Process(program.pid).children
     return until(lambda: next((child for child in children() if "spawn_main" in " ".join(child.cmdline())), None))
 
 
-def test_a_command_gives_the_same_with_its_helper(tmp_path):
+def test_a_command_gives_the_same_with_its_second_process(tmp_path):
     programs = [start(tmp_path, threads) for threads in "12"]
-    helper = helper_of(programs[1])
+    second = second_process_of(programs[1])
     assert [program.communicate()[1] for program in programs] == ["", ""]
     assert (tmp_path / "1/imputations.csv").read_bytes() == (tmp_path / "2/imputations.csv").read_bytes()
     assert b"dini" in (tmp_path / "2/imputations.csv").read_bytes()
-    assert not helper.is_running()
+    assert not second.is_running()
 
 
-def test_the_death_of_the_helper_is_one_message(tmp_path):
-    helper_of(program := start(tmp_path, "2")).kill()
+def test_the_death_of_the_second_process_is_one_message(tmp_path):
+    second_process_of(program := start(tmp_path, "2")).kill()
     assert program.communicate()[1].startswith("Error: graphmend's second process was ended")
     assert not (tmp_path / "2").exists()
 
 
-def test_the_helper_does_not_outlive_a_killed_command(tmp_path):
-    helper = helper_of(program := start(tmp_path, "2"))
+def test_the_second_process_does_not_outlive_a_killed_command(tmp_path):
+    second = second_process_of(program := start(tmp_path, "2"))
     program.kill()
     program.communicate()
-    assert until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
+    assert until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_batches_of_holes_give_the_same(monkeypatch):

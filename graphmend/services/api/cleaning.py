@@ -8,21 +8,30 @@ from typing import Any
 
 import networkx as nx
 
-from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.reviews import credited
-from graphmend.services.api.inputs import Frame, locations_in, take
+from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.services.api.inputs import Frame, Frames, as_pandas, locations_in, take
 from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
+from graphmend.services.jobs.exporting import stored_sources
 from graphmend.services.jobs.options import reading_config
 from graphmend.services.jobs.request import Clean
+from graphmend.services.verbose import verbose_log
 
 PathLike = str | os.PathLike[str]
 
 
 @with_keywords_of(Clean)
-def clean(data: "PathLike | Sequence[PathLike] | Frame | Mapping[str, Frame] | nx.Graph", **options: Any) -> Result:
+def clean(
+    data: "PathLike | Sequence[PathLike] | Frame | Mapping[str, Frame] | nx.Graph | None" = None,
+    *,
+    verbose: bool = False,
+    **options: Any,
+) -> Result:
     """Fill the holes that can be filled with confidence. `data` is never changed.
 
     The keyword arguments are the options of `graphmend clean`. Without `out` or `store`, no file is kept. An option
@@ -34,15 +43,26 @@ def clean(data: "PathLike | Sequence[PathLike] | Frame | Mapping[str, Frame] | n
 
     Args:
         data: Files, folders or database URLs; a pandas or polars DataFrame; a dict of them, whose links are
-            inferred; or a networkx graph.
+            inferred; or a networkx graph. Without it, the graph in `store` is cleaned.
+        verbose: Log what each step decided, to standard error.
     """
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, verbose_log(verbose):
         out = Path(options.get("out") or scratch)
         request = from_arguments(Clean, options | {"out": out, "sources": locations_in(data)})
-        taken = take(data, reading_config(request))
-        outcome, schema = direct.run(request, dataset=taken.dataset), taken.dataset.graph.schema
+        if data is None:
+            request.check_complete()
+        taken = None if data is None else take(data, reading_config(request))
+        outcome = direct.run(request, dataset=taken.dataset if taken else None)
+        schema = outcome.frozen.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
-            frames = {label: opened.read_table(table)[0] for label, table in schema.tables.items()}
-            decisions = credited(read_decisions(opened, schema))
+            frames, decisions = _read_frames(opened, schema), credited(read_decisions(opened, schema))
+            sources = taken.dataset.sources if taken else stored_sources(opened)
         report = (out / "report.html").read_text("utf-8")
-    return Result(taken, frames, decisions, outcome.rules, outcome.notes, report)
+    filled = taken.give_back(frames) if taken else (as_pandas(frames),) * 2
+    return Result(outcome, sources, filled, frames, decisions, report)
+
+
+def _read_frames(store: Store, schema: Schema) -> Frames:
+    if not (layout := layout_of(schema)).has_files:
+        return layout.read_graph(store).snapshot.frames
+    return {label: store.read_table(table)[0] for label, table in schema.tables.items()}

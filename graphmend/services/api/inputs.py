@@ -39,10 +39,10 @@ def locations_in(data: object) -> list[str]:
 
 def take(data: object, config: Config) -> Input:
     if locations := locations_in(data):
-        return Input(read_dataset(locations, config), lambda frames: (_as_pandas(frames),) * 2)
+        return Input(read_dataset(locations, config), lambda frames: (as_pandas(frames),) * 2)
     if isinstance(data, nx.Graph):
         graph = memory.dataset_from_networkx(data, config)
-        return Input(graph, lambda frames: (memory.filled_networkx(data, graph, frames), _as_pandas(frames)))
+        return Input(graph, lambda frames: (memory.filled_networkx(data, graph, frames), as_pandas(frames)))
     tables = {ONLY_TABLE: data} if isinstance(data, Frame) else data
     if not isinstance(tables, Mapping) or not all(isinstance(table, Frame) for table in tables.values()):
         raise InputError(
@@ -63,7 +63,7 @@ def take(data: object, config: Config) -> Input:
     return Input(dataset, give_back)
 
 
-def _as_pandas(frames: Frames) -> dict[str, Frame]:
+def as_pandas(frames: Frames) -> dict[str, Frame]:
     """In pandas' nullable types, so that whole numbers with a hole among them stay whole."""
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     return {label: f.sort(ROW).drop(ROW).to_pandas(types_mapper=nullable.get) for label, f in frames.items()}

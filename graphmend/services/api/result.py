@@ -6,12 +6,14 @@ from typing import Any
 import polars as pl
 
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
-from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.rules import rule_table
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record, named_donors
 from graphmend.loaders.dataset import tables_of
-from graphmend.services.api.inputs import Frame, Frames, Input
+from graphmend.loaders.sources import Source
+from graphmend.services.api.inputs import Frame, Frames
 from graphmend.services.explain import Explanation, find_cell, row_number
+from graphmend.services.jobs.outcome import Outcome
 from graphmend.services.summary import headline
 from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
 
@@ -34,26 +36,31 @@ class Result:
 
     def __init__(
         self,
-        taken: Input,
+        outcome: Outcome,
+        sources: list[Source],
+        filled: tuple[Any, dict[str, Frame]],
         frames: Frames,
         decisions: pl.DataFrame,
-        rules: list[RuleRecord],
-        notes: list[str],
         report: str,
     ) -> None:
-        self._schema, self._frames, self._decisions = taken.dataset.graph.schema, frames, decisions
-        self.data, self.tables = taken.give_back(frames)
-        self.notes, self.report = notes, report
-        listed = spelled(decisions, tables_of(taken.dataset.sources), ["value"]).select(IMPUTATION_COLUMNS)
-        ranked = rule_table(rules).select("id", "text", "support", "violations", "confidence")
+        self._schema, self._frames, self._decisions = outcome.frozen.snapshot.schema, frames, decisions
+        self.data, self.tables = filled
+        self.notes, self.report = outcome.notes, report
+        listed = spelled(decisions, tables_of(sources), ["value"]).select(IMPUTATION_COLUMNS)
+        ranked = rule_table(outcome.rules).select("id", "text", "support", "violations", "confidence")
         is_polars = all(isinstance(table, pl.DataFrame) for table in self.tables.values())
         self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
 
-    def explain(self, table: str, row: int, column: str) -> Explanation:
-        """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row."""
+    def explain(self, table: str, row: int | str, column: str) -> Explanation:
+        """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row.
+
+        In a graph that graphmend did not load, `row` is the element's key.
+        """
+        by_key = layout_of(self._schema).address == "key"
 
         def read(field: Field) -> pl.DataFrame:
-            return self._decisions.filter(label=field.label, property=field.name, row=row_number(row))
+            is_named = pl.col("key") == str(row) if by_key else pl.col("row") == row_number(row)
+            return self._decisions.filter(is_named, label=field.label, property=field.name)
 
         cell = find_cell(self._schema, table, row, column, read).row(0, named=True)
         donors = [
@@ -61,7 +68,8 @@ class Result:
             for label, key in named_donors(self._schema, cell)
             for donor in self._records(label, self._schema.tables[label].identity, key)
         ]
-        return Explanation(cell, self._records(cell["label"], ROW, str(row))[0], donors)
+        named_by = self._schema.tables[cell["label"]].identity if by_key else ROW
+        return Explanation(cell, self._records(cell["label"], named_by, str(row))[0], donors)
 
     def __repr__(self) -> str:
         return f"<graphmend.Result: {headline(self._decisions)}>"

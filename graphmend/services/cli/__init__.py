@@ -17,6 +17,7 @@ from graphmend.graph_schema.passwords import holds_password, without_password
 from graphmend.services.cli import checking, cleaning, datasets, decide, graph, queue, review, rules, submit, undo
 from graphmend.services.cli.printing import printable
 from graphmend.services.executors.local.second_process import COLLECT_AFTER
+from graphmend.services.verbose import verbose_log
 
 FIRST_COMMANDS = (
     "demo",
@@ -32,6 +33,24 @@ FIRST_COMMANDS = (
     "rules",
     "check",
 )
+QUEUE_COMMANDS = ("submit", "worker", "jobs")
+"""Workers have a log of their own, which holds no cell."""
+
+
+def _verbose_option() -> Any:
+    """It is taken before the command's name and after it. Typer makes an option only as part of a command."""
+
+    def start_log(context: typer.Context, is_wanted: bool) -> None:
+        context.with_resource(verbose_log(is_wanted))
+
+    described = "Log what each step decided, to standard error."
+    option = typer.Option("--verbose", callback=start_log, expose_value=False, help=described)
+    holder = typer.Typer(add_completion=False)
+
+    @holder.command()
+    def command(verbose: Annotated[bool, option] = False) -> None: ...
+
+    return typer.main.get_command(holder).params[0]
 
 
 class _Commands(TyperGroup):
@@ -44,6 +63,9 @@ class _Commands(TyperGroup):
             text = command.help or ""
             command.short_help = text.partition("\n\n")[0].partition(". ")[0].removesuffix(".") + "."
             command.help = text.replace("\n\nExample:", "\n\n\b\nExample:")
+        verbose = _verbose_option()
+        for command in (self, *(self.commands[name] for name in self.commands if name not in QUEUE_COMMANDS)):
+            command.params.append(verbose)
 
     def list_commands(self, ctx: object) -> list[str]:
         return list(dict.fromkeys([*FIRST_COMMANDS, *self.commands]))

@@ -25,10 +25,17 @@ app = typer.Typer()
 def clean(context: typer.Context, request: Clean) -> None:
     """Load tables, mine rules, fill the holes and write the tables back out.
 
+    With no SOURCE it cleans the graph in --store, and --out is optional. A Neo4j graph that graphmend did not load
+    gets suggestions, and values only with --apply.
+
     Example: graphmend clean data/ --out cleaned/ --tolerance temp=1.5
     """
-    _print_result(request, _run(context, request))
-    if request.out:
+    _print_result(request, outcome := _run(context, request))
+    from graphmend.graph_schema.store.layouts import layout_of
+
+    if request.out and not layout_of(outcome.frozen.snapshot.schema).has_files:
+        say(f"imputations.csv and report.html are in {request.out}.")
+    elif request.out:
         say(f"The filled tables are in {Path(request.out, 'tables')}, beside imputations.csv and report.html.")
 
 

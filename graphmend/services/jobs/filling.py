@@ -30,7 +30,10 @@ def finish(
         if is_mined_now:
             save_rules(store, rules)
         link = isinstance(request, Impute) and request.link
-        notes = write_run(store, frozen, imputed, run, progress, apply=request.apply, link=link)
+        only_suggest = not request.settings.fixes_holes
+        notes = write_run(
+            store, frozen, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
+        )
         decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
         store.release_memory(snapshot.cells)
     return Outcome(run, settings, frozen, rules, decisions, imputed.measures, imputed.verdicts, [*frozen.notes, *notes])

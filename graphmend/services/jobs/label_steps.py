@@ -1,5 +1,6 @@
 """The steps that fill the holes of one label. They need no store, and can run in any process."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from graphmend.imputer.scoring.model import HOLES_AT_ONCE
 from graphmend.imputer.settings import Engine, threads
 from graphmend.services.jobs.step_graph import Plan, Planned, Stage, Step
 
+log = logging.getLogger(__name__)
 ByEngine = dict[Engine, Proposed]
 ByField = dict[Field, Proposed]
 
@@ -28,6 +30,7 @@ def plan_of(imputing: Imputing) -> Plan:
         large += is_large
         is_ahead = networks and not (is_large and large > threads())
         plan.append(Planned(field.label, field.name, tuple(engines if is_ahead else networks)))
+    log.info("%d properties have holes to fill", len(plan))
     return plan
 
 

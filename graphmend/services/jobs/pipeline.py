@@ -52,8 +52,13 @@ def load_for_clean(store: Store, request: Clean, config: Config, dataset: Datase
     return Ready(rules, models, keeps_runs, dataset.notes + result.notes, holds_as_read(store, dataset))
 
 
+def anew(request: Clean) -> Revisit:
+    """`clean` takes the place of earlier runs. If it only suggests, their values must stay."""
+    return Revisit.ALL if request.settings.fixes_holes else Revisit.UNFILLED
+
+
 def prepare_clean(store: Store, request: Clean, loaded: Ready, progress: Progress = SILENT) -> Prepared:
-    frozen = freeze(store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else Revisit.ALL)
+    frozen = freeze(store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else anew(request))
     if not request.settings.reuse:
         return Prepared(frozen, read_rules(store), None)
     if loaded.keeps_runs:

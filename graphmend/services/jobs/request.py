@@ -24,6 +24,10 @@ class Option(NamedTuple):
     """By default, the field's name with hyphens."""
 
 
+FAULT_KINDS = ("holes",)
+"""The kinds of fault that a run can look for."""
+NOTHING = "none"
+"""For `fix`, in place of a kind."""
 STORE_IN_OUT = "graph"
 
 Place = Annotated[str, Meta(min_length=1)]
@@ -33,6 +37,7 @@ OUT = Option("A new folder, or one that graphmend wrote.", "DIR")
 Replace = Annotated[bool, Option("Drop other data that the store holds.")]
 Apply = Annotated[bool, Option("Write values into a graph that graphmend did not load.")]
 _USUAL = Settings()
+_KINDS = ", ".join(FAULT_KINDS)
 
 
 class Filling(Settings, frozen=True, forbid_unknown_fields=True):
@@ -62,11 +67,24 @@ class Filling(Settings, frozen=True, forbid_unknown_fields=True):
         dict[str, Conditions], Option("Its blanks are meant there, and missing elsewhere.", "COLUMN:OTHER=VALUE")
     ] = msgspec.field(default_factory=dict)
     reuse: Annotated[bool, Option("Fill new holes with the stored rules and models; fit nothing.")] = False
+    only: Annotated[tuple[str, ...], Option(f"Look only for this kind of fault: {_KINDS}.", "KIND")] = FAULT_KINDS
+    fix: Annotated[
+        tuple[str, ...], Option(f"Write this kind, and suggest the rest: {_KINDS} (the default) or {NOTHING}.", "KIND")
+    ] = ("holes",)
 
     def __post_init__(self) -> None:
         for name, amount in self.tolerance.items():
             if not 0 <= amount < inf:
                 raise InputError(f"{name} cannot have the tolerance {amount}. Give 0 or more.")
+        for option, given, known in (("only", self.only, FAULT_KINDS), ("fix", self.fix, (*FAULT_KINDS, NOTHING))):
+            for kind in (kind for kind in given if kind not in known):
+                raise InputError(f"--{option} takes no kind {kind!r}. Use one of: {', '.join(known)}.")
+        if NOTHING in self.fix and len(set(self.fix)) > 1:
+            raise InputError(f"--fix {NOTHING} cannot go with another --fix. Leave out one of them.")
+
+    @property
+    def fixes_holes(self) -> bool:
+        return "holes" in self.fix
 
     def for_imputer(self) -> Settings:
         return msgspec.convert(msgspec.structs.asdict(self), Settings)

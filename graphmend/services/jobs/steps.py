@@ -107,12 +107,12 @@ def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> 
 
 
 def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:
-    """`clean` takes the place of earlier runs, but only in a graph that graphmend loaded."""
+    """A graph that graphmend did not load, and so has no catalog, keeps the values that still hold."""
     if isinstance(request, Mine):
         return None
     if request.settings.reuse:
         return Revisit.OUTDATED
-    return Revisit.ALL if isinstance(request, Clean) and find_catalog(store) else Revisit.UNFILLED
+    return pipeline.anew(request) if isinstance(request, Clean) and find_catalog(store) else Revisit.UNFILLED
 
 
 def _mine(request: Mine, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:

@@ -43,6 +43,7 @@ def write_run(
     *,
     apply: bool = False,
     link: bool = False,
+    only_suggest: bool = False,
 ) -> list[str]:
     """Give the notes on what became of earlier decisions.
 
@@ -50,7 +51,7 @@ def write_run(
     """
     snapshot, findings, layout = frozen.snapshot, frozen.findings, layout_of(frozen.snapshot.schema)
     assert findings is not None
-    changes_values = apply or not layout.needs_apply
+    changes_values = not only_suggest and (apply or not layout.needs_apply)
     run = replace(
         run, config=msgspec.json.encode(frozen.config).decode(), columns=fingerprints.columns_of(layout.schema)
     )

@@ -1,6 +1,7 @@
 """Jobs from submission to their end, with a real Redis and real workers."""
 
 import json
+import re
 
 import pytest
 from celery import Celery
@@ -39,6 +40,30 @@ def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, wor
     assert all(json.loads(line)["event"] for line in log.splitlines())
     assert workers.events("step done", job=job.id, step="write")
     assert not any(secret in log for secret in (redis_server.password, "Bonn", "example.org"))
+
+
+def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_path):
+    """The second run has notes of its own: on the new row, and on the review."""
+
+    def files(out):
+        written = (path for path in (tmp_path / out).rglob("*") if path.suffix in (".csv", ".html"))
+        return {path.name: re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN", path.read_text("utf-8")) for path in written}
+
+    def clean_both_ways(*options):
+        cli("clean", shop[0], "--out", tmp_path / "direct", *RULES, *options)
+        cli("submit", "clean", shop[0], "--out", tmp_path / "queued", *RULES, *options, "--wait")
+        assert files("queued") == files("direct")
+
+    workers.start()
+    clean_both_ways()
+    (tmp_path / "decided.csv").write_text("table,row,column,value,status\norders,3,town,,rejected\n")
+    for out in ("direct", "queued"):
+        cli("decide", tmp_path / "decided.csv", "--store", tmp_path / out / "graph")
+    lines = (shop[0] / "customers.csv").read_text().splitlines()
+    (shop[0] / "customers.csv").write_text("\n".join([*lines, re.sub(r"^\d+", "9999", lines[5])]) + "\n")
+    clean_both_ways("--reuse")
+    assert "Only the new rows were filled" in files("queued")["report.html"]
+    assert "decided in a review" in files("queued")["report.html"]
 
 
 def test_each_kind_of_job_runs_in_turn_and_a_failed_one_can_be_retried(
@@ -97,7 +122,7 @@ def test_submit_takes_the_options_of_the_direct_command(name):
     direct, queued = (
         {(*p.opts, p.default) for p in c.params} for c in (commands[name], commands["submit"].commands[name])
     )
-    assert queued == direct | {("--wait", False)}
+    assert queued == direct - {("--verbose", False)} | {("--wait", False)}
 
 
 def test_settings_reach_the_job(submit, tmp_path):

@@ -6,7 +6,8 @@ import logging
 import traceback
 from pathlib import Path
 
-_LOG = logging.getLogger("graphmend")
+_LOG = logging.getLogger("graphmend.queue")
+"""The steps' own INFO messages may quote a cell, so only this logger's are kept."""
 
 
 def log(event: str, level: int = logging.INFO, **facts: object) -> None:
@@ -39,4 +40,6 @@ def start_logging(**_: object) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("neo4j").setLevel(logging.ERROR)  # its retries quote the server's errors
+    logging.getLogger("graphmend").handlers.clear()
+    logging.getLogger("graphmend").setLevel(logging.WARNING)
     _LOG.setLevel(logging.INFO)

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.imputer.settings import Effort, threads
 from graphmend.services.jobs.request import Filling
+from graphmend.services.verbose import is_verbose, start_verbose_log
 
 T = TypeVar("T")
 COLLECT_AFTER = 200_000
@@ -36,7 +37,7 @@ class SecondProcess:
         os.environ["PYTHONSAFEPATH"] = "1"  # or a file in the current folder could stand in for one of Python's modules
         others = set(multiprocessing.active_children())
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
-        self._warmed_up = self._pool.submit(_warm_up, options, distances)
+        self._warmed_up = self._pool.submit(_warm_up, options, distances, is_verbose())
         self._processes = set(multiprocessing.active_children()) - others
         # While this end of the pipe is open, the pool waits for ever for the rest of a killed process's answer.
         self._pool._result_queue._writer.close()  # type: ignore[attr-defined]
@@ -95,7 +96,9 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _warm_up(options: Filling, distances: Path | None) -> None:
+def _warm_up(options: Filling, distances: Path | None, verbose: bool) -> None:
+    if verbose:
+        start_verbose_log()
     import_module("graphmend.services.jobs.label_steps")
     import_module("lightgbm")
     if options.reuse and options.effort is not Effort.FAST:
