@@ -30,9 +30,10 @@ from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.settings import Effort, Settings
 from graphmend.loaders.dataset import read_dataset
-from graphmend.services.jobs import stages
+from graphmend.services.executors.local.scheduling import fill_holes
 from graphmend.services.jobs.loading import load_dataset
-from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.reading import prepare_graph
+from graphmend.services.jobs.rule_search import mine_rules
 
 PAGE_ROWS = 20_000
 BATCH_ROWS = 10_000
@@ -111,9 +112,9 @@ def census(store: Store) -> tuple[object, ...]:
 
 def compare(store: Store, session: neo4j.Session, source: Path, rounds: int) -> pl.DataFrame:
     load_dataset(store, read_dataset([source], Config()), Config())
-    frozen = freeze(store)
-    save_rules(store, rules := stages.mine(frozen, []).rules)
-    decisions = stages.impute(frozen, rules, Settings(effort=Effort.FAST)).decisions
+    frozen = prepare_graph(store)
+    save_rules(store, rules := mine_rules(frozen, []).rules)
+    decisions = fill_holes(frozen, rules, Settings(effort=Effort.FAST)).decisions
     schema, seconds, results = frozen.snapshot.schema, defaultdict(list), defaultdict(set)
     sides = {
         ("read", "graphmend"): lambda: sum(map(len, read_snapshot(store, schema).frames.values())),

@@ -18,8 +18,8 @@ from graphmend.loaders.dataset import read_dataset
 from graphmend.loaders.datasets.benchmarks import download, find_benchmark, find_copies
 from graphmend.loaders.memory import dataset_from_frames
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
-from graphmend.services.jobs.evaluation import Experiment
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.evaluation import Experiment
+from graphmend.services.prepared_graph import PreparedGraph
 from tests.support.neo4j_server import Neo4jServer
 
 Tables = dict[str, pl.DataFrame]
@@ -38,9 +38,9 @@ def tables(name: str, folder: Path | None) -> Tables:
     return {label: frame.drop(ROW) for label, frame in read_dataset(paths, Config()).graph.frames.items()}
 
 
-def frozen(frames: Tables) -> Frozen:
+def frozen(frames: Tables) -> PreparedGraph:
     graph = dataset_from_frames(frames, Config()).graph
-    return Frozen(graph, frequent_shapes(graph.schema, lambda shape: count_in_snapshot(graph, shape)), Config())
+    return PreparedGraph(graph, frequent_shapes(graph.schema, lambda shape: count_in_snapshot(graph, shape)), Config())
 
 
 @contextmanager

@@ -17,9 +17,9 @@ from benchmarks.dini_published import impute_as_published
 from graphmend.graph_schema.model.mechanisms import Mechanism, hide
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.settings import Effort, Engine, Settings
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.evaluation import Experiment
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.evaluation import Experiment
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.prepared_graph import PreparedGraph
 
 OUTPUTS = {"breast": 1, "diabetes": 7, "diamonds": 2, "energy": 2, "flights": 5, "yacht": 1}
 PEERS = ("mean", "knn", "mice", "missforest")
@@ -94,14 +94,14 @@ def surrogate_trial(seed: int) -> dict[str, float]:
         for name, rows in filled.items()
     }
 
-    def as_graph(rows: np.ndarray) -> Frozen:
+    def as_graph(rows: np.ndarray) -> PreparedGraph:
         frame = pl.DataFrame(rows[:, :-1].round(4)).with_columns(grape=pl.Series(2 * rows[:, -1])).fill_nan(None)
         return frozen({"t": frame.with_columns(pl.col("grape").cast(pl.Int64).cast(pl.String))})
 
     settings = Settings(engine=Engine.DINI, effort=Effort.FAST, outputs=("grape",))
-    models = stages.impute(as_graph(holed), [], settings).models
+    models = fill_holes(as_graph(holed), [], settings).models
     without_output = np.column_stack([table[train:, :-1], np.full(len(wanted), np.nan)])
-    found = stages.impute(as_graph(np.vstack([holed, without_output])), [], settings, models=models).decisions
+    found = fill_holes(as_graph(np.vstack([holed, without_output])), [], settings, models=models).decisions
     predicted = found.filter(property="grape")["value"].tail(len(wanted))
     return scores | {"DINI's saved surrogate": float((predicted.cast(pl.Int64).to_numpy() == wanted).mean())}
 

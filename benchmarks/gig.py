@@ -17,8 +17,9 @@ from graphmend.imputer.gig import literals, pretraining
 from graphmend.imputer.proposers.evidence.groups import commonest
 from graphmend.imputer.proposers.evidence.selection import SourceSelection
 from graphmend.imputer.settings import Effort, Engine, Settings
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.evaluation import Experiment
+from graphmend.services.evaluation import Experiment
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.jobs.rule_search import mine_rules
 
 DATASETS = ["restaurant", "customer_shopping", "adult", "entity_resolution", "gds_airports", "wwc2019"]
 ROWS = 520
@@ -52,13 +53,13 @@ def peer_counts(experiment: Experiment, name: str) -> tuple[int, int]:
 
 
 def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
-    rules, settings = stages.mine(experiment.punched, []).rules, Settings(engine=Engine.GIG, effort=Effort.FAST)
-    gig = stages.impute(experiment.punched, rules, settings).decisions
+    rules, settings = mine_rules(experiment.punched, []).rules, Settings(engine=Engine.GIG, effort=Effort.FAST)
+    gig = fill_holes(experiment.punched, rules, settings).decisions
     with (
         mock.patch.object(literals, "select_rules", top_rule_only),
         mock.patch.object(pretraining, "VALUES_PER_CELL", 0),
     ):
-        plain = stages.impute(experiment.punched, rules, settings).decisions
+        plain = fill_holes(experiment.punched, rules, settings).decisions
     plain = plain.with_columns(pl.when(pl.col("rule").is_not_null()).then("value"))  # no rule, no value
     applied = gig.with_columns(pl.when(pl.col("status") == "applied").then("value"))
     ours = {"top-1, as published": plain, "GIG, applied values": applied, "GIG, every value": gig}

@@ -28,8 +28,8 @@ from graphmend.rule_miner.search.context import Found, MiningOptions, Search
 from graphmend.rule_miner.search.equalities import find_equalities
 from graphmend.rule_miner.search.ladders import ladders
 from graphmend.rule_miner.search.similarities import find_similarities
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.jobs.rule_search import mine_rules
+from graphmend.services.prepared_graph import PreparedGraph
 
 DISTANCE_COLUMNS = ["depth", "table", "x", "y", "z", "carat", "price"]
 
@@ -45,7 +45,7 @@ def best_of(runs: int, work: Callable[[], object]) -> tuple[float, object]:
 def exact_search(file: Path, premises: int) -> Search:
     frame = pl.read_csv(file).with_row_index(ROW, offset=1)
     types = {c.name: ValueType.REAL if c.dtype.is_float() else ValueType.INTEGER for c in frame.drop(ROW)}
-    graph = Frozen(Snapshot(Schema({"t": Table("t", types)}), {"t": frame}, {}), [], Config())
+    graph = PreparedGraph(Snapshot(Schema({"t": Table("t", types)}), {"t": frame}, {}), [], Config())
     return Search(graph.graph, graph.profile, [], options=MiningOptions(1, premises, budget=1e3))
 
 
@@ -113,9 +113,9 @@ def growth(diamonds: pl.DataFrame) -> pl.DataFrame:
     for size in (5_400, 54_000, 540_000):
         table = diamonds.sample(size, with_replacement=size > len(diamonds), seed=0)
         graph, traced = frozen({"t": table}), frozen({"t": table})
-        seconds, _ = best_of(1, lambda graph=graph: stages.mine(graph, []))
+        seconds, _ = best_of(1, lambda graph=graph: mine_rules(graph, []))
         tracemalloc.start()
-        stages.mine(traced, [])
+        mine_rules(traced, [])
         rows.append({"rows": size, "seconds": seconds, "peak MB of arrays": tracemalloc.get_traced_memory()[1] / 2**20})
         tracemalloc.stop()
     return pl.DataFrame(rows)

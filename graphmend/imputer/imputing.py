@@ -56,11 +56,6 @@ class Imputing:
         """Another process gets the context, and what has been settled about the engines."""
         return Imputing, (self.context.portable(), dict(self._reasons))
 
-    def tasks(self) -> list[tuple[Engine, str]]:
-        """Each engine with each label that it has work on. They can run in any order, and anywhere."""
-        labels = dict.fromkeys(field.label for field in self.fields)
-        return [(engine, label) for label in labels for engine in ENGINES if self.fields_of(label, engine)]
-
     def fields_of(self, label: str, engine: Engine | None = None) -> list[Field]:
         return [
             field for field in self.fields if field.label == label and (not engine or engine in self.engines_for(field))

@@ -1,1 +1,1 @@
-"""The pipeline, and the interfaces that call it."""
+"""The steps of a job, what runs them, and the interfaces that ask for them."""

@@ -11,7 +11,7 @@ from graphmend.graph_schema.reasons import SENTENCES
 from graphmend.imputer.trials.measures import Measured
 
 if TYPE_CHECKING:
-    from graphmend.services.jobs.outcome import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_CAUSES = 8
 KIND = ["cause", "is_estimate", "reason"]

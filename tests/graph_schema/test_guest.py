@@ -20,7 +20,7 @@ from graphmend.graph_schema.store.layouts.guest.decisions import only_writable
 from graphmend.imputer.settings import Engine
 from graphmend.services.executors.local import direct
 from graphmend.services.jobs.progress import Progress
-from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import Filling, Impute
 from tests.support.cells import HOSTILE, decided
 from tests.support.guest import Owner
@@ -48,7 +48,7 @@ def impute(cli, neo4j_location):
 
 def holes_of(guest, field, value, status="applied"):
     """The schema, and one decision for each hole of a field, as a run would have them before it writes."""
-    snapshot = freeze(guest).snapshot
+    snapshot = prepare_graph(guest).snapshot
     keys = snapshot.values(Field(field.label, snapshot.schema.tables[field.label].identity))
     cells = {field: {int(position) + 1: value for position in snapshot.holes(field)}}
     return snapshot.schema, decided(cells, status, dict(enumerate(keys, 1)))
@@ -112,7 +112,7 @@ def test_a_run_only_suggests_unless_told_and_can_be_narrowed(owner, impute, gues
 
 def test_each_node_has_one_table(owner, guest):
     owner.build()
-    frozen = freeze(guest)
+    frozen = prepare_graph(guest)
     assert {label: len(frame) for label, frame in frozen.snapshot.frames.items() if "BOUGHT" not in label} == {
         "Company": 4,
         "Desk": 4,
@@ -247,7 +247,7 @@ def test_written_values_are_no_evidence_until_accepted_even_if_the_key_changes(o
     schema = read_catalog(guest).schema
     assert len(reviews.accept(guest, schema, read_decisions(guest, schema, key=1))) == 1
     assert len(reviews.reject(guest, schema, read_decisions(guest, schema, key=2))) == 1
-    snapshot = freeze(guest).snapshot
+    snapshot = prepare_graph(guest).snapshot
     assert snapshot.frames["T"].filter(pl.col("id") < 4).sort("id")["colour"].to_list() == ["blue", None, None]
     assert not len(snapshot.holes(field))
     assert undo_run(guest, schema).removed == 1
@@ -256,7 +256,7 @@ def test_written_values_are_no_evidence_until_accepted_even_if_the_key_changes(o
 def test_text_that_is_no_value_of_the_type_is_never_written(owner, guest):
     owner.run("UNWIND range(1, 5) AS i CREATE (:T {id: i, at: CASE WHEN i > 1 THEN localtime('12:00') END})")
     _, cells = holes_of(guest, Field("T", "at"), "99:00")
-    decisions = only_writable(freeze(guest).snapshot, cells)
+    decisions = only_writable(prepare_graph(guest).snapshot, cells)
     assert decisions.select("status", "value").rows() == [("skipped", None)]
 
 

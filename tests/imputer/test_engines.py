@@ -10,7 +10,7 @@ from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.proposers.networks import Adam
 from graphmend.imputer.scoring.validation import Validator
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
-from graphmend.services.jobs import stages
+from graphmend.services.executors.local.scheduling import fill_holes
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -84,10 +84,10 @@ def test_a_saved_network_predicts_for_new_incomplete_rows(engine, name, monkeypa
         curve(30, seed=1).with_columns(code=pl.col("kind") + "-1"),
     )
     settings = Settings(engine=engine, outputs=(name,), **QUICK)
-    models = stages.impute(graphs.frozen(t=old), [], settings).models
+    models = fill_holes(graphs.frozen(t=old), [], settings).models
     monkeypatch.delattr(Adam, "step")
     grown = graphs.frozen(t=pl.concat([old, blanked(blanked(new, name, range(30)), "load", range(0, 30, 2))]))
-    found = stages.impute(grown, [], settings, models=models).decisions.filter(property=name)
+    found = fill_holes(grown, [], settings, models=models).decisions.filter(property=name)
     assert (found["value"] == new[name].cast(str)).mean() >= 0.7
 
 

@@ -8,7 +8,8 @@ from graphmend.graph_schema.columns.coded import Column
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.settings import Engine, Settings
-from graphmend.services.jobs import stages
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.jobs.rule_search import mine_rules
 from tests.support import graphs
 from tests.support.graphs import blanked
 
@@ -78,10 +79,10 @@ def test_few_groups_are_few_witnesses_however_many_rows_they_have():
 
 def test_stored_models_that_never_met_a_new_group_are_fitted_again():
     before, after = graphs.frozen(t=sales(100)), graphs.frozen(t=sales(100, new=20))
-    rules, settings = stages.mine(before, []).rules, Settings(engine=Engine.RULES)
-    reused = stages.impute(after, rules, settings, models=stages.impute(before, rules, settings).models)
+    rules, settings = mine_rules(before, []).rules, Settings(engine=Engine.RULES)
+    reused = fill_holes(after, rules, settings, models=fill_holes(before, rules, settings).models)
     assert reused.decisions[40:]["confidence"].mean() == pytest.approx(0.8, abs=0.1)
-    assert not stages.impute(after, rules, settings, models=reused.models).models
+    assert not fill_holes(after, rules, settings, models=reused.models).models
 
 
 def test_a_new_text_must_have_the_form_of_its_column():

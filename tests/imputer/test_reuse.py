@@ -15,7 +15,8 @@ from graphmend.imputer.gig.meaning import MeaningSource
 from graphmend.imputer.proposers.evidence.source import Source
 from graphmend.imputer.proposers.rules_engine import AnySource
 from graphmend.imputer.settings import Effort, Engine, Settings
-from graphmend.services.jobs import stages
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.jobs.rule_search import mine_rules
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -33,15 +34,15 @@ def test_models_of_complete_columns_fill_new_rows(monkeypatch):
     old, new = readings(400, 0), readings(40, 1)
     settings = Settings(engine=Engine.RULES, fit_all=True, independent_rows=True)
     first = graphs.frozen(t=old)
-    rules = stages.mine(first, []).rules
-    models = stages.impute(first, rules, settings).models
+    rules = mine_rules(first, []).rules
+    models = fill_holes(first, rules, settings).models
 
     monkeypatch.delattr(Trees, "fit")
     monkeypatch.delattr("sklearn.tree.ExtraTreeRegressor")
     grown = graphs.frozen(t=pl.concat([old, blanked(blanked(new, "mass", range(20)), "band", range(20, 40))]))
     for field in grown.snapshot.schema.fields:
         grown = graphs.configured(grown, field, blanks="missing")
-    found = stages.impute(grown, rules, settings, models=models).decisions
+    found = fill_holes(grown, rules, settings, models=models).decisions
     assert (found.filter(property="mass")["value"].cast(float) - new["mass"][:20]).abs().mean() < 0.6
     assert (found.filter(property="band")["value"] == new["band"][20:]).mean() >= 0.9
 
@@ -52,15 +53,15 @@ def test_every_kind_of_source_can_be_read_back():
 
 def test_models_that_do_not_fit_are_refused_with_the_cause():
     table, settings = blanked(readings(100, 0), "band", [3]), Settings(engine=Engine.RULES)
-    models = stages.impute(graphs.frozen(t=table), [], settings).models
+    models = fill_holes(graphs.frozen(t=table), [], settings).models
     with pytest.raises(InputError, match="mass was real, and is now text"):
-        stages.impute(graphs.frozen(t=table.cast({"mass": pl.String})), [], settings, models=models)
+        fill_holes(graphs.frozen(t=table.cast({"mass": pl.String})), [], settings, models=models)
     damaged = {name: model if name == "manifest" else b"\x80\x04pickle" for name, model in models.items()}
     with pytest.raises(InputError, match="damaged"):
-        stages.impute(graphs.frozen(t=table), [], settings, models=damaged)
+        fill_holes(graphs.frozen(t=table), [], settings, models=damaged)
     later = models | {"manifest": json.dumps({"format": manifest.FORMAT + 1, "all else": "differs"}).encode()}
     with pytest.raises(InputError, match="later graphmend"):
-        stages.impute(graphs.frozen(t=table), [], settings, models=later)
+        fill_holes(graphs.frozen(t=table), [], settings, models=later)
 
 
 @pytest.mark.parametrize("engine", [Engine.RULES, Engine.GIG, Engine.DINI])
@@ -69,15 +70,15 @@ def test_saved_models_give_exactly_what_they_gave_when_fitted(engine):
     for name, rows in {"mass": range(20, 24), "size": range(60, 63), "kind": range(0, 200, 20)}.items():
         table = blanked(table, name, rows)
     settings = Settings(engine=engine, effort=Effort.FAST)
-    fitted = stages.impute(graphs.frozen(t=table), [], settings)
-    reused = stages.impute(graphs.frozen(t=table), [], settings, models=fitted.models)
+    fitted = fill_holes(graphs.frozen(t=table), [], settings)
+    reused = fill_holes(graphs.frozen(t=table), [], settings, models=fitted.models)
     assert fitted.decisions["value"].count() >= 10
     assert reused.decisions.equals(fitted.decisions)
     assert not reused.models
 
 
 def test_a_model_can_be_read_without_graphmend():
-    models = stages.impute(graphs.frozen(t=blanked(readings(100, 0), "mass", [3])), [], Settings()).models
+    models = fill_holes(graphs.frozen(t=blanked(readings(100, 0), "mass", [3])), [], Settings()).models
     arrays = safetensors.load(models['["scoring", ["t", "mass"]]'])
     model = json.loads(arrays["json"].tobytes())
     assert model["engines"] == ["rules"]

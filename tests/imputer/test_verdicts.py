@@ -13,7 +13,7 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import CellState
 from graphmend.imputer.questions.blanks.verdicts import column_verdicts, judged_holes
 from graphmend.imputer.settings import Settings
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.prepared_graph import PreparedGraph
 from tests.support import data, graphs
 from tests.support.graphs import blanked
 
@@ -106,7 +106,7 @@ def test_the_only_row_with_its_status_is_unclear(parcels):
 def test_a_placeholder_in_another_column_can_say_it_too(parcels):
     is_meant = (parcels["state"] == "lost").to_numpy()
     graph = graphs.frozen(t=without(parcels.with_columns(pl.col("state").replace("lost", "missing")), is_meant, "fee"))
-    assert verdicts(Frozen.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
+    assert verdicts(PreparedGraph.of(graph.snapshot, graph.config), "fee") == {"meant": where(is_meant)}
 
 
 def test_two_columns_being_equal_can_say_it(parcels, rng):

@@ -10,14 +10,15 @@ import pytest
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.rules.text import rule_text
+from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services.jobs import stages
+from graphmend.services.jobs.rule_search import mine_rules
 from tests.rule_miner import oracle
 from tests.support import graphs
 
 
 def mined(graph, **options):
-    records = stages.mine(graph, [], MiningOptions(**options)).rules
+    records = mine_rules(graph, [], MiningOptions(**options)).rules
     return [rule_text(record.rule.of(dependency)) for record in records for dependency in record.rule.dependencies]
 
 
@@ -46,7 +47,7 @@ def test_the_cover_of_exact_dependencies_is_complete_and_minimal(seed):
         first, second = rng.choice(len(columns), 2)
         columns.append(rng.integers(0, 5, (5, 5))[columns[first], columns[second]])
     table = pl.DataFrame({f"c{i}": [f"c{i}v{value}" for value in column] for i, column in enumerate(columns)})
-    records = stages.mine(graphs.frozen(t=table), [], MiningOptions(least_share=1, rules_per_property=99)).rules
+    records = mine_rules(graphs.frozen(t=table), [], MiningOptions(least_share=1, rules_per_property=99)).rules
     dependencies = [d for record in records for d in record.rule.dependencies if len(d.pattern.nodes) == 2]
     cover = [({constraint.left.name for constraint in d.given}, d.then.left.name) for d in dependencies]
 
@@ -91,7 +92,7 @@ def test_properties_of_relationships_are_mined():
     ages = graph.frames["Person"]["age"].gather(graph.parents[graph.schema.tables["KNOWS"].ends[1]])
     graph.frames["KNOWS"] = graph.frames["KNOWS"].with_columns(since=ages)
     frozen = replace(
-        graphs.frozen(t={"a": [1]}), snapshot=graph, shapes=stages.frequent_shapes(graph.schema, lambda shape: 100)
+        graphs.frozen(t={"a": [1]}), snapshot=graph, shapes=frequent_shapes(graph.schema, lambda shape: 100)
     )
     assert "FOR (start:Person)-[x:KNOWS]->(end:Person) THEN x.since = end.age" in mined(frozen)
 
@@ -109,7 +110,7 @@ def test_a_hub_with_a_million_neighbours_is_counted_and_not_paired():
 
 
 def test_a_search_that_is_cut_short_says_what_it_left():
-    notes = stages.mine(graphs.frozen(t=oracle.planted(0)), [], MiningOptions(budget=0.01)).notes
+    notes = mine_rules(graphs.frozen(t=oracle.planted(0)), [], MiningOptions(budget=0.01)).notes
     assert any("budget ended among the premises" in note and "were not searched" in note for note in notes)
 
 

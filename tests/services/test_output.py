@@ -5,7 +5,7 @@ import pytest
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs import loading, stages, steps
+from graphmend.services.jobs import loading, steps
 from graphmend.services.jobs.output import OutputFolder
 from tests.support.suggestions import suggest_sizes
 
@@ -27,7 +27,7 @@ def meanwhile(monkeypatch, module, name, intrusion):
     monkeypatch.setattr(module, name, intruded_on)
 
 
-@pytest.mark.parametrize("moment", [(steps, "read_dataset"), (stages, "mine")])
+@pytest.mark.parametrize("moment", [(steps, "read_dataset"), (steps, "mine_rules")])
 def test_of_two_cleans_into_a_new_folder_the_refused_one_removes_nothing(cli, shop, tmp_path, monkeypatch, moment):
     clean = "clean", shop[0], "--out", tmp_path / "new/out", "--effort", "fast"
     meanwhile(monkeypatch, *moment, lambda: cli(*clean, error="is in use by another process"))
@@ -54,10 +54,10 @@ def test_a_failed_clean_removes_its_own_store_and_folders_but_no_ones_file(cli, 
         (tmp_path / "new/out/notes.txt").write_text("mine")
         fail()
 
-    meanwhile(monkeypatch, stages, "mine", fail)
+    meanwhile(monkeypatch, steps, "mine_rules", fail)
     cli("clean", shop[0], "--out", tmp_path / "new/out", error="It failed.")
     assert not (tmp_path / "new").exists()
-    meanwhile(monkeypatch, stages, "mine", save_a_file_and_fail)
+    meanwhile(monkeypatch, steps, "mine_rules", save_a_file_and_fail)
     cli("clean", shop[0], "--out", tmp_path / "new/out", error="It failed.")
     assert [path.name for path in (tmp_path / "new/out").iterdir()] == ["notes.txt"]
 

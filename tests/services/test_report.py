@@ -6,7 +6,7 @@ from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.settings import Settings
 from graphmend.imputer.trials.measures import Measured
-from graphmend.services.jobs.outcome import Outcome
+from graphmend.services.outcome import Outcome
 from graphmend.services.report import charts, render_report
 from graphmend.services.report.diagram import draw_schema
 from tests.support import data, graphs

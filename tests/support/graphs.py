@@ -12,8 +12,9 @@ from graphmend.imputer.settings import Settings
 from graphmend.loaders.inference.structure import build_graph
 from graphmend.rule_miner.mining import user_rule
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.jobs.rule_search import mine_rules
+from graphmend.services.prepared_graph import PreparedGraph
 
 
 def table_of(label, frame, **options):
@@ -29,12 +30,12 @@ def frozen(config=None, **tables):
     """Each table is a dictionary of columns. Keys and links are inferred, and every pattern counts as frequent."""
     config, frames = config or Config(), {label: numbered(columns) for label, columns in tables.items()}
     graph = build_graph({label: table_of(label, frame) for label, frame in frames.items()}, frames, {}, [], config)
-    return Frozen(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
+    return PreparedGraph(graph, frequent_shapes(graph.schema, lambda shape: 100), config)
 
 
 def decisions(graph, rules=None, **settings):
-    rules = stages.mine(graph, []).rules if rules is None else rules
-    return with_reasons(stages.impute(graph, rules, Settings(**settings)).decisions, graph.snapshot.schema)
+    rules = mine_rules(graph, []).rules if rules is None else rules
+    return with_reasons(fill_holes(graph, rules, Settings(**settings)).decisions, graph.snapshot.schema)
 
 
 def configured(graph, field, **settings):

@@ -17,8 +17,8 @@ from graphmend.services.api.inputs import Frame, Frames, as_pandas, locations_in
 from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
+from graphmend.services.jobs.configuration import reading_config
 from graphmend.services.jobs.exporting import stored_sources
-from graphmend.services.jobs.options import reading_config
 from graphmend.services.jobs.request import Clean
 from graphmend.services.verbose import verbose_log
 
@@ -53,7 +53,7 @@ def clean(
             request.check_complete()
         taken = None if data is None else take(data, reading_config(request))
         outcome = direct.run(request, dataset=taken.dataset if taken else None)
-        schema = outcome.frozen.snapshot.schema
+        schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), credited(read_decisions(opened, schema))
             sources = taken.dataset.sources if taken else stored_sources(opened)

@@ -11,8 +11,9 @@ from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Field, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.imputer.settings import Settings
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.executors.local.scheduling import fill_holes
+from graphmend.services.jobs.rule_search import mine_rules
+from graphmend.services.prepared_graph import PreparedGraph
 
 LABEL = "table"
 EXACT_IN_A_FLOAT = 2**53
@@ -25,19 +26,19 @@ class FittedTable:
         self._rows = self._typed(frame.get_columns())
         self._settings = msgspec.structs.replace(settings, fit_all=True, independent_rows=True)
         self._config = Config()
-        frozen = self._frozen(self._rows)
+        prepared = self._prepared(self._rows)
         # Kinds and placeholders are pinned, since new rows could tip the guess, and the models were fitted for these.
-        for field, described in frozen.profile.items():
+        for field, described in prepared.profile.items():
             found = to_text(
-                self._rows[field.name].gather(frozen.snapshot.cells_in(field, CellState.UNUSABLE)).unique().sort()
+                self._rows[field.name].gather(prepared.snapshot.cells_in(field, CellState.UNUSABLE)).unique().sort()
             )
             self._config = self._config.with_column(
                 field, kind=described.kind, blanks="missing", placeholders=tuple(found)
             )
-        self._rows = frozen.snapshot.frames[LABEL].drop(ROW)
-        frozen = replace(frozen, config=self._config)
-        self.rules = stages.mine(frozen, []).rules
-        self._models = stages.impute(frozen, self.rules, self._settings).models
+        self._rows = prepared.snapshot.frames[LABEL].drop(ROW)
+        prepared = replace(prepared, config=self._config)
+        self.rules = mine_rules(prepared, []).rules
+        self._models = fill_holes(prepared, self.rules, self._settings).models
 
     @property
     def types(self) -> list[ValueType]:
@@ -50,8 +51,8 @@ class FittedTable:
             return {}
         names, fitted = list(self._types), len(self._rows)
         asked = {Field(LABEL, names[place]): fitted + at for place, at in holes.items()}
-        frozen = self._frozen(pl.concat([self._rows, self._typed(columns)]), asked)
-        decisions = stages.impute(frozen, self.rules, self._settings, models=self._models).decisions
+        prepared = self._prepared(pl.concat([self._rows, self._typed(columns)]), asked)
+        decisions = fill_holes(prepared, self.rules, self._settings, models=self._models).decisions
         found = {}
         for place, positions in holes.items():
             name = names[place]
@@ -83,13 +84,13 @@ class FittedTable:
             typed.append(values.alias(name))
         return pl.DataFrame(typed)
 
-    def _frozen(self, rows: pl.DataFrame, asked: dict[Field, Positions] | None = None) -> Frozen:
+    def _prepared(self, rows: pl.DataFrame, asked: dict[Field, Positions] | None = None) -> PreparedGraph:
         schema = Schema({LABEL: Table(LABEL, self._types)})
         snapshot = Snapshot(schema, {LABEL: rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})}, {})
         if asked is not None:
             seen = {field: np.setdiff1d(snapshot.holes(field), asked.get(field, [])) for field in schema.fields}
             snapshot = snapshot.marking(CellState.ANSWERED, seen)
-        return Frozen.of(snapshot, self._config)
+        return PreparedGraph.of(snapshot, self._config)
 
 
 def _as_type(column: pl.Series, value_type: ValueType) -> pl.Series:

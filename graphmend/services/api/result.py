@@ -13,7 +13,7 @@ from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import Source
 from graphmend.services.api.inputs import Frame, Frames
 from graphmend.services.explain import Explanation, find_cell, row_number
-from graphmend.services.jobs.outcome import Outcome
+from graphmend.services.outcome import Outcome
 from graphmend.services.summary import headline
 from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
 
@@ -43,7 +43,7 @@ class Result:
         decisions: pl.DataFrame,
         report: str,
     ) -> None:
-        self._schema, self._frames, self._decisions = outcome.frozen.snapshot.schema, frames, decisions
+        self._schema, self._frames, self._decisions = outcome.prepared.snapshot.schema, frames, decisions
         self.data, self.tables = filled
         self.notes, self.report = outcome.notes, report
         listed = spelled(decisions, tables_of(sources), ["value"]).select(IMPUTATION_COLUMNS)

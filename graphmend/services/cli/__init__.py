@@ -1,4 +1,4 @@
-"""The command line. Commands import the stages only when they run, so that `--help` is quick."""
+"""The command line. Commands import the steps only when they run, so that `--help` is quick."""
 
 import gc
 import io

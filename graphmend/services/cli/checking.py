@@ -56,13 +56,13 @@ def evaluate(
 
     from graphmend.graph_schema.model.mechanisms import Mechanism
     from graphmend.graph_schema.store.journal.rules import read_rules
-    from graphmend.services.jobs.evaluation import Experiment
-    from graphmend.services.jobs.reading import freeze
+    from graphmend.services.evaluation import Experiment
+    from graphmend.services.jobs.reading import prepare_graph
 
     progress = TerminalProgress()
     with _opened(data) as (opened, declared):
-        frozen, stored = freeze(opened, declared, progress, options), read_rules(opened)
-    experiment = Experiment.of(frozen, Mechanism(mechanism), rate, options.seed, tuple(column or ()))
+        prepared, stored = prepare_graph(opened, declared, progress, options), read_rules(opened)
+    experiment = Experiment.of(prepared, Mechanism(mechanism), rate, options.seed, tuple(column or ()))
     report = experiment.report(experiment.run(stored, options.for_imputer(), progress))
     print_rows(report.columns, report.with_columns(pl.col(pl.Float64).round_sig_figs(3)).rows(), row_format)
 
@@ -71,7 +71,7 @@ def evaluate(
 def _opened(data: Data) -> Iterator[tuple["Store", "Config | None"]]:
     from graphmend.graph_schema.store import open_store
     from graphmend.services.jobs.check import temporary_store
-    from graphmend.services.jobs.options import named_config, reading_config
+    from graphmend.services.jobs.configuration import named_config, reading_config
 
     if data.sources:
         with temporary_store(data.sources, reading_config(data), TerminalProgress()) as opened:

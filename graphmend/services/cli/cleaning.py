@@ -15,7 +15,7 @@ from graphmend.services.executors.local.second_process import second_process
 from graphmend.services.jobs.request import Clean, Impute
 
 if TYPE_CHECKING:
-    from graphmend.services.jobs.outcome import Outcome
+    from graphmend.services.outcome import Outcome
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def clean(context: typer.Context, request: Clean) -> None:
     _print_result(request, outcome := _run(context, request))
     from graphmend.graph_schema.store.layouts import layout_of
 
-    if request.out and not layout_of(outcome.frozen.snapshot.schema).has_files:
+    if request.out and not layout_of(outcome.prepared.snapshot.schema).has_files:
         say(f"imputations.csv and report.html are in {request.out}.")
     elif request.out:
         say(f"The filled tables are in {Path(request.out, 'tables')}, beside imputations.csv and report.html.")
@@ -126,7 +126,7 @@ def _print_result(request: Clean | Impute, outcome: "Outcome") -> None:
     from graphmend.graph_schema.store.layouts import layout_of
 
     dry_run = isinstance(request, Impute) and request.dry_run
-    if dry_run or (layout_of(outcome.frozen.snapshot.schema).needs_apply and not request.apply):
+    if dry_run or (layout_of(outcome.prepared.snapshot.schema).needs_apply and not request.apply):
         print_preview(outcome, dry_run=dry_run)
     else:
         print_outcome(outcome, request.location)

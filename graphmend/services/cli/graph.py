@@ -60,28 +60,28 @@ def profile(
     from graphmend.loaders.dataset import read_dataset, tables_of
     from graphmend.loaders.inference.inferred import as_toml, inferred_config
     from graphmend.services.jobs import exporting
-    from graphmend.services.jobs.frozen import Frozen
-    from graphmend.services.jobs.options import named_config, reading_config
-    from graphmend.services.jobs.reading import freeze
+    from graphmend.services.jobs.configuration import named_config, reading_config
+    from graphmend.services.jobs.reading import prepare_graph
+    from graphmend.services.prepared_graph import PreparedGraph
 
     if write and write.exists():
         raise InputError(f"{write} exists, and may hold your corrections. Move it away, or name another with --write.")
     if data.sources:
         settings = reading_config(data)
         dataset = read_dataset(data.sources, settings)
-        frozen, files = Frozen.of(dataset.graph, settings), dataset.sources
+        prepared, files = PreparedGraph.of(dataset.graph, settings), dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
     else:
         with open_store(data.location, read_only=True) as opened:
-            frozen = freeze(opened, named_config(data))
+            prepared = prepare_graph(opened, named_config(data))
             files = exporting.stored_sources(opened)
-    graph, profiles, tables = frozen.snapshot, frozen.profile, tables_of(files)
-    say(*(f"Note: {note}" for note in frozen.notes))
+    graph, profiles, tables = prepared.snapshot, prepared.profile, tables_of(files)
+    say(*(f"Note: {note}" for note in prepared.notes))
     for label in graph.schema.tables:
         _print_table(graph, label, profiles, tables.get(label))
-    print_verdicts(column_verdicts(frozen.context([], Settings())))
+    print_verdicts(column_verdicts(prepared.context([], Settings())))
     if write:
-        write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, frozen.config)), "utf-8")
+        write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, prepared.config)), "utf-8")
         say("", f"Wrote {write}. Correct it, and put it beside the files or name it with --config.")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from graphmend.services.cli.printing import print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
-    from graphmend.services.jobs.outcome import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_VALUES = 20
 

@@ -14,7 +14,7 @@ from graphmend.services.jobs.progress import Progress
 
 if TYPE_CHECKING:
     from graphmend.graph_schema.model.verdict import ColumnVerdict
-    from graphmend.services.jobs.outcome import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 12
 LISTED_CAUSES = 4
@@ -92,7 +92,7 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     cell = decisions.sort(is_applied, "confidence", descending=True, nulls_last=True, maintain_order=True).row(
         0, named=True
     )
-    row = str(cell[layout_of(outcome.frozen.snapshot.schema).address])
+    row = str(cell[layout_of(outcome.prepared.snapshot.schema).address])
     commands = [["explain", cell["label"], row, cell["property"]]]
     commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
     say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))

@@ -14,25 +14,27 @@ from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import read_dataset, tables_of
 from graphmend.rule_miner.suspects import find_suspects
-from graphmend.services.jobs import stages
 from graphmend.services.jobs.exporting import stored_sources
 from graphmend.services.jobs.loading import load_dataset
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.reading import prepare_graph
+from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.tables import spelled
 
 
 def check_store(store: Store, config: Config | None = None, progress: Progress = SILENT) -> pl.DataFrame:
     """If no rules were mined yet, they are mined for this check and not stored."""
-    frozen, rules = freeze(store, config, progress, keep_placeholders=True), read_rules(store)
+    prepared, rules = prepare_graph(store, config, progress, keep_placeholders=True), read_rules(store)
     if not has_mined(rules):
-        rules = stages.mine(frozen, rules, progress=progress).rules
+        rules = mine_rules(prepared, rules, progress=progress).rules
     with progress.stage("Checking"):
         suspects = spelled(
-            find_suspects(frozen.graph, frozen.profile, rules), tables_of(stored_sources(store)), ["value", "expected"]
+            find_suspects(prepared.graph, prepared.profile, rules),
+            tables_of(stored_sources(store)),
+            ["value", "expected"],
         )
     suspects = with_suspicions(suspects).select("table", "row", "column", "value", "expected", "reason")
-    if layout_of((graph := frozen.snapshot).schema).address == "key":
+    if layout_of((graph := prepared.snapshot).schema).address == "key":
         keys = {label: graph.frames[label].get_column(table.identity) for label, table in graph.schema.tables.items()}
         named = [str(keys[label][row - 1]) for label, row in suspects.select("table", "row").iter_rows()]
         return suspects.with_columns(key=pl.Series(named, dtype=pl.String))

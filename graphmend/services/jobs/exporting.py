@@ -16,14 +16,14 @@ from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.export.patching import export_source
 from graphmend.loaders.sources import Source
-from graphmend.services.jobs.outcome import SHOWN, Outcome
 from graphmend.services.jobs.output import OutputFolder
+from graphmend.services.outcome import SHOWN, Outcome
 from graphmend.services.report import render_report
 from graphmend.services.tables import imputations_csv, spelled
 
 
 def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
-    schema, decisions = outcome.frozen.snapshot.schema, outcome.decisions
+    schema, decisions = outcome.prepared.snapshot.schema, outcome.decisions
     if has_reviews(store) or len(live_runs(store)) > 1:
         decisions = credited(read_decisions(store, schema, SHOWN))
     return exported_tables(store, schema, sources) | {

@@ -1,16 +1,16 @@
 """The steps that fill the holes of one label. They need no store, and can run in any process."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.engines import Proposed
-from graphmend.imputer.imputing import Imputing
+from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.scoring.model import HOLES_AT_ONCE
 from graphmend.imputer.settings import Engine, threads
-from graphmend.services.jobs.step_graph import Plan, Planned, Stage, Step
+from graphmend.services.jobs.step_graph import Plan, Planned, Stage, Step, steps_by_label
 
 log = logging.getLogger(__name__)
 ByEngine = dict[Engine, Proposed]
@@ -34,20 +34,25 @@ def plan_of(imputing: Imputing) -> Plan:
     return plan
 
 
-def field_of(step: Step) -> Field:
+def _field_of(step: Step) -> Field:
     return Field(step.label, step.property_name)
 
 
 def take_proposals(step: Step, needs: list[Step], result_of: Callable[[Step], Any]) -> ByEngine:
     """Take a step's input out of the results that it needs, so that the memory is freed with it."""
-    return {need.engine: result_of(need).pop(field_of(step)) for need in needs if need.engine}
+    return {need.engine: result_of(need).pop(_field_of(step)) for need in needs if need.engine}
 
 
 def perform_label_step(imputing: Imputing, step: Step, proposed: ByEngine) -> ByField | Beliefs:
-    field = field_of(step)
+    field = _field_of(step)
     if step.stage is Stage.CHOOSE:
         engines = imputing.engines_for(field)
         return imputing.choose(field, [proposed[e] if e in proposed else imputing.by_rules(field) for e in engines])
     if step.engine and step.trains_network:
         return dict(imputing.propose(step.engine, step.label))
     return {field: imputing.by_rules(field)}
+
+
+def decide_all(imputing: Imputing, plan: Plan, results: Mapping[Step, Any]) -> Imputed:
+    choosing = {_field_of(step): step for step in steps_by_label(plan) if step.stage is Stage.CHOOSE}
+    return imputing.decide({field: results[choosing[field]] for field in imputing.fields})

@@ -11,15 +11,15 @@ from graphmend.graph_schema.store.journal.snapshots import NEEDED, read_with_jou
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs import sizing
-from graphmend.services.jobs.frozen import Frozen
-from graphmend.services.jobs.options import with_column_options
+from graphmend.services.jobs.configuration import with_column_options
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.recheck.findings import CHECKED, Revisit, recheck
 from graphmend.services.jobs.request import Filling
 from graphmend.services.jobs.scope import Scope
+from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck.findings import CHECKED, Revisit, recheck
 
 
-def freeze(
+def prepare_graph(
     store: Store,
     config: Config | None = None,
     progress: Progress = SILENT,
@@ -28,7 +28,7 @@ def freeze(
     *,
     revisit: Revisit | None = None,
     keep_placeholders: bool = False,
-) -> Frozen:
+) -> PreparedGraph:
     """Without a `config`, the one that the graph was loaded with applies. A run must say what to `revisit`."""
     with progress.stage("Reading the graph"):
         catalog = read_catalog(store)
@@ -47,6 +47,6 @@ def freeze(
         snapshot, only_new = scope.narrowed(snapshot, config), revisit is Revisit.OUTDATED
         # Where nothing will be mined, counting in memory is quicker.
         count = partial(count_in_snapshot, snapshot) if only_new else partial(layout.count_matches, store, snapshot)
-        frozen = Frozen(snapshot, frequent_shapes(schema, count), config, notes, findings)
+        prepared = PreparedGraph(snapshot, frequent_shapes(schema, count), config, notes, findings)
         store.release_memory(snapshot.cells)
-        return frozen
+        return prepared

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.models import Models
-from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.loading import Loaded
 from graphmend.services.jobs.step_graph import Plan
+from graphmend.services.prepared_graph import PreparedGraph
 
 
 class LoadSummary(NamedTuple):
@@ -21,7 +21,7 @@ class SnapshotResult(NamedTuple):
     """All that a run reads from the store."""
 
     run: Run
-    frozen: Frozen
+    prepared: PreparedGraph
     rules: list[RuleRecord]
     models: Models | None
     """Those to reuse."""

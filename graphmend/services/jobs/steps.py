@@ -16,19 +16,21 @@ from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.loaders.dataset import read_dataset
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services.jobs import filling, pipeline, sizing, stages
+from graphmend.services.jobs import clean_input, sizing
+from graphmend.services.jobs.configuration import named_config, reading_config, with_column_options
 from graphmend.services.jobs.exporting import cleaned_files, stored_sources
-from graphmend.services.jobs.label_steps import field_of, plan_of
+from graphmend.services.jobs.finishing import finish_run
+from graphmend.services.jobs.label_steps import decide_all, plan_of
 from graphmend.services.jobs.loading import load_dataset
-from graphmend.services.jobs.options import named_config, reading_config, with_column_options
-from graphmend.services.jobs.outcome import Outcome
-from graphmend.services.jobs.reading import freeze
-from graphmend.services.jobs.recheck.findings import Revisit
+from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import Clean, Filling, Impute, Load, Mine
 from graphmend.services.jobs.results import LoadSummary, MineResult, SnapshotResult
+from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, Stage, Step, steps_by_label
+from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
+from graphmend.services.outcome import Outcome
+from graphmend.services.recheck.findings import Revisit
 
 log = logging.getLogger(__name__)
 Results = Mapping[Step, Any]
@@ -61,7 +63,7 @@ def imputing_of(workspace: Workspace, snapshot: SnapshotResult, mined: MineResul
     if workspace.imputing is None:
         assert isinstance(workspace.request, Clean | Impute)
         settings = workspace.request.settings.for_imputer()
-        workspace.imputing = Imputing(snapshot.frozen.context(mined.rules, settings, snapshot.models))
+        workspace.imputing = Imputing(snapshot.prepared.context(mined.rules, settings, snapshot.models))
     return workspace.imputing
 
 
@@ -83,27 +85,27 @@ def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult
         config = with_column_options(config, request.settings, dataset.graph.schema)  # before a store is made
     store = workspace.store(create=True)
     with store.replacing_at_once():  # until the end of this block, the models to reuse are only in memory
-        loaded = pipeline.load_for_clean(store, request, config, dataset, progress)
+        loaded = clean_input.load_for_clean(store, request, config, dataset, progress)
         # Large sources are let go during the run, and read again from the store for the export.
         workspace.sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
         del dataset
-        frozen, rules, models = pipeline.prepare_clean(store, request, loaded, progress)
+        prepared, rules, models = clean_input.prepare_clean(store, request, loaded, progress)
     notes = list(loaded.notes)
     if loaded.keeps_runs:
         notes.append("Only the new rows were filled. The others are as earlier runs left them.")
     if reviewed := count_reviews(store):
         notes.append(f"{reviewed:,} cells stay as they were decided in a review, and are not counted as holes.")
-    return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), frozen, rules, models, notes)
+    return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes)
 
 
 def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> SnapshotResult:
     options = Filling() if isinstance(request, Mine) else request.settings
     scope = Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope()
     config, store, run = named_config(request), workspace.store(), Run.start(options.for_imputer().as_json())
-    frozen = freeze(store, config, workspace.progress, options, scope, revisit=_revisit(request, store))
+    prepared = prepare_graph(store, config, workspace.progress, options, scope, revisit=_revisit(request, store))
     if not isinstance(request, Mine):
-        sizing.check_filling(frozen.snapshot, options)
-    return SnapshotResult(run, frozen, read_rules(store), read_models(store) if options.reuse else None, [])
+        sizing.check_filling(prepared.snapshot, options)
+    return SnapshotResult(run, prepared, read_rules(store), read_models(store) if options.reuse else None, [])
 
 
 def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:
@@ -112,12 +114,12 @@ def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:
         return None
     if request.settings.reuse:
         return Revisit.OUTDATED
-    return pipeline.anew(request) if isinstance(request, Clean) and find_catalog(store) else Revisit.UNFILLED
+    return clean_input.revisit_for(request) if isinstance(request, Clean) and find_catalog(store) else Revisit.UNFILLED
 
 
 def _mine(request: Mine, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:
     options = MiningOptions(request.min_share, request.max_premises, request.budget, request.max_rules)
-    mined = stages.mine(snapshot.frozen, snapshot.rules, options, workspace.progress)
+    mined = mine_rules(snapshot.prepared, snapshot.rules, options, workspace.progress)
     return MineResult(mined.rules, True, mined.notes, [])
 
 
@@ -127,26 +129,25 @@ def _mine_and_plan(request: Clean | Impute, workspace: Workspace, snapshot: Snap
         log.info("Using the %d stored rules", len(snapshot.rules))
         result = MineResult(snapshot.rules, False, [], [])
     else:
-        mined = stages.mine(snapshot.frozen, snapshot.rules, progress=workspace.progress)
+        mined = mine_rules(snapshot.prepared, snapshot.rules, progress=workspace.progress)
         result = MineResult(mined.rules, True, mined.notes, [])
     with workspace.progress.stage("Planning"):
         return result._replace(plan=plan_of(imputing_of(workspace, snapshot, result)))
 
 
 def _decide(workspace: Workspace, results: Results) -> Imputed:
-    chosen = {field_of(step): step for step in steps_by_label(results[MINE].plan) if step.stage is Stage.CHOOSE}
     with workspace.progress.stage("Validating"):
         imputing = imputing_of(workspace, results[SNAPSHOT], results[MINE])
-        imputed = imputing.decide({field: results[chosen[field]] for field in imputing.fields})
+        imputed = decide_all(imputing, results[MINE].plan, results)
     workspace.imputing = None
     return imputed
 
 
 def _write(request: Clean | Impute, workspace: Workspace, results: Results) -> Outcome:
     snapshot, mined, store, progress = results[SNAPSHOT], results[MINE], workspace.store(), workspace.progress
-    give_back(snapshot.frozen.snapshot.cells)
-    outcome = filling.finish(
-        store, request, snapshot.run, snapshot.frozen, mined.rules, results[DECIDE], mined.is_mined_now, progress
+    give_back(snapshot.prepared.snapshot.cells)
+    outcome = finish_run(
+        store, request, snapshot.run, snapshot.prepared, mined.rules, results[DECIDE], mined.is_mined_now, progress
     )
     outcome = replace(outcome, notes=snapshot.notes + outcome.notes)
     if workspace.output:

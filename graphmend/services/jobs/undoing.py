@@ -13,7 +13,7 @@ from graphmend.graph_schema.store.journal.provenance import read_stored
 from graphmend.graph_schema.store.journal.rules import read_rule_texts
 from graphmend.graph_schema.store.journal.undo import TAKEN_BACK, Undone, checked_run, take_back
 from graphmend.graph_schema.store.layouts import layout_of
-from graphmend.services.jobs.recheck.fingerprints import RuleReads, parsed_rule
+from graphmend.services.recheck.fingerprints import RuleReads, parsed_rule
 
 log = logging.getLogger(__name__)
 

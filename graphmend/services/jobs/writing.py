@@ -25,18 +25,18 @@ from graphmend.graph_schema.store.journal.undo import take_back, undo_run
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.guest.decisions import withheld
 from graphmend.imputer.imputing import Imputed
-from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.recheck import carrying, fingerprints
-from graphmend.services.jobs.recheck.findings import IS_APPLIED, Finding, Findings, Revisit
-from graphmend.services.jobs.recheck.notes import notes_on
+from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck import carrying, fingerprints
+from graphmend.services.recheck.findings import IS_APPLIED, Finding, Findings, Revisit
+from graphmend.services.recheck.notes import notes_on
 
 log = logging.getLogger(__name__)
 
 
 def write_run(
     store: Store,
-    frozen: Frozen,
+    prepared: PreparedGraph,
     imputed: Imputed,
     run: Run,
     progress: Progress = SILENT,
@@ -49,16 +49,16 @@ def write_run(
 
     A graph that graphmend did not load gets values only with `apply`, and evidence links only with `link`.
     """
-    snapshot, findings, layout = frozen.snapshot, frozen.findings, layout_of(frozen.snapshot.schema)
+    snapshot, findings, layout = prepared.snapshot, prepared.findings, layout_of(prepared.snapshot.schema)
     assert findings is not None
     changes_values = not only_suggest and (apply or not layout.needs_apply)
     run = replace(
-        run, config=msgspec.json.encode(frozen.config).decode(), columns=fingerprints.columns_of(layout.schema)
+        run, config=msgspec.json.encode(prepared.config).decode(), columns=fingerprints.columns_of(layout.schema)
     )
     with progress.stage("Writing") as advance:
         cite_rules(store, imputed.cited)
         texts = read_rule_texts(store)
-        decisions = _with_carried(store, frozen, imputed, run, texts, with_previews=changes_values)
+        decisions = _with_carried(store, prepared, imputed, run, texts, with_previews=changes_values)
         decisions = carrying.with_fingerprints(snapshot, decisions, findings, texts)
         if not changes_values:
             decisions = withheld(decisions).drop("before")
@@ -77,24 +77,32 @@ def write_run(
 
 
 def rehearse_run(
-    store: Store, frozen: Frozen, imputed: Imputed, run: Run, rules: list[RuleRecord]
+    store: Store, prepared: PreparedGraph, imputed: Imputed, run: Run, rules: list[RuleRecord]
 ) -> tuple[pl.DataFrame, list[str]]:
     """The decisions and notes that `write_run` would leave with `apply`. Nothing is stored."""
-    schema = frozen.snapshot.schema
-    assert frozen.findings is not None
+    schema = prepared.snapshot.schema
+    assert prepared.findings is not None
     texts = read_rule_texts(store) | {
         rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)
     }
-    decisions = within_constraints(store, schema, _with_carried(store, frozen, imputed, run, texts, with_previews=True))
+    decisions = within_constraints(
+        store, schema, _with_carried(store, prepared, imputed, run, texts, with_previews=True)
+    )
     decided = decisions.select("status", "value", id=layout_of(schema).cell_id())
-    notes = notes_on(frozen.findings, decided, changes_values=True, is_dry=True)
+    notes = notes_on(prepared.findings, decided, changes_values=True, is_dry=True)
     return in_words(decisions, schema).with_columns(pl.col("rule").replace(texts), flag=pl.lit(None, pl.String)), notes
 
 
 def _with_carried(
-    store: Store, frozen: Frozen, imputed: Imputed, run: Run, rule_texts: dict[str, str], *, with_previews: bool
+    store: Store,
+    prepared: PreparedGraph,
+    imputed: Imputed,
+    run: Run,
+    rule_texts: dict[str, str],
+    *,
+    with_previews: bool,
 ) -> pl.DataFrame:
-    snapshot, findings = frozen.snapshot, frozen.findings
+    snapshot, findings = prepared.snapshot, prepared.findings
     assert findings is not None
     fresh = layout_of(snapshot.schema).only_writable(snapshot, imputed.decisions)
     if findings.revisit is Revisit.ALL:

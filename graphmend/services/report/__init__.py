@@ -16,7 +16,7 @@ from graphmend.services.summary import by_property, by_urgency, question_about, 
 from graphmend.services.templates import TEMPLATES
 
 if TYPE_CHECKING:
-    from graphmend.services.jobs.outcome import Outcome
+    from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24
@@ -27,7 +27,7 @@ CHECKED_ROWS = 1_200_000
 
 
 def render_report(outcome: "Outcome") -> str:
-    snapshot, decisions = outcome.frozen.snapshot, outcome.decisions
+    snapshot, decisions = outcome.prepared.snapshot, outcome.decisions
     properties = by_property(decisions)
     listed = {Field(p["label"], p["property"]): p for p in properties.head(LISTED_PROPERTIES).to_dicts()}
     cells = decisions.select("label", "property", "value", "status").drop_nulls("value")
@@ -35,7 +35,7 @@ def render_report(outcome: "Outcome") -> str:
     rules = [record for record in outcome.rules if record.enabled]
     largest = max(map(len, snapshot.frames.values()))
     checked = rules[: min(CHECKED_RULES, max(1, CHECKED_ROWS // max(largest, 1)))]
-    suspects = find_suspects(outcome.frozen.graph, outcome.frozen.profile, checked)
+    suspects = find_suspects(outcome.prepared.graph, outcome.prepared.profile, checked)
     # One cell of each column in turn, so that a column with many does not hide the others.
     varied = suspects.sort(pl.int_range(pl.len()).over("label", "property"), maintain_order=True).head(LISTED)
     return TEMPLATES.get_template("report/report.html").render(
@@ -57,7 +57,7 @@ def render_report(outcome: "Outcome") -> str:
         strips={field: hole_strip(snapshot, field) for field in snapshot.schema.fields if field in listed},
         calibration=calibration(outcome.measures.values()),
         distributions={
-            field: distribution(snapshot.values(field), outcome.frozen.profile[field], values[field])
+            field: distribution(snapshot.values(field), outcome.prepared.profile[field], values[field])
             for field in [field for field in listed if field in values][:CHARTED_PROPERTIES]
         },
         rules=[(in_words(r.rule, snapshot.schema), rule_text(r.rule), r.strength) for r in rules[:LISTED]],

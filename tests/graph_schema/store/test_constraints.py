@@ -10,7 +10,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions, write_decisions
 from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.graph_schema.store.layouts.cells import Cells
-from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support.cells import decided
 from tests.support.suggestions import suggest_sizes
@@ -24,7 +24,7 @@ def server(neo4j_location):
 
 def write(server, cells):
     """Apply values to the holes of each field, in their order. Give the status and the value of each."""
-    snapshot = freeze(server).snapshot
+    snapshot = prepare_graph(server).snapshot
     [label] = {field.label for field in cells}
     keys = dict(enumerate(to_text(snapshot.values(Field(label, snapshot.schema.tables[label].identity))), 1))
     rows = {field: dict(zip((snapshot.holes(field) + 1).tolist(), cells[field], strict=True)) for field in cells}
@@ -88,7 +88,7 @@ def test_undo_takes_back_all_but_a_value_that_must_exist_and_can_be_repeated(ser
     """Only the Enterprise edition can require a property, so its refusal is played here."""
     server.run("UNWIND range(1, 9) AS i CREATE (:T {id: i, a: CASE WHEN i > 3 THEN i END})")
     write(server, {Field("T", "a"): [1, 2, 3]})
-    schema, apply = freeze(server).snapshot.schema, Cells.apply
+    schema, apply = prepare_graph(server).snapshot.schema, Cells.apply
 
     def refusing(self, change):
         cleared = apply(self, change)

@@ -6,7 +6,7 @@ import pytest
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs.reading import freeze
+from graphmend.services.jobs.reading import prepare_graph
 from tests.support.guest import Owner
 
 
@@ -81,7 +81,7 @@ def test_a_far_date_in_the_owners_graph_is_neither_evidence_nor_a_hole(owner, cl
         "until: CASE WHEN i < 20 THEN date('+10000-01-01') WHEN i < 60 THEN date('2020-01-01') END})"
     )
     with open_store(neo4j_location) as store:
-        snapshot = freeze(store).snapshot
+        snapshot = prepare_graph(store).snapshot
     assert snapshot.values(Field("T", "until")).null_count() == 20
     assert list(snapshot.holes(Field("T", "until"))) == [59]
     cli("impute", "--store", neo4j_location, "--engine", "rules")

@@ -84,6 +84,19 @@ def test_a_worker_is_killed(clean, assert_clean, workers, stages):
 
 
 @long
+def test_a_worker_is_killed_while_a_network_trains(cli, submit, shop, workers, tmp_path):
+    options = ("--engine", "dini", "--effort", "fast")
+    cli("clean", shop[0], "--out", tmp_path / "direct", *options)
+    workers.start()
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *options)
+    freeze_in("propose", job, workers)
+    workers.kill()
+    workers.start()
+    assert finished(job)
+    assert (tmp_path / "out/imputations.csv").read_bytes() == (tmp_path / "direct/imputations.csv").read_bytes()
+
+
+@long
 def test_a_worker_is_killed_in_the_middle_of_a_load(clean, assert_clean, workers, neo4j_location):
     workers.start()
     job = clean()

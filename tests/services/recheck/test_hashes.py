@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field
-from graphmend.services.jobs.recheck.hashes import hash_cells
+from graphmend.services.recheck.hashes import hash_cells
 from tests.support import graphs
 
 

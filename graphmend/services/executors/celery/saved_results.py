@@ -19,9 +19,9 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.trials.measures import Measured
-from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.results import MineResult, SnapshotResult
 from graphmend.services.jobs.step_graph import Plan, Stage, Step
+from graphmend.services.prepared_graph import PreparedGraph
 
 _Rules = list[tuple[str, Strength, Origin, bool]]
 REST = "rest.msgpack"
@@ -51,7 +51,7 @@ def _save(stage: Stage, result: Any, folder: Path) -> object:
     """Write the result's tables, and give the rest."""
     match stage:
         case Stage.SNAPSHOT:
-            result.frozen.save(folder)
+            result.prepared.save(folder)
             return result.run, _as_text(result.rules), result.models, result.notes
         case Stage.MINE:
             return _as_text(result.rules), result.is_mined_now, result.notes, result.plan
@@ -74,7 +74,7 @@ def _open(stage: Stage, folder: Path) -> object:
     match stage:
         case Stage.SNAPSHOT:
             run, rules, models, notes = rest(tuple[Run, _Rules, Models | None, list[str]])
-            return SnapshotResult(run, Frozen.open(folder), _parsed(rules), models, notes)
+            return SnapshotResult(run, PreparedGraph.open(folder), _parsed(rules), models, notes)
         case Stage.MINE:
             rules, is_mined_now, notes, plan = rest(tuple[_Rules, bool, list[str], Plan])
             return MineResult(_parsed(rules), is_mined_now, notes, plan)

@@ -7,11 +7,33 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from graphmend.imputer.imputing import Imputing
-from graphmend.imputer.settings import threads
+from graphmend.graph_schema.capacity import give_back
+from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.imputer.imputing import Imputed, Imputing
+from graphmend.imputer.models import Models
+from graphmend.imputer.settings import Settings, threads
 from graphmend.services.executors.local.second_process import SecondProcess
-from graphmend.services.jobs.label_steps import perform_label_step, take_proposals
+from graphmend.services.jobs.label_steps import decide_all, perform_label_step, plan_of, take_proposals
+from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.step_graph import Plan, Stage, Step, steps_by_label
+from graphmend.services.prepared_graph import PreparedGraph
+
+
+def fill_holes(
+    prepared: PreparedGraph,
+    rules: list[RuleRecord],
+    settings: Settings,
+    progress: Progress = SILENT,
+    models: Models | None = None,
+) -> Imputed:
+    """The steps from `propose` to `decide` alone, for a graph in memory. It fits only what `models` lack."""
+    imputing = Imputing(prepared.context(rules, settings, models))
+    with progress.stage("Filling holes", len(imputing.fields)) as advance:
+        plan = plan_of(imputing)
+        imputed = decide_all(imputing, plan, run_label_steps(imputing, plan, advance))
+    del imputing
+    give_back(prepared.snapshot.cells)
+    return imputed
 
 
 def run_label_steps(

@@ -5,35 +5,37 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import Run, read_decisions
 from graphmend.graph_schema.store.journal.rules import save_rules
 from graphmend.imputer.imputing import Imputed
-from graphmend.services.jobs.frozen import Frozen
-from graphmend.services.jobs.outcome import SHOWN, Outcome
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.request import Clean, Impute
 from graphmend.services.jobs.writing import rehearse_run, write_run
+from graphmend.services.outcome import SHOWN, Outcome
+from graphmend.services.prepared_graph import PreparedGraph
 
 
-def finish(
+def finish_run(
     store: Store,
     request: Clean | Impute,
     run: Run,
-    frozen: Frozen,
+    prepared: PreparedGraph,
     rules: list[RuleRecord],
     imputed: Imputed,
     is_mined_now: bool,
     progress: Progress = SILENT,
 ) -> Outcome:
     """Store what a run found, which can be repeated. A dry run tells what it would apply, and stores nothing."""
-    snapshot, settings = frozen.snapshot, request.settings.for_imputer()
+    snapshot, settings = prepared.snapshot, request.settings.for_imputer()
     if isinstance(request, Impute) and request.dry_run:
-        decisions, notes = rehearse_run(store, frozen, imputed, run, rules)
+        decisions, notes = rehearse_run(store, prepared, imputed, run, rules)
     else:
         if is_mined_now:
             save_rules(store, rules)
         link = isinstance(request, Impute) and request.link
         only_suggest = not request.settings.fixes_holes
         notes = write_run(
-            store, frozen, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
+            store, prepared, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
         )
         decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
         store.release_memory(snapshot.cells)
-    return Outcome(run, settings, frozen, rules, decisions, imputed.measures, imputed.verdicts, [*frozen.notes, *notes])
+    return Outcome(
+        run, settings, prepared, rules, decisions, imputed.measures, imputed.verdicts, [*prepared.notes, *notes]
+    )

@@ -27,7 +27,7 @@ from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Dependency, Rule, Total, references
 from graphmend.rule_miner.matching.plan import Plan, plan
-from graphmend.services.jobs.recheck.hashes import Hashes, hash_cells, mixed
+from graphmend.services.recheck.hashes import Hashes, hash_cells, mixed
 
 PARTS = ("columns", "own_row", "evidence", "accepted")
 BY_RULE = pl.col("method").is_in([Method.RULE.value, Method.FORMULA.value]) & pl.col("rule").is_not_null()

@@ -18,8 +18,8 @@ from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.journal.snapshots import NEEDED, positions_by_field
-from graphmend.services.jobs.recheck import fingerprints
-from graphmend.services.jobs.recheck.fingerprints import RuleReads, parsed_rule, stored_part
+from graphmend.services.recheck import fingerprints
+from graphmend.services.recheck.fingerprints import RuleReads, parsed_rule, stored_part
 
 log = logging.getLogger(__name__)
 CHECKED = [

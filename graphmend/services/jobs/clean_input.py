@@ -14,16 +14,15 @@ from graphmend.imputer.models import Models
 from graphmend.loaders.dataset import Dataset
 from graphmend.rule_miner import mining
 from graphmend.services.jobs import sizing
-from graphmend.services.jobs.frozen import Frozen
 from graphmend.services.jobs.loading import Loaded, holds_as_read, load_dataset
-from graphmend.services.jobs.outcome import Prepared
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.reading import freeze
-from graphmend.services.jobs.recheck.findings import Revisit
+from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import Clean
+from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck.findings import Revisit
 
 
-class Ready(NamedTuple):
+class LoadedInput(NamedTuple):
     """A store that holds the input of `clean`."""
 
     rules: list[RuleRecord]
@@ -35,7 +34,7 @@ class Ready(NamedTuple):
     """Whether the store has the files as this run read them."""
 
 
-def load_for_clean(store: Store, request: Clean, config: Config, dataset: Dataset, progress: Progress) -> Ready:
+def load_for_clean(store: Store, request: Clean, config: Config, dataset: Dataset, progress: Progress) -> LoadedInput:
     """The run takes the place of earlier ones, unless it reuses, has their settings and finds only more rows."""
     sizing.check_loading(dataset.graph)
     sizing.check_filling(dataset.graph, request.settings)
@@ -43,26 +42,31 @@ def load_for_clean(store: Store, request: Clean, config: Config, dataset: Datase
     settings, catalog = request.settings.for_imputer(), find_catalog(store)
     rules, models = (read_rules(store), read_models(store)) if request.settings.reuse and catalog else ([], {})
     if request.settings.reuse:  # refuse the models while the store still holds what they fit
-        Manifest.check_fit(Frozen(dataset.graph, [], config).context(rules, settings, models))
+        Manifest.check_fit(PreparedGraph(dataset.graph, [], config).context(rules, settings, models))
     result = load_dataset(
         store, dataset, config, replace=request.replace, is_result=not request.store, progress=progress
     )
     is_as_before = catalog and catalog.config == config and settings_in_force(store) == {settings.as_json()}
     keeps_runs = bool(request.settings.reuse and result.loaded is Loaded.NEW_ROWS and is_as_before)
-    return Ready(rules, models, keeps_runs, dataset.notes + result.notes, holds_as_read(store, dataset))
+    return LoadedInput(rules, models, keeps_runs, dataset.notes + result.notes, holds_as_read(store, dataset))
 
 
-def anew(request: Clean) -> Revisit:
+def revisit_for(request: Clean) -> Revisit:
     """`clean` takes the place of earlier runs. If it only suggests, their values must stay."""
     return Revisit.ALL if request.settings.fixes_holes else Revisit.UNFILLED
 
 
-def prepare_clean(store: Store, request: Clean, loaded: Ready, progress: Progress = SILENT) -> Prepared:
-    frozen = freeze(store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else anew(request))
+def prepare_clean(
+    store: Store, request: Clean, loaded: LoadedInput, progress: Progress = SILENT
+) -> tuple[PreparedGraph, list[RuleRecord], Models | None]:
+    """With the rules to start from, and the models to reuse."""
+    prepared = prepare_graph(
+        store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else revisit_for(request)
+    )
     if not request.settings.reuse:
-        return Prepared(frozen, read_rules(store), None)
+        return prepared, read_rules(store), None
     if loaded.keeps_runs:
-        return Prepared(frozen, loaded.rules, loaded.models)
-    save_rules(store, rules := mining.remeasured(frozen.graph, loaded.rules))
+        return prepared, loaded.rules, loaded.models
+    save_rules(store, rules := mining.remeasured(prepared.graph, loaded.rules))
     save_models(store, loaded.models)
-    return Prepared(frozen, rules, loaded.models)
+    return prepared, rules, loaded.models

@@ -17,8 +17,8 @@ from graphmend.graph_schema.store.journal.provenance import Run, read_stored
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.settings import Settings
-from graphmend.services.jobs.recheck import fingerprints
-from graphmend.services.jobs.recheck.findings import (
+from graphmend.services.recheck import fingerprints
+from graphmend.services.recheck.findings import (
     IS_APPLIED,
     IS_PREVIEWED,
     Finding,
@@ -27,7 +27,7 @@ from graphmend.services.jobs.recheck.findings import (
     read_columns,
     with_same_evidence,
 )
-from graphmend.services.jobs.recheck.fingerprints import BY_RULE, RuleReads, each_donor, parsed_rule
+from graphmend.services.recheck.fingerprints import BY_RULE, RuleReads, each_donor, parsed_rule
 
 log = logging.getLogger(__name__)
 CELL = ["table", "property", "position"]

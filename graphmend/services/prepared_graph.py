@@ -17,11 +17,11 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
-from graphmend.services.jobs.recheck.findings import Findings
+from graphmend.services.recheck.findings import Findings
 
 
 @dataclass(frozen=True)
-class Frozen:
+class PreparedGraph:
     """All that mining and imputing need from the store."""
 
     snapshot: Snapshot
@@ -33,7 +33,7 @@ class Frozen:
     """For a run on a store: what has become of the decisions of earlier runs."""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, config: Config) -> "Frozen":
+    def of(cls, snapshot: Snapshot, config: Config) -> "PreparedGraph":
         """For a graph that is in no store."""
         snapshot, notes = without_placeholders(snapshot, config)
         return cls(snapshot, frequent_shapes(snapshot.schema, partial(count_in_snapshot, snapshot)), config, notes)
@@ -53,10 +53,10 @@ class Frozen:
         self.snapshot.save(folder)
         if self.findings:
             self.findings.save(folder)
-        (folder / "frozen.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
+        (folder / "prepared.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
 
     @classmethod
-    def open(cls, folder: Path) -> "Frozen":
+    def open(cls, folder: Path) -> "PreparedGraph":
         kinds = tuple[list[Shape], Config, tuple[str, ...]]
-        shapes, config, notes = msgspec.json.decode((folder / "frozen.json").read_bytes(), type=kinds)
+        shapes, config, notes = msgspec.json.decode((folder / "prepared.json").read_bytes(), type=kinds)
         return cls(Snapshot.open(folder), shapes, config, notes, Findings.open(folder))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from graphmend.graph_schema.model.decision import REVIEWED, Flag
-from graphmend.services.jobs.recheck.findings import IS_APPLIED, IS_PREVIEWED, Finding, Findings
+from graphmend.services.recheck.findings import IS_APPLIED, IS_PREVIEWED, Finding, Findings
 
 LISTED_CELLS = 3
 """So many fit a line. imputations.csv has them all."""

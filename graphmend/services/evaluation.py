@@ -16,20 +16,21 @@ from graphmend.graph_schema.model.snapshot import CellState, Positions, pick
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.settings import Settings
 from graphmend.imputer.trials.measures import measure_cells
-from graphmend.services.jobs import stages
-from graphmend.services.jobs.frozen import Frozen
+from graphmend.services.executors.local.scheduling import fill_holes
 from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.rule_search import mine_rules
+from graphmend.services.prepared_graph import PreparedGraph
 
 
 @dataclass(frozen=True)
 class Experiment:
-    whole: Frozen
-    punched: Frozen
+    whole: PreparedGraph
+    punched: PreparedGraph
     hidden: dict[Field, Positions]
 
     @classmethod
     def of(
-        cls, whole: Frozen, mechanism: Mechanism, rate: float, seed: int, columns: tuple[str, ...] = ()
+        cls, whole: PreparedGraph, mechanism: Mechanism, rate: float, seed: int, columns: tuple[str, ...] = ()
     ) -> "Experiment":
         """Keys are not hidden, unless they are named."""
         snapshot, schema, random = whole.snapshot, whole.snapshot.schema, np.random.default_rng(seed)
@@ -57,8 +58,8 @@ class Experiment:
 
     def run(self, stored: list[RuleRecord], settings: Settings, progress: Progress = SILENT) -> pl.DataFrame:
         """Rules are mined again, since the stored ones have seen the hidden cells. Users' own are kept."""
-        rules = stages.mine(self.punched, stored, progress=progress).rules
-        return stages.impute(self.punched, rules, settings, progress).decisions
+        rules = mine_rules(self.punched, stored, progress=progress).rules
+        return fill_holes(self.punched, rules, settings, progress).decisions
 
     def report(self, decisions: pl.DataFrame) -> pl.DataFrame:
         rows = [self._judge(field, decisions.filter(label=field.label, property=field.name)) for field in self.hidden]
