@@ -95,7 +95,7 @@ def test_each_kind_of_job_runs_in_turn_and_a_failed_one_can_be_retried(
     cli("jobs", "cancel", "nightly", error="nothing to cancel")
 
 
-def test_a_later_job_fills_only_the_new_holes_of_a_live_graph(cli, neo4j_location, workers):
+def test_a_later_job_writes_the_preview_and_fills_the_new_holes_of_a_live_graph(cli, neo4j_location, workers):
     def impute(*options):
         return cli("submit", "impute", "--store", neo4j_location, "--wait", *RULES, *options).out
 
@@ -108,11 +108,8 @@ def test_a_later_job_fills_only_the_new_holes_of_a_live_graph(cli, neo4j_locatio
         assert owner.one("MATCH (n) RETURN count(*)") == 120
         assert "of 6 holes, 0 applied, 6 suggested" in impute()
         owner.run(add, ids=[940, 0])  # the second moves every row
-        assert "of 2 holes, 2 applied" in impute("--reuse", "--apply")
-        assert owner.run("MATCH (n:T) WHERE n._imputed = ['town'] RETURN n.id, n.town ORDER BY n.id") == [
-            (0, "t0"),
-            (940, "t1"),
-        ]
+        assert "of 8 holes, 8 applied" in impute("--reuse", "--apply")
+        assert owner.one("MATCH (n:T) WHERE n._imputed = ['town'] AND n.town = 't' + n.id % 3 RETURN count(*)") == 8
         assert owner.one("MATCH (i:Imputation) RETURN count(*)") == 8
 
 
