@@ -5,6 +5,8 @@ import pytest
 from graphmend.graph_schema import locks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.backends.server import schema as server_schema
+from graphmend.graph_schema.store.backends.server import store as server_store
 from graphmend.services.jobs import loading, steps
 from graphmend.services.jobs.output import OutputFolder
 from tests.support.suggestions import suggest_sizes
@@ -70,6 +72,25 @@ def test_a_result_that_is_edited_during_a_run_is_not_overwritten(tmp_path):
         with pytest.raises(InputError, match="was changed after graphmend wrote it"):
             output.write({"a.csv": b"second"})
     assert (tmp_path / "a.csv").read_bytes() == b"edited"
+
+
+@pytest.mark.parametrize("module, step", [(server_schema, "until_none_left"), (server_store, "create_rows")])
+def test_a_replacement_that_fails_on_neo4j_keeps_the_users_rules(
+    cli, shop, tmp_path, monkeypatch, neo4j_location, module, step
+):
+    def fail():
+        raise InputError("It failed.")
+
+    (tmp_path / "my.rules").write_text("FOR (x:customers), (y:customers) IF x.town = y.town THEN x.mood = y.mood")
+    store = "--store", neo4j_location
+    cli("load", shop[0], *store)
+    cli("rules", "--add", tmp_path / "my.rules", *store)
+    with monkeypatch.context() as failing:
+        meanwhile(failing, module, step, fail)
+        cli("load", shop[0] / "customers.csv", "--replace", *store, error="It failed.")
+    cli("impute", *store, error="has not finished")
+    assert "already holds" not in cli("load", shop[0], *store).out
+    assert "x.mood" in cli("rules", *store).out
 
 
 def test_a_replacement_that_fails_leaves_the_store_as_it_was(cli, shop, tmp_path, monkeypatch):

@@ -59,7 +59,8 @@ def read_catalog(store: Store) -> Catalog:
 
 
 def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sources: list[StoredSource]) -> None:
-    _check_unused(store, [*OWN_LABELS, *_node_labels(graph.schema)])
+    has_rules_waiting = store.is_shared and store.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN 1")
+    _check_unused(store, [*(() if has_rules_waiting else OWN_LABELS), *_node_labels(graph.schema)])
 
     def describe() -> None:
         for statement in _describing(graph.schema, config, digest, sources):

@@ -88,7 +88,8 @@ def load_dataset(
             rules = mining.refitted(EncodedGraph(dataset.graph), read_rules(store))
             store.drop_graph(catalog.schema)
         create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
-        save_rules(store, rules)
+        # A server also holds the rules of a replacement that was cut short.
+        save_rules(store, rules or mining.refitted(EncodedGraph(dataset.graph), read_rules(store)))
         return LoadResult(Loaded.ALL)
 
 

@@ -1,6 +1,6 @@
 """The constraints and labels that graphmend adds to a Neo4j server, and their removal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 
 from graphmend.graph_schema.model.schema import OWN_LABELS
@@ -10,6 +10,7 @@ from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 SAMPLE = 100
 DELETED_PARTS = {"GraphmendSource": 25, "GraphmendModel": 25}
 """Each of these nodes holds a part of a file."""
+USERS_RULE = "NOT n.retired AND (n.origin = 'user' OR NOT n.enabled)"
 
 
 def require_unique(store: Store, labels: Sequence[str], name: str) -> None:
@@ -19,15 +20,27 @@ def require_unique(store: Store, labels: Sequence[str], name: str) -> None:
         store.run(f"CREATE CONSTRAINT {constraint} IF NOT EXISTS FOR (n:{quote(label)}) REQUIRE n.{name} IS UNIQUE")
 
 
-def drop_labels(store: Store, labels: Sequence[str]) -> None:
-    """Delete the nodes of these labels and of graphmend's own, and graphmend's constraints and indexes."""
+def drop_labels(store: Store, labels: Sequence[str], *, spared: Mapping[str, str] | None = None) -> None:
+    """Delete the nodes of these labels and of graphmend's own, and graphmend's constraints and indexes.
+
+    `spared` has, for some labels, a test in Cypher for the nodes `n` that stay.
+    """
     quote = store.dialect.name
     for kind, plural in (("CONSTRAINT", "CONSTRAINTS"), ("INDEX", "INDEXES")):
         for (name,) in store.run(f"SHOW {plural} YIELD name WHERE name STARTS WITH 'graphmend ' RETURN name"):
             store.run(f"DROP {kind} {quote(name)}")
     # The store's own node goes last, so that a drop that is cut short can be repeated.
     for label in sorted([*labels, *OWN_LABELS], key=lambda label: label == "GraphmendStore"):
-        until_none_left(store, f"(n:{quote(label)})", "DETACH DELETE n", DELETED_PARTS.get(label))
+        matches = f"(n:{quote(label)}) WHERE NOT ({(spared or {}).get(label, 'false')})"
+        until_none_left(store, matches, "DETACH DELETE n", DELETED_PARTS.get(label))
+
+
+def drop_loaded(store: Store, labels: Sequence[str]) -> None:
+    """Drop a graph that has the marker `loading`. Users' rules wait for the next load, and the marker with them."""
+    drop_labels(store, labels, spared={"GddRule": USERS_RULE, "GraphmendStore": "n.id = 'loading'"})
+    store.run("MATCH (marker:GraphmendStore) SET marker.labels = []")
+    if not store.has_label("GddRule"):
+        store.run("MATCH (marker:GraphmendStore) DELETE marker")
 
 
 def until_none_left(store: Store, matches: str, change: str, most: int | None = None) -> None:

@@ -20,7 +20,7 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.backends.server import redo_log
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
-from graphmend.graph_schema.store.backends.server.schema import drop_labels, require_unique
+from graphmend.graph_schema.store.backends.server.schema import drop_loaded, require_unique
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
 from graphmend.graph_schema.store.backends.server.updating import updating
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
@@ -124,14 +124,14 @@ class Neo4jStore(Store):
         schema = graph.schema
         labels = [label for label, table in schema.tables.items() if not table.relationship]
         try:
-            self.run("CREATE (:GraphmendStore {id: 'loading', labels: $labels})", labels=labels)
+            self.run("MERGE (marker:GraphmendStore {id: 'loading'}) SET marker.labels = $labels", labels=labels)
             self._create_indexes(schema)
             create_rows(self, graph, {})
             describe()
             self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
         except BaseException:
             with suppress(StoreError):  # the first error is the one to report
-                drop_labels(self, labels)
+                drop_loaded(self, labels)
             raise
 
     def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
@@ -161,10 +161,13 @@ class Neo4jStore(Store):
     def recover(self) -> None:
         redo_log.finish(self)
         for (labels,) in self.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN marker.labels"):
-            drop_labels(self, labels)
+            drop_loaded(self, labels)
 
     def drop_graph(self, schema: Schema) -> None:
-        drop_labels(self, [label for label, table in schema.tables.items() if not table.relationship])
+        """From the first statement on, the graph counts as half loaded, so the next load ends a drop that is killed."""
+        labels = [label for label, table in schema.tables.items() if not table.relationship]
+        self.run("MATCH (s:GraphmendStore {id: 'store'}) SET s = {id: 'loading', labels: $labels}", labels=labels)
+        drop_loaded(self, labels)
 
     def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         types = {name: table.type_of(name) for name in (ROW, *table.properties)}
