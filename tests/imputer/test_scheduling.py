@@ -13,6 +13,20 @@ from tests.support import graphs
 from tests.support.graphs import blanked
 from tests.support.workers import until
 
+DYING = """
+import os
+from multiprocessing.connection import Connection
+
+from graphmend.services.executors.local.second_process import SecondProcess
+from graphmend.services.jobs.request import Filling
+
+def die_while_answering(_):
+    Connection._send = lambda pipe, answer: (os.write(pipe.fileno(), answer[:9]), os._exit(1))
+
+if __name__ == "__main__":
+    SecondProcess(Filling(), None).call(die_while_answering, "shared")
+"""
+
 
 def holed():
     table = curve(400).with_columns(curve(400, seed=1)["kind"].alias("stain"))
@@ -52,6 +66,12 @@ def test_the_second_process_does_not_outlive_a_killed_command(tmp_path):
     program.kill()
     program.communicate()
     assert until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_second_process_that_dies_in_the_middle_of_an_answer_is_not_waited_for(tmp_path):
+    (tmp_path / "dying.py").write_text(DYING)
+    done = subprocess.run([sys.executable, tmp_path / "dying.py"], capture_output=True, text=True, timeout=120)
+    assert "second process was ended" in done.stderr
 
 
 def test_batches_of_holes_give_the_same(monkeypatch):

@@ -30,9 +30,11 @@ def load(request: Load) -> None:
 
 
 def load_and_report(request: Load) -> None:
-    from graphmend.services.executors.local import direct
+    from graphmend.services.jobs.load_step import load_sources
+    from graphmend.services.jobs.workspace import Workspace
 
-    loaded, nodes, links, notes = direct.run(request, TerminalProgress())
+    with Workspace(request, TerminalProgress()) as workspace:
+        loaded, nodes, links, notes = load_sources(request, workspace)
     say(*(f"Note: {note}" for note in notes))
     done = {
         "ALL": "Loaded",

@@ -5,16 +5,8 @@ from typing import NamedTuple
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.models import Models
-from graphmend.services.jobs.loading import Loaded
 from graphmend.services.jobs.step_graph import Plan
 from graphmend.services.prepared_graph import PreparedGraph
-
-
-class LoadSummary(NamedTuple):
-    loaded: Loaded
-    nodes: int
-    relationships: int
-    notes: list[str]
 
 
 class SnapshotResult(NamedTuple):

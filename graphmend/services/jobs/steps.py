@@ -21,10 +21,10 @@ from graphmend.services.jobs.configuration import named_config, reading_config, 
 from graphmend.services.jobs.exporting import cleaned_files, stored_sources
 from graphmend.services.jobs.finishing import finish_run
 from graphmend.services.jobs.label_steps import decide_all, plan_of
-from graphmend.services.jobs.loading import load_dataset
+from graphmend.services.jobs.load_step import load_sources
 from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import Clean, Filling, Impute, Load, Mine
-from graphmend.services.jobs.results import LoadSummary, MineResult, SnapshotResult
+from graphmend.services.jobs.results import MineResult, SnapshotResult
 from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.jobs.scope import Scope
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, Stage, Step
@@ -40,7 +40,7 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
     """Give the result of a step that is about the whole graph. `label_steps.py` has the others."""
     match step.stage, workspace.request:
         case Stage.LOAD, Load() as request:
-            return _load(request, workspace)
+            return load_sources(request, workspace)
         case Stage.SNAPSHOT, Clean() as request if request.sources or workspace.dataset:
             return _snapshot_of_sources(request, workspace)
         case Stage.SNAPSHOT, (Clean() | Impute() | Mine()) as request:
@@ -65,16 +65,6 @@ def imputing_of(workspace: Workspace, snapshot: SnapshotResult, mined: MineResul
         settings = workspace.request.settings.for_imputer()
         workspace.imputing = Imputing(snapshot.prepared.context(mined.rules, settings, snapshot.models))
     return workspace.imputing
-
-
-def _load(request: Load, workspace: Workspace) -> LoadSummary:
-    config, progress = reading_config(request), workspace.progress
-    with progress.stage("Reading files"):
-        dataset = read_dataset(request.sources, config)
-    store, graph = workspace.store(create=True), dataset.graph
-    result = load_dataset(store, dataset, config, replace=request.replace, progress=progress)
-    nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
-    return LoadSummary(result.loaded, nodes, links, dataset.notes + result.notes)
 
 
 def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult:

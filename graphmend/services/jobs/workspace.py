@@ -3,16 +3,18 @@
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.imputer.imputing import Imputing
 from graphmend.loaders.dataset import Dataset
 from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Clean, Impute, Request
+
+if TYPE_CHECKING:
+    from graphmend.imputer.imputing import Imputing
 
 
 class Workspace:

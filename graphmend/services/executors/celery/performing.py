@@ -7,9 +7,10 @@ from graphmend.services.executors.celery.saved_results import SavedResults
 from graphmend.services.executors.celery.workflow import QueuedStep, steps_in
 from graphmend.services.jobs import steps
 from graphmend.services.jobs.label_steps import perform_label_step, take_proposals
+from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Impute, Request
-from graphmend.services.jobs.results import LoadSummary, MineResult
+from graphmend.services.jobs.results import MineResult
 from graphmend.services.jobs.step_graph import MINE, SNAPSHOT, Step, StepGraph
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome

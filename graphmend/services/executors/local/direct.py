@@ -8,9 +8,10 @@ from graphmend.loaders.dataset import Dataset
 from graphmend.services.executors.local.scheduling import run_label_steps
 from graphmend.services.executors.local.second_process import SecondProcess
 from graphmend.services.jobs import steps
+from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.request import Clean, Impute, Load, Mine, Request
-from graphmend.services.jobs.results import LoadSummary, MineResult
+from graphmend.services.jobs.results import MineResult
 from graphmend.services.jobs.step_graph import MINE, SNAPSHOT, Step, StepGraph, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
