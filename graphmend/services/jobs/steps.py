@@ -1,7 +1,6 @@
 """What each step of `step_graph.py` does. Every step can be repeated, and only `write` changes a value."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +32,7 @@ from graphmend.services.outcome import Outcome
 from graphmend.services.recheck.findings import Revisit
 
 log = logging.getLogger(__name__)
-Results = Mapping[Step, Any]
+Results = dict[Step, Any]
 
 
 def perform(step: Step, workspace: Workspace, results: Results) -> Any:
@@ -139,6 +138,7 @@ def _write(request: Clean | Impute, workspace: Workspace, results: Results) -> O
     outcome = finish_run(
         store, request, snapshot.run, snapshot.prepared, mined.rules, results[DECIDE], mined.is_mined_now, progress
     )
+    results[DECIDE] = None  # the export needs its memory
     outcome = replace(outcome, notes=snapshot.notes + outcome.notes)
     if workspace.output:
         with progress.stage("Exporting"):
