@@ -243,7 +243,8 @@ def test_new_holes_are_not_doubted_for_being_new(rng):
     holes = np.flatnonzero(rng.random(40_000) < 0.05)
     table = pl.DataFrame({"day": np.arange(40_000) // 2_000, "size": np.arange(40_000) % 3})
     graph = graphs.frozen(t=blanked(table, "size", holes))
-    graph = replace(graph, snapshot=replace(graph.snapshot, seen={Field("t", "size"): holes[holes < 38_000]}))
+    answered = {Field("t", "size"): holes[holes < 38_000]}
+    graph = replace(graph, snapshot=graph.snapshot.marking(CellState.ANSWERED, answered))
     assert verdicts(graph, "size") == {"missing": list(holes[holes >= 38_000])}
 
 
