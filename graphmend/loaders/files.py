@@ -31,9 +31,7 @@ def _find_files(paths: list[Path]) -> list[Path]:
         if path.is_dir():
             inside = [p for p in path.iterdir() if p.is_file() and _is_readable(p.name, named=False)]
             if not inside:
-                raise InputError(
-                    f"The folder {path} holds no tables. {KNOWN}. A .txt file is read only if you name it."
-                )
+                raise InputError(f"The folder {path} holds no tables. {KNOWN}. A .txt file must be named.")
             files += inside
         elif not path.exists():
             raise InputError(f"There is no file or folder {path}. Check the path.")
