@@ -8,17 +8,16 @@ import pytest
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.store import open_store
 from graphmend.loaders.dataset import read_dataset
-from graphmend.loaders.files import is_table_in_folder
-from graphmend.loaders.packing import inner_name
 from graphmend.services.jobs import exporting
 from graphmend.services.jobs.loading import load_dataset
 from tests.support import data
 from tests.support.loading import exported, links, values
 
+NO_TABLE_FILES = {".sqlite", ".txt", ".n3"}
 FOLDERS = sorted(
     folder.name
     for folder in data.SHARED_DATA.glob("*/")
-    if all(is_table_in_folder(inner_name(path.name)) for path in folder.iterdir())
+    if not any(NO_TABLE_FILES & set(path.suffixes) for path in folder.iterdir())
 )
 
 

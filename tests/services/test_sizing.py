@@ -24,7 +24,7 @@ def test_a_graph_is_refused_before_it_is_read(cli, shop, location, monkeypatch):
     cli("load", shop[0], "--store", location)
     monkeypatch.setattr(sizing, "PER_CELL", 1_000_000)
     monkeypatch.setenv("GRAPHMEND_MEMORY", "2")
-    monkeypatch.delattr("graphmend.services.jobs.reading.read_snapshot")
+    monkeypatch.delattr("graphmend.services.jobs.reading.read_with_journal")
     cli("impute", "--store", location, error="split the rows into 3 parts")
 
 
