@@ -121,15 +121,16 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
 
     It can mistake `'s-Gravenhage` for a quote, or the tabs in a column of long texts for the separator.
     """
-    import clevercsv  # slow to import
-
     sample = _sample(text)
     first = next(lines_of(sample), "")
     # Elsewhere, spaces are more often inside the cells of a single column.
     may_use_spaces = bool(QUOTED_AND_SPACED.match(sample)) or (" " in first.strip() and name.lower().endswith(".txt"))
     delimiters = declared.delimiter or DELIMITERS + " " * may_use_spaces
-    found = clevercsv.Sniffer().sniff(sample, delimiters=delimiters)
-    plain = Dialect(declared.delimiter or max(DELIMITERS, key=first.count))
+    plain, found = Dialect(declared.delimiter or max(DELIMITERS, key=first.count)), None
+    if sum(mark in first for mark in delimiters) != 1 or _may_misread(sample, plain):
+        import clevercsv  # which takes as long as reading a small table
+
+        found = clevercsv.Sniffer().sniff(sample, delimiters=delimiters)
     if found and found.delimiter and found.delimiter != plain.delimiter:
         plain = max(plain, Dialect(found.delimiter), key=lambda choice: _fit(sample, choice).as_separator)
     choices = [plain, replace(plain, escape=BACKSLASH)] if '\\"' in sample else [plain]
@@ -144,6 +145,11 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
     given = {name: value for name in ("quote", "escape") if (value := getattr(declared, name)) is not None}
     choices = list(dict.fromkeys(replace(choice, **given) for choice in choices))
     return choices[0] if len(choices) == 1 else max(choices, key=lambda choice: _fit(text, choice)[:2])
+
+
+def _may_misread(sample: str, plain: Dialect) -> bool:
+    has_odd_quotes = pl.Series([sample]).str.contains(rf"(?mR)\\|(?:^|[,;\t|]) *'|{STRAY_QUOTE}").item()
+    return bool(has_odd_quotes) or _fit(sample, plain).as_separator[0] < 1
 
 
 def _sample(text: str) -> str:
