@@ -166,6 +166,11 @@ class Schema(Struct, frozen=True):
         return self.foreign_keys + tuple(end for table in self.tables.values() for end in table.ends)
 
     @property
+    def node_labels(self) -> list[str]:
+        """Without the tables that hold relationships."""
+        return [label for label, table in self.tables.items() if not table.relationship]
+
+    @property
     def fields(self) -> list[Field]:
         return [Field(label, name) for label, table in self.tables.items() for name in table.properties]
 

@@ -60,7 +60,7 @@ def read_catalog(store: Store) -> Catalog:
 
 def create_graph(store: Store, graph: Snapshot, config: Config, digest: str, sources: list[StoredSource]) -> None:
     has_rules_waiting = store.is_shared and store.run("MATCH (marker:GraphmendStore {id: 'loading'}) RETURN 1")
-    _check_unused(store, [*(() if has_rules_waiting else OWN_LABELS), *_node_labels(graph.schema)])
+    _check_unused(store, [*(() if has_rules_waiting else OWN_LABELS), *graph.schema.node_labels])
 
     def describe() -> None:
         for statement in _describing(graph.schema, config, digest, sources):
@@ -101,7 +101,7 @@ def update_graph(
 ) -> None:
     schema = replace(update.after.schema, revision=earlier.schema.revision + 1)
     if store.is_shared:
-        _check_unused(store, [label for label in _node_labels(schema) if label not in earlier.schema.tables])
+        _check_unused(store, [label for label in schema.node_labels if label not in earlier.schema.tables])
     forgetting = Statement("MATCH (s:GraphmendSource) DELETE s")
     describing = [forgetting, *_describing(schema, config, digest, sources), _setting_aside(set_aside)]
     store.update_graph(update, describing, earlier.digest)
@@ -135,10 +135,6 @@ def read_sources(store: Store) -> list[StoredSource]:
 
 def read_layouts(store: Store) -> dict[str, str]:
     return dict(store.run("MATCH (s:GraphmendSource) WHERE s.part = 0 RETURN s.name, s.layout"))
-
-
-def _node_labels(schema: Schema) -> list[str]:
-    return [label for label, table in schema.tables.items() if not table.relationship]
 
 
 def _check_unused(store: Store, labels: list[str]) -> None:

@@ -186,7 +186,7 @@ def plan(schema: Schema, dependency: Dependency) -> Plan:
 def _steps(schema: Schema, pattern: Pattern) -> tuple[dict[str, str], list[tuple[str, Link, str]]]:
     """Each variable's label, and the links between variables. A many-to-many relationship becomes a variable too."""
     labels = {node.var: node.label for node in pattern.nodes}
-    known = [label for label, table in schema.tables.items() if not table.relationship]
+    known = schema.node_labels
     for label in set(labels.values()) - set(known):
         raise RuleError(f"there is no label {label!r}. The graph has {', '.join(known)}")
     steps = []

@@ -122,7 +122,7 @@ class Neo4jStore(Store):
     def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
         """A large graph does not fit one transaction, so a marker lets the next load clear up after a killed one."""
         schema = graph.schema
-        labels = [label for label, table in schema.tables.items() if not table.relationship]
+        labels = schema.node_labels
         try:
             self.run("MERGE (marker:GraphmendStore {id: 'loading'}) SET marker.labels = $labels", labels=labels)
             self._create_indexes(schema)
@@ -165,7 +165,7 @@ class Neo4jStore(Store):
 
     def drop_graph(self, schema: Schema) -> None:
         """From the first statement on, the graph counts as half loaded, so the next load ends a drop that is killed."""
-        labels = [label for label, table in schema.tables.items() if not table.relationship]
+        labels = schema.node_labels
         self.run("MATCH (s:GraphmendStore {id: 'store'}) SET s = {id: 'loading', labels: $labels}", labels=labels)
         drop_loaded(self, labels)
 
@@ -223,7 +223,7 @@ class Neo4jStore(Store):
 
     def _create_indexes(self, schema: Schema) -> None:
         quote = self.dialect.name
-        nodes = [label for label, table in schema.tables.items() if not table.relationship]
+        nodes = schema.node_labels
         indexed = {(f"(n:{quote(link.target)})", link.target_columns) for link in schema.foreign_keys}
         indexed |= {
             (f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship
