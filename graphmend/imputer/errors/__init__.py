@@ -1,0 +1,1 @@
+"""Finding wrong values, and what they should be."""
