@@ -1,0 +1,74 @@
+"""The records that are one thing. They travel as Arrow tables."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import polars as pl
+
+from graphmend.graph_schema.rules.rule import RuleRecord
+
+
+class DuplicateCause(StrEnum):
+    """Why a record of a group has its status."""
+
+    SURE = "sure"
+    UNSURE = "unsure"
+    DECIDED = "decided"
+    """A person said that it is the same thing as its match."""
+
+
+DIFFERENCE = pl.Struct({"property": pl.String(), "value": pl.String(), "other": pl.String()})
+
+DUPLICATES = pl.Schema(
+    {
+        "entity": pl.String(),  # names the group, from run to run
+        "label": pl.String(),
+        "row": pl.Int64(),
+        "key": pl.String(),
+        "status": pl.String(),  # `applied` where it is sure enough to merge, `suggested`, or `accepted` by a person
+        "confidence": pl.Float64(),  # that it belongs to the group
+        "survivor": pl.Boolean(),  # one for each entity and label: the record that a merge keeps
+        "rule": pl.String(),  # a `rule_id`
+        "cause": pl.String(),
+        "match_label": pl.String(),  # the record of the group that it is most like
+        "match_row": pl.Int64(),
+        "match_key": pl.String(),
+        "agree": pl.List(pl.String),  # the properties in which the two are equal, the most telling first
+        "alike": pl.List(DIFFERENCE),  # those that are spelled otherwise
+        "differ": pl.List(DIFFERENCE),
+    }
+)
+"""A row for each record in a group of two or more."""
+
+MERGED_VALUES = pl.Schema(
+    {
+        "entity": pl.String(),
+        "label": pl.String(),
+        "row": pl.Int64(),  # the survivor's
+        "property": pl.String(),
+        "value": pl.String(),  # as `schema.to_text` spells it
+        "donor_row": pl.Int64(),  # a record that has the value
+    }
+)
+"""Where the best-supported value of the records to be merged is not the survivor's own. Keys are never among them."""
+
+JUDGED_PAIRS = pl.Schema(
+    {"label": pl.String(), "row": pl.Int64(), "other_label": pl.String(), "other_row": pl.Int64(), "same": pl.Boolean()}
+)
+"""What people have said about two records."""
+
+EARLIER_ENTITIES = pl.Schema({"entity": pl.String(), "label": pl.String(), "row": pl.Int64()})
+"""The groups of the last run."""
+
+
+class Duplicates(NamedTuple):
+    records: pl.DataFrame
+    """Of `DUPLICATES`."""
+    values: pl.DataFrame
+    """Of `MERGED_VALUES`."""
+    rules: list[RuleRecord]
+    """Those that the records cite. Each concludes `id(x) = id(y)`."""
+
+    @classmethod
+    def none(cls) -> "Duplicates":
+        return cls(DUPLICATES.to_frame(), MERGED_VALUES.to_frame(), [])
