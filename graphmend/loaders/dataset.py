@@ -22,6 +22,7 @@ from graphmend.loaders.inference.notes import source_notes
 from graphmend.loaders.inference.structure import build_graph, irregularities
 from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
 from graphmend.loaders.sources import File, Source, SourceTable
+from graphmend.loaders.triple_sources import with_triples, with_triples_joined
 
 BYTES_PER_BYTE = 8
 """The least memory that reading a file takes. A packed one takes more."""
@@ -64,7 +65,7 @@ def restore_dataset(stored: list[StoredSource], schema: Schema) -> Dataset:
     tables = tables_of(sources)
     _, ends = with_relationships({label: tables[label] for label in schema.tables})
     graph = Snapshot(schema, {}, ends).with_frames({label: tables[label].frame() for label in schema.tables})
-    return Dataset(sources, graph, [])
+    return Dataset(sources, with_triples(graph, tables), [])
 
 
 def read_dataset(locations: Sequence[Location], config: Config) -> Dataset:
@@ -91,6 +92,7 @@ def assemble(files: list[File], config: Config) -> Dataset:
     for name, count in Counter(file.name.lower() for file in files).items():
         if count > 1:
             raise InputError(f"Two sources have the name {name}, so their results would too. Rename one.")
+    files = with_triples_joined(files, config)
     parts = iter(recognise_import_files([part for file in files for part in file.parts]))
     sources: list[Source] = []
     for file in files:
@@ -104,7 +106,7 @@ def assemble(files: list[File], config: Config) -> Dataset:
     frames = {label: table.frame() for label, table in tables.items()}
     marked, ends = with_relationships(tables)
     declared = with_declared_keys(config, tables)
-    graph = build_graph(marked, frames, ends, nesting_links(tables), declared)
+    graph = with_triples(build_graph(marked, frames, ends, nesting_links(tables), declared), tables)
     notes = [note for source in sources for note in source_notes(source, config)]
     return Dataset(sources, graph, notes + irregularities(graph, declared))
 

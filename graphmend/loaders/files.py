@@ -4,15 +4,19 @@ from pathlib import Path, PurePath
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.loaders.formats import FORMATS
+from graphmend.loaders.formats.triples.rdf import SYNTAXES
 from graphmend.loaders.locations import SQLITE_SUFFIXES
 from graphmend.loaders.packing import CODECS, ZIP, inner_name, suffix_of
 
-KNOWN = f"graphmend reads {', '.join([*FORMATS, *SQLITE_SUFFIXES])}, also packed as {', '.join([*CODECS, ZIP])}"
+SUFFIXES = FORMATS.keys() | SYNTAXES.keys()
+KNOWN = (
+    f"graphmend reads {', '.join([*FORMATS, *SYNTAXES, *SQLITE_SUFFIXES])}, also packed as {', '.join([*CODECS, ZIP])}"
+)
 
 
 def is_table_in_folder(name: str) -> bool:
     """Hidden files and lock files are no tables, and a text file among tables is more often a note."""
-    return suffix_of(name) in FORMATS.keys() - {".txt"} and PurePath(name).name[0] not in ".~"
+    return suffix_of(name) in SUFFIXES - {".txt"} and PurePath(name).name[0] not in ".~"
 
 
 def find_files(paths: list[Path]) -> list[Path]:
@@ -52,4 +56,4 @@ def read_file(path: Path) -> bytes:
 def _is_readable(name: str, *, named: bool) -> bool:
     if suffix_of(name) in (ZIP, *SQLITE_SUFFIXES):
         return named or (name[0] != "." and name.lower() != "thumbs.db")
-    return suffix_of(inner_name(name)) in FORMATS if named else is_table_in_folder(inner_name(name))
+    return suffix_of(inner_name(name)) in SUFFIXES if named else is_table_in_folder(inner_name(name))

@@ -1,11 +1,13 @@
 """What every file format gives to the loader, and what it takes back on export."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from graphmend.graph_schema.model.config import LinkConfig
 from graphmend.graph_schema.model.schema import ValueType
+from graphmend.graph_schema.model.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,16 @@ class Edges:
     type: str
     start: End
     end: End
+
+
+@dataclass(frozen=True)
+class Triples:
+    """What a graph of triples holds besides its table of nodes."""
+
+    vocabulary: Vocabulary
+    facts: pl.DataFrame
+    statements: pl.DataFrame
+    """Those of the files. Each has its `form` and `name` in the graph, and `end` as its fact spells it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,8 @@ class RawTable:
     """What a graph's relationships call each of these nodes."""
     edges: Edges | None = None
     """Set if the rows are relationships."""
+    triples: Triples | None = None
+    """Set if the rows are the nodes of a graph of triples."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +73,11 @@ class Edits:
     cells: dict[int, dict[int, str]]
     """Row, then column index, then the new spelling. An empty one clears the cell."""
     deleted_rows: frozenset[int]
+    added_rows: Sequence[dict[int, str]] = ()
+    """By column index. They go at the end, and only the formats of `ADDS_ROWS` take them."""
 
     def __bool__(self) -> bool:
-        return bool(self.cells or self.deleted_rows)
+        return bool(self.cells or self.deleted_rows or self.added_rows)
 
 
 def numbered(count: int) -> pl.Series:

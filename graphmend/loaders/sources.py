@@ -17,6 +17,8 @@ from graphmend.loaders.cell_types.spelling import Spelling
 from graphmend.loaders.files import KNOWN, is_table_in_folder
 from graphmend.loaders.formats import FORMATS, Format, Part
 from graphmend.loaders.formats.misfits import check_rows
+from graphmend.loaders.formats.triples import TripleFiles
+from graphmend.loaders.formats.triples.rdf import SYNTAXES
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_cell, check_columns
 from graphmend.loaders.names import RESERVED_LABELS, as_label, property_names, unused
 from graphmend.loaders.packing import suffix_of, unpack
@@ -105,7 +107,7 @@ class File:
     def detect(cls, name: str, content: bytes, config: Config) -> "File":
         members = unpack(name, content)
         parts = [
-            Part(member, inner, FORMATS[suffix_of(member)].detect(PurePath(member).name, inner, config))
+            Part(member, inner, _format_of(member, inner, config))
             for member, inner in members.items()
             if is_table_in_folder(member) or (len(members) == 1 and suffix_of(member) in FORMATS)
         ]
@@ -147,6 +149,13 @@ class Source(File):
     def stored(self) -> StoredSource:
         layout = Layout({part.name: part.format for part in self.parts}, [table.layout for table in self.tables])
         return StoredSource(self.name, msgspec.json.encode(layout).decode(), self.content)
+
+
+def _format_of(member: str, content: bytes, config: Config) -> Format:
+    """A file of triples waits with its format until `with_triples_joined` has seen the others."""
+    if suffix_of(member) in SYNTAXES:
+        return TripleFiles({})
+    return FORMATS[suffix_of(member)].detect(PurePath(member).name, content, config)
 
 
 def _infer_layout(label: str, raw: RawTable, config: Config, *, has_null: bool) -> TableLayout:

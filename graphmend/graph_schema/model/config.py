@@ -80,6 +80,7 @@ class TableConfig(_Section, frozen=True):
     title_rows: Annotated[int, Meta(ge=0)] | None = None
     header: bool | None = None
     row_names: bool | None = None
+    triples: bool | None = None
     keep_all_rows: bool = False
     time: str | None = None
     series: str | None = None

@@ -4,7 +4,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import polars as pl
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
+
+from graphmend.graph_schema.model.vocabulary import Vocabulary
 
 ROW = "_row"
 """The property that holds an element's place in its file, from 1. It identifies the element within its label."""
@@ -160,6 +162,8 @@ class Schema(Struct, frozen=True):
     foreign_keys: tuple[Link, ...] = ()
     revision: int = 0
     """How often a load has updated the graph. A row of another revision may be another element."""
+    vocabulary: Vocabulary | UnsetType = UNSET
+    """Set if the graph was loaded from triples."""
 
     @property
     def links(self) -> tuple[Link, ...]:

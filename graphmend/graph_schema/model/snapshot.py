@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from graphmend.graph_schema.model.facts import no_facts
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
 
 Positions = NDArray[np.int64]
@@ -48,6 +49,8 @@ class Snapshot:
     """The states that the values do not show. 0 leaves it to the value."""
     reviewed: dict[Field, tuple[int, int]] = field(default_factory=dict)
     """The unclear blanks that a person has given a value, and those that they have left empty."""
+    facts: pl.DataFrame = field(default_factory=no_facts)
+    """The `FACTS` that no table shows, without those that graphmend added."""
 
     @property
     def cells(self) -> int:
@@ -122,6 +125,7 @@ class Snapshot:
         (folder / "schema.json").write_bytes(msgspec.json.encode(self.schema))
         for index, label in enumerate(self.schema.tables):
             self.frames[label].write_ipc(folder / f"{index}.arrow")
+        self.facts.write_ipc(folder / "facts.arrow")
         (folder / "reviewed.json").write_bytes(msgspec.json.encode(list(self.reviewed.items())))
         arrays: dict[str, Positions | States] = {
             f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)
@@ -140,7 +144,7 @@ class Snapshot:
         reviewed = msgspec.json.decode(
             (folder / "reviewed.json").read_bytes(), type=list[tuple[Field, tuple[int, int]]]
         )
-        return cls(schema, frames, parents, marks, dict(reviewed))
+        return cls(schema, frames, parents, marks, dict(reviewed), pl.read_ipc(folder / "facts.arrow"))
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

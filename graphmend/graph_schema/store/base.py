@@ -112,6 +112,10 @@ class Store(ABC):
         """Match a one-hop pattern, and read the `source` and `target` row of each match."""
 
     @abstractmethod
+    def read_triples(self, schema: Schema) -> pl.DataFrame:
+        """The `FACTS` of a graph that was loaded from triples, each with whether it `is_added` by graphmend."""
+
+    @abstractmethod
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         """Store decisions, which have an `id` too, as `Imputation` nodes with their relationships."""
 

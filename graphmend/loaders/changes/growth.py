@@ -12,6 +12,8 @@ from graphmend.loaders.sources import Source
 def is_alike(earlier: Schema, later: Schema) -> bool:
     """Whether types, keys and links are the same. New rows may have cells that are kept."""
     first, second = ({label: replace(t, kept_rows={}) for label, t in s.tables.items()} for s in (earlier, later))
+    if earlier.vocabulary or later.vocabulary:  # a new triple may be about any node
+        return False
     return first == second and earlier.foreign_keys == later.foreign_keys
 
 

@@ -9,10 +9,11 @@ from graphmend.loaders.formats.graphml import GraphML
 from graphmend.loaders.formats.neo4j_import import ImportFile
 from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.records import Records
+from graphmend.loaders.formats.triples import TripleFiles
 from graphmend.loaders.formats.workbook import Workbook
 from graphmend.loaders.raw import Edits, RawTable
 
-Format = Delimited | Dump | GraphML | ImportFile | Parquet | Records | Workbook
+Format = Delimited | Dump | GraphML | ImportFile | Parquet | Records | TripleFiles | Workbook
 FORMATS: dict[str, type[Delimited | GraphML | Parquet | Records | Workbook]] = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], Delimited),
     **dict.fromkeys([".xlsx", ".xlsm"], Workbook),
@@ -33,10 +34,11 @@ class Part:
     @property
     def has_null(self) -> bool:
         """Whether the format has its own way to say that a value is missing, apart from any text."""
-        return isinstance(self.format, Dump | GraphML | Parquet | Records)
+        return isinstance(self.format, Dump | GraphML | Parquet | Records | TripleFiles)
 
     def read(self) -> list[RawTable]:
         return self.format.read(PurePath(self.name).name, self.content)
 
     def patch(self, edits: list[Edits]) -> bytes:
+        assert not isinstance(self.format, TripleFiles)  # several files, which `export/triples.py` gives back
         return self.format.patch(PurePath(self.name).name, self.content, edits)

@@ -208,6 +208,11 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
                 if row in edit.cells:
                     source = self._patch_record(name, source, record, edit.cells[row], bare)
             patched.write(source)
+        if edit.added_rows:
+            line_end = found[0] if (found := re.search("\r\n?|\n", text)) else "\n"
+            patched.write(line_end * (not patched.getvalue().endswith(("\r", "\n"))))
+            for cells in edit.added_rows:
+                patched.write(self._patch_record(name, line_end, [""], dict.fromkeys(range(width), "") | cells, bare))
         return encode(name, patched.getvalue(), self.encoding, content)
 
     def _patch_record(self, name: str, source: str, record: list[str], cells: dict[int, str], bare: set[str]) -> str:

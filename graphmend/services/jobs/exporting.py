@@ -4,6 +4,7 @@ from pathlib import Path
 
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog, read_sources
 from graphmend.graph_schema.store.journal.provenance import (
@@ -15,6 +16,7 @@ from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.export.patching import export_source
+from graphmend.loaders.export.triples import export_triples
 from graphmend.loaders.sources import Source
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.outcome import SHOWN, Outcome
@@ -49,7 +51,7 @@ def stored_sources(store: Store) -> list[Source]:
 
 
 def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
-    files = {}
+    files: dict[str, bytes] = {}
     for source in sources:
         frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
         for label, (_, misfits) in frames.items():
@@ -59,5 +61,8 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
                     f"another type in row {rows[0]}. Correct that value in the graph."
                 )
         store.release_memory(sum(frame.height * frame.width for frame, _ in frames.values()))
-        files[f"tables/{source.name}"] = export_source(source, {label: frame for label, (frame, _) in frames.items()})
+        if schema.vocabulary and RESOURCE in frames:
+            files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema))
+        else:
+            files[f"tables/{source.name}"] = export_source(source, {name: frame for name, (frame, _) in frames.items()})
     return files

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from graphmend.graph_schema.model.facts import Form
 from graphmend.loaders.dataset import read_dataset
 from graphmend.services.jobs.configuration import reading_config
 from graphmend.services.jobs.loading import Loaded, load_dataset
@@ -23,4 +24,5 @@ def load_sources(request: Load, workspace: Workspace) -> LoadSummary:
     store, graph = workspace.store(create=True), dataset.graph
     result = load_dataset(store, dataset, config, replace=request.replace, progress=progress)
     nodes, links = sum(map(len, graph.frames.values())), sum(int((p >= 0).sum()) for p in graph.parents.values())
+    links += len(graph.facts.filter(form=Form.RELATIONSHIP))
     return LoadSummary(result.loaded, nodes, links, dataset.notes + result.notes)

@@ -1,11 +1,12 @@
 """Which blanks a run treats as holes."""
 
+import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config, find_fields
 from graphmend.graph_schema.model.schema import Field, Schema, Table
-from graphmend.graph_schema.model.snapshot import CellState, Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.store.layouts import layout_of
 
 
@@ -24,14 +25,16 @@ class Scope(Struct, frozen=True):
         return fields
 
     def narrowed(self, snapshot: Snapshot, config: Config) -> Snapshot:
-        """In a guest graph, an absent property is a hole only if most rows have it, or the user names it."""
+        """Unless it came as a table, an absent property is a hole only if most rows have it, or the user names it."""
         layout, wanted = layout_of(snapshot.schema), self.fields(snapshot.schema)
 
-        def is_asked(field: Field) -> bool:
+        def unasked(field: Field) -> Positions:
+            if field not in wanted:
+                return snapshot.holes(field)
             is_named = bool(self.properties) or config.column(field).says_to_fill
-            return field in wanted and (is_named or layout.is_expected(snapshot, field))
+            return np.empty(0, np.int64) if is_named else layout.unexpected(snapshot, field)
 
-        others = {field: snapshot.holes(field) for field in snapshot.schema.fields if not is_asked(field)}
+        others = {field: unasked(field) for field in snapshot.schema.fields}
         return snapshot.marking(CellState.OUT_OF_SCOPE, others)
 
 

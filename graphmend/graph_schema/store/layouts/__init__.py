@@ -4,9 +4,12 @@ from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.layouts.guest.layout import GuestLayout
 from graphmend.graph_schema.store.layouts.interface import GraphLayout
 from graphmend.graph_schema.store.layouts.loaded.layout import LoadedLayout
+from graphmend.graph_schema.store.layouts.triples import TriplesLayout
 
 __all__ = ["GraphLayout", "layout_of"]
 
 
 def layout_of(schema: Schema) -> GraphLayout:
+    if schema.vocabulary:
+        return TriplesLayout(schema)
     return GuestLayout(schema) if any(table.guest for table in schema.tables.values()) else LoadedLayout(schema)

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.shape import Shape
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.batches import TOUCHED_CELLS
@@ -54,8 +54,8 @@ class GraphLayout(ABC):
     def count_matches(self, store: Store, snapshot: Snapshot, shape: Shape) -> int: ...
 
     @abstractmethod
-    def is_expected(self, snapshot: Snapshot, field: Field) -> bool:
-        """Whether the property's blanks are holes even if the user does not name it."""
+    def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
+        """The blanks that are holes only if the user names their property."""
 
     @abstractmethod
     def cells(self, store: Store, field: Field) -> Cells: ...

@@ -24,6 +24,8 @@ from graphmend.graph_schema.model.schema import (
     ValueType,
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
+from graphmend.graph_schema.store.backends.embedded import triples
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.backends.embedded.records import Copy, carried_records, column_names
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
@@ -185,6 +187,7 @@ class EmbeddedStore(Store):
     def _drop(self, schema: Schema) -> None:
         tables = schema.tables.values()
         edges = {link.type for link in schema.foreign_keys} | {t.relationship.type for t in tables if t.relationship}
+        edges |= {RELATED} if schema.vocabulary else set()
         with self._transaction():
             for name in (*OWN_TYPES, *edges, *OWN_LABELS, *(t.label for t in tables if not t.relationship)):
                 self.run(f"DROP TABLE {self.dialect.name(name)}")
@@ -200,6 +203,9 @@ class EmbeddedStore(Store):
     def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
         statement = f"{link_matches(self.dialect, schema, link)} RETURN n.{ROW}, m.{ROW}"
         return self.read_frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
+
+    def read_triples(self, schema: Schema) -> pl.DataFrame:
+        return triples.read_triples(self, schema)
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         self._imputed_tables.update(decisions["label"].unique())
@@ -225,7 +231,10 @@ class EmbeddedStore(Store):
         schema = graph.schema
         nodes = [table for table in schema.tables.values() if not table.relationship]
         for table in nodes:
-            self._declare_nodes(table, len(graph.frames[table.label]))
+            lists = [f"{LADYBUG.name(name)} {TYPE_NAMES[of]}[]" for name, of in triples.lists_of(schema, table).items()]
+            self._declare_nodes(table, len(graph.frames[table.label]), lists)
+        if schema.vocabulary:
+            self._declare_edges(RELATED, [(RESOURCE, RESOURCE)], "type STRING", f"{INFERRED} BOOL")
         for edge_type, (merged, tables) in _relationship_types(schema).items():
             self._declare_edges(edge_type, [(edge.start, edge.end) for _, edge in tables], _declare(merged))
         for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
@@ -241,7 +250,11 @@ class EmbeddedStore(Store):
     def _copies(self, graph: Snapshot, tags: Tags) -> Iterator[Copy]:
         for label, table in graph.schema.tables.items():
             if not table.relationship:
-                yield Copy(label, graph.frames[label].with_columns(tags[label].alias(IMPUTED)))
+                yield Copy(
+                    label, graph.frames[label].hstack([tags[label].alias(IMPUTED), *triples.lists(graph, table)])
+                )
+        if graph.schema.vocabulary:
+            yield Copy(RELATED, triples.relationships(graph), RESOURCE, RESOURCE)
         for edge_type, (merged, tables) in _relationship_types(graph.schema).items():
             empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in merged.properties.items()})
             for table, edge in tables:
@@ -271,10 +284,10 @@ class EmbeddedStore(Store):
             self.run(f"COPY {self.dialect.name(table)} FROM $rows{ends}", rows=_arrow(numbered))
             self._file.forget_plans()  # this one holds up to 10 MB
 
-    def _declare_nodes(self, table: Table, rows: int) -> None:
+    def _declare_nodes(self, table: Table, rows: int, more_columns: list[str]) -> None:
         label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS
         self.run(f"CALL enable_default_hash_index={is_long}")
-        self.run(f"CREATE NODE TABLE {label}({_declare(table)}, PRIMARY KEY({ROW}))")
+        self.run(f"CREATE NODE TABLE {label}({', '.join([_declare(table), *more_columns])}, PRIMARY KEY({ROW}))")
         self.run("CALL enable_default_hash_index=true")
         if not is_long:
             self.run(f"CREATE ART INDEX by_row FOR (n:{label}) ON (n.{ROW})")

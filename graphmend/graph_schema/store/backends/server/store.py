@@ -17,7 +17,8 @@ import polars as pl
 from graphmend.graph_schema.errors import StoreError, StoreMemoryError
 from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.model.snapshot import Snapshot
-from graphmend.graph_schema.store.backends.server import redo_log
+from graphmend.graph_schema.model.vocabulary import RESOURCE, URI
+from graphmend.graph_schema.store.backends.server import redo_log, triples
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
 from graphmend.graph_schema.store.backends.server.schema import drop_loaded, require_unique
@@ -32,6 +33,8 @@ from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 PAGE_ROWS = 20_000
 PAGE_CELLS = 400_000
 """The server collects a page in its heap, at some 100 bytes a value."""
+TRIPLES_OF_A_NODE = 200
+"""What a page of triples allows for. One that holds too many for the server is halved."""
 STEP_ROWS = 5_000
 """Half a batch, since a step of an update cannot be halved when the server lacks the memory for it."""
 BATCH_BYTES = 32_000_000
@@ -127,6 +130,8 @@ class Neo4jStore(Store):
             self.run("MERGE (marker:GraphmendStore {id: 'loading'}) SET marker.labels = $labels", labels=labels)
             self._create_indexes(schema)
             create_rows(self, graph, {})
+            for statement in triples.creating(schema, graph.facts):
+                self.execute(statement)
             describe()
             self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
         except BaseException:
@@ -195,6 +200,9 @@ class Neo4jStore(Store):
         pages = self._pages(schema.tables[link.source], matches, returned, len(ends))
         return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
 
+    def read_triples(self, schema: Schema) -> pl.DataFrame:
+        return triples.read_triples(schema, partial(self._pages, schema.tables[RESOURCE], width=TRIPLES_OF_A_NODE))
+
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):
             table = schema.tables[label]
@@ -228,6 +236,7 @@ class Neo4jStore(Store):
         indexed |= {
             (f"()-[n:{quote(t.relationship.type)}]-()", (ROW,)) for t in schema.tables.values() if t.relationship
         }
+        indexed |= {(f"(n:{RESOURCE})", (URI,))} if schema.vocabulary else set()
 
         def create() -> None:
             require_unique(self, OWN_LABELS, "id")

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from graphmend.graph_schema.model.facts import FACT
 from graphmend.graph_schema.model.schema import IMPUTED, ROW, Link, Table
 from graphmend.graph_schema.model.snapshot import Snapshot, look_up
+from graphmend.graph_schema.store.backends.server import triples
 from graphmend.graph_schema.store.base import edges_of
 from graphmend.graph_schema.store.dialect import NEO4J
 from graphmend.graph_schema.store.rows import creating_elements, creating_links, nodes_first
@@ -20,12 +22,14 @@ def updating(update: GraphUpdate) -> list[Statement]:
     old_tables = nodes_first(before)[::-1]  # a relationship is found by the labels of its ends, so it goes first
     statements = [
         *(statement for label, changes in update.records.items() for statement in _rewriting(label, changes)),
+        *triples.removing(before, update.before.facts.join(update.after.facts, FACT, "anti")),
         *(_unlinking(link, rows) for link, rows in stale.items()),
         *(_deleting(update, table) for table in old_tables),
         *(statement for table in old_tables if table.label in update.tables for statement in _editing(update, table)),
         *_moving(update, [table for table in old_tables if table.label in update.tables]),
         *(creating_elements(NEO4J, update.after, table, _is_new(update, table)) for table in nodes_first(after)),
         *(creating_links(NEO4J, link, edges) for link, edges in fresh.items()),
+        *triples.creating(after, update.after.facts.join(update.before.facts, FACT, "anti")),
     ]
     return [statement for statement in statements if statement.rows is None or len(statement.rows)]
 

@@ -9,7 +9,7 @@ import polars as pl
 from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import Dialect
@@ -58,9 +58,9 @@ class GuestLayout(GraphLayout):
         """Cypher cannot name these tables and links: a label may span tables, and a link may run backwards."""
         return count_in_snapshot(snapshot, shape)
 
-    def is_expected(self, snapshot: Snapshot, field: Field) -> bool:
-        rows = len(snapshot.frames[field.label])
-        return rows - len(snapshot.holes(field)) > EXPECTED_SHARE * rows
+    def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
+        rows, holes = len(snapshot.frames[field.label]), snapshot.holes(field)
+        return holes[:0] if rows - len(holes) > EXPECTED_SHARE * rows else holes
 
     def cells(self, store: Store, field: Field) -> Cells:
         return (LinkCells if self.schema.links_through(field) else PropertyCells)(store, self.schema, field)

@@ -2,11 +2,12 @@
 
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.shape import Shape
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import Dialect
@@ -46,8 +47,8 @@ class LoadedLayout(GraphLayout):
     def count_matches(self, store: Store, snapshot: Snapshot, shape: Shape) -> int:
         return count_matches(store, self.schema, shape)
 
-    def is_expected(self, snapshot: Snapshot, field: Field) -> bool:
-        return True
+    def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
+        return np.empty(0, np.int64)
 
     def cells(self, store: Store, field: Field) -> Cells:
         return LoadedCells(store, self.schema, field)
@@ -71,7 +72,8 @@ class LoadedLayout(GraphLayout):
         return pl.format("row {}", "row")
 
     def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
-        donors = (records.read_record(store, self.schema, *at) for at in records.read_donors(store, cell["id"]))
+        places = records.read_donors(store, self.schema, cell["id"])
+        donors = (records.read_record(store, self.schema, *at) for at in places)
         own = records.read_record(store, self.schema, cell["label"], cell["row"])
         return own, [donor for donor in donors if donor.values]
 

@@ -1,6 +1,7 @@
 """The records around a cell of a loaded graph, found by row."""
 
 from graphmend.graph_schema.model.schema import ROW, Schema
+from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.records import Record
 
@@ -15,9 +16,11 @@ def read_record(store: Store, schema: Schema, label: str, row: int, link: str = 
     return Record(label, f"row {row}", dict(zip(table.properties, found[0], strict=True)) if found else {}, link)
 
 
-def read_donors(store: Store, imputation: str) -> list[tuple[str, int]]:
+def read_donors(store: Store, schema: Schema, imputation: str) -> list[tuple[str, int]]:
     """The label and row of each node that an imputation has as evidence."""
     label = store.dialect.label.format("n")
+    if schema.vocabulary and store.is_shared:  # there its classes are labels too
+        label = f"CASE WHEN n:{RESOURCE} THEN '{RESOURCE}' ELSE {label} END"
     return sorted(
         store.run(f"MATCH (:Imputation {{id: $id}})-[:FROM_EVIDENCE]->(n) RETURN {label}, n.{ROW}", id=imputation)
     )
