@@ -6,6 +6,7 @@ from pathlib import PurePath
 import msgspec
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.classes import without_foreign_cells
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
@@ -44,4 +45,4 @@ def with_triples(graph: Snapshot, tables: dict[str, SourceTable]) -> Snapshot:
         if label in triples.vocabulary.labels or RELATED in map(str.upper, names):
             raise InputError(f"The table {label} has a name that the triples need too. Rename it, or load it apart.")
     schema = msgspec.structs.replace(graph.schema, vocabulary=triples.vocabulary)
-    return replace(graph, schema=schema, facts=triples.facts)
+    return without_foreign_cells(replace(graph, schema=schema, facts=triples.facts))

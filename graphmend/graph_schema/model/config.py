@@ -112,6 +112,8 @@ class Config(_Section, frozen=True):
     def check_names(self, schema: Schema) -> None:
         """Refuse a misspelt table or column, since its settings would be ignored in silence."""
         for label, table in self.tables.items():
+            if table.triples:  # it names a file, and all of those make one table
+                continue
             if label not in schema.tables:
                 raise InputError(f"{FILE_NAME} names the table {label!r}. Use one of: {', '.join(schema.tables)}.")
             known = schema.tables[label].properties

@@ -1,15 +1,8 @@
 """What a graph holds besides single values: relationships, labels, and the members of lists."""
 
-from enum import StrEnum
-
 import polars as pl
 
-
-class Form(StrEnum):
-    RELATIONSHIP = "relationship"
-    LABEL = "label"
-    MEMBER = "member"
-
+from graphmend.graph_schema.model.links import Form
 
 FACTS = pl.Schema(
     {

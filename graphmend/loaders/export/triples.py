@@ -5,7 +5,8 @@ from pathlib import PurePath
 import polars as pl
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.model.facts import FACT, Form
+from graphmend.graph_schema.model.facts import FACT
+from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import ROW, ValueType
 from graphmend.graph_schema.model.vocabulary import CLASSES, RDF_TYPE, URI
 from graphmend.loaders.export.patching import find_edits

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from graphmend.graph_schema.model.facts import Form
+from graphmend.graph_schema.model.links import Form
 from graphmend.loaders.dataset import read_dataset
 from graphmend.services.jobs.configuration import reading_config
 from graphmend.services.jobs.loading import Loaded, load_dataset

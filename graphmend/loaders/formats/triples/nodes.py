@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from graphmend.graph_schema.model.facts import FACT, Form
+from graphmend.graph_schema.model.facts import FACT
+from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import ValueType, to_text
 from graphmend.graph_schema.model.vocabulary import CLASSES, LABELS, RDF_TYPE, RESOURCE, URI, Vocabulary
 from graphmend.loaders.formats.triples.naming import short_names

@@ -28,6 +28,8 @@ SYNTAXES = {
 }
 BASE = "graphmend-relative://base/"
 """Lets a file with relative IRIs be checked. They are then read as they stand, so they are exported as they came."""
+THIS_FILE = "<>"
+"""The key of the empty IRI."""
 MADE_UP_ID = re.compile(rb"[0-9a-f]{24,32}")
 """What the parser calls a blank node that has no name. It is another at each reading."""
 
@@ -97,7 +99,9 @@ class Document:
         """As N-Triples."""
 
         def node(key: str) -> str:
-            return "_:" + key.removeprefix("_:").rpartition("/")[2] if key.startswith("_:") else f"<{key}>"
+            if key.startswith("_:"):
+                return "_:" + key.removeprefix("_:").rpartition("/")[2]
+            return key if key == THIS_FILE else f"<{key}>"
 
         def end(text: str, datatype: str | None, language: str) -> str:
             if datatype is None:
@@ -113,7 +117,7 @@ class Document:
 
     def _key(self, term: Any) -> str:
         value: str = term.value
-        return self.scope + self.unnamed.get(value, value) if type(term) is ox.BlankNode else value
+        return self.scope + self.unnamed.get(value, value) if type(term) is ox.BlankNode else value or THIS_FILE
 
     def _renamed(self, term: Any) -> Any:
         if type(term) is ox.Triple:

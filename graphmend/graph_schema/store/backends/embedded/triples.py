@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from graphmend.graph_schema.model.facts import Form, as_facts, mark
+from graphmend.graph_schema.model.facts import as_facts, mark
+from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import INFERRED, ROW, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot, pick
 from graphmend.graph_schema.model.vocabulary import LABELS, RELATED, RESOURCE, URI

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from graphmend.graph_schema.model.facts import Form, as_facts, mark
+from graphmend.graph_schema.model.facts import as_facts, mark
+from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import INFERRED, Schema, ValueType
 from graphmend.graph_schema.model.vocabulary import RESOURCE, URI
 from graphmend.graph_schema.store.backends.server.types import as_series
