@@ -1,9 +1,11 @@
 """What a run leaves, for the summary, the report and the files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.rules.rule import RuleRecord
@@ -12,11 +14,26 @@ from graphmend.graph_schema.store.journal.provenance import (
 )
 from graphmend.imputer.settings import Settings
 from graphmend.imputer.trials.measures import Measured
+from graphmend.services.kinds.finder import Finder
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.tables import IMPUTATION_COLUMNS
 
 SHOWN = [*IMPUTATION_COLUMNS[3:], "cause", "proposed"]
 """What the summary, the report and the files show of a decision, besides its cell."""
+
+
+class Listed(NamedTuple):
+    """All that the store holds of one kind of fault other than holes."""
+
+    finder: Finder
+    changes: pl.DataFrame
+    lines: pl.DataFrame
+    """Those of its file."""
+    notes: list[str]
+
+    @property
+    def headline(self) -> str:
+        return self.finder.headline(self.changes)
 
 
 @dataclass(frozen=True)
@@ -30,3 +47,10 @@ class Outcome:
     measures: dict[Field, Measured]
     verdicts: list[ColumnVerdict]
     notes: list[str]
+    kinds: tuple[Kind, ...] = (Kind.HOLES,)
+    """Those that it looked for."""
+    listed: dict[Kind, Listed] = field(default_factory=dict)
+
+    @property
+    def looked_for_holes(self) -> bool:
+        return Kind.HOLES in self.kinds

@@ -1,23 +1,30 @@
 """A graph as a run sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
+import polars as pl
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.journal import SEEN_CHANGES
 from graphmend.graph_schema.model.placeholders import without_placeholders
 from graphmend.graph_schema.model.profile import Profile, profile
+from graphmend.graph_schema.model.repair import CELLS, CORRECTIONS
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
-from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.context import Context
 from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.recheck.findings import Findings
+
+FRAMES = ("changes", "placeholders", "corrections")
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,10 @@ class PreparedGraph:
     """The placeholders that were taken out of the snapshot."""
     findings: Findings | None = None
     """For a run on a store: what has become of the decisions of earlier runs."""
+    changes: pl.DataFrame = field(default_factory=SEEN_CHANGES.to_frame)
+    """What is stored of the kinds other than holes."""
+    placeholders: pl.DataFrame = field(default_factory=CELLS.to_frame)
+    corrections: pl.DataFrame = field(default_factory=CORRECTIONS.to_frame)
 
     @classmethod
     def of(cls, snapshot: Snapshot, config: Config) -> "PreparedGraph":
@@ -49,8 +60,22 @@ class PreparedGraph:
     def context(self, rules: list[RuleRecord], settings: Settings, models: Models | None = None) -> Context:
         return Context(self.graph, self.profile, self.shapes, rules, self.config, settings, models)
 
+    def without(self, cells: pl.DataFrame) -> "PreparedGraph":
+        """These cells are then neither evidence nor holes. What identifies a row stays."""
+        snapshot, schema = self.snapshot, self.snapshot.schema
+        unusable = {
+            Field(label, name): positions_of(snapshot.frames[label], part["row"])
+            for (label, name), part in cells.group_by("label", "property")
+            if name not in (*schema.tables[label].key, *schema.linked_to(label))
+        }
+        if not unusable:
+            return self
+        return replace(self, snapshot=snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable))
+
     def save(self, folder: Path) -> None:
         self.snapshot.save(folder)
+        for name in FRAMES:
+            getattr(self, name).write_ipc(folder / f"{name}.arrow")
         if self.findings:
             self.findings.save(folder)
         (folder / "prepared.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
@@ -59,4 +84,5 @@ class PreparedGraph:
     def open(cls, folder: Path) -> "PreparedGraph":
         kinds = tuple[list[Shape], Config, tuple[str, ...]]
         shapes, config, notes = msgspec.json.decode((folder / "prepared.json").read_bytes(), type=kinds)
-        return cls(Snapshot.open(folder), shapes, config, notes, Findings.open(folder))
+        frames = {name: pl.read_ipc(folder / f"{name}.arrow") for name in FRAMES}
+        return cls(Snapshot.open(folder), shapes, config, notes, Findings.open(folder), **frames)

@@ -4,6 +4,7 @@ import io
 
 import polars as pl
 
+from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.loaders.sources import SourceTable
 
 IMPUTATION_COLUMNS = [
@@ -34,6 +35,18 @@ def spelled(cells: pl.DataFrame, tables: dict[str, SourceTable], values: list[st
             part = part.with_columns(label=pl.lit(table.raw.name), **respelled)
         parts.append(part)
     return pl.concat(parts).rename({"label": "table", "property": "column"})
+
+
+def spelled_repairs(repairs: pl.DataFrame, tables: dict[str, SourceTable]) -> pl.DataFrame:
+    """`spelled`, with `old` just as the file has it, unless someone has since set another value in the graph."""
+    parts = [repairs.clear()]
+    for (label, name), part in repairs.group_by("label", "property", maintain_order=True):
+        if table := tables.get(label):
+            old, at = table.table.type_of(name).from_text(part["old"]), positions_of(table.frame(), part["row"])
+            is_as_loaded = old.eq_missing(table.frame()[name].gather(at))
+            part = part.with_columns(old=table.cells(name).gather(at).zip_with(is_as_loaded, table.spell(name, old)))
+        parts.append(part)
+    return spelled(pl.concat(parts), tables, ["value"])
 
 
 def imputations_csv(imputations: pl.DataFrame) -> bytes:

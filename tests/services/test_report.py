@@ -32,7 +32,7 @@ def test_the_report_tells_the_run_and_markup_stays_text(cli, tmp_path):
             "calibration": "Hidden cells",
             "values": MARKUP,
             "rules": "have the same <i>town",
-            "suspects": f"{MARKUP}Zwickau",
+            "errors": f"{MARKUP}Zwickau",
         }.items():
             expect(page.locator(f"#{section}")).to_contain_text(text)
         assert page.locator("img, script, i:not([class]), [src], [href]:not([href^='#'])").count() == 0

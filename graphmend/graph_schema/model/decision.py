@@ -16,6 +16,8 @@ class Status(StrEnum):
 
 
 REVIEWED = (Status.ACCEPTED, Status.REJECTED)
+NO_PROPOSAL = ""
+"""`proposed`, where a person gave a value to a cell for which graphmend had none."""
 
 
 class Cause(StrEnum):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME, Config, declared_values
+from graphmend.graph_schema.model.repair import CELLS
 from graphmend.graph_schema.model.schema import Field, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import CellState, Snapshot
 
@@ -61,6 +62,17 @@ def without_placeholders(snapshot: Snapshot, config: Config) -> tuple[Snapshot, 
             unusable[field] = is_one.arg_true().cast(pl.Int64).to_numpy()
             notes.append(_note(field, values.filter(is_one)))
     return snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable), tuple(notes)
+
+
+def emptied_cells(before: Snapshot, after: Snapshot) -> pl.DataFrame:
+    """As `CELLS`."""
+    parts = [CELLS.to_frame()]
+    for field in after.marks:
+        old = before.values(field)
+        if len(at := (old.is_not_null() & after.values(field).is_null()).arg_true()):
+            cells = {"label": field.label, "property": field.name, "row": before.rows(field.label)[at]}
+            parts.append(pl.DataFrame(cells | {"old": to_text(old.gather(at))}))
+    return pl.concat(parts)
 
 
 def find_placeholders(snapshot: Snapshot, field: Field, config: Config) -> pl.Series:

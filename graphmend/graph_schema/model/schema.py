@@ -15,7 +15,10 @@ INFERRED = "_inferred"
 GUEST_KEY = "_graphmend_id"
 """The key of a guest table that has none. An element holds it only once graphmend has changed that element."""
 
-OWN_LABELS = ("Imputation", "GddRule", "CleaningRun", "GraphmendStore", "GraphmendSource", "GraphmendModel")
+OWN_LABELS = (
+    *("Imputation", "GraphmendChange", "GddRule", "CleaningRun"),
+    *("GraphmendStore", "GraphmendSource", "GraphmendModel"),
+)
 OWN_TYPES = ("HAS_IMPUTATION", "BY_RULE", "IN_RUN", "FROM_EVIDENCE")
 
 

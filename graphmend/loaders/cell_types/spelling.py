@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from graphmend.graph_schema.model.schema import ValueType, to_text
 
+MOST_STRAY_PADDING = 0.1
+"""Where a larger share of a column's cells has spaces around its value, that is how the file is laid out."""
+
 
 class Spelling(Struct, frozen=True, omit_defaults=True):
     type: ValueType
@@ -48,6 +51,7 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
 
     def spell(self, values: pl.Series, cells: pl.Series) -> pl.Series:
         """Spell values as the column's `cells` most often do, and values that it lacks in the same style."""
+        cells = cells.str.strip_chars().zip_with(stray_padding(cells), cells)
         counts = cells.alias("cell").value_counts().sort("count", "cell", descending=[True, False])
         known = counts.with_columns(value=self.parse(counts["cell"])).drop_nulls()
         if self.type.is_number:
@@ -97,6 +101,13 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
 
         distinct = values.drop_nulls().unique()
         return values.replace_strict(distinct, [spell(n) for n in distinct], default=None, return_dtype=pl.String)
+
+
+def stray_padding(cells: pl.Series) -> pl.Series:
+    """Whether each cell has spaces around its value, in a column where that is rare."""
+    lengths = cells.str.strip_chars().str.len_bytes()
+    is_padded = ((lengths > 0) & (lengths < cells.str.len_bytes())).fill_null(False)
+    return is_padded & (is_padded.sum() <= MOST_STRAY_PADDING * (lengths > 0).sum())
 
 
 Readings = dict[str, Spelling]

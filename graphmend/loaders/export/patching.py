@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from graphmend.graph_schema.model.repair import CELLS
 from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.model.snapshot import look_up
 from graphmend.loaders.packing import repack
@@ -9,16 +10,20 @@ from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import Source, SourceTable
 
 
-def export_source(source: Source, frames: dict[str, pl.DataFrame]) -> bytes:
+def export_source(source: Source, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame | None = None) -> bytes:
+    """The `repaired` cells, by `label`, `property` and `row`, are spelled anew even where their value is the same."""
+    repaired = CELLS.to_frame() if repaired is None else repaired
     changed = {}
     for part in source.parts:
-        edits = [find_edits(table, frames[table.layout.label]) for table in source.tables if table.part is part]
+        edits = [
+            find_edits(table, frames[table.layout.label], repaired) for table in source.tables if table.part is part
+        ]
         if any(edits):
             changed[part.name] = part.patch(edits)
     return repack(source.name, source.content, changed) if changed else source.content
 
 
-def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
+def find_edits(table: SourceTable, current: pl.DataFrame, repaired: pl.DataFrame) -> Edits:
     loaded = table.frame()
     positions = look_up(loaded.select(ROW), current.select(ROW))
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
@@ -26,7 +31,8 @@ def find_edits(table: SourceTable, current: pl.DataFrame) -> Edits:
     cells: dict[int, dict[int, str]] = {}
     for name, place in zip(table.layout.spellings, table.layout.places, strict=True) if len(current) else ():
         values = current[name].gather(positions)
-        if (differs := values.ne_missing(loaded[name]) & is_read).any():
+        is_repaired = loaded[ROW].is_in(repaired.filter(label=table.layout.label, property=name)["row"].implode())
+        if (differs := (values.ne_missing(loaded[name]) | is_repaired) & is_read).any():
             spelled = table.spell(name, values.filter(differs)).fill_null("")
             for row, text in zip(loaded[ROW].filter(differs), spelled, strict=True):
                 cells.setdefault(row, {})[place] = text

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.store.journal.rules import rule_table
 from graphmend.graph_schema.store.layouts import layout_of
@@ -27,6 +28,8 @@ class Result:
     """The filled tables by name. A single frame is called "table"."""
     imputations: Frame
     """A row for each hole, with the columns of imputations.csv."""
+    repairs: Frame | None
+    """A row for each suspect cell, with the columns of repairs.csv. None if the run was not to look for errors."""
     rules: Frame
     """The rules, the most useful first."""
     notes: list[str]
@@ -50,6 +53,8 @@ class Result:
         ranked = rule_table(outcome.rules).select("id", "text", "support", "violations", "confidence")
         is_polars = all(isinstance(table, pl.DataFrame) for table in self.tables.values())
         self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
+        lines = {kind: of.lines if is_polars else of.lines.to_pandas() for kind, of in outcome.listed.items()}
+        self.repairs = lines.get(Kind.ERRORS)
 
     def explain(self, table: str, row: int | str, column: str) -> Explanation:
         """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
@@ -23,7 +24,7 @@ app = typer.Typer()
 @app.command()
 @with_request_options()
 def clean(context: typer.Context, request: Clean) -> None:
-    """Load tables, mine rules, fill the holes and write the tables back out.
+    """Load tables, fill their holes, list their other faults, and write the tables back out.
 
     With no SOURCE it cleans the graph in --store, and --out is optional. A Neo4j graph that graphmend did not load
     gets suggestions, and values only with --apply.
@@ -33,10 +34,12 @@ def clean(context: typer.Context, request: Clean) -> None:
     _print_result(request, outcome := _run(context, request))
     from graphmend.graph_schema.store.layouts import layout_of
 
+    lists = ["imputations.csv"] * outcome.looked_for_holes + [listed.finder.file for listed in outcome.listed.values()]
+    files = f"{', '.join(lists)} and report.html"
     if request.out and not layout_of(outcome.prepared.snapshot.schema).has_files:
-        say(f"imputations.csv and report.html are in {request.out}.")
+        say(f"{files} are in {request.out}.")
     elif request.out:
-        say(f"The filled tables are in {Path(request.out, 'tables')}, beside imputations.csv and report.html.")
+        say(f"The filled tables are in {Path(request.out, 'tables')}, beside {files}.")
 
 
 @app.command()
@@ -116,7 +119,8 @@ def demo(
 def _run(context: typer.Context, request: Clean | Impute) -> "Outcome":
     """The second process starts before the slow imports, so that it does its own meanwhile."""
     owns_process, distances = context.obj, context.find_root().params["distances"]
-    with second_process(request.settings, distances) if owns_process else nullcontext() as second:
+    is_useful = owns_process and Kind.HOLES in request.kinds
+    with second_process(request.settings, distances) if is_useful else nullcontext() as second:
         from graphmend.services.executors.local import direct
 
         return direct.run(request, TerminalProgress(), second)
@@ -125,8 +129,7 @@ def _run(context: typer.Context, request: Clean | Impute) -> "Outcome":
 def _print_result(request: Clean | Impute, outcome: "Outcome") -> None:
     from graphmend.graph_schema.store.layouts import layout_of
 
-    dry_run = isinstance(request, Impute) and request.dry_run
-    if dry_run or (layout_of(outcome.prepared.snapshot.schema).needs_apply and not request.apply):
-        print_preview(outcome, dry_run=dry_run)
+    if request.is_dry or (layout_of(outcome.prepared.snapshot.schema).needs_apply and not request.apply):
+        print_preview(outcome, dry_run=request.is_dry)
     else:
         print_outcome(outcome, request.location)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graphmend.services.cli.printing import print_rows, print_verdicts, say
+from graphmend.services.cli.printing import print_other_kinds, print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
     from graphmend.services.outcome import Outcome
@@ -18,7 +18,8 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
     decisions = outcome.decisions
     sure = decisions.filter((decisions["status"] == Status.APPLIED) | (decisions["cause"] == Cause.WITHHELD))
     say(*(f"Note: {note}" for note in outcome.notes))
-    say(f"Of {len(decisions):,} holes, {len(sure):,} have a value that is sure enough to apply.")
+    if outcome.looked_for_holes:
+        say(f"Of {len(decisions):,} holes, {len(sure):,} have a value that is sure enough to apply.")
     if len(sure):
         # The first of every property come before the second of any.
         turns = sure.sort(pl.col("row").rank().over("label", "property"), maintain_order=True).head(LISTED_VALUES)
@@ -27,9 +28,10 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
         print_rows(shown.columns, shown.rows())
         say(*([f"and {len(sure) - len(shown):,} more"] if len(sure) > len(shown) else []))
     print_verdicts(outcome.verdicts, LISTED_VALUES)
+    print_other_kinds(outcome)
     say("")
     if dry_run:
         say("This was a dry run, so nothing was stored.")
     else:
-        say("No value was written, as graphmend did not load this graph. The suggestions are in Imputation nodes.")
+        say("No value was written, as graphmend did not load this graph. It holds the suggestions as nodes.")
         say("Run again with --apply to write the sure ones, or go through them with `graphmend review`.")

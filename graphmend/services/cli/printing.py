@@ -67,12 +67,30 @@ def _for_json(value: object) -> object:
 
 
 def print_outcome(outcome: "Outcome", store: str) -> None:
+    say(*(f"Note: {note}" for note in outcome.notes))
+    if outcome.looked_for_holes:
+        _print_holes(outcome)
+    print_other_kinds(outcome)
+    if commands := _next_commands(outcome):
+        say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
+
+
+def print_other_kinds(outcome: "Outcome") -> None:
+    from graphmend.graph_schema.model.decision import Cause, Status
+
+    for kind, listed in outcome.listed.items():
+        if kind in outcome.kinds:
+            say(*[""] * (len(outcome.decisions) > 0), listed.headline, *(f"  {note}" for note in listed.notes))
+            if sure := len(listed.changes.filter(cause=Cause.WITHHELD.value, status=Status.SUGGESTED.value)):
+                say(f"  {sure:,} lines of {listed.finder.file} are sure enough to write, with --fix {kind}.")
+
+
+def _print_holes(outcome: "Outcome") -> None:
     from graphmend.graph_schema.model.schema import Field
-    from graphmend.graph_schema.store.layouts import layout_of
     from graphmend.services.summary import by_property, headline, on_hidden_cells, why_left
 
     decisions, properties = outcome.decisions, by_property(outcome.decisions)
-    say(*(f"Note: {note}" for note in outcome.notes), headline(decisions))
+    say(headline(decisions))
     if decisions.is_empty():
         return
     rows = []
@@ -88,14 +106,23 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     for left in why_left(outcome)[:LISTED_CAUSES]:
         say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
     print_verdicts(outcome.verdicts, LISTED_PROPERTIES)
-    is_applied = decisions["status"] == "applied"
-    cell = decisions.sort(is_applied, "confidence", descending=True, nulls_last=True, maintain_order=True).row(
-        0, named=True
-    )
-    row = str(cell[layout_of(outcome.prepared.snapshot.schema).address])
-    commands = [["explain", cell["label"], row, cell["property"]]]
-    commands += [[name] for name, status in (("review", "suggested"), ("undo", "applied")) if properties[status].sum()]
-    say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
+
+
+def _next_commands(outcome: "Outcome") -> list[list[str]]:
+    from graphmend.graph_schema.model.kinds import Kind
+    from graphmend.graph_schema.store.layouts import layout_of
+
+    repairs = [outcome.listed[Kind.ERRORS].changes] if Kind.ERRORS in outcome.listed else []
+    commands, about_cells = [], [cells for cells in (outcome.decisions, *repairs) if len(cells)]
+    for cells in about_cells[:1]:
+        order = (cells["status"] == "applied", "confidence")
+        cell = cells.sort(*order, descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
+        row = str(cell[layout_of(outcome.prepared.snapshot.schema).address])
+        commands.append(["explain", cell["label"], row, cell["property"]])
+    everything = [outcome.decisions, *(listed.changes for listed in outcome.listed.values())]
+    for name, status, frames in (("review", "suggested", about_cells), ("undo", "applied", everything)):
+        commands += [[name]] * any((frame["status"] == status).any() for frame in frames)
+    return commands
 
 
 def print_verdicts(verdicts: "list[ColumnVerdict]", most: int | None = None) -> None:

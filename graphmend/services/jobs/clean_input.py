@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog
@@ -37,7 +38,8 @@ class LoadedInput(NamedTuple):
 def load_for_clean(store: Store, request: Clean, config: Config, dataset: Dataset, progress: Progress) -> LoadedInput:
     """The run takes the place of earlier ones, unless it reuses, has their settings and finds only more rows."""
     sizing.check_loading(dataset.graph)
-    sizing.check_filling(dataset.graph, request.settings)
+    if Kind.HOLES in request.kinds:
+        sizing.check_filling(dataset.graph, request.settings)
     store.recover()
     settings, catalog = request.settings.for_imputer(), find_catalog(store)
     rules, models = (read_rules(store), read_models(store)) if request.settings.reuse and catalog else ([], {})
@@ -53,16 +55,15 @@ def load_for_clean(store: Store, request: Clean, config: Config, dataset: Datase
 
 def revisit_for(request: Clean) -> Revisit:
     """`clean` takes the place of earlier runs. If it only suggests, their values must stay."""
-    return Revisit.ALL if request.settings.fixes_holes else Revisit.UNFILLED
+    return Revisit.ALL if Kind.HOLES in request.settings.fix else Revisit.UNFILLED
 
 
 def prepare_clean(
     store: Store, request: Clean, loaded: LoadedInput, progress: Progress = SILENT
 ) -> tuple[PreparedGraph, list[RuleRecord], Models | None]:
     """With the rules to start from, and the models to reuse."""
-    prepared = prepare_graph(
-        store, progress=progress, revisit=Revisit.OUTDATED if loaded.keeps_runs else revisit_for(request)
-    )
+    revisit = Revisit.OUTDATED if loaded.keeps_runs else revisit_for(request)
+    prepared = prepare_graph(store, progress=progress, revisit=revisit, kinds=request.kinds)
     if not request.settings.reuse:
         return prepared, read_rules(store), None
     if loaded.keeps_runs:

@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.model.journal import MADE
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog, read_sources
+from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.provenance import (
     has_reviews,
     live_runs,
@@ -21,17 +26,18 @@ from graphmend.loaders.sources import Source
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.outcome import SHOWN, Outcome
 from graphmend.services.report import render_report
-from graphmend.services.tables import imputations_csv, spelled
+from graphmend.services.tables import imputations_csv, safe_csv, spelled
 
 
 def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
     schema, decisions = outcome.prepared.snapshot.schema, outcome.decisions
     if has_reviews(store) or len(live_runs(store)) > 1:
         decisions = credited(read_decisions(store, schema, SHOWN))
-    return exported_tables(store, schema, sources) | {
-        "imputations.csv": imputations_csv(spelled(decisions, tables_of(sources), ["value"])),
-        "report.html": render_report(outcome).encode(),
-    }
+    files = exported_tables(store, schema, sources)
+    if outcome.looked_for_holes or len(decisions):
+        files["imputations.csv"] = imputations_csv(spelled(decisions, tables_of(sources), ["value"]))
+    files |= {listed.finder.file: safe_csv(listed.lines) for listed in outcome.listed.values()}
+    return files | {"report.html": render_report(outcome).encode()}
 
 
 def export(store: Store, out: Path) -> list[str]:
@@ -52,6 +58,7 @@ def stored_sources(store: Store) -> list[Source]:
 
 def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
+    repairs = pl.concat(read_changes(store, kind=Kind.ERRORS, status=status) for status in MADE)
     for source in sources:
         frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
         for label, (_, misfits) in frames.items():
@@ -64,5 +71,6 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
         if schema.vocabulary and RESOURCE in frames:
             files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema))
         else:
-            files[f"tables/{source.name}"] = export_source(source, {name: frame for name, (frame, _) in frames.items()})
+            current = {label: frame for label, (frame, _) in frames.items()}
+            files[f"tables/{source.name}"] = export_source(source, current, repairs)
     return files

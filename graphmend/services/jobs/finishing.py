@@ -1,41 +1,73 @@
-"""The end of a run."""
+"""The end of a run: storing what it found of each kind, which can be repeated."""
 
-from graphmend.graph_schema.rules.rule import RuleRecord
+from dataclasses import replace
+
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.journal.provenance import Run, read_decisions
-from graphmend.graph_schema.store.journal.rules import save_rules
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.writing import write_changes
+from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
+from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
+from graphmend.graph_schema.store.journal.undo import undo_holes
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.imputing import Imputed
-from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.progress import Progress
+from graphmend.services.jobs.request import FAULT_KINDS, Clean, Impute
 from graphmend.services.jobs.writing import rehearse_run, write_run
-from graphmend.services.outcome import SHOWN, Outcome
-from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.kinds import FINDERS
+from graphmend.services.kinds.finder import Given, Tables
+from graphmend.services.outcome import SHOWN, Listed, Outcome
+from graphmend.services.recheck.findings import Revisit
 
 
-def finish_run(
-    store: Store,
-    request: Clean | Impute,
-    run: Run,
-    prepared: PreparedGraph,
-    rules: list[RuleRecord],
-    imputed: Imputed,
-    is_mined_now: bool,
-    progress: Progress = SILENT,
+def finish_holes(
+    store: Store, request: Clean | Impute, outcome: Outcome, imputed: Imputed, evidence: Snapshot, progress: Progress
 ) -> Outcome:
-    """Store what a run found, which can be repeated. A dry run tells what it would apply, and stores nothing."""
-    snapshot, settings = prepared.snapshot, request.settings.for_imputer()
-    if isinstance(request, Impute) and request.dry_run:
-        decisions, notes = rehearse_run(store, prepared, imputed, run, rules)
+    """A dry run tells what it would apply, and stores nothing. `evidence` is the snapshot without its suspect cells."""
+    prepared, run = outcome.prepared, outcome.run
+    if request.is_dry:
+        decisions, notes = rehearse_run(store, prepared, evidence, imputed, run, outcome.rules)
     else:
-        if is_mined_now:
-            save_rules(store, rules)
-        link = isinstance(request, Impute) and request.link
-        only_suggest = not request.settings.fixes_holes
+        link, only_suggest = isinstance(request, Impute) and request.link, Kind.HOLES not in request.settings.fix
         notes = write_run(
-            store, prepared, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
+            store, prepared, evidence, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
         )
-        decisions = read_decisions(store, snapshot.schema, SHOWN, run=run.id)
-        store.release_memory(snapshot.cells)
-    return Outcome(
-        run, settings, prepared, rules, decisions, imputed.measures, imputed.verdicts, [*prepared.notes, *notes]
+        decisions = read_decisions(store, evidence.schema, SHOWN, run=run.id)
+        store.release_memory(evidence.cells)
+    return replace(
+        outcome, decisions=decisions, measures=imputed.measures, verdicts=imputed.verdicts, notes=outcome.notes + notes
     )
+
+
+def finish_changes(
+    store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables, progress: Progress
+) -> Outcome:
+    """Write the other kinds. Those that were not looked for are listed as earlier runs left them."""
+    schema, listed, notes = given.prepared.snapshot.schema, {}, []
+    may_write = request.apply or not layout_of(schema).needs_apply
+    for kind in (kind for kind in Kind if kind in given.found):
+        with progress.stage("Writing") as advance:
+            cite_rules(store, given.found[kind].cited)
+            found = FINDERS[kind].with_sources(given.found[kind].changes, given, tables)
+            stored, fixes = given.prepared.changes.filter(kind=kind.value), may_write and kind in request.settings.fix
+            write_changes(store, schema, outcome.run.id, found, stored, fixes=fixes, on_batch=advance)
+    changes = read_changes(store).with_columns(pl.col("rule").replace(read_rule_texts(store)))
+    for kind, finder in FINDERS.items():
+        if len(of_kind := changes.filter(kind=kind.value)) or kind in (request.settings.only or FAULT_KINDS):
+            said = given.found[kind].notes if kind in given.found else []
+            listed[kind] = Listed(finder, of_kind, finder.lines(of_kind, schema, tables), said)
+        if earlier := len(of_kind.filter(pl.col("run") != outcome.run.id, status=Status.APPLIED)):
+            notes.append(f"{earlier:,} applied lines of {finder.file} are from an earlier run, which can be undone.")
+    return replace(outcome, listed=listed, notes=outcome.notes + notes)
+
+
+def take_place_of_earlier_runs(store: Store, outcome: Outcome) -> None:
+    """The run has made its own record of each value that stays, so one `undo` takes them all back."""
+    findings, run = outcome.prepared.findings, outcome.run.id
+    if findings and findings.revisit is Revisit.ALL and run in (runs := live_runs(store)):
+        for earlier in reversed(runs[: runs.index(run)]):
+            undo_holes(store, outcome.prepared.snapshot.schema, earlier)

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.conditions import Conditions, Scalar
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.imputer.settings import Body, Effort, Engine, Settings
 
 
@@ -24,8 +25,9 @@ class Option(NamedTuple):
     """By default, the field's name with hyphens."""
 
 
-FAULT_KINDS = ("holes",)
+FAULT_KINDS = (Kind.HOLES, Kind.ERRORS)
 """The kinds of fault that a run can look for."""
+NEED_MINING = (Kind.HOLES, Kind.ERRORS)
 NOTHING = "none"
 """For `fix`, in place of a kind."""
 STORE_IN_OUT = "graph"
@@ -67,9 +69,10 @@ class Filling(Settings, frozen=True, forbid_unknown_fields=True):
         dict[str, Conditions], Option("Its blanks are meant there, and missing elsewhere.", "COLUMN:OTHER=VALUE")
     ] = msgspec.field(default_factory=dict)
     reuse: Annotated[bool, Option("Fill new holes with the stored rules and models; fit nothing.")] = False
-    only: Annotated[tuple[str, ...], Option(f"Look only for this kind of fault: {_KINDS}.", "KIND")] = FAULT_KINDS
+    only: Annotated[tuple[str, ...], Option(f"Look only for this kind of fault: {_KINDS}.", "KIND")] = ()
     fix: Annotated[
-        tuple[str, ...], Option(f"Write this kind, and suggest the rest: {_KINDS} (the default) or {NOTHING}.", "KIND")
+        tuple[str, ...],
+        Option(f"Write this kind, and suggest the rest: {_KINDS} or {NOTHING}. By default, holes.", "KIND"),
     ] = ("holes",)
 
     def __post_init__(self) -> None:
@@ -81,10 +84,8 @@ class Filling(Settings, frozen=True, forbid_unknown_fields=True):
                 raise InputError(f"--{option} takes no kind {kind!r}. Use one of: {', '.join(known)}.")
         if NOTHING in self.fix and len(set(self.fix)) > 1:
             raise InputError(f"--fix {NOTHING} cannot go with another --fix. Leave out one of them.")
-
-    @property
-    def fixes_holes(self) -> bool:
-        return "holes" in self.fix
+        for kind in (kind for kind in self.fix if self.only and kind not in (*self.only, Kind.HOLES, NOTHING)):
+            raise InputError(f"--fix {kind} needs a run that looks for them. Add --only {kind}.")
 
     def for_imputer(self) -> Settings:
         return msgspec.convert(msgspec.structs.asdict(self), Settings)
@@ -102,6 +103,15 @@ class BaseRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True,
     def location(self) -> str:
         """Where the store is."""
         return self.store or ""
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """The kinds of fault that it looks for."""
+        return (Kind.HOLES,)
+
+    @property
+    def is_dry(self) -> bool:
+        return False
 
 
 class Data(BaseRequest, frozen=True, kw_only=True):
@@ -137,6 +147,13 @@ class Clean(Data, frozen=True, kw_only=True):
     replace: Replace = False
     apply: Apply = False
 
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """Only holes have models to reuse, so a run that is to fit nothing looks for no kind that it is not told to."""
+        options = self.settings
+        wanted = options.only or ((Kind.HOLES, *options.fix) if options.reuse else FAULT_KINDS)
+        return tuple(kind for kind in FAULT_KINDS if kind in wanted)
+
     def check_complete(self) -> None:
         super().check_complete()
         if self.sources and not self.out:
@@ -167,6 +184,14 @@ class Impute(BaseRequest, frozen=True, kw_only=True):
     apply: Apply = False
     link: Annotated[bool, Option("Relate that graph's nodes to their Imputation nodes.")] = False
     dry_run: Annotated[bool, Option("Show what would be applied, and store nothing.")] = False
+
+    def __post_init__(self) -> None:
+        for kind in (kind for kind in (*self.settings.only, *self.settings.fix) if kind not in (Kind.HOLES, NOTHING)):
+            raise InputError(f"`impute` only fills holes. For {kind}, use `graphmend clean --store`.")
+
+    @property
+    def is_dry(self) -> bool:
+        return self.dry_run
 
 
 Request = Clean | Load | Mine | Impute

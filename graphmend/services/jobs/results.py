@@ -1,12 +1,14 @@
 """What the steps of a job give to those that follow."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.imputer.models import Models
-from graphmend.services.jobs.step_graph import Plan
+from graphmend.services.jobs.step_graph import Step
 from graphmend.services.prepared_graph import PreparedGraph
+
+Results = dict[Step, Any]
 
 
 class SnapshotResult(NamedTuple):
@@ -26,4 +28,3 @@ class MineResult(NamedTuple):
     """Otherwise they are the stored ones."""
     notes: list[str]
     """What was not searched."""
-    plan: Plan

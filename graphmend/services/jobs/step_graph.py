@@ -1,11 +1,14 @@
 """The order of work. Every executor runs this one graph, and `steps.py` says what each step does.
 
-snapshot -> mine -> propose -> choose -> decide -> write
+snapshot -> mine -> duplicates -> errors -> plan -> propose -> choose -> decide -> write
+                 -> links ---------------------------------------------------------->
 """
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import NamedTuple
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.imputer.settings import Engine
 
 
@@ -13,6 +16,10 @@ class Stage(StrEnum):
     LOAD = "load"
     SNAPSHOT = "snapshot"
     MINE = "mine"
+    DUPLICATES = "duplicates"
+    ERRORS = "errors"
+    LINKS = "links"
+    PLAN = "plan"
     PROPOSE = "propose"
     CHOOSE = "choose"
     DECIDE = "decide"
@@ -50,23 +57,35 @@ class Planned(NamedTuple):
 
 
 Plan = list[Planned]
-"""The `mine` step makes it, so a job's graph grows once."""
+"""The `plan` step makes it, so a job's graph grows once."""
 StepGraph = dict[Step, list[Step]]
 """Each step with those that it needs. They come before it, and the order is the best one to start them in."""
 
 LOAD, SNAPSHOT, MINE = Step(Stage.LOAD), Step(Stage.SNAPSHOT), Step(Stage.MINE)
-DECIDE, WRITE = Step(Stage.DECIDE), Step(Stage.WRITE)
+PLAN, DECIDE, WRITE = Step(Stage.PLAN), Step(Stage.DECIDE), Step(Stage.WRITE)
+FINDING = {kind: Step(Stage(kind)) for kind in (Kind.DUPLICATES, Kind.ERRORS, Kind.LINKS)}
+"""The one step of each kind but holes."""
+HELPED_BY = {Kind.ERRORS: (Kind.DUPLICATES,), Kind.HOLES: (Kind.DUPLICATES, Kind.ERRORS)}
+"""What is found of these is evidence for that kind, or keeps cells from being so."""
 
 
-def steps_of(kind: str, plan: Plan) -> StepGraph:
+def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) -> StepGraph:
     if kind == "load":
         return {LOAD: []}
     steps: StepGraph = {SNAPSHOT: [], MINE: [SNAPSHOT]}
     if kind == "mine":
         return steps | {WRITE: [MINE]}
+
+    def needs_of(fault: Kind) -> list[Step]:
+        return [MINE, *(FINDING[other] for other in HELPED_BY.get(fault, ()) if other in faults)]
+
+    finding = {step: needs_of(fault) for fault, step in FINDING.items() if fault in faults}
+    if Kind.HOLES not in faults:
+        return steps | finding | {WRITE: [*finding]}
     by_label = steps_by_label(plan)
-    steps |= {step: [MINE, *needs] for step, needs in by_label.items()}
-    return steps | {DECIDE: [MINE, *(step for step in by_label if step.stage is Stage.CHOOSE)], WRITE: [DECIDE]}
+    steps |= finding | {PLAN: needs_of(Kind.HOLES)} | {step: [PLAN, *needs] for step, needs in by_label.items()}
+    chosen = [step for step in by_label if step.stage is Stage.CHOOSE]
+    return steps | {DECIDE: [PLAN, *chosen], WRITE: [DECIDE, *finding]}
 
 
 def steps_by_label(plan: Plan) -> StepGraph:

@@ -1,10 +1,10 @@
 """What each step of `step_graph.py` does. Every step can be repeated, and only `write` changes a value."""
 
 import logging
-from dataclasses import replace
 from typing import Any
 
-from graphmend.graph_schema.capacity import BULK_CELLS, give_back
+from graphmend.graph_schema.capacity import BULK_CELLS
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog
@@ -17,22 +17,20 @@ from graphmend.loaders.dataset import read_dataset
 from graphmend.rule_miner.search.context import MiningOptions
 from graphmend.services.jobs import clean_input, sizing
 from graphmend.services.jobs.configuration import named_config, reading_config, with_column_options
-from graphmend.services.jobs.exporting import cleaned_files, stored_sources
-from graphmend.services.jobs.finishing import finish_run
+from graphmend.services.jobs.find_steps import evidence_for_holes, find
 from graphmend.services.jobs.label_steps import decide_all, plan_of
 from graphmend.services.jobs.load_step import load_sources
 from graphmend.services.jobs.reading import prepare_graph
-from graphmend.services.jobs.request import Clean, Filling, Impute, Load, Mine
-from graphmend.services.jobs.results import MineResult, SnapshotResult
+from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute, Load, Mine
+from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
 from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, Stage, Step
+from graphmend.services.jobs.step_graph import MINE, PLAN, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
-from graphmend.services.outcome import Outcome
+from graphmend.services.jobs.write_step import write
 from graphmend.services.recheck.findings import Revisit
 
 log = logging.getLogger(__name__)
-Results = dict[Step, Any]
 
 
 def perform(step: Step, workspace: Workspace, results: Results) -> Any:
@@ -47,22 +45,27 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
         case Stage.MINE, Mine() as request:
             return _mine(request, workspace, results[SNAPSHOT])
         case Stage.MINE, (Clean() | Impute()) as request:
-            return _mine_and_plan(request, workspace, results[SNAPSHOT])
+            return _rules_for_run(request, workspace, results[SNAPSHOT])
+        case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS, Clean() as request:
+            return find(step, request, results, workspace.progress)
+        case Stage.PLAN, _:
+            with workspace.progress.stage("Planning"):
+                return plan_of(imputing_of(workspace, results))
         case Stage.DECIDE, _:
             return _decide(workspace, results)
         case Stage.WRITE, Mine():
             save_rules(workspace.store(), results[MINE].rules)
             return results[MINE]
         case Stage.WRITE, (Clean() | Impute()) as request:
-            return _write(request, workspace, results)
+            return write(request, workspace, results)
     raise AssertionError(f"A {workspace.request.kind} job has no step {step.stage}.")
 
 
-def imputing_of(workspace: Workspace, snapshot: SnapshotResult, mined: MineResult) -> Imputing:
+def imputing_of(workspace: Workspace, results: Results) -> Imputing:
     if workspace.imputing is None:
         assert isinstance(workspace.request, Clean | Impute)
-        settings = workspace.request.settings.for_imputer()
-        workspace.imputing = Imputing(snapshot.prepared.context(mined.rules, settings, snapshot.models))
+        prepared, settings = evidence_for_holes(workspace.request, results), workspace.request.settings.for_imputer()
+        workspace.imputing = Imputing(prepared.context(results[MINE].rules, settings, results[SNAPSHOT].models))
     return workspace.imputing
 
 
@@ -91,8 +94,10 @@ def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> 
     options = Filling() if isinstance(request, Mine) else request.settings
     scope = Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope()
     config, store, run = named_config(request), workspace.store(), Run.start(options.for_imputer().as_json())
-    prepared = prepare_graph(store, config, workspace.progress, options, scope, revisit=_revisit(request, store))
-    if not isinstance(request, Mine):
+    prepared = prepare_graph(
+        store, config, workspace.progress, options, scope, revisit=_revisit(request, store), kinds=request.kinds
+    )
+    if not isinstance(request, Mine) and Kind.HOLES in request.kinds:
         sizing.check_filling(prepared.snapshot, options)
     return SnapshotResult(run, prepared, read_rules(store), read_models(store) if options.reuse else None, [])
 
@@ -109,38 +114,21 @@ def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:
 def _mine(request: Mine, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:
     options = MiningOptions(request.min_share, request.max_premises, request.budget, request.max_rules)
     mined = mine_rules(snapshot.prepared, snapshot.rules, options, workspace.progress)
-    return MineResult(mined.rules, True, mined.notes, [])
+    return MineResult(mined.rules, True, mined.notes)
 
 
-def _mine_and_plan(request: Clean | Impute, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:
+def _rules_for_run(request: Clean | Impute, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:
     """`clean` mines anew, and `impute` only where no rules are stored."""
-    if request.settings.reuse or (isinstance(request, Impute) and has_mined(snapshot.rules)):
+    is_needed = not request.settings.reuse and any(kind in NEED_MINING for kind in request.kinds)
+    if not is_needed or (isinstance(request, Impute) and has_mined(snapshot.rules)):
         log.info("Using the %d stored rules", len(snapshot.rules))
-        result = MineResult(snapshot.rules, False, [], [])
-    else:
-        mined = mine_rules(snapshot.prepared, snapshot.rules, progress=workspace.progress)
-        result = MineResult(mined.rules, True, mined.notes, [])
-    with workspace.progress.stage("Planning"):
-        return result._replace(plan=plan_of(imputing_of(workspace, snapshot, result)))
+        return MineResult(snapshot.rules, False, [])
+    mined = mine_rules(snapshot.prepared, snapshot.rules, progress=workspace.progress)
+    return MineResult(mined.rules, True, mined.notes)
 
 
 def _decide(workspace: Workspace, results: Results) -> Imputed:
     with workspace.progress.stage("Validating"):
-        imputing = imputing_of(workspace, results[SNAPSHOT], results[MINE])
-        imputed = decide_all(imputing, results[MINE].plan, results)
+        imputed = decide_all(imputing_of(workspace, results), results[PLAN], results)
     workspace.imputing = None
     return imputed
-
-
-def _write(request: Clean | Impute, workspace: Workspace, results: Results) -> Outcome:
-    snapshot, mined, store, progress = results[SNAPSHOT], results[MINE], workspace.store(), workspace.progress
-    give_back(snapshot.prepared.snapshot.cells)
-    outcome = finish_run(
-        store, request, snapshot.run, snapshot.prepared, mined.rules, results[DECIDE], mined.is_mined_now, progress
-    )
-    results[DECIDE] = None  # the export needs its memory
-    outcome = replace(outcome, notes=snapshot.notes + outcome.notes)
-    if workspace.output:
-        with progress.stage("Exporting"):
-            workspace.output.write(cleaned_files(store, outcome, workspace.sources or stored_sources(store)))
-    return outcome

@@ -11,7 +11,7 @@ from graphmend.loaders.locations import local_paths
 from graphmend.loaders.sources import Source
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.jobs.progress import Progress
-from graphmend.services.jobs.request import Clean, Impute, Request
+from graphmend.services.jobs.request import Clean, Request
 
 if TYPE_CHECKING:
     from graphmend.imputer.imputing import Imputing
@@ -47,10 +47,9 @@ class Workspace:
     def store(self, *, create: bool = False) -> Store:
         if self._store is None:
             request, output = self.request, self.output  # a folder that cannot be written is refused first
-            read_only = isinstance(request, Impute) and request.dry_run
             self._store = self._opened.enter_context(
                 output.open_store()
                 if output and create
-                else open_store(request.location, create=create, read_only=read_only)
+                else open_store(request.location, create=create, read_only=request.is_dry)
             )
         return self._store

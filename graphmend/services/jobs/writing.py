@@ -1,13 +1,11 @@
-"""Writing what a run decided. No other step changes a value."""
+"""Writing what a run decided about the holes."""
 
 import logging
-from dataclasses import replace
 
-import msgspec
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Flag, Status
-from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.graph_schema.store import Store
@@ -15,19 +13,18 @@ from graphmend.graph_schema.store.journal.models import save_models
 from graphmend.graph_schema.store.journal.provenance import (
     Run,
     in_words,
-    live_runs,
     save_flags,
     within_constraints,
     write_decisions,
 )
 from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
-from graphmend.graph_schema.store.journal.undo import take_back, undo_run
+from graphmend.graph_schema.store.journal.undo import take_back
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.guest.decisions import withheld
 from graphmend.imputer.imputing import Imputed
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.prepared_graph import PreparedGraph
-from graphmend.services.recheck import carrying, fingerprints
+from graphmend.services.recheck import carrying
 from graphmend.services.recheck.findings import IS_APPLIED, Finding, Findings, Revisit
 from graphmend.services.recheck.notes import notes_on
 
@@ -37,6 +34,7 @@ log = logging.getLogger(__name__)
 def write_run(
     store: Store,
     prepared: PreparedGraph,
+    evidence: Snapshot,
     imputed: Imputed,
     run: Run,
     progress: Progress = SILENT,
@@ -52,13 +50,10 @@ def write_run(
     snapshot, findings, layout = prepared.snapshot, prepared.findings, layout_of(prepared.snapshot.schema)
     assert findings is not None
     changes_values = not only_suggest and (apply or not layout.needs_apply)
-    run = replace(
-        run, config=msgspec.json.encode(prepared.config).decode(), columns=fingerprints.columns_of(layout.schema)
-    )
     with progress.stage("Writing") as advance:
         cite_rules(store, imputed.cited)
         texts = read_rule_texts(store)
-        decisions = _with_carried(store, prepared, imputed, run, texts, with_previews=changes_values)
+        decisions = _with_carried(store, prepared, evidence, imputed, run, texts, with_previews=changes_values)
         decisions = carrying.with_fingerprints(snapshot, decisions, findings, texts)
         if not changes_values:
             decisions = withheld(decisions).drop("before")
@@ -69,15 +64,13 @@ def write_run(
         write_decisions(store, layout.schema, run, decisions, link=link, on_batch=advance)
         take_back(store, layout.schema, stale.join(decided, on="id", how="semi"))
         _flag(store, findings, changes_values)
-        if findings.revisit is Revisit.ALL:
-            _undo_earlier(store, layout.schema, run)
         if imputed.models:
             save_models(store, imputed.models)
     return notes_on(findings, decided, changes_values=changes_values)
 
 
 def rehearse_run(
-    store: Store, prepared: PreparedGraph, imputed: Imputed, run: Run, rules: list[RuleRecord]
+    store: Store, prepared: PreparedGraph, evidence: Snapshot, imputed: Imputed, run: Run, rules: list[RuleRecord]
 ) -> tuple[pl.DataFrame, list[str]]:
     """The decisions and notes that `write_run` would leave with `apply`. Nothing is stored."""
     schema = prepared.snapshot.schema
@@ -86,7 +79,7 @@ def rehearse_run(
         rule_id(record.rule): rule_text(record.rule) for record in (*rules, *imputed.cited)
     }
     decisions = within_constraints(
-        store, schema, _with_carried(store, prepared, imputed, run, texts, with_previews=True)
+        store, schema, _with_carried(store, prepared, evidence, imputed, run, texts, with_previews=True)
     )
     decided = decisions.select("status", "value", id=layout_of(schema).cell_id())
     notes = notes_on(prepared.findings, decided, changes_values=True, is_dry=True)
@@ -96,6 +89,7 @@ def rehearse_run(
 def _with_carried(
     store: Store,
     prepared: PreparedGraph,
+    evidence: Snapshot,
     imputed: Imputed,
     run: Run,
     rule_texts: dict[str, str],
@@ -106,7 +100,7 @@ def _with_carried(
     assert findings is not None
     fresh = layout_of(snapshot.schema).only_writable(snapshot, imputed.decisions)
     if findings.revisit is Revisit.ALL:
-        earlier = carrying.standing_values(store, findings, fresh, snapshot, run, rule_texts)
+        earlier = carrying.standing_values(store, findings, fresh, evidence, run, rule_texts)
     else:
         earlier = carrying.previewed_values(store, findings, snapshot, run) if with_previews else findings.cells.clear()
     log.info("The run takes over %d values of earlier runs", len(earlier))
@@ -132,10 +126,3 @@ def _flag(store: Store, findings: Findings, changes_values: bool) -> None:
         outdated.with_columns(flag=pl.lit(Flag.OUTDATED.value)),
     ]
     save_flags(store, pl.concat(parts))
-
-
-def _undo_earlier(store: Store, schema: Schema, run: Run) -> None:
-    """The run has made its own record of each value that stays, so one `undo` takes them all back."""
-    runs = live_runs(store)
-    for earlier in reversed(runs[: runs.index(run.id)] if run.id in runs else []):
-        undo_run(store, schema, earlier)

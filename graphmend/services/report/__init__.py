@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 LISTED_PROPERTIES = 100
 CHARTED_PROPERTIES = 24
 LISTED = 12
-CHECKED_RULES = 30
-CHECKED_ROWS = 1_200_000
-"""A rule's check reads all its rows, so a large graph gets fewer rules. `graphmend check` uses them all."""
 
 
 def render_report(outcome: "Outcome") -> str:
@@ -33,11 +30,6 @@ def render_report(outcome: "Outcome") -> str:
     cells = decisions.select("label", "property", "value", "status").drop_nulls("value")
     values = cells.partition_by("label", "property", as_dict=True)
     rules = [record for record in outcome.rules if record.enabled]
-    largest = max(map(len, snapshot.frames.values()))
-    checked = rules[: min(CHECKED_RULES, max(1, CHECKED_ROWS // max(largest, 1)))]
-    suspects = find_suspects(outcome.prepared.graph, outcome.prepared.profile, checked)
-    # One cell of each column in turn, so that a column with many does not hide the others.
-    varied = suspects.sort(pl.int_range(pl.len()).over("label", "property"), maintain_order=True).head(LISTED)
     return TEMPLATES.get_template("report/report.html").render(
         version=__version__,
         outcome=outcome,
@@ -62,7 +54,5 @@ def render_report(outcome: "Outcome") -> str:
         },
         rules=[(in_words(r.rule, snapshot.schema), rule_text(r.rule), r.strength) for r in rules[:LISTED]],
         rule_count=len(rules),
-        checked_rules=len(checked),
-        suspects=with_suspicions(varied, snapshot.schema).to_dicts(),
-        suspect_count=len(suspects),
+        kinds=[(kind, of, of.finder.examples(of.lines).head(LISTED)) for kind, of in outcome.listed.items()],
     )

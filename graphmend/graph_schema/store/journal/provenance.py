@@ -58,6 +58,13 @@ class Refusal:
     error: ConstraintError
 
 
+def save_run(store: Store, schema: Schema, run: Run, *, undone: bool = False) -> None:
+    move_in(store)
+    facts = {**vars(run), "version": version("graphmend"), "undone": undone, **layout_of(schema).run_facts()}
+    assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")
+    store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
+
+
 def write_decisions(
     store: Store,
     schema: Schema,
@@ -72,11 +79,8 @@ def write_decisions(
     A value that a constraint refuses is stored as a suggestion. A guest's nodes get relationships to their imputations
     only with `link`.
     """
-    move_in(store)
+    save_run(store, schema, run)
     layout = layout_of(schema)
-    facts = {**vars(run), "version": version("graphmend"), "undone": False, **layout.run_facts()}
-    assignments = ", ".join(f"r.{name} = ${name}" for name in facts if name != "id")
-    store.run(f"MERGE (r:CleaningRun {{id: $id}}) SET {assignments}", **facts)
     cells = within_constraints(store, schema, decisions).with_columns(id=layout.cell_id())
     cells = pl.concat([cells, pl.DataFrame(schema=OPTIONAL)], how="diagonal")
     cells = cells.unique("id", keep="first").sort("label", "property", "row")

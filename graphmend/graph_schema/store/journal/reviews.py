@@ -4,25 +4,21 @@
 `proposed` keeps graphmend's. The functions take rows of `read_decisions`, and give back those that they changed.
 """
 
-import datetime as dt
 from collections.abc import Callable
 
 import polars as pl
 
 from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.model.change import Change
-from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
+from graphmend.graph_schema.model.decision import NO_PROPOSAL, REVIEWED, Flag, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.journal.changes.writing import NONE, PROPOSAL, time_of_review
 from graphmend.graph_schema.store.journal.provenance import Refusal, in_transactions
 from graphmend.graph_schema.store.journal.undo import remove_values
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
 
-NONE = pl.lit(None, pl.String)
-NO_PROPOSAL = ""
-"""`proposed`, where a person gave a value to a hole for which graphmend had none."""
-PROPOSAL = pl.coalesce("proposed", "value").replace(NO_PROPOSAL, None)
 IN_CELL = pl.when(pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value])).then("value")
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
 WARNINGS = {
@@ -43,9 +39,9 @@ class PartlyRefusedError(ConstraintError):
         self.changed = changed
 
 
-def decide(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame:
+def decide(store: Store, schema: Schema, cells: pl.DataFrame, now: str | None = None) -> pl.DataFrame:
     """Give each cell its `new_status` and, if that is accepted, its `new_value`, unless someone else has changed it."""
-    now = dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
+    now = now or time_of_review()
     is_accepted = pl.col("new_status") == Status.ACCEPTED.value
 
     def change(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
@@ -103,8 +99,8 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
 
 
 def count_reviews(store: Store) -> int:
-    statement = "MATCH (i:Imputation) WHERE i.reviewed IS NOT NULL RETURN count(*)"
-    return sum(count for (count,) in store.run(statement))
+    statement = "MATCH (i:{}) WHERE i.reviewed IS NOT NULL RETURN count(*)"
+    return sum(int(store.run(statement.format(label))[0][0]) for label in ("Imputation", "GraphmendChange"))
 
 
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:
@@ -112,9 +108,11 @@ def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     is_proposal = pl.col("proposed").is_null()
     in_place_of = pl.format(" in place of {}", pl.col("proposed").replace(NO_PROPOSAL, None)).fill_null("")
     reason = pl.when(is_proposal).then("reason").otherwise(pl.format("A person chose this{}.", in_place_of))
-    warning = pl.col("flag").replace_strict(WARNINGS, default=None, return_dtype=pl.String)
+    flag = pl.col("flag") if "flag" in decisions.columns else NONE
+    warning = flag.replace_strict(WARNINGS, default=None, return_dtype=pl.String)
+    evidence = [name for name in ("confidence", "low", "high", "method", "rule") if name in decisions.columns]
     return decisions.with_columns(
-        pl.when(is_proposal).then(pl.col("confidence", "low", "high", "method", "rule")),
+        pl.when(is_proposal).then(pl.col(evidence)),
         reason=pl.concat_str(warning, reason, separator=" ", ignore_nulls=True),
     )
 

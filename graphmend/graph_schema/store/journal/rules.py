@@ -26,14 +26,14 @@ def read_rule_texts(store: Store) -> dict[str, str]:
 
 
 def save_rules(store: Store, records: list[RuleRecord]) -> None:
-    """Make these the store's rules. Any other that an imputation cites is kept as retired."""
+    """Make these the store's rules. Any other that an imputation or a change cites is kept as retired."""
     rows = rule_table(records)
 
     def save() -> None:
         take_turn(store)
         store.run("MATCH (r:GddRule) SET r.retired = true")
         store.each(rows, f"MERGE (r:GddRule {{id: id}}) SET {_assignments(rows)}, r.retired = false")
-        store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH (:Imputation)-[:BY_RULE]->(r) } DELETE r")
+        store.run("MATCH (r:GddRule) WHERE r.retired AND NOT EXISTS { MATCH ()-[:BY_RULE]->(r) } DELETE r")
 
     move_in(store)
     store.atomically(save)

@@ -2,14 +2,21 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
 from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED, SEEN_CHANGES
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.repair import CORRECTIONS
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.journal.changes.makers import by_maker
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.repairs import IN_CELL
 from graphmend.graph_schema.store.journal.provenance import read_stored
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead
@@ -19,25 +26,36 @@ FOUND = {"table": pl.String, "position": pl.Int64, "is_in_force": pl.Boolean}
 NEEDED = ["id", "key", "value", "status", "blank", "run"]
 
 
+class WithJournal(NamedTuple):
+    snapshot: Snapshot
+    imputations: pl.DataFrame
+    """As `found_in` gives them."""
+    changes: pl.DataFrame
+    """As `Maker.as_seen` gives them."""
+
+
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
     """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
-    return read_with_journal(store, schema)[0]
+    return read_with_journal(store, schema).snapshot
 
 
 def read_with_journal(
     store: Store, schema: Schema, columns: list[str] = NEEDED, *, with_open: bool = False
-) -> tuple[Snapshot, pl.DataFrame]:
-    """The snapshot, and the stored decisions as `found_in` gives them. Open ones are the suggested and the skipped."""
+) -> WithJournal:
+    """Open imputations are the suggested and the skipped."""
     layout = layout_of(schema)
     graph = layout.read_graph(store)
     # This comes last, so that it also covers whatever another run wrote during the reading.
     parts = (read_stored(store, schema, columns, status=status) for status in (Status if with_open else STATES))
     stored = found_in(store, layout, graph, pl.concat(parts))
-    snapshot = graph.snapshot
+    snapshot, changes = graph.snapshot, [SEEN_CHANGES.to_frame()]
+    for maker, part in by_maker(store, schema, read_changes(store)):
+        snapshot, seen = maker.as_seen(graph, snapshot, part)
+        changes.append(seen)
     for status, state in STATES.items():
         snapshot = snapshot.marking(state, positions_by_field(stored.filter("is_in_force", status=status)))
     written = {field: snapshot.cells_in(field, CellState.WRITTEN) for field in snapshot.marks}
-    return replace(snapshot.emptying(written), reviewed=_count_unclear(stored)), stored
+    return WithJournal(replace(snapshot.emptying(written), reviewed=_count_unclear(stored)), stored, pl.concat(changes))
 
 
 def found_in(store: Store, layout: GraphLayout, graph: GraphAsRead, stored: pl.DataFrame) -> pl.DataFrame:
@@ -61,6 +79,21 @@ def found_in(store: Store, layout: GraphLayout, graph: GraphAsRead, stored: pl.D
             is_in_force = pl.col("place").is_in(in_force["place"].implode()).fill_null(False)
             parts.append(part.with_columns(is_in_force=is_in_force).select(parts[0].columns))
     return pl.concat(parts)
+
+
+def corrections_in(snapshot: Snapshot, imputations: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
+    """What people have decided about cells, as `CORRECTIONS`. The frames are those of `WithJournal`."""
+    repairs = changes.filter("is_in_force", IS_REVIEWED, kind=Kind.ERRORS.value).with_columns(value=IN_CELL)
+    holes = [
+        part.with_columns(
+            label="table",
+            row=snapshot.rows(label)[part["position"]],
+            old=pl.lit(None, pl.String),
+            value=pl.when(IS_MADE).then("value"),
+        )
+        for (label,), part in imputations.filter("is_in_force", IS_REVIEWED).group_by("table")
+    ]
+    return pl.concat(part.select(CORRECTIONS.names()) for part in (repairs, *holes)).sort("label", "property", "row")
 
 
 def positions_by_field(found: pl.DataFrame) -> dict[Field, Positions]:

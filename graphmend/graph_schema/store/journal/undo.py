@@ -6,10 +6,13 @@ import polars as pl
 
 from graphmend.graph_schema.errors import ConstraintError, InputError
 from graphmend.graph_schema.model.change import Change
-from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.backends.server.schema import drop_labels, until_none_left
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.writing import take_back_changes
 from graphmend.graph_schema.store.journal.provenance import forget, in_transactions, live_runs, read_stored
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
@@ -29,12 +32,21 @@ class Undone:
 
 
 def undo_run(store: Store, schema: Schema, run: str | None = None) -> Undone:
-    """Take back a run's values, links and imputations. A value that someone has changed or reviewed stays."""
+    """Take back all that a run did, with its records. What someone has changed or reviewed stays."""
     run = checked_run(store, run)
+    changes = read_changes(store, run=run).filter(~IS_REVIEWED)
+    unmade = take_back_changes(store, schema, changes)
+    holes = undo_holes(store, schema, run)
+    return Undone(run, holes.removed + unmade, holes.changed_since + len(changes.filter(IS_MADE)) - unmade)
+
+
+def undo_holes(store: Store, schema: Schema, run: str) -> Undone:
+    """Take back a run's imputations. It counts as undone unless it has applied changes of another kind."""
     schema = layout_of(schema).as_in_run(store, run).schema
-    decisions = read_stored(store, schema, TAKEN_BACK, run=run).filter(~pl.col("status").is_in(REVIEWED))
+    decisions = read_stored(store, schema, TAKEN_BACK, run=run).filter(~IS_REVIEWED)
     removed = take_back(store, schema, decisions)
-    store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
+    if read_changes(store, run=run, status=Status.APPLIED).is_empty():
+        store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
     return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
 
 

@@ -28,7 +28,7 @@ def read_constraints(store: Store) -> list[Unique]:
     return [Unique(*row) for row in store.run(statement)] if store.is_shared else []
 
 
-def colliding(of: Cells, cells: pl.DataFrame, constraints: list[Unique]) -> pl.Series:
+def colliding(of: Cells, cells: pl.DataFrame, constraints: list[Unique], *, replaces: bool = False) -> pl.Series:
     """The ids of the cells whose applied value would make their element the same as another."""
     ids, quote = [], of.store.dialect.name
     for unique in constraints:
@@ -39,9 +39,9 @@ def colliding(of: Cells, cells: pl.DataFrame, constraints: list[Unique]) -> pl.S
         applied = of.locate(cells.filter(status=Status.APPLIED))
         found = of.store.each(
             of.typed(applied).with_columns(applied["id"]),
-            f"{of.match} WHERE n:{quote(unique.label)} AND {of.stored} IS NULL "
+            f"{of.match} WHERE n:{quote(unique.label)} AND ({replaces} OR {of.stored} IS NULL) "
             f"RETURN id, [{', '.join(values.values())}], "
-            f"EXISTS {{ MATCH {f'({other})' if unique.is_of_nodes else f'()-[{other}]->()'} }}",
+            f"EXISTS {{ MATCH {f'({other})' if unique.is_of_nodes else f'()-[{other}]->()'} WHERE other <> n }}",
         )
         claims = Counter(repr(key) for _, key, _ in found)
         ids += [cell for cell, key, is_taken in found if None not in key and (is_taken or claims[repr(key)] > 1)]

@@ -41,9 +41,15 @@ class Cells(ABC):
         cells = self._writable(self.as_before(change))
         differing = cells.filter(pl.col("before").ne_missing(pl.col("after")))
         self.disown(_valued(differing, "before"))
+        if not change.is_ours_before:
+            self._unlink(_valued(differing, "before"))
         self._remove(_valued(differing.filter(pl.col("after").is_null()), "before"))
         self._write(_valued(differing, "after"), is_ours=change.is_ours_after)
         return cells.select(change.cells.columns).drop("before", "after")
+
+    @abstractmethod
+    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The cells that cannot have their `value` in place of `old`, since keys and links would no longer hold."""
 
     def as_before(self, change: Change) -> pl.DataFrame:
         cells = change.cells
@@ -80,6 +86,9 @@ class Cells(ABC):
     def _writable(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The cells that can take their `after`."""
         return cells
+
+    def _unlink(self, cells: pl.DataFrame) -> None:  # noqa: B027
+        """Remove the relationships that the data's own `value` makes."""
 
     def _remove(self, cells: pl.DataFrame) -> None:
         self.store.each(cells.select("place"), f"{self.match} SET {self.stored} = NULL")

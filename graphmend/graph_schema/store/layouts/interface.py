@@ -104,9 +104,13 @@ class GraphLayout(ABC):
         for (label, name), part in cells.group_by("label", "property", maintain_order=True):
             yield self.cells(store, Field(label, name)), part
 
+    def by_run(self, store: Store, cells: pl.DataFrame) -> Iterator[tuple["GraphLayout", pl.DataFrame]]:
+        """For stored decisions, which may come from several runs: each with the layout that its run saw."""
+        yield self, cells
+
     def by_run_and_field(self, store: Store, cells: pl.DataFrame) -> Iterator[tuple[Cells, pl.DataFrame]]:
-        """For stored decisions, which may come from several runs."""
-        return self.by_field(store, cells)
+        for layout, part in self.by_run(store, cells):
+            yield from layout.by_field(store, part)
 
 
 def field_id() -> list[pl.Expr | str]:

@@ -96,7 +96,8 @@ class Job:
 
     @property
     def steps(self) -> dict[QueuedStep, list[QueuedStep]]:
-        return queued_steps(self.submission.kind, self.plan)
+        request = self.submission.request
+        return queued_steps(self.submission.kind, self.plan, request.kinds if request else ())
 
     def attempts(self, step: QueuedStep) -> Attempts:
         return get(self.folder / f"{step}.json", Attempts, Attempts())

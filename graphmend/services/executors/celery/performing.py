@@ -9,9 +9,9 @@ from graphmend.services.jobs import steps
 from graphmend.services.jobs.label_steps import perform_label_step, take_proposals
 from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import Progress
-from graphmend.services.jobs.request import Impute, Request
+from graphmend.services.jobs.request import Request
 from graphmend.services.jobs.results import MineResult
-from graphmend.services.jobs.step_graph import MINE, SNAPSHOT, Step, StepGraph
+from graphmend.services.jobs.step_graph import PLAN, Step, StepGraph
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
@@ -20,7 +20,7 @@ def perform(job: Job, queued: QueuedStep, progress: Progress) -> str | None:
     """The last step of a job gives its summary."""
     request, results = job.submission.request, SavedResults(job.folder / "data")
     assert request is not None
-    graph = steps_in(queued, request.kind, job.plan)
+    graph = steps_in(queued, request.kind, job.plan, request.kinds)
     with Workspace(request, progress) as workspace:
         if queued.stage.is_by_label:
             _perform_side_by_side(graph, workspace, results)
@@ -30,8 +30,8 @@ def perform(job: Job, queued: QueuedStep, progress: Progress) -> str | None:
     if queued == list(job.steps)[-1]:
         return _summary(request, result)
     results.save(step, result)
-    if step == MINE:
-        job.set_plan(result.plan)
+    if step == PLAN:
+        job.set_plan(result)
     return None
 
 
@@ -41,7 +41,7 @@ def _perform_side_by_side(graph: StepGraph, workspace: Workspace, results: Saved
         results.save(step, perform_label_step(imputing, step, proposed))
 
     with workspace.progress.stage("Filling holes", len(graph)) as advance:
-        imputing = steps.imputing_of(workspace, results[SNAPSHOT], results[MINE])
+        imputing = steps.imputing_of(workspace, results)
         for _ in in_parallel(perform_and_save, graph):
             advance()
 
@@ -53,5 +53,6 @@ def _summary(request: Request, result: LoadSummary | MineResult | Outcome) -> st
         return f"Stored {len(result.rules):,} rules."
     statuses = result.decisions["status"]
     counts = ", ".join(f"{(statuses == s).sum():,} {s}" for s in (Status.APPLIED, Status.SUGGESTED, Status.SKIPPED))
-    name = "Dry run" if isinstance(request, Impute) and request.dry_run else f"Run {result.run.id}"
-    return f"{name}: of {len(statuses):,} holes, {counts}."
+    name = "Dry run" if request.is_dry else f"Run {result.run.id}"
+    holes = [f"of {len(statuses):,} holes, {counts}."] if result.looked_for_holes else []
+    return " ".join([f"{name}:", *holes, *(listed.headline for listed in result.listed.values())])

@@ -21,6 +21,7 @@ from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.trials.measures import Measured
 from graphmend.services.jobs.results import MineResult, SnapshotResult
 from graphmend.services.jobs.step_graph import Plan, Stage, Step
+from graphmend.services.kinds.finder import Found
 from graphmend.services.prepared_graph import PreparedGraph
 
 _Rules = list[tuple[str, Strength, Origin, bool]]
@@ -54,7 +55,12 @@ def _save(stage: Stage, result: Any, folder: Path) -> object:
             result.prepared.save(folder)
             return result.run, _as_text(result.rules), result.models, result.notes
         case Stage.MINE:
-            return _as_text(result.rules), result.is_mined_now, result.notes, result.plan
+            return _as_text(result.rules), result.is_mined_now, result.notes
+        case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
+            result.changes.write_ipc(folder / "changes.arrow")
+            return _as_text(result.cited), result.notes
+        case Stage.PLAN:
+            return result
         case Stage.PROPOSE:
             for number, proposals in enumerate(result.values()):
                 proposals.save(folder / str(number))
@@ -76,8 +82,13 @@ def _open(stage: Stage, folder: Path) -> object:
             run, rules, models, notes = rest(tuple[Run, _Rules, Models | None, list[str]])
             return SnapshotResult(run, PreparedGraph.open(folder), _parsed(rules), models, notes)
         case Stage.MINE:
-            rules, is_mined_now, notes, plan = rest(tuple[_Rules, bool, list[str], Plan])
-            return MineResult(_parsed(rules), is_mined_now, notes, plan)
+            rules, is_mined_now, notes = rest(tuple[_Rules, bool, list[str]])
+            return MineResult(_parsed(rules), is_mined_now, notes)
+        case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
+            cited, notes = rest(tuple[_Rules, list[str]])
+            return Found(pl.read_ipc(folder / "changes.arrow"), _parsed(cited), notes)
+        case Stage.PLAN:
+            return rest(Plan)
         case Stage.PROPOSE:
             return {field: Proposed.open(folder / str(number)) for number, field in enumerate(rest(list[Field]))}
         case Stage.CHOOSE:

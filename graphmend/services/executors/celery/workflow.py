@@ -1,8 +1,10 @@
 """The graph of steps as the queue runs it: the steps of one stage, engine and label go to a worker together."""
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import NamedTuple
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.services.jobs.step_graph import Plan, Stage, Step, StepGraph, steps_of
 
 
@@ -36,9 +38,9 @@ def task_name(stage: Stage) -> str:
     return f"graphmend.step.{stage}"
 
 
-def queued_steps(kind: str, plan: Plan) -> dict[QueuedStep, list[QueuedStep]]:
+def queued_steps(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) -> dict[QueuedStep, list[QueuedStep]]:
     """Each with those that must be done before it."""
-    graph = steps_of(kind, plan)
+    graph = steps_of(kind, plan, faults)
     queued = _as_queued(graph)
     earlier: dict[QueuedStep, list[QueuedStep]] = {step: [] for step in queued.values()}
     for step, needs in graph.items():
@@ -46,8 +48,8 @@ def queued_steps(kind: str, plan: Plan) -> dict[QueuedStep, list[QueuedStep]]:
     return {step: list(dict.fromkeys(needs)) for step, needs in earlier.items()}
 
 
-def steps_in(queued: QueuedStep, kind: str, plan: Plan) -> StepGraph:
-    graph = steps_of(kind, plan)
+def steps_in(queued: QueuedStep, kind: str, plan: Plan, faults: Collection[Kind]) -> StepGraph:
+    graph = steps_of(kind, plan, faults)
     return {step: graph[step] for step, found in _as_queued(graph).items() if found == queued}
 
 

@@ -11,8 +11,8 @@ from graphmend.services.jobs import steps
 from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.request import Clean, Impute, Load, Mine, Request
-from graphmend.services.jobs.results import MineResult
-from graphmend.services.jobs.step_graph import MINE, SNAPSHOT, Step, StepGraph, steps_of
+from graphmend.services.jobs.results import MineResult, Results
+from graphmend.services.jobs.step_graph import PLAN, Step, StepGraph, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
@@ -37,7 +37,7 @@ def run(
     results: dict[Step, Any] = {}
 
     def graph() -> StepGraph:
-        return steps_of(request.kind, results[MINE].plan if MINE in results else [])
+        return steps_of(request.kind, results.get(PLAN, []), request.kinds)
 
     with Workspace(request, progress, dataset) as workspace:
         while step := next((step for step in graph() if step not in results), None):
@@ -52,7 +52,7 @@ def run(
     return results[list(graph())[-1]]
 
 
-def _fill_holes(workspace: Workspace, results: steps.Results, second: SecondProcess | None) -> dict[Step, Any]:
-    plan = results[MINE].plan
+def _fill_holes(workspace: Workspace, results: Results, second: SecondProcess | None) -> dict[Step, Any]:
+    plan = results[PLAN]
     with workspace.progress.stage("Filling holes", len(plan)) as advance:
-        return run_label_steps(steps.imputing_of(workspace, results[SNAPSHOT], results[MINE]), plan, advance, second)
+        return run_label_steps(steps.imputing_of(workspace, results), plan, advance, second)

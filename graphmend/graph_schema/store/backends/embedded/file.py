@@ -12,6 +12,7 @@ import polars as pl
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 from graphmend.graph_schema.locks import FileLock, LockBusyError
 from graphmend.graph_schema.store.backends.embedded.database import IN_USE, Database, shortage
+from graphmend.graph_schema.store.backends.embedded.own_tables import CHANGE_COLUMNS, JOURNAL_EDGES
 from graphmend.graph_schema.store.backends.embedded.paths import draft_of, lock_of, logs_of, remove_database
 from graphmend.graph_schema.store.base import FORMAT
 
@@ -20,6 +21,8 @@ MIGRATIONS = {
     + [f"ALTER TABLE Imputation ADD {column} STRING" for column in ("fingerprint", "flag")]
     + [f"ALTER TABLE CleaningRun ADD {column} STRING" for column in ("config", "columns")]
     + [f"ALTER TABLE GraphmendStore ADD {column}" for column in ("revision INT64", "set_aside STRING")]
+    + [f"CREATE NODE TABLE GraphmendChange({CHANGE_COLUMNS}, PRIMARY KEY(id))"]
+    + [f"ALTER TABLE {edge} ADD FROM GraphmendChange TO {end}" for edge, end in JOURNAL_EDGES.items()]
 }
 """What brings a store to each format from the one before."""
 

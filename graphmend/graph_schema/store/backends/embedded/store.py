@@ -27,6 +27,12 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
 from graphmend.graph_schema.store.backends.embedded import triples
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.backends.embedded.own_tables import (
+    IMPUTATION_COLUMNS,
+    JOURNAL_EDGES,
+    OWN_COLUMNS,
+    REVIEW_COLUMNS,
+)
 from graphmend.graph_schema.store.backends.embedded.records import Copy, carried_records, column_names
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
@@ -39,28 +45,6 @@ TYPE_NAMES = {
     ValueType.DATE: "DATE",
     ValueType.DATETIME: "TIMESTAMP",
     ValueType.BOOLEAN: "BOOL",
-}
-REVIEW_COLUMNS = ("reviewed", "proposed", "flag")
-IMPUTATION_COLUMNS = {
-    **dict.fromkeys(
-        ["id", "label", "key", "property", "value", "status", "blank", "method", "cause", "reason"], "STRING"
-    ),
-    **dict.fromkeys(["confidence", "low", "high"], "DOUBLE"),
-    **dict.fromkeys(REVIEW_COLUMNS, "STRING"),
-    "fingerprint": "STRING",
-    "row": "INT64",
-    **dict.fromkeys(["donors", "donor_labels", "alternatives"], "STRING[]"),
-}
-OWN_COLUMNS = {
-    "GraphmendStore": "id STRING, format INT64, schema STRING, config STRING, digest STRING, "
-    "revision INT64, set_aside STRING",
-    "GraphmendSource": "id STRING, name STRING, part INT64, layout STRING, content BLOB",
-    "GraphmendModel": "id INT64, content BLOB",
-    "CleaningRun": "id STRING, started STRING, settings STRING, version STRING, undone BOOL, "
-    "config STRING, columns STRING",
-    "GddRule": "id STRING, text STRING, pattern STRING, support INT64, violations INT64, confidence DOUBLE, "
-    "usefulness DOUBLE, origin STRING, enabled BOOL, retired BOOL",
-    "Imputation": ", ".join(f"{name} {type_name}" for name, type_name in IMPUTATION_COLUMNS.items()),
 }
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
@@ -244,8 +228,8 @@ class EmbeddedStore(Store):
             self.run(f"CREATE NODE TABLE {label}({columns}, PRIMARY KEY(id))")
         self._declare_edges("HAS_IMPUTATION", [(table.label, "Imputation") for table in nodes])
         self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
-        self._declare_edges("BY_RULE", [("Imputation", "GddRule")])
-        self._declare_edges("IN_RUN", [("Imputation", "CleaningRun")])
+        for edge_type, end in JOURNAL_EDGES.items():
+            self._declare_edges(edge_type, [("Imputation", end), ("GraphmendChange", end)])
 
     def _copies(self, graph: Snapshot, tags: Tags) -> Iterator[Copy]:
         for label, table in graph.schema.tables.items():

@@ -10,9 +10,9 @@ from graphmend.graph_schema.store.layouts.guest.elements import Elements
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 
 
-def step_pattern(store: Store, step: Step, inside: str = "", target: str = "m") -> str:
+def step_pattern(store: Store, step: Step, inside: str = "", target: str = "m", variable: str = "r") -> str:
     """From `n` along a relationship `r`."""
-    relationship = f"-[r:{store.dialect.name(step.type)} {inside}]-"
+    relationship = f"-[{variable}:{store.dialect.name(step.type)} {inside}]-"
     return f"(n)<{relationship}({target})" if step.incoming else f"(n){relationship}>({target})"
 
 
@@ -27,6 +27,10 @@ class GuestCells(Cells):
 
     def hold(self, cells: pl.DataFrame) -> pl.DataFrame:
         return self.elements.hold(cells)
+
+    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The key is how graphmend finds an element again."""
+        return cells if self.field.name in self.table.key else cells.clear()
 
     def complete_provenance(self, cells: pl.DataFrame, *, link: bool) -> None:
         imputation = "MATCH (i:Imputation {id: id})"
@@ -53,6 +57,10 @@ class PropertyCells(GuestCells):
     def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
         return cells.select("place", name="property", value=self.native.parameters(cells["value"]))
 
+    def _remove(self, cells: pl.DataFrame) -> None:
+        self.elements.mark(cells)
+        super()._remove(cells)
+
     def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         self.elements.mark(cells)
         super()._write(cells, is_ours=is_ours)
@@ -73,17 +81,20 @@ class LinkCells(GuestCells):
         self.step = self.elements.layout.steps[field.name]
         self.targets = Elements(store, schema.tables[schema.links_through(field)[0].target])
         # One to which the owner has added a property is theirs now.
-        self._ours = (
-            f"{step_pattern(store, self.step)} WHERE r.{INFERRED} AND size(keys(r)) = 1 "
-            f"AND m.{store.dialect.name(self.targets.table.identity)} = value"
+        naming = f"{step_pattern(store, self.step)} WHERE m.{store.dialect.name(self.targets.table.identity)} = value"
+        self._ours = f"{naming} AND r.{INFERRED} AND size(keys(r)) = 1"
+        # Only one without properties can be made again as it was.
+        self._theirs = (
+            f"{naming} AND size(keys(r)) = 0 AND COUNT {{ {step_pattern(store, self.step, '', '', '')} }} = 1"
         )
 
     def empty(self, cells: pl.DataFrame) -> pl.DataFrame:
         return self.where(cells, f"NOT EXISTS {{ {step_pattern(self.store, self.step)} }}")
 
     def holding(self, cells: pl.DataFrame, *, is_ours: bool = True) -> pl.DataFrame:
-        self.store.each(self.typed(cells), f"{self.match} MATCH {self._ours} WITH r AS n {LOCK}")
-        return self.where(cells, f"EXISTS {{ MATCH {self._ours} }}", with_values=True)
+        relationship = self._ours if is_ours else self._theirs
+        self.store.each(self.typed(cells), f"{self.match} MATCH {relationship} WITH r AS n {LOCK}")
+        return self.where(cells, f"EXISTS {{ MATCH {relationship} }}", with_values=True)
 
     def still_ours(self, cells: pl.DataFrame, values: pl.Series) -> pl.DataFrame:
         """A relationship that the owner has made beside ours overrules it."""
@@ -102,14 +113,20 @@ class LinkCells(GuestCells):
         cells = cells.join(targets, on="after", how="left", maintain_order="left")
         return cells.filter(pl.col("after").is_null() | pl.col("target").is_not_null())
 
+    def _unlink(self, cells: pl.DataFrame) -> None:
+        self.elements.mark(cells)
+        self.targets.mark(self.targets.locate(cells.select(key="value").unique()))
+        self.store.each(self.typed(cells), f"{self.match} MATCH {self._theirs} DELETE r")
+
     def _remove(self, cells: pl.DataFrame) -> None:
-        """The value is nothing but the relationship, which `disown` has removed."""
+        """The value is nothing but the relationship, which is gone by now."""
 
     def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         self.elements.mark(cells)
         self.targets.mark(cells.select(key="value", place="target"))
+        ours = f"{step_pattern(self.store, self.step, f'{{{INFERRED}: true}}')} SET {self._tagging}"
         self.store.each(
             cells.select("place", "target", name="property"),
             f"{self.match} MATCH (m) WHERE elementId(m) = target "
-            f"CREATE {step_pattern(self.store, self.step, f'{{{INFERRED}: true}}')} SET {self._tagging}",
+            f"CREATE {ours if is_ours else step_pattern(self.store, self.step)}",
         )

@@ -78,13 +78,12 @@ class GuestLayout(GraphLayout):
         """The owner's schema moves on."""
         return GuestLayout(schema_of_run(store, run))
 
-    def by_run_and_field(self, store: Store, cells: pl.DataFrame) -> Iterator[tuple[Cells, pl.DataFrame]]:
+    def by_run(self, store: Store, cells: pl.DataFrame) -> Iterator[tuple[GraphLayout, pl.DataFrame]]:
         """Finding keys may take a pass over a label, so the runs that saw one schema go together."""
         runs = cells["run"].unique().to_list()
         statement = "MATCH (r:CleaningRun) WHERE r.id IN $runs RETURN r.schema, collect(r.id)"
         for text, alike in sorted(store.run(statement, runs=runs)):
-            layout = GuestLayout(msgspec.json.decode(text, type=Schema))
-            yield from layout.by_field(store, cells.filter(pl.col("run").is_in(alike)))
+            yield GuestLayout(msgspec.json.decode(text, type=Schema)), cells.filter(pl.col("run").is_in(alike))
 
     def only_writable(self, snapshot: Snapshot, decisions: pl.DataFrame) -> pl.DataFrame:
         return only_writable(snapshot, decisions)

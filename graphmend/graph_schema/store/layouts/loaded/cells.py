@@ -4,8 +4,10 @@ import polars as pl
 
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import INFERRED, ROW, Field, Link, Schema
+from graphmend.graph_schema.model.snapshot import pick
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.cells import Cells
+from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 
 
 class LoadedCells(Cells):
@@ -39,12 +41,30 @@ class LoadedCells(Cells):
             inferred = f"(n)-[r:{self.store.dialect.name(link.type)}]->() WHERE r.{INFERRED}"
             self.store.each(cells.select("place"), f"{self.match} MATCH {inferred} DELETE r")
 
+    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """A key stays unique. One that foreign keys can name stays as it is."""
+        name, key = self.field.name, self.table.key
+        if name in self.schema.linked_to(self.field.label):
+            return cells
+        if name not in key:
+            return cells.clear()
+        frame = self.store.read_table(self.table)[0].sort(ROW)
+        at, values = positions_of(frame, cells["row"]), self.schema.type_of(self.field).from_text(cells["value"])
+        keys = pick(frame.with_columns(frame[name].clone().scatter(at, values)), key)
+        return cells.filter(keys.is_duplicated().gather(at) | values.is_null())
+
+    def _unlink(self, cells: pl.DataFrame) -> None:
+        for link in self.schema.links_through(self.field):
+            quote = self.store.dialect.name
+            step = f"(n)-[r:{quote(link.type)}]->(:{quote(link.target)})"
+            self.store.each(cells.select("place"), f"{self.match} MATCH {step} DELETE r")
+
     def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         super()._write(cells, is_ours=is_ours)
         for link in self.schema.links_through(self.field):
-            self._relate(link, cells)
+            self._relate(link, cells, f"{{{INFERRED}: true}}" if is_ours else "")
 
-    def _relate(self, link: Link, cells: pl.DataFrame) -> None:
+    def _relate(self, link: Link, cells: pl.DataFrame, properties: str) -> None:
         dialect, quote = self.store.dialect, self.store.dialect.name
         target, pairs = self.schema.tables[link.target], zip(link.columns, link.target_columns, strict=True)
         keys = " AND ".join(f"m.{quote(key)} = n.{quote(column)}" for column, key in pairs)
@@ -53,5 +73,5 @@ class LoadedCells(Cells):
             f"{self.match} WHERE NOT EXISTS {{ MATCH (n)-[:{quote(link.type)}]->() }} "
             f"MATCH {dialect.elements(target, 'm')} WHERE {keys} WITH n, min(m.{ROW}) AS first "
             f"MATCH {dialect.elements(target, 'parent', 'first')} "
-            f"CREATE (n)-[:{quote(link.type)} {{{INFERRED}: true}}]->(parent)",
+            f"CREATE (n)-[:{quote(link.type)} {properties}]->(parent)",
         )

@@ -1,0 +1,54 @@
+"""Reading, making and deleting `GraphmendChange` nodes. Nothing here touches the data."""
+
+from math import ceil
+
+import polars as pl
+
+from graphmend.graph_schema.model.journal import CHANGE_PROPERTIES, CHANGES
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.journal.provenance import PAGE_ROWS
+
+PLACES = {name: f"c.{name}" for name in CHANGE_PROPERTIES} | {"run": "run.id", "rule": "r.id"}
+STAMP = pl.concat_str("run", "status", pl.col("reviewed").fill_null(""), separator=" ")
+"""Differs once a run or a reviewer has decided a change anew."""
+
+
+def read_changes(store: Store, **wanted: str | int) -> pl.DataFrame:
+    """The `CHANGES` whose properties, or whose `run`, are as wanted. They are in the order of their rows."""
+    tests = " AND ".join(f"{PLACES[name]} = ${name}" for name in wanted) or "true"
+    match = f"MATCH (c:GraphmendChange)-[:IN_RUN]->(run:CleaningRun) WHERE {tests}"
+    values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
+    pages = ceil(store.run(f"{match} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
+    statement = (
+        f"{match} AND c.row % {pages} = $page OPTIONAL MATCH (c)-[:BY_RULE]->(r:GddRule) "
+        f"RETURN {', '.join(PLACES.values())}"
+    )
+    found = (store.read_frame(statement, dict(CHANGES), page=page, **values) for page in range(pages))
+    return pl.concat([CHANGES.to_frame(), *found]).sort("kind", "label", "row", "property", "id")
+
+
+def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
+    """The `id` and `stamp` of those that are stored."""
+    found = store.each(
+        ids.unique().to_frame("id"),
+        "MATCH (c:GraphmendChange {id: id})-[:IN_RUN]->(r:CleaningRun) RETURN id, r.id, c.status, c.reviewed",
+    )
+    columns = dict.fromkeys(["id", "run", "status", "reviewed"], pl.String)
+    return pl.DataFrame(found, columns, orient="row").select("id", stamp=STAMP)
+
+
+def add_records(store: Store, changes: pl.DataFrame) -> None:
+    changes = changes.unique("id", maintain_order=True)
+    names = [name for name in CHANGE_PROPERTIES if changes[name].count()]
+    store.each(changes.select(names), f"CREATE (:GraphmendChange {{{', '.join(f'{name}: {name}' for name in names)}}})")
+    for column, label, edge_type in (("run", "CleaningRun", "IN_RUN"), ("rule", "GddRule", "BY_RULE")):
+        # Two patterns in one MATCH would be joined as a cross product.
+        store.each(
+            changes.select("id", other=column).drop_nulls(),
+            f"MATCH (c:GraphmendChange {{id: id}}) WITH c, other MATCH (n:{label} {{id: other}}) "
+            f"CREATE (c)-[:{edge_type}]->(n)",
+        )
+
+
+def forget_records(store: Store, ids: pl.Series) -> None:
+    store.each(ids.unique().to_frame("id"), "MATCH (c:GraphmendChange {id: id}) DETACH DELETE c")

@@ -1,0 +1,32 @@
+"""The steps that look for the kinds of fault other than holes, and what their results mean for the holes."""
+
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.services.jobs.progress import Progress
+from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.results import Results
+from graphmend.services.jobs.step_graph import FINDING, MINE, SNAPSHOT, Step, steps_of
+from graphmend.services.kinds import FINDERS
+from graphmend.services.kinds.errors import suspects_among
+from graphmend.services.kinds.finder import Found, Given
+from graphmend.services.prepared_graph import PreparedGraph
+
+
+def find(step: Step, request: Clean, results: Results, progress: Progress) -> Found:
+    with progress.stage(f"Finding {step.stage}"):
+        return FINDERS[Kind(step.stage)].find(given_to(step, request, results))
+
+
+def given_to(step: Step, request: Clean | Impute, results: Results) -> Given:
+    needs = steps_of(request.kind, [], request.kinds)[step]
+    found = {kind: results[earlier] for kind, earlier in FINDING.items() if earlier in needs}
+    return Given(results[SNAPSHOT].prepared, results[MINE].rules, request.settings.for_imputer(), found)
+
+
+def evidence_for_holes(request: Clean | Impute, results: Results) -> PreparedGraph:
+    """The graph without its suspect cells. A run that does not look for those goes by what earlier runs found."""
+    prepared: PreparedGraph = results[SNAPSHOT].prepared
+    is_found_now = Kind.ERRORS in request.kinds
+    stored = prepared.changes.filter("is_in_force", kind=Kind.ERRORS.value)
+    repairs = results[FINDING[Kind.ERRORS]].changes if is_found_now else stored
+    # Stray spaces leave the value as it is.
+    return prepared.without(suspects_among(repairs.filter(repairs["value"].ne_missing(repairs["old"]))))

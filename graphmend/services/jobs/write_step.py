@@ -1,0 +1,47 @@
+"""The last step of a run: the store, and then the files."""
+
+from dataclasses import replace
+
+import msgspec
+import polars as pl
+
+from graphmend.graph_schema.capacity import give_back
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.store.journal.provenance import STORED, save_run
+from graphmend.graph_schema.store.journal.rules import save_rules
+from graphmend.loaders.dataset import tables_of
+from graphmend.services.jobs.exporting import cleaned_files, stored_sources
+from graphmend.services.jobs.find_steps import evidence_for_holes, given_to
+from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs
+from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.results import Results
+from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, WRITE
+from graphmend.services.jobs.workspace import Workspace
+from graphmend.services.outcome import Outcome
+from graphmend.services.recheck.fingerprints import columns_of
+
+
+def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Outcome:
+    read, mined, store, progress = results[SNAPSHOT], results[MINE], workspace.store(), workspace.progress
+    prepared, schema, settings = read.prepared, read.prepared.snapshot.schema, request.settings.for_imputer()
+    give_back(prepared.snapshot.cells)
+    run = replace(read.run, config=msgspec.json.encode(prepared.config).decode(), columns=columns_of(schema))
+    notes = [*read.notes, *prepared.notes]
+    outcome = Outcome(run, settings, prepared, mined.rules, pl.DataFrame(schema=STORED), {}, [], notes, request.kinds)
+    if not request.is_dry:
+        if mined.is_mined_now:
+            save_rules(store, mined.rules)
+        save_run(store, schema, run)
+    if Kind.HOLES in request.kinds:
+        evidence = evidence_for_holes(request, results).snapshot
+        outcome = finish_holes(store, request, outcome, results[DECIDE], evidence, progress)
+        results[DECIDE] = None  # the export needs its memory
+    if isinstance(request, Impute):
+        return outcome
+    sources = workspace.sources or stored_sources(store)
+    outcome = finish_changes(store, request, outcome, given_to(WRITE, request, results), tables_of(sources), progress)
+    take_place_of_earlier_runs(store, outcome)
+    if workspace.output:
+        with progress.stage("Exporting"):
+            workspace.output.write(cleaned_files(store, outcome, sources))
+    return outcome

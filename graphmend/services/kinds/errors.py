@@ -1,0 +1,69 @@
+"""Wrong values, as a kind of fault."""
+
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.journal import IS_REVIEWED
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.repair import REPAIRS, SUSPECT_FROM
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.repair_reasons import with_repair_reasons
+from graphmend.graph_schema.store.journal.changes.makers import as_changes
+from graphmend.graph_schema.store.journal.reviews import credited
+from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
+from graphmend.imputer.errors.finding import find_errors
+from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses
+from graphmend.services.kinds.padding import padded_cells
+from graphmend.services.tables import spelled_repairs
+
+COLUMNS = ["table", "row", "column", "old", "value", "status", "doubt", "confidence", "fault", "rule", "reason", "key"]
+LISTED_ROWS = 10
+"""Of those that are worth checking. A person can check so many in a few minutes."""
+
+
+class ErrorFinder(Finder):
+    file = "repairs.csv"
+    title = "Suspect cells"
+
+    def find(self, given: Given) -> Found:
+        prepared, layout = given.prepared, layout_of(given.prepared.snapshot.schema)
+        found = find_errors(prepared.context(given.rules, given.settings), prepared.placeholders, prepared.corrections)
+        repairs = with_repair_reasons(layout.only_writable(prepared.snapshot, found.repairs))
+        return Found(as_changes(Kind.ERRORS, repairs), found.cited, _worth_checking(found.worth_checking, layout))
+
+    def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
+        padded = pl.concat([REPAIRS.to_frame(), *padded_cells(given.prepared.snapshot, tables, given.settings)])
+        padded, cell = as_changes(Kind.ERRORS, with_repair_reasons(padded)), ["label", "property", "row"]
+        padded = padded.join(suspects_among(changes), on=cell, how="anti")
+        return pl.concat([changes.join(padded, on=cell, how="anti"), padded])
+
+    def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
+        return spelled_repairs(credited(changes), tables).sort("table", "row", maintain_order=True).select(COLUMNS)
+
+    def headline(self, changes: pl.DataFrame) -> str:
+        suspects = changes.filter(
+            ~IS_REVIEWED, (pl.col("doubt") >= SUSPECT_FROM) | (pl.col("status") == Status.APPLIED)
+        )
+        if suspects.is_empty():
+            return "No known value seems to be wrong."
+        counts = count_statuses(suspects)
+        return (
+            f"Of {len(suspects):,} suspect values, {counts[Status.APPLIED]:,} were repaired, "
+            f"{counts[Status.SUGGESTED]:,} have a suggested repair and {counts[Status.SKIPPED]:,} have none."
+        )
+
+    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """One cell of each column in turn, so that a column with many does not hide the others."""
+        lines = suspects_among(lines).sort("doubt", descending=True, maintain_order=True)
+        turn = pl.int_range(pl.len()).over("table", "column")
+        return lines.sort(turn, maintain_order=True).drop("fault", "rule", "key")
+
+
+def suspects_among(repairs: pl.DataFrame) -> pl.DataFrame:
+    return repairs.filter(~IS_REVIEWED, pl.col("doubt") >= SUSPECT_FROM)
+
+
+def _worth_checking(rows: pl.DataFrame, layout: GraphLayout) -> list[str]:
+    by_table = rows.head(LISTED_ROWS).group_by("label", maintain_order=True).agg(pl.col(layout.address).cast(pl.String))
+    named = "; ".join(f"{label} {', '.join(places)}" for label, places in by_table.rows())
+    return [f"It would learn most from these rows, checked and given as --corrected: {named}."] if named else []

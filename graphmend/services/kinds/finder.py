@@ -1,0 +1,63 @@
+"""What a kind of fault must tell a job: how to find it, and how to list it."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.imputer.settings import Settings
+from graphmend.loaders.sources import SourceTable
+from graphmend.services.prepared_graph import PreparedGraph
+
+Tables = dict[str, SourceTable]
+"""By label. A graph that graphmend did not load has none."""
+
+
+class Found(NamedTuple):
+    changes: pl.DataFrame
+    """As `as_changes` gives them. Those that are sure enough are `applied`, whether or not the run will write them."""
+    cited: list[RuleRecord]
+    """Rules that changes refer to, and that the miner did not keep."""
+    notes: list[str]
+    """For the summary."""
+
+
+class Given(NamedTuple):
+    prepared: PreparedGraph
+    rules: list[RuleRecord]
+    settings: Settings
+    found: dict[Kind, Found]
+    """By the steps that this one waits for."""
+
+
+class Finder(ABC):
+    file: str
+    title: str
+    """Of its part of the report."""
+
+    @abstractmethod
+    def find(self, given: Given) -> Found:
+        """It needs no store, and can run in any process."""
+
+    def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
+        """Add what only the files show, just before the changes are written."""
+        return changes
+
+    @abstractmethod
+    def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
+        """The lines of its file, from stored changes whose `rule` is the rule's text."""
+
+    @abstractmethod
+    def headline(self, changes: pl.DataFrame) -> str: ...
+
+    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """The lines in the order, and with the columns, in which the report shows the first few."""
+        return lines.drop("rule").sort("confidence", descending=True, nulls_last=True, maintain_order=True)
+
+
+def count_statuses(changes: pl.DataFrame) -> dict[Status, int]:
+    return {status: int((changes["status"] == status.value).sum()) for status in Status}
