@@ -107,7 +107,7 @@ def stray_padding(cells: pl.Series) -> pl.Series:
     """Whether each cell has spaces around its value, in a column where that is rare."""
     lengths = cells.str.strip_chars().str.len_bytes()
     is_padded = ((lengths > 0) & (lengths < cells.str.len_bytes())).fill_null(False)
-    return is_padded & (is_padded.sum() <= MOST_STRAY_PADDING * (lengths > 0).sum())
+    return is_padded & (int(is_padded.sum()) <= MOST_STRAY_PADDING * int((lengths > 0).sum()))
 
 
 Readings = dict[str, Spelling]

@@ -9,10 +9,11 @@ from graphmend.loaders.packing import repack
 from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import Source, SourceTable
 
+NO_CELLS = CELLS.to_frame()
 
-def export_source(source: Source, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame | None = None) -> bytes:
+
+def export_source(source: Source, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS) -> bytes:
     """The `repaired` cells, by `label`, `property` and `row`, are spelled anew even where their value is the same."""
-    repaired = CELLS.to_frame() if repaired is None else repaired
     changed = {}
     for part in source.parts:
         edits = [
@@ -23,7 +24,7 @@ def export_source(source: Source, frames: dict[str, pl.DataFrame], repaired: pl.
     return repack(source.name, source.content, changed) if changed else source.content
 
 
-def find_edits(table: SourceTable, current: pl.DataFrame, repaired: pl.DataFrame) -> Edits:
+def find_edits(table: SourceTable, current: pl.DataFrame, repaired: pl.DataFrame = NO_CELLS) -> Edits:
     loaded = table.frame()
     positions = look_up(loaded.select(ROW), current.select(ROW))
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))

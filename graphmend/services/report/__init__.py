@@ -6,10 +6,8 @@ import polars as pl
 
 from graphmend import __version__
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.reasons import with_suspicions
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.rules.words import in_words
-from graphmend.rule_miner.suspects import find_suspects
 from graphmend.services.report.charts import calibration, distribution, hole_strip
 from graphmend.services.report.diagram import draw_schema
 from graphmend.services.summary import by_property, by_urgency, question_about, why_left

@@ -72,7 +72,8 @@ class Cells(ABC):
     def disown(self, cells: pl.DataFrame) -> None:
         """Remove the tags of cells that are held, and the relationships that were inferred for them."""
         rows = cells.select("place", name="property")
-        self.store.each(rows, f"{self.match} SET n.{IMPUTED} = {self._other_tags}")
+        # Ladybug empties other rows' lists when it is to filter a null among them.
+        self.store.each(rows, f"{self.match} WHERE name IN n.{IMPUTED} SET n.{IMPUTED} = {self._other_tags}")
         self.store.each(rows, f"{self.match} WHERE size(n.{IMPUTED}) = 0 SET n.{IMPUTED} = NULL")
 
     def where(self, cells: pl.DataFrame, test: str, *, with_values: bool = False) -> pl.DataFrame:
