@@ -55,7 +55,7 @@ def test_a_job_that_an_earlier_release_stored_is_still_read():
     [
         ("t.csv --out out --only gaps", "no kind 'gaps'. Use one of: holes"),
         ("t.csv --out out --only none", "no kind 'none'"),
-        ("t.csv --out out --fix gaps", "Use one of: holes, none"),
+        ("t.csv --out out --fix gaps", "Use one of: holes, errors"),
         ("t.csv --out out --fix holes --fix none", "cannot go with another"),
         ("t.csv --store graph", "Missing option '--out'"),
         ("--out out", "Name files, or a store"),

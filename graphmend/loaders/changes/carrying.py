@@ -79,7 +79,7 @@ def decided_blanks(matches: Matches, records: pl.DataFrame) -> dict[Field, tuple
 def carry(old: Dataset, new: Dataset, matches: Matches, stored: Snapshot, tags: Tags, records: pl.DataFrame) -> Carried:
     """`stored` and `tags` are what the graph holds for each row of the old sources."""
     carried = Carried(dict(new.graph.frames))
-    records = _with_new_donors(records, old.graph, new.graph, matches)
+    records = with_new_donors(records, old.graph, new.graph, matches)
     by_field = records.partition_by("label", "property", as_dict=True)
     for of in old.graph.schema.fields:
         cells = by_field.get(of, records.clear())
@@ -174,7 +174,7 @@ class _CarriedColumn:
         return to_text(self._converted(self.old_type.from_text(texts)))
 
 
-def _with_new_donors(records: pl.DataFrame, old: Snapshot, new: Snapshot, matches: Matches) -> pl.DataFrame:
+def with_new_donors(records: pl.DataFrame, old: Snapshot, new: Snapshot, matches: Matches) -> pl.DataFrame:
     """Donors are named as in `Customer 17`. Those that are gone are left out."""
     names = pl.concat(
         pl.DataFrame(

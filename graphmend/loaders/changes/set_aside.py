@@ -7,6 +7,7 @@ import hashlib
 from collections import defaultdict
 
 import msgspec
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -24,7 +25,7 @@ class WaitingDecision(Struct, frozen=True, array_like=True):
 class WaitingColumn(Struct, frozen=True):
     field: Field
     content: tuple[str, ...]
-    """The other columns, of which the checksums are."""
+    """The columns of which the checksums are. The cell's own is among them, unless it was a blank."""
     decisions: list[WaitingDecision]
 
 
@@ -45,19 +46,21 @@ class SetAside(Struct, frozen=True):
         return msgspec.json.encode(self).decode()
 
 
-def set_aside(old: Snapshot, new: Snapshot, field: Field, cells: pl.DataFrame) -> WaitingColumn:
+def set_aside(
+    old: Snapshot, new: Snapshot, field: Field, cells: pl.DataFrame, *, is_known: bool = False
+) -> WaitingColumn:
     """`cells` has the old position as `was`. A decision whose row has an identical one left would pass to that."""
-    content = tuple(name for name in old.schema.tables[field.label].properties if name != field.name)
+    content = tuple(name for name in old.schema.tables[field.label].properties if is_known or name != field.name)
     checksums = _checksums(old.frames[field.label][cells["was"]], content)
-    twins = _holes_by_checksum(new, field, content)
+    twins = _cells_by_checksum(new, field, content)
     decided = zip(checksums, cells["status"], cells["value"], strict=True)
     decisions = [WaitingDecision(checksum, Status(status), value) for checksum, status, value in decided]
     return WaitingColumn(field, content, [decision for decision in decisions if decision.checksum not in twins])
 
 
 def find_again(graph: Snapshot, column: WaitingColumn) -> tuple[dict[int, WaitingDecision], WaitingColumn]:
-    """By position, the decisions whose row is back as it was, with its blank. Then those that wait on."""
-    holes, found, waiting = _holes_by_checksum(graph, column.field, column.content), {}, []
+    """By position, the decisions whose row is back as it was. Then those that wait on."""
+    holes, found, waiting = _cells_by_checksum(graph, column.field, column.content), {}, []
     for decision in column.decisions:
         if (positions := holes.get(decision.checksum)) and _fits(graph, column.field, decision):
             found[positions.pop(0)] = decision
@@ -71,10 +74,10 @@ def _fits(graph: Snapshot, field: Field, decision: WaitingDecision) -> bool:
     return decision.value is None or not value.has_nulls()
 
 
-def _holes_by_checksum(graph: Snapshot, field: Field, content: tuple[str, ...]) -> dict[str, list[int]]:
+def _cells_by_checksum(graph: Snapshot, field: Field, content: tuple[str, ...]) -> dict[str, list[int]]:
     table, found = graph.schema.tables.get(field.label), defaultdict(list)
     if table and {field.name, *content} <= table.properties.keys():
-        holes = graph.holes(field)
+        holes = np.arange(len(graph.frames[field.label])) if field.name in content else graph.holes(field)
         for position, checksum in zip(holes, _checksums(graph.frames[field.label][holes], content), strict=True):
             found[checksum].append(int(position))
     return found

@@ -8,16 +8,20 @@ from msgspec.structs import replace
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.decision import REVIEWED
+from graphmend.graph_schema.model.journal import CHANGE_PROPERTIES, IS_REVIEWED
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import Catalog, read_set_aside, update_graph
+from graphmend.graph_schema.store.journal.changes.makers import with_ids
+from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.graph_schema.store.journal.rules import read_rule_texts, read_rules, rule_table
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.rows import read_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, RecordChanges
+from graphmend.loaders.changes.carried_changes import carry_changes
 from graphmend.loaders.changes.carrying import CARRIED, Carried, carry, decided_blanks
 from graphmend.loaders.changes.set_aside import SetAside
 from graphmend.loaders.changes.summary import SourceChanges, compare, describe_decision
@@ -38,24 +42,39 @@ def update_store(
         matches = {label: match.with_table(new.tables[match.label]) for label, match in matches.items()}
     rules, unfit_rules = _rule_changes(store, _new_names(catalog.schema, new.graph.schema, matches), new.graph)
     stored, tags = read_rows(store, old.graph)
-    carried = carry(old, new, matches, stored, tags, imputations)
+    changes = read_changes(store)
+    others = carry_changes(old, new, matches, stored, changes)
+    carried = carry(old, new, matches, others.stored, tags, imputations)
+    lost_decisions = (*carried.lost, *others.lost)
     update = GraphUpdate(
         stored,
         new.graph.with_frames(carried.frames),
         tags,
         carried.tags(),
         {label: KeptTable(match.label, match.columns, match.rows) for label, match in matches.items()},
-        {"Imputation": _imputation_changes(store, new.graph.schema, imputations, carried), "GddRule": rules},
+        {
+            "Imputation": _imputation_changes(store, new.graph.schema, imputations, carried),
+            "GraphmendChange": _record_changes(store, new.graph.schema, changes, others.kept),
+            "GddRule": rules,
+        },
     )
-    aside = SetAside([*SetAside.from_json(read_set_aside(store)).columns, *carried.waiting]).as_json()
+    aside = SetAside([*SetAside.from_json(read_set_aside(store)).columns, *carried.waiting, *others.waiting]).as_json()
     update_graph(store, update, catalog, config, digest, [source.stored() for source in new.sources], aside)
-    for lost in carried.lost:
+    for lost in lost_decisions:
         log.info("The decision on %s no longer holds: %s", describe_decision(lost), lost.cause)
     kept = imputations.filter(
         pl.col("status").is_in(REVIEWED), ~pl.col("id").is_in(update.records["Imputation"].dropped)
     )
-    changes = compare(old, new, matches)
-    return replace(changes, kept_decisions=len(kept), lost_decisions=tuple(carried.lost), unfit_rules=unfit_rules)
+    kept_count = len(kept) + len(others.kept.filter(IS_REVIEWED))
+    summary = compare(old, new, matches)
+    return replace(summary, kept_decisions=kept_count, lost_decisions=lost_decisions, unfit_rules=unfit_rules)
+
+
+def _record_changes(store: Store, schema: Schema, earlier: pl.DataFrame, kept: pl.DataFrame) -> RecordChanges:
+    names = CHANGE_PROPERTIES.names()
+    moved = with_ids(store, schema, kept.with_columns(was="id")).select("was", *names)
+    moved = moved.join(earlier.with_columns(was="id"), on=["was", *names], how="anti", nulls_equal=True)
+    return RecordChanges(earlier.join(kept, on="id", how="anti")["id"].to_list(), [moved])
 
 
 def _imputation_changes(store: Store, schema: Schema, earlier: pl.DataFrame, carried: Carried) -> RecordChanges:
