@@ -104,6 +104,6 @@ def _moved(changes: pl.DataFrame, new: Snapshot, matches: Matches, end: str) -> 
         if match := matches.get(label):
             now = match.follow(look_up(part.select(f"{end}row"), match.old.frame().select(ROW)))
             part, now = part.filter(now >= 0), now[now >= 0]
-            place = {"label": pl.lit(match.label), "row": new.rows(match.label)[now], "key": new.keys(match.label, now)}
-            parts.append(part.with_columns(**{f"{end}{name}": values for name, values in place.items()}))
+            rows, keys = pl.Series(f"{end}row", new.rows(match.label)[now]), new.keys(match.label, now)
+            parts.append(part.with_columns(pl.lit(match.label).alias(f"{end}label"), rows, keys.alias(f"{end}key")))
     return pl.concat(parts)

@@ -27,5 +27,8 @@ class TriplesLayout(LoadedLayout):
         holes = snapshot.holes(field)
         return holes[share_in_class(snapshot, field)[holes] <= EXPECTED_SHARE]
 
+    def only_writable(self, snapshot: Snapshot, decisions: pl.DataFrame) -> pl.DataFrame:
+        return decisions.filter((pl.col("label") != RESOURCE) | ~pl.col("property").is_in([URI, CLASSES]))
+
     def takes_any_value(self, field: Field) -> bool:
         return field not in (Field(RESOURCE, URI), Field(RESOURCE, CLASSES))
