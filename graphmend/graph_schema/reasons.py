@@ -50,13 +50,3 @@ def _reason(
         source and f"From {source}{f': {text_in_words(source_rule, schema)}' if source_rule else '.'}",
     ]
     return " ".join(filter(None, sentences))
-
-
-def with_suspicions(suspects: pl.DataFrame, schema: Schema | None = None) -> pl.DataFrame:
-    """Put `reason` in place of the `rule` or `format` that each cell breaks. Given the schema, a rule is in words."""
-    rule = pl.format("It breaks the rule {}", "rule")
-    if schema:
-        words = {text: f"It breaks the rule: {text_in_words(text, schema)}" for text in suspects["rule"].drop_nulls()}
-        rule = pl.col("rule").replace(words)
-    misspelt = pl.format("It is a rare spelling, close to the common {} (9 is any digit)", "format")
-    return suspects.with_columns(reason=pl.coalesce(rule, misspelt)).drop("rule", "format")

@@ -16,7 +16,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ValueType
 from graphmend.loaders.dataset import Dataset, assemble, tables_of
-from graphmend.loaders.export.patching import export_source, find_edits
+from graphmend.loaders.export.patching import NO_CELLS, export_source, find_edits
 from graphmend.loaders.formats.graphml import TYPES, GraphML
 from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.xml import add_child, write_xml
@@ -52,9 +52,11 @@ def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Data
     return assemble(files, config)
 
 
-def filled_frames(dataset: Dataset, frames: dict[str, pl.DataFrame]) -> list[pl.DataFrame]:
+def filled_frames(
+    dataset: Dataset, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS
+) -> list[pl.DataFrame]:
     """The frames that `dataset_from_frames` took, in their order and types, with the values of the graph's `frames`."""
-    return [pl.read_parquet(export_source(source, frames)) for source in dataset.sources]
+    return [pl.read_parquet(export_source(source, frames, repaired)) for source in dataset.sources]
 
 
 def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:
@@ -80,7 +82,9 @@ def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:
     return assemble([File.made("graph.graphml", write_xml(root), GraphML())], config)
 
 
-def filled_networkx(graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFrame]) -> Graph:
+def filled_networkx(
+    graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS
+) -> Graph:
     """A copy of the graph that `dataset_from_networkx` took, with the values of the graph's `frames`."""
     filled, attributes = graph.copy(), _attributes(graph)
     # A copy may list its edges in another order, so they are found by their names.
@@ -93,7 +97,7 @@ def filled_networkx(graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFra
 
     for label, table in tables_of(dataset.sources).items():
         kind = "edge" if table.raw.edges else "node"
-        for row, cells in find_edits(table, frames[label]).cells.items():
+        for row, cells in find_edits(table, frames[label], repaired).cells.items():
             data = copies[kind][row - 1]
             for place, text in cells.items():
                 name = table.raw.headers[place]

@@ -11,7 +11,8 @@ from msgspec import Struct
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Table
-from graphmend.graph_schema.store.catalog import StoredSource
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.catalog import StoredSource, read_sources
 from graphmend.loaders.cell_types.column_types import infer_spellings
 from graphmend.loaders.cell_types.spelling import Spelling
 from graphmend.loaders.files import KNOWN, is_table_in_folder
@@ -156,6 +157,10 @@ def _format_of(member: str, content: bytes, config: Config) -> Format:
     if suffix_of(member) in SYNTAXES:
         return TripleFiles({})
     return FORMATS[suffix_of(member)].detect(PurePath(member).name, content, config)
+
+
+def stored_sources(store: Store) -> list[Source]:
+    return [Source.restore(stored) for stored in read_sources(store)]
 
 
 def _infer_layout(label: str, raw: RawTable, config: Config, *, has_null: bool) -> TableLayout:

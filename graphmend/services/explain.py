@@ -1,4 +1,4 @@
-"""One imputation, with its evidence."""
+"""One value of a hole or of a suspect cell, with its evidence."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from graphmend.graph_schema.model.config import find_fields
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal.provenance import read_decisions
+from graphmend.graph_schema.store.journal.cell_reviews import read_cells
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record
@@ -30,7 +30,8 @@ class Explanation:
         cell, own = self.imputation, self.record
         value = "has no value" if cell["value"] is None else f"= {cell['value']}"
         facts = [
-            *((name, cell[name]) for name in ("status", "flag", "confidence")),
+            ("in place of", cell.get("old")),
+            *((name, cell.get(name)) for name in ("status", "flag", "doubt", "confidence")),
             ("90% interval", None if cell["low"] is None else f"{cell['low']:.15g} to {cell['high']:.15g}"),
             ("or else", ", ".join(cell["alternatives"] or ()) or None),
             *((name, cell[name]) for name in ("method", "reason", "rule", "run", "reviewed")),
@@ -54,10 +55,10 @@ def explain(store: Store, table: str, row: int | str, column: str) -> Explanatio
 
     def read(field: Field) -> pl.DataFrame:
         if layout_of(schema).address == "key":
-            return read_decisions(store, schema, label=field.label, property=field.name).filter(key=str(row))
-        return read_decisions(store, schema, label=field.label, property=field.name, row=row_number(row))
+            return read_cells(store, schema, label=field.label, property=field.name).filter(key=str(row))
+        return read_cells(store, schema, label=field.label, property=field.name, row=row_number(row))
 
-    cell = credited(find_cell(schema, table, row, column, read)).row(0, named=True)
+    cell = credited(find_cell(schema, table, row, column, read).sort("run")).row(-1, named=True)
     return Explanation(cell, *layout_of(schema).as_in_run(store, cell["run"]).read_evidence(store, cell))
 
 
@@ -74,9 +75,12 @@ def find_cell(
     if not (found := read(field)).is_empty():
         return found
     if layout_of(schema).address == "key":
-        raise InputError(f"No run has looked at {field} for the key {row}. Each Imputation node has its `key`.")
+        raise InputError(
+            f"No run has looked at {field} for the key {row}. Each Imputation or GraphmendChange has its `key`."
+        )
     raise InputError(
-        f"No run has looked at {field} in row {row}. imputations.csv lists the holes; 1 is the first data row."
+        f"No run has looked at {field} in row {row}. "
+        "imputations.csv and repairs.csv list the cells; 1 is the first data row."
     )
 
 

@@ -220,7 +220,7 @@ class Delimited(Struct, frozen=True, omit_defaults=True, tag="delimited"):
         fields = dialect.fields(body, record)
         fields += [""] * (max(cells) + 1 - len(fields))
         for place, value in cells.items():
-            old = fields[place].lstrip(" ")
+            old = fields[place].lstrip(" ") if dialect.skips_spaces or not fields[place].strip() else fields[place]
             would_vanish = not value and (len(fields) == 1 or dialect.is_aligned)
             quoted = old.startswith(self.quote) or would_vanish
             spelled = dialect.spell(value, quoted=quoted, bare_quotes=value in bare)

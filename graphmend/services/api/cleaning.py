@@ -8,17 +8,18 @@ from typing import Any
 
 import networkx as nx
 
+from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.graph_schema.store.journal.provenance import read_decisions
+from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, read_cells
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
-from graphmend.services.api.inputs import Frame, Frames, as_pandas, locations_in, take
+from graphmend.loaders.sources import stored_sources
+from graphmend.services.api.inputs import Frame, Frames, as_csv_file, as_pandas, locations_in, take
 from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
 from graphmend.services.jobs.configuration import reading_config
-from graphmend.services.jobs.exporting import stored_sources
 from graphmend.services.jobs.request import Clean
 from graphmend.services.verbose import verbose_log
 
@@ -32,11 +33,12 @@ def clean(
     verbose: bool = False,
     **options: Any,
 ) -> Result:
-    """Fill the holes that can be filled with confidence. `data` is never changed.
+    """Fill the holes that can be filled with confidence, and list the other faults. `data` is never changed.
 
     The keyword arguments are the options of `graphmend clean`. Without `out` or `store`, no file is kept. An option
     that the command repeats takes one value or a list, and three take a dict: `tolerance={"temp": 1.5}`,
     `blank_is={"discount": 0}` and `leave_if={"refund": {"status": ["kept", "open"]}}`.
+    `corrected` takes a DataFrame too.
 
     Raises:
         GraphmendError: The data or an argument cannot be used.
@@ -46,8 +48,10 @@ def clean(
             inferred; or a networkx graph. Without it, the graph in `store` is cleaned.
         verbose: Log what each step decided, to standard error.
     """
-    with tempfile.TemporaryDirectory() as scratch, verbose_log(verbose):
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as given, verbose_log(verbose):
         out = Path(options.get("out") or scratch)
+        if isinstance(corrected := options.get("corrected"), Frame):
+            options["corrected"] = as_csv_file(corrected, Path(given, "corrected.csv"))
         request = from_arguments(Clean, options | {"out": out, "sources": locations_in(data)})
         if data is None:
             request.check_complete()
@@ -55,10 +59,10 @@ def clean(
         outcome = direct.run(request, dataset=taken.dataset if taken else None)
         schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
-            frames, decisions = _read_frames(opened, schema), credited(read_decisions(opened, schema))
+            frames, decisions = _read_frames(opened, schema), credited(read_cells(opened, schema))
             sources = taken.dataset.sources if taken else stored_sources(opened)
         report = (out / "report.html").read_text("utf-8")
-    filled = taken.give_back(frames) if taken else (as_pandas(frames),) * 2
+    filled = taken.give_back(frames, decisions.filter(IS_REPAIR, IS_MADE)) if taken else (as_pandas(frames),) * 2
     return Result(outcome, sources, filled, frames, decisions, report)
 
 

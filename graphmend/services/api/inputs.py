@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -17,6 +18,7 @@ from graphmend.graph_schema.model.schema import ROW
 from graphmend.loaders import memory
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.names import property_names
+from graphmend.loaders.values import as_text
 from graphmend.services.api.columns import originals, to_polars, with_values
 
 Frame = pd.DataFrame | pl.DataFrame
@@ -27,8 +29,8 @@ ONLY_TABLE = "table"
 @dataclass(frozen=True)
 class Input:
     dataset: Dataset
-    give_back: Callable[[Frames], tuple[Any, dict[str, Frame]]]
-    """From the graph's frames by label: the data in the form in which it came, and its tables by name."""
+    give_back: Callable[[Frames, pl.DataFrame], tuple[Any, dict[str, Frame]]]
+    """From the graph's frames and its repaired cells: the data in the form in which it came, and its tables by name."""
 
 
 def locations_in(data: object) -> list[str]:
@@ -39,10 +41,12 @@ def locations_in(data: object) -> list[str]:
 
 def take(data: object, config: Config) -> Input:
     if locations := locations_in(data):
-        return Input(read_dataset(locations, config), lambda frames: (as_pandas(frames),) * 2)
+        return Input(read_dataset(locations, config), lambda frames, _: (as_pandas(frames),) * 2)
     if isinstance(data, nx.Graph):
         graph = memory.dataset_from_networkx(data, config)
-        return Input(graph, lambda frames: (memory.filled_networkx(data, graph, frames), as_pandas(frames)))
+        return Input(
+            graph, lambda frames, repaired: (memory.filled_networkx(data, graph, frames, repaired), as_pandas(frames))
+        )
     tables = {ONLY_TABLE: data} if isinstance(data, Frame) else data
     if not isinstance(tables, Mapping) or not all(isinstance(table, Frame) for table in tables.values()):
         raise InputError(
@@ -52,8 +56,8 @@ def take(data: object, config: Config) -> Input:
     before = {str(name): _as_polars(table) for name, table in tables.items()}
     dataset = memory.dataset_from_frames(before, config)
 
-    def give_back(frames: Frames) -> tuple[Any, dict[str, Frame]]:
-        after = memory.filled_frames(dataset, frames)
+    def give_back(frames: Frames, repaired: pl.DataFrame) -> tuple[Any, dict[str, Frame]]:
+        after = memory.filled_frames(dataset, frames, repaired)
         behind = cache(partial(_originals, tables.values()))
         filled = {
             name: _filled(tables[name], before[str(name)], new, behind) for name, new in zip(tables, after, strict=True)
@@ -67,6 +71,17 @@ def as_pandas(frames: Frames) -> dict[str, Frame]:
     """In pandas' nullable types, so that whole numbers with a hole among them stay whole."""
     nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     return {label: f.sort(ROW).drop(ROW).to_pandas(types_mapper=nullable.get) for label, f in frames.items()}
+
+
+def as_csv_file(table: Frame, path: Path) -> Path:
+    """Its cells may be of mixed types, as the values of several columns are."""
+    columns = table.to_dict(as_series=False) if isinstance(table, pl.DataFrame) else table.to_dict("list")
+    texts = {
+        str(name): [None if cell is None or cell is pd.NA or cell != cell else as_text(cell) for cell in cells]
+        for name, cells in columns.items()
+    }
+    pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).write_csv(path)
+    return path
 
 
 def _as_polars(table: Frame) -> pl.DataFrame:

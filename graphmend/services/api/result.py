@@ -47,9 +47,10 @@ class Result:
         report: str,
     ) -> None:
         self._schema, self._frames, self._decisions = outcome.prepared.snapshot.schema, frames, decisions
+        self._holes = decisions.filter(kind=Kind.HOLES.value)
         self.data, self.tables = filled
         self.notes, self.report = outcome.notes, report
-        listed = spelled(decisions, tables_of(sources), ["value"]).select(IMPUTATION_COLUMNS)
+        listed = spelled(self._holes, tables_of(sources), ["value"]).select(IMPUTATION_COLUMNS)
         ranked = rule_table(outcome.rules).select("id", "text", "support", "violations", "confidence")
         is_polars = all(isinstance(table, pl.DataFrame) for table in self.tables.values())
         self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
@@ -57,7 +58,7 @@ class Result:
         self.repairs = lines.get(Kind.ERRORS)
 
     def explain(self, table: str, row: int | str, column: str) -> Explanation:
-        """A hole's value with its evidence. The arguments are as in `imputations`, where 1 is the first row.
+        """The value for a hole or a suspect cell, with its evidence. 1 is the first row.
 
         In a graph that graphmend did not load, `row` is the element's key.
         """
@@ -77,7 +78,7 @@ class Result:
         return Explanation(cell, self._records(cell["label"], named_by, str(row))[0], donors)
 
     def __repr__(self) -> str:
-        return f"<graphmend.Result: {headline(self._decisions)}>"
+        return f"<graphmend.Result: {headline(self._holes)}>"
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""

@@ -25,7 +25,7 @@ def check(
     data: Data,
     row_format: arg.RowFormat = arg.Format.TABLE,
 ) -> None:
-    """List the known cells that break a rule or the format of their column. It changes nothing.
+    """List the known values that seem to be wrong. It changes nothing.
 
     Example: graphmend check hospitals.csv --format csv
     """

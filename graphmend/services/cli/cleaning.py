@@ -63,7 +63,7 @@ def explain(
     column: str,
     store: arg.Store,
 ) -> None:
-    """Show a hole's value with its confidence, its rule and the records behind it.
+    """Show the value for a hole or a suspect cell, with its confidence, its rule and the records behind it.
 
     Example: graphmend explain Invoice 12 BillingCity --store cleaned/graph
     """

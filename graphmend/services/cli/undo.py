@@ -57,7 +57,7 @@ def undo(
         if undone.changed_since:
             say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
     if is_partial:
-        say("The next run looks at these holes again. `graphmend decide` can reject a value for good.")
+        say("The next run looks at these cells again. `graphmend decide` can reject a value for good.")
     if schema is None:
         say("Nothing of graphmend's is left in the graph.")
     elif layout_of(schema).has_files:

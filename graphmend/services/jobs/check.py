@@ -7,38 +7,40 @@ from contextlib import contextmanager
 import polars as pl
 
 from graphmend.graph_schema.model.config import Config
-from graphmend.graph_schema.reasons import with_suspicions
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.imputer.settings import Settings
 from graphmend.loaders.dataset import read_dataset, tables_of
-from graphmend.rule_miner.suspects import find_suspects
-from graphmend.services.jobs.exporting import stored_sources
+from graphmend.loaders.sources import stored_sources
 from graphmend.services.jobs.loading import load_dataset
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.rule_search import mine_rules
-from graphmend.services.tables import spelled
+from graphmend.services.kinds.errors import ErrorFinder, suspects_among
+from graphmend.services.kinds.finder import Given
 
 
 def check_store(store: Store, config: Config | None = None, progress: Progress = SILENT) -> pl.DataFrame:
-    """If no rules were mined yet, they are mined for this check and not stored."""
-    prepared, rules = prepare_graph(store, config, progress, keep_placeholders=True), read_rules(store)
+    """What a run would list in repairs.csv, without the cells that are repaired or decided already.
+
+    If no rules were mined yet, they are mined for this check and not stored.
+    """
+    prepared, rules = prepare_graph(store, config, progress), read_rules(store)
     if not has_mined(rules):
         rules = mine_rules(prepared, rules, progress=progress).rules
+    finder, given, schema = ErrorFinder(), Given(prepared, rules, Settings(), {}), prepared.snapshot.schema
+    tables = tables_of(stored_sources(store))
     with progress.stage("Checking"):
-        suspects = spelled(
-            find_suspects(prepared.graph, prepared.profile, rules),
-            tables_of(stored_sources(store)),
-            ["value", "expected"],
-        )
-    suspects = with_suspicions(suspects).select("table", "row", "column", "value", "expected", "reason")
-    if layout_of((graph := prepared.snapshot).schema).address == "key":
-        keys = {label: graph.frames[label].get_column(table.identity) for label, table in graph.schema.tables.items()}
-        named = [str(keys[label][row - 1]) for label, row in suspects.select("table", "row").iter_rows()]
-        return suspects.with_columns(key=pl.Series(named, dtype=pl.String))
-    return suspects
+        found = finder.with_sources(finder.find(given).changes, given, tables)
+    settled = prepared.changes.filter("is_in_force", IS_MADE | IS_REVIEWED, kind=Kind.ERRORS.value)
+    found = suspects_among(found).join(settled, on=["label", "property", "row"], how="anti")
+    lines = finder.lines(found, schema, tables).rename({"old": "value", "value": "expected"})
+    key = ["key"] * (layout_of(schema).address == "key")
+    return lines.select("table", "row", "column", "value", "expected", "reason", *key, "doubt", "confidence")
 
 
 @contextmanager

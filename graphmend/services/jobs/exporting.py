@@ -10,7 +10,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import read_catalog, read_sources
+from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.provenance import (
     has_reviews,
@@ -22,7 +22,7 @@ from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.export.patching import export_source
 from graphmend.loaders.export.triples import export_triples
-from graphmend.loaders.sources import Source
+from graphmend.loaders.sources import Source, stored_sources
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.outcome import SHOWN, Outcome
 from graphmend.services.report import render_report
@@ -50,10 +50,6 @@ def export(store: Store, out: Path) -> list[str]:
         files = exported_tables(store, schema, stored_sources(store))
         output.write(files)
     return list(files)
-
-
-def stored_sources(store: Store) -> list[Source]:
-    return [Source.restore(stored) for stored in read_sources(store)]
 
 
 def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:

@@ -30,7 +30,6 @@ def prepare_graph(
     *,
     revisit: Revisit | None = None,
     kinds: Collection[Kind] = (Kind.HOLES,),
-    keep_placeholders: bool = False,
 ) -> PreparedGraph:
     """Without a `config`, the one that the graph was loaded with applies. A run must say what to `revisit`."""
     revisit = revisit if Kind.HOLES in kinds else None
@@ -43,7 +42,7 @@ def prepare_graph(
         sizing.check_reading(layout.count_cells(store))
         with_open = revisit in (Revisit.OUTDATED, Revisit.UNFILLED)
         read, stored, changes = read_with_journal(store, schema, CHECKED if revisit else NEEDED, with_open=with_open)
-        snapshot, notes = (read, ()) if keep_placeholders else without_placeholders(read, config)
+        snapshot, notes = without_placeholders(read, config)
         placeholders, corrections = emptied_cells(read, snapshot), corrections_in(snapshot, stored, changes)
         scope, findings = scope or Scope(), None
         if revisit:

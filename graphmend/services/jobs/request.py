@@ -146,6 +146,9 @@ class Clean(Data, frozen=True, kw_only=True):
     settings: Filling = Filling()
     replace: Replace = False
     apply: Apply = False
+    corrected: Annotated[
+        Place | None, Option("A CSV file of table, row, column and value: cells that you have checked.", "FILE")
+    ] = None
 
     @property
     def kinds(self) -> tuple[Kind, ...]:

@@ -1,9 +1,11 @@
-"""What each step of `step_graph.py` does. Every step can be repeated, and only `write` changes a value."""
+"""What each step of `step_graph.py` does. Each can be repeated, and only `write` stores what a run found."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from graphmend.graph_schema.capacity import BULK_CELLS
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store
@@ -29,6 +31,7 @@ from graphmend.services.jobs.step_graph import MINE, PLAN, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
 from graphmend.services.recheck.findings import Revisit
+from graphmend.services.review.corrections import take_corrections
 
 log = logging.getLogger(__name__)
 
@@ -81,12 +84,12 @@ def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult
         # Large sources are let go during the run, and read again from the store for the export.
         workspace.sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
         del dataset
+        notes = [*loaded.notes, *_corrections(request, store)]
         prepared, rules, models = clean_input.prepare_clean(store, request, loaded, progress)
-    notes = list(loaded.notes)
     if loaded.keeps_runs:
         notes.append("Only the new rows were filled. The others are as earlier runs left them.")
     if reviewed := count_reviews(store):
-        notes.append(f"{reviewed:,} cells stay as they were decided in a review, and are not counted as holes.")
+        notes.append(f"{reviewed:,} cells stay as they were decided in a review.")
     return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes)
 
 
@@ -94,12 +97,22 @@ def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> 
     options = Filling() if isinstance(request, Mine) else request.settings
     scope = Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope()
     config, store, run = named_config(request), workspace.store(), Run.start(options.for_imputer().as_json())
+    notes = _corrections(request, store) if isinstance(request, Clean) else []
     prepared = prepare_graph(
         store, config, workspace.progress, options, scope, revisit=_revisit(request, store), kinds=request.kinds
     )
     if not isinstance(request, Mine) and Kind.HOLES in request.kinds:
         sizing.check_filling(prepared.snapshot, options)
-    return SnapshotResult(run, prepared, read_rules(store), read_models(store) if options.reuse else None, [])
+    return SnapshotResult(run, prepared, read_rules(store), read_models(store) if options.reuse else None, notes)
+
+
+def _corrections(request: Clean, store: Store) -> list[str]:
+    """They are a person's decisions and no part of the run, so they are made before it reads the graph."""
+    if not request.corrected:
+        return []
+    if not request.apply and not find_catalog(store):
+        raise InputError("--corrected writes its values, and graphmend did not load this graph. Add --apply.")
+    return take_corrections(store, Path(request.corrected))
 
 
 def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:

@@ -7,8 +7,12 @@ import polars as pl
 from graphmend.graph_schema.errors import InputError, RuleError
 from graphmend.graph_schema.model.config import find_fields
 from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, as_cell_records
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.writing import take_back_changes
 from graphmend.graph_schema.store.journal.provenance import read_stored
 from graphmend.graph_schema.store.journal.rules import read_rule_texts
 from graphmend.graph_schema.store.journal.undo import TAKEN_BACK, Undone, checked_run, take_back
@@ -26,7 +30,9 @@ def undo_values(
     if rows and len({field.label for field in fields}) != 1:
         raise InputError("--row needs a --column of one table, as in --column Invoice.BillingCity --row 12.")
     of_run = {"run": checked_run(store, run)} if run else {}
-    cells = read_stored(store, schema, [*TAKEN_BACK, "rule"], status=Status.APPLIED, **of_run)
+    holes = read_stored(store, schema, [*TAKEN_BACK, "rule"], status=Status.APPLIED, **of_run)
+    repairs = read_changes(store, kind=Kind.ERRORS, status=Status.APPLIED, **of_run)
+    cells = as_cell_records(holes, repairs, read_rule_texts(store))
     if fields:
         named = pl.DataFrame(fields, ["label", "property"], orient="row")
         cells = cells.join(named, on=named.columns, how="semi")
@@ -41,9 +47,11 @@ def undo_values(
     if rules:
         cells = _citing(store, schema, cells, rules)
     if cells.is_empty():
-        raise InputError("No applied value fits these options. imputations.csv lists the values with their rules.")
+        raise InputError("No applied value fits these options. imputations.csv and repairs.csv list them.")
     log.info("Taking back %d values", len(cells))
-    removed = take_back(store, schema, cells)
+    removed = take_back_changes(store, schema, cells.filter(IS_REPAIR)) + take_back(
+        store, schema, cells.filter(~IS_REPAIR)
+    )
     return Undone(run, removed, len(cells) - removed)
 
 

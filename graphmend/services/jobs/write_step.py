@@ -10,7 +10,8 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.store.journal.provenance import STORED, save_run
 from graphmend.graph_schema.store.journal.rules import save_rules
 from graphmend.loaders.dataset import tables_of
-from graphmend.services.jobs.exporting import cleaned_files, stored_sources
+from graphmend.loaders.sources import stored_sources
+from graphmend.services.jobs.exporting import cleaned_files
 from graphmend.services.jobs.find_steps import evidence_for_holes, given_to
 from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs
 from graphmend.services.jobs.request import Clean, Impute

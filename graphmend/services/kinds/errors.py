@@ -3,7 +3,7 @@
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
-from graphmend.graph_schema.model.journal import IS_REVIEWED
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import REPAIRS, SUSPECT_FROM
 from graphmend.graph_schema.model.schema import Schema
@@ -38,6 +38,8 @@ class ErrorFinder(Finder):
         return pl.concat([changes.join(padded, on=cell, how="anti"), padded])
 
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
+        """Without the cells that a person has confirmed and no run had doubted."""
+        changes = changes.filter(IS_MADE | pl.col("doubt").is_not_null())
         return spelled_repairs(credited(changes), tables).sort("table", "row", maintain_order=True).select(COLUMNS)
 
     def headline(self, changes: pl.DataFrame) -> str:

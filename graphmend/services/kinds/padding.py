@@ -17,7 +17,7 @@ from graphmend.services.kinds.finder import Tables
 def padded_cells(snapshot: Snapshot, tables: Tables, settings: Settings) -> Iterator[pl.DataFrame]:
     """As `REPAIRS`, with the same `old` and `value`. The doubt is the share of the column's values that have none."""
     for label, table in tables.items():
-        for name in table.layout.spellings:
+        for name in () if table.raw.triples else table.layout.spellings:
             is_stray = stray_padding(table.cells(name)) & ~table.raw.rows.is_in(table.table.kept_rows.get(name, []))
             if not is_stray.any():
                 continue

@@ -111,7 +111,7 @@ def recheck(
 
 def read_columns(store: Store) -> dict[int, str]:
     """The columns that each run saw, by the hash with which a fingerprint starts."""
-    found = store.run("MATCH (r:CleaningRun) WHERE r.columns IS NOT NULL RETURN DISTINCT r.columns")
+    found = store.run("MATCH (r:CleaningRun) WHERE r.columns <> '' RETURN DISTINCT r.columns")
     return {fingerprints.columns_hash(columns): columns for (columns,) in found}
 
 

@@ -9,13 +9,15 @@ from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
+from graphmend.graph_schema.model.journal import IS_MADE
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import reviews
-from graphmend.graph_schema.store.journal.provenance import read_decisions
+from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, decide_cells, read_cells, reopen_cells
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record
 from graphmend.services.explain import Explanation
@@ -24,7 +26,10 @@ from graphmend.services.templates import clipped
 
 PAGE_ROWS = 50
 LISTED_RULES = 100
-LISTED_COLUMNS = ("id", "label", "property", "row", "key", "value", "status", "blank", "confidence", "rule", "flag")
+LISTED_COLUMNS = (
+    *("id", "label", "property", "row", "key", "kind", "old", "value"),
+    *("status", "blank", "confidence", "rule", "flag"),
+)
 STATUSES = (Status.SUGGESTED, *REVIEWED)
 
 
@@ -36,11 +41,12 @@ class Filter(Struct, frozen=True, forbid_unknown_fields=True):
     """The least confidence. Any value leaves out the unclear blanks: theirs holds only if they are missing."""
     id: str | None = None
     flag: Flag | None = None
+    kind: Kind | None = None
 
     def tests(self) -> list[pl.Expr]:
         label, name = self.field or (None, None)
         equal = {"status": self.status, "label": label, "property": name, "rule": self.rule, "id": self.id}
-        equal |= {"flag": self.flag}
+        equal |= {"flag": self.flag, "kind": self.kind}
         tests = [pl.col(column) == str(wanted) for column, wanted in equal.items() if wanted is not None]
         is_clear = pl.col("blank").ne_missing(Verdict.UNCLEAR.value)
         return tests if self.least is None else [*tests, is_clear, pl.col("confidence") >= self.least]
@@ -58,7 +64,8 @@ class ReviewList:
         self._store = store
         self._schema = read_catalog(store).schema
         self._layout = layout_of(self._schema)
-        cells = pl.concat([read_decisions(store, self._schema, status=status) for status in STATUSES])
+        cells = pl.concat([read_cells(store, self._schema, status=status) for status in STATUSES])
+        cells = cells.filter(~IS_REPAIR | IS_MADE | pl.col("doubt").is_not_null())  # the others were only confirmed
         is_unclear = pl.col("blank").eq_missing(Verdict.UNCLEAR.value)
         self._cells = cells.sort(is_unclear, -pl.col("confidence"), "label", "property", "row", nulls_last=True)
 
@@ -69,6 +76,7 @@ class ReviewList:
         """What the filters offer."""
         rules = self._cells["rule"].drop_nulls().value_counts().sort("count", "rule", descending=[True, False])
         return {
+            "kinds": [kind for kind in Kind if (self._cells["kind"] == kind.value).any()],
             "fields": self._cells.select("label", "property").unique().sort("label", "property").rows(),
             "rules": [(text, text_in_words(text, self._schema)) for text in rules["rule"].head(LISTED_RULES)],
         }
@@ -104,21 +112,32 @@ class ReviewList:
     def _decide(self, decision: Decision) -> dict[str, int]:
         cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
         is_open = pl.col("status") == Status.SUGGESTED.value
-        takes = {"accept": is_open | pl.col("flag").is_not_null(), "reject": is_open, "reopen": ~is_open}
+        takes = {
+            "accept": is_open | pl.col("flag").eq_missing(Flag.ROW_CHANGED.value),
+            "reject": is_open,
+            "reopen": ~is_open,
+        }
         cells = cells.filter(takes[decision.action])
         if decision.action == "accept" and decision.value is not None:
-            edited = reviews.accept(store, schema, cells, self._checked(cells, decision.value))
+            edited = self._as(Status.ACCEPTED, cells, pl.lit(self._checked(cells, decision.value)))
             if edited.is_empty():
-                raise InputError("Nothing was written. The cell is no longer empty, or no node has that key.")
+                raise InputError("Nothing was written. Someone has changed the cell, or no node has that key.")
             return self._note(cells, edited)
-        decide = {"accept": reviews.accept, "reject": reviews.reject, "reopen": reviews.take_back}[decision.action]
-        return self._note(cells, decide(store, schema, cells))
+        if decision.action == "reopen":
+            return self._note(cells, reopen_cells(store, schema, cells))
+        status = Status.ACCEPTED if decision.action == "accept" else Status.REJECTED
+        return self._note(cells, self._as(status, cells, pl.col("value")))
+
+    def _as(self, status: Status, cells: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:
+        return decide_cells(
+            self._store, self._schema, cells.with_columns(new_status=pl.lit(status.value), new_value=value)
+        )
 
     def undo(self) -> dict[str, int]:
         """Take back the latest decision, however many cells it covered, and in whichever sitting it was made."""
         cells = self._cells.filter(pl.col("reviewed") == pl.col("reviewed").max())
         with self._noting_partial_changes():
-            return self._note(cells, reviews.take_back(self._store, self._schema, cells))
+            return self._note(cells, reopen_cells(self._store, self._schema, cells))
 
     @contextmanager
     def _noting_partial_changes(self) -> Iterator[None]:
@@ -144,7 +163,7 @@ class ReviewList:
         stale = asked.select("id").join(changed, on="id", how="anti")
         update = changed.select("id", "status", "value", "proposed", "reviewed", "flag", "fingerprint")
         cells = self._cells.update(update, on="id", include_nulls=True)
-        self._cells = cells.join(stale, on="id", how="anti", maintain_order="left")
+        self._cells = cells.drop_nulls("status").join(stale, on="id", how="anti", maintain_order="left")
         return {"changed": len(changed), "stale": len(stale)}
 
 

@@ -36,7 +36,7 @@ class PartlyRefusedError(ConstraintError):
             f"{counts if len(changed) + len(refusals) > 1 else ''}{refusals[0].error} "
             "Choose another value, or correct the graph first."
         )
-        self.changed = changed
+        self.changed, self.refusals = changed, refusals
 
 
 def decide(store: Store, schema: Schema, cells: pl.DataFrame, now: str | None = None) -> pl.DataFrame:

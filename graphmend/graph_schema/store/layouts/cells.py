@@ -48,8 +48,8 @@ class Cells(ABC):
         return cells.select(change.cells.columns).drop("before", "after")
 
     @abstractmethod
-    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """The cells that cannot have their `value` in place of `old`, since keys and links would no longer hold."""
+    def cannot_take(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The cells that cannot have their `value` in place of `old`, as keys, links or their file forbid it."""
 
     def as_before(self, change: Change) -> pl.DataFrame:
         cells = change.cells

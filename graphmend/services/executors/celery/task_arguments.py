@@ -25,7 +25,11 @@ def read_request(kind: str, arguments: dict[str, Any]) -> Request:
 
 def portable(request: Request) -> Request:
     """With paths that mean the same to a worker that runs in another folder."""
-    places = {name: _portable(place) for name in ("store", "out", "config") if (place := getattr(request, name, None))}
+    places = {
+        name: _portable(place)
+        for name in ("store", "out", "config", "corrected")
+        if (place := getattr(request, name, None))
+    }
     sources = {"sources": tuple(map(_portable, request.sources))} if isinstance(request, Data) else {}
     return msgspec.structs.replace(request, **places, **sources)
 

@@ -41,6 +41,7 @@ function filter() {
   if (!$("least").validity.valid) throw new Error("Confidence is a percentage, from 0 to 100.");
   return {
     ...($("status").value === "flagged" ? { flag: "row_changed" } : { status: $("status").value || null }),
+    kind: $("kind").value,
     field: choices.fields[$("field").value] ?? null,
     rule: choices.rules[$("rule").value]?.[0] ?? null,
     least: $("least").value === "" ? null : Number(($("least").value / 100).toFixed(8)),
@@ -64,13 +65,18 @@ async function load(wanted) {
   await select(Math.max(0, Math.min(wanted, page.total - 1)));
 }
 
+function oldBesideNew({ old, value }) {
+  if (old === null) return [value ?? ""];
+  return old === value ? [value, element("span", "soft", " without its spaces")] : [element("del", "soft", old), ` ${value ?? ""}`];
+}
+
 function listItem(cell, index) {
   const sureness = cell.blank === "unclear" || cell.confidence === null ? "unclear" : percent(cell.confidence);
   const item = element(
     "li",
     cell.status,
     element("span", "", `${cell.label}.${cell.property} `, element("span", "soft", cell.name)),
-    element("b", "", cell.value),
+    element("b", "", ...oldBesideNew(cell)),
     element("span", "number soft", cell.status === "suggested" ? sureness : cell.flag ? "flagged" : cell.status),
   );
   item.role = "option";
@@ -99,9 +105,10 @@ function showDetail({ cell, record, donors, neighbours }) {
   $("detail").dataset.status = cell.status;
   $("editor").hidden = true;
   $("where").textContent = `${record.label} ${record.name}`;
-  $("value").textContent = `${cell.property} = ${cell.value}`;
+  $("value").replaceChildren(`${cell.property} = `, ...oldBesideNew(cell));
   $("facts").textContent = [
     cell.status,
+    cell.doubt !== null && `${percent(cell.doubt)} likely to be wrong`,
     cell.confidence !== null && `${percent(cell.confidence)} sure${cell.blank === "unclear" ? ", if the blank has a value" : ""}`,
     cell.low !== null && `90% interval ${cell.low} to ${cell.high}`,
     cell.method && `by ${cell.method}`,
@@ -121,7 +128,7 @@ function showDetail({ cell, record, donors, neighbours }) {
   $("records").replaceChildren(...[...tables].flatMap(([label, rows]) => recordTable(label, rows, cell)));
 }
 
-// Rows of one table side by side, with the hole's property first, and what they share with its record marked.
+// Rows of one table side by side, with the cell's property first, and what they share with its record marked.
 function recordTable(label, rows, cell) {
   const isOwn = rows[0].isOwn;
   const records = rows.map((row) => new Map(row.values));
@@ -231,6 +238,8 @@ $("filters").onchange = (event) => {
 
 queue(async () => {
   choices = await call("choices");
+  $("kind").value = choices.kinds[0] ?? "holes";
+  $("kind").parentElement.hidden = choices.kinds.length < 2;
   $("field").append(...choices.fields.map((field, index) => new Option(field.join("."), index)));
   $("rule").append(...choices.rules.map(([, words], index) => new Option(words, index)));
   await load(0);

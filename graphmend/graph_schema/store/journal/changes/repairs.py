@@ -43,7 +43,7 @@ class RepairMaker(Maker):
     def refused(self, changes: pl.DataFrame) -> pl.Series:
         constraints, ids = read_constraints(self.store), [changes["id"].clear()]
         for of, cells in self.layout.by_field(self.store, changes.filter(pl.col("value").ne_missing(pl.col("old")))):
-            ids += [colliding(of, cells, constraints, replaces=True), of.against_keys(cells)["id"]]
+            ids += [colliding(of, cells, constraints, replaces=True), of.cannot_take(cells)["id"]]
         return pl.concat(ids)
 
     def as_seen(self, graph: GraphAsRead, snapshot: Snapshot, changes: pl.DataFrame) -> tuple[Snapshot, pl.DataFrame]:

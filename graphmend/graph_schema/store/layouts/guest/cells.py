@@ -28,7 +28,7 @@ class GuestCells(Cells):
     def hold(self, cells: pl.DataFrame) -> pl.DataFrame:
         return self.elements.hold(cells)
 
-    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def cannot_take(self, cells: pl.DataFrame) -> pl.DataFrame:
         """The key is how graphmend finds an element again."""
         return cells if self.field.name in self.table.key else cells.clear()
 

@@ -41,17 +41,18 @@ class LoadedCells(Cells):
             inferred = f"(n)-[r:{self.store.dialect.name(link.type)}]->() WHERE r.{INFERRED}"
             self.store.each(cells.select("place"), f"{self.match} MATCH {inferred} DELETE r")
 
-    def against_keys(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def cannot_take(self, cells: pl.DataFrame) -> pl.DataFrame:
         """A key stays unique. One that foreign keys can name stays as it is."""
         name, key = self.field.name, self.table.key
         if name in self.schema.linked_to(self.field.label):
             return cells
-        if name not in key:
-            return cells.clear()
+        is_fixed = pl.col("row").is_in(self.table.kept_rows.get(name, ()))
+        if name not in key or cells.is_empty():
+            return cells.filter(is_fixed)
         frame = self.store.read_table(self.table)[0].sort(ROW)
         at, values = positions_of(frame, cells["row"]), self.schema.type_of(self.field).from_text(cells["value"])
         keys = pick(frame.with_columns(frame[name].clone().scatter(at, values)), key)
-        return cells.filter(keys.is_duplicated().gather(at) | values.is_null())
+        return cells.filter(keys.is_duplicated().gather(at) | values.is_null() | is_fixed)
 
     def _unlink(self, cells: pl.DataFrame) -> None:
         for link in self.schema.links_through(self.field):

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
@@ -18,7 +19,7 @@ from graphmend.graph_schema.store.layouts.loaded.cells import LoadedCells
 from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of, read_graph
 from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
-from graphmend.graph_schema.store.layouts.records import Record
+from graphmend.graph_schema.store.layouts.records import Record, named_donors
 
 
 class LoadedLayout(GraphLayout):
@@ -72,7 +73,12 @@ class LoadedLayout(GraphLayout):
         return pl.format("row {}", "row")
 
     def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
-        places = records.read_donors(store, self.schema, cell["id"])
+        if cell.get("kind", Kind.HOLES) == Kind.HOLES:
+            places = records.read_donors(store, self.schema, cell["id"])
+        else:
+            places = [
+                at for donor in named_donors(self.schema, cell) for at in records.find(store, self.schema, *donor)
+            ]
         donors = (records.read_record(store, self.schema, *at) for at in places)
         own = records.read_record(store, self.schema, cell["label"], cell["row"])
         return own, [donor for donor in donors if donor.values]

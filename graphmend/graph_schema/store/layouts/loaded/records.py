@@ -1,5 +1,7 @@
 """The records around a cell of a loaded graph, found by row."""
 
+import polars as pl
+
 from graphmend.graph_schema.model.schema import ROW, Schema
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store.base import Store
@@ -14,6 +16,14 @@ def read_record(store: Store, schema: Schema, label: str, row: int, link: str = 
     values = ", ".join(f"n.{store.dialect.name(name)}" for name in table.properties)
     found = store.run(f"MATCH {store.dialect.elements(table, row='$row')} RETURN {values}", row=row)
     return Record(label, f"row {row}", dict(zip(table.properties, found[0], strict=True)) if found else {}, link)
+
+
+def find(store: Store, schema: Schema, label: str, key: str) -> list[tuple[str, int]]:
+    """The label and row of the element that has this key, if there is one."""
+    table = schema.tables[label]
+    [value] = table.type_of(table.identity).from_text(pl.Series([key]))
+    match = f"MATCH {store.dialect.elements(table)} WHERE n.{store.dialect.name(table.identity)} = $key"
+    return [(label, row) for (row,) in store.run(f"{match} RETURN n.{ROW} LIMIT 1", key=value)]
 
 
 def read_donors(store: Store, schema: Schema, imputation: str) -> list[tuple[str, int]]:
