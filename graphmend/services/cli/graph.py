@@ -61,7 +61,7 @@ def profile(
     from graphmend.imputer.settings import Settings
     from graphmend.loaders.dataset import read_dataset, tables_of
     from graphmend.loaders.inference.inferred import as_toml, inferred_config
-    from graphmend.services.jobs import exporting
+    from graphmend.loaders.sources import stored_sources
     from graphmend.services.jobs.configuration import named_config, reading_config
     from graphmend.services.jobs.reading import prepare_graph
     from graphmend.services.prepared_graph import PreparedGraph
@@ -76,7 +76,7 @@ def profile(
     else:
         with open_store(data.location, read_only=True) as opened:
             prepared = prepare_graph(opened, named_config(data))
-            files = exporting.stored_sources(opened)
+            files = stored_sources(opened)
     graph, profiles, tables = prepared.snapshot, prepared.profile, tables_of(files)
     say(*(f"Note: {note}" for note in prepared.notes))
     for label in graph.schema.tables:

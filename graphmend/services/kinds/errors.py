@@ -12,11 +12,12 @@ from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.imputer.errors.finding import find_errors
-from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses
+from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses, with_keys
 from graphmend.services.kinds.padding import padded_cells
 from graphmend.services.tables import spelled_repairs
 
 COLUMNS = ["table", "row", "column", "old", "value", "status", "doubt", "confidence", "fault", "rule", "reason", "key"]
+CELL = ["label", "property", "row"]
 LISTED_ROWS = 10
 """Of those that are worth checking. A person can check so many in a few minutes."""
 
@@ -28,18 +29,21 @@ class ErrorFinder(Finder):
     def find(self, given: Given) -> Found:
         prepared, layout = given.prepared, layout_of(given.prepared.snapshot.schema)
         found = find_errors(prepared.context(given.rules, given.settings), prepared.placeholders, prepared.corrections)
-        repairs = with_repair_reasons(layout.only_writable(prepared.snapshot, found.repairs))
-        return Found(as_changes(Kind.ERRORS, repairs), found.cited, _worth_checking(found.worth_checking, layout))
+        repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
+        repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
+        notes = _worth_checking(found.worth_checking, layout)
+        return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes)
 
     def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
         padded = pl.concat([REPAIRS.to_frame(), *padded_cells(given.prepared.snapshot, tables, given.settings)])
-        padded, cell = as_changes(Kind.ERRORS, with_repair_reasons(padded)), ["label", "property", "row"]
-        padded = padded.join(suspects_among(changes), on=cell, how="anti")
-        return pl.concat([changes.join(padded, on=cell, how="anti"), padded])
+        padded = as_changes(Kind.ERRORS, with_repair_reasons(padded))
+        padded = padded.join(suspects_among(changes), on=CELL, how="anti")
+        return pl.concat([changes.join(padded, on=CELL, how="anti"), padded])
 
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
         """Without the cells that a person has confirmed and no run had doubted."""
         changes = changes.filter(IS_MADE | pl.col("doubt").is_not_null())
+        changes = changes.with_columns(pl.col("reason").fill_null("A person chose this."))
         return spelled_repairs(credited(changes), tables).sort("table", "row", maintain_order=True).select(COLUMNS)
 
     def headline(self, changes: pl.DataFrame) -> str:

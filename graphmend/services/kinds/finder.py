@@ -8,7 +8,9 @@ import polars as pl
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.settings import Settings
 from graphmend.loaders.sources import SourceTable
 from graphmend.services.prepared_graph import PreparedGraph
@@ -57,6 +59,15 @@ class Finder(ABC):
     def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
         """The lines in the order, and with the columns, in which the report shows the first few."""
         return lines.drop("rule").sort("confidence", descending=True, nulls_last=True, maintain_order=True)
+
+
+def with_keys(snapshot: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
+    """Give each `label` and `row` its `key`."""
+    parts = (
+        part.with_columns(key=snapshot.keys(label, positions_of(snapshot.frames[label], part["row"])))
+        for (label,), part in found.group_by("label", maintain_order=True)
+    )
+    return pl.concat([found.clear().with_columns(key=pl.lit(None, pl.String)), *parts])
 
 
 def count_statuses(changes: pl.DataFrame) -> dict[Status, int]:
