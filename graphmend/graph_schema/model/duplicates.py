@@ -1,11 +1,8 @@
 """The records that are one thing. They travel as Arrow tables."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import polars as pl
-
-from graphmend.graph_schema.rules.rule import RuleRecord
 
 
 class DuplicateCause(StrEnum):
@@ -17,7 +14,8 @@ class DuplicateCause(StrEnum):
     """A person said that it is the same thing as its match."""
 
 
-DIFFERENCE = pl.Struct({"property": pl.String(), "value": pl.String(), "other": pl.String()})
+SURVIVOR = "survivor"
+"""The `method` of the stored change of a record that a merge keeps."""
 
 DUPLICATES = pl.Schema(
     {
@@ -33,9 +31,10 @@ DUPLICATES = pl.Schema(
         "match_label": pl.String(),  # the record of the group that it is most like
         "match_row": pl.Int64(),
         "match_key": pl.String(),
-        "agree": pl.List(pl.String),  # the properties in which the two are equal, the most telling first
-        "alike": pl.List(DIFFERENCE),  # those that are spelled otherwise
-        "differ": pl.List(DIFFERENCE),
+        "agree": pl.String(),  # the properties in which the two are equal, with commas between
+        "alike": pl.String(),  # those that are spelled otherwise, each with both values
+        "overlap": pl.String(),  # those that share some of their words
+        "differ": pl.String(),
     }
 )
 """A row for each record in a group of two or more."""
@@ -59,16 +58,3 @@ JUDGED_PAIRS = pl.Schema(
 
 EARLIER_ENTITIES = pl.Schema({"entity": pl.String(), "label": pl.String(), "row": pl.Int64()})
 """The groups of the last run."""
-
-
-class Duplicates(NamedTuple):
-    records: pl.DataFrame
-    """Of `DUPLICATES`."""
-    values: pl.DataFrame
-    """Of `MERGED_VALUES`."""
-    rules: list[RuleRecord]
-    """Those that the records cite. Each concludes `id(x) = id(y)`."""
-
-    @classmethod
-    def none(cls) -> "Duplicates":
-        return cls(DUPLICATES.to_frame(), MERGED_VALUES.to_frame(), [])

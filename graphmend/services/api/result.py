@@ -30,6 +30,8 @@ class Result:
     """A row for each hole, with the columns of imputations.csv."""
     repairs: Frame | None
     """A row for each suspect cell, with the columns of repairs.csv. None if the run was not to look for errors."""
+    duplicates: Frame | None
+    """A row for each record in a group, with the columns of duplicates.csv. None if the run was not to look."""
     rules: Frame
     """The rules, the most useful first."""
     notes: list[str]
@@ -56,6 +58,7 @@ class Result:
         self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
         lines = {kind: of.lines if is_polars else of.lines.to_pandas() for kind, of in outcome.listed.items()}
         self.repairs = lines.get(Kind.ERRORS)
+        self.duplicates = lines.get(Kind.DUPLICATES)
 
     def explain(self, table: str, row: int | str, column: str) -> Explanation:
         """The value for a hole or a suspect cell, with its evidence. 1 is the first row.

@@ -1,0 +1,1 @@
+"""Finding the records that are one thing. `finding.py` is the way in."""
