@@ -1,15 +1,32 @@
 """From a graph to its suspect cells and their repairs."""
 
+import logging
+from collections import Counter
 from typing import NamedTuple
 
+import msgspec
+import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Cause, Method, Status
 from graphmend.graph_schema.model.repair import REPAIRS, WORTH_CHECKING, Fault
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.rule import Origin, RuleRecord
+from graphmend.graph_schema.rules.text import rule_id
 from graphmend.imputer.context import Context
-from graphmend.rule_miner.suspects import find_suspects
+from graphmend.imputer.errors.case import Case
+from graphmend.imputer.errors.declared import against_users_rules
+from graphmend.imputer.errors.examining import Examination
+from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells
+from graphmend.imputer.errors.listing import repairs_of
+from graphmend.imputer.errors.slips import Habits, slip_between
+from graphmend.imputer.errors.teaching import taught_hunches
+from graphmend.rule_miner.mining import user_rule
+
+log = logging.getLogger(__name__)
+
+ODDS_OF_PLACEHOLDER = 200.0
 
 
 class FoundErrors(NamedTuple):
@@ -32,20 +49,72 @@ def find_errors(
     The snapshot holds people's values, and the data's own where graphmend has repaired one. `entities` numbers the
     records of a label that are one thing alike, and has -1 for the others.
     """
-    found = find_suspects(context.graph, context.profile, context.rules)
-    repairs = found.select(
-        "label",
-        "property",
-        "row",
-        old="value",
-        value="expected",
-        key=pl.col("row").cast(pl.String),
-        status=pl.when(pl.col("expected").is_null()).then(pl.lit(Status.SKIPPED)).otherwise(pl.lit(Status.APPLIED)),
-        doubt=0.95,
-        confidence=pl.when(pl.col("expected").is_not_null()).then(0.95),
-        fault=pl.lit(Fault.OTHER_VALUE),
-        method=pl.lit(Method.RULE),
-        cause=pl.lit(Cause.SURE),
+    emptied, corrected = _by_field(context, placeholders), _by_field(context, corrections)
+    case = _first_case(context, emptied, corrected)
+    fields = [field for field in context.schema.fields if _is_judged(case, field)]
+    examination = Examination(case, fields, _given_hunches(case, emptied, corrected), entities or {}, corrected)
+    judgements = examination.run()
+    repairs = pl.concat(
+        [pl.DataFrame(schema=REPAIRS), *(repairs_of(case, f, judgements[f]) for f in fields if f in judgements)]
     )
-    repairs = pl.concat([pl.DataFrame(schema=REPAIRS), repairs], how="diagonal_relaxed")
-    return FoundErrors(repairs, [], pl.DataFrame(schema=WORTH_CHECKING))
+    log.info("%d cells are suspect: %s", len(repairs), dict(Counter(repairs["fault"])))
+    return FoundErrors(repairs, _unstored_rules(context, repairs), pl.DataFrame(schema=WORTH_CHECKING))
+
+
+def _is_judged(case: Case, field: Field) -> bool:
+    """What identifies a row is not: to change it would make the row another."""
+    schema = case.context.schema
+    identifies = field.name in (schema.tables[field.label].identity, *schema.linked_to(field.label))
+    return not identifies and bool(case.observed.column(field).known.any())
+
+
+def _by_field(context: Context, cells: pl.DataFrame) -> dict[Field, pl.DataFrame]:
+    """With each cell's `position`."""
+    found = {}
+    for (label, name), part in cells.group_by("label", "property", maintain_order=True):
+        if (field := Field(label, name)) in context.profile:
+            rows = context.graph.snapshot.rows(label)
+            part = part.filter(np.isin(part["row"].to_numpy(), rows))
+            found[field] = part.with_columns(position=np.searchsorted(rows, part["row"].to_numpy()))
+    return found
+
+
+def _first_case(context: Context, emptied: dict[Field, pl.DataFrame], corrected: dict[Field, pl.DataFrame]) -> Case:
+    """People's corrections are the first sure errors."""
+    observed, set_aside = context.graph, {}
+    for field, cells in emptied.items():
+        values = context.schema.type_of(field).from_text(cells["old"])
+        set_aside[field] = cells["position"].filter(values.is_not_null()).to_numpy()
+        observed = observed.filling(field, set_aside[field], values.drop_nulls())
+    slips = {
+        field: [slip for pair in cells.select("old", "value").drop_nulls().rows() if (slip := slip_between(*pair))]
+        for field, cells in corrected.items()
+    }
+    habits = {
+        label: Habits(tuple(slip for field in slips if field.label == label for slip in slips[field]))
+        for label in context.schema.tables
+    }
+    faults = {field: Counter(slip.fault for slip in found) for field, found in slips.items()}
+    return Case(context, observed, context.graph, set_aside, habits, faults)
+
+
+def _given_hunches(
+    case: Case, emptied: dict[Field, pl.DataFrame], corrected: dict[Field, pl.DataFrame]
+) -> dict[Field, pl.DataFrame]:
+    hunches = {
+        field: [Hunch(cell, None, Fault.PLACEHOLDER, ODDS_OF_PLACEHOLDER, None, 1.0) for cell in cells.tolist()]
+        for field, cells in case.set_aside.items()
+    }
+    for field, hunch in against_users_rules(case.context):
+        hunches.setdefault(field, []).append(hunch)
+    given = {field: about_cells(found) for field, found in hunches.items()}
+    for field, cells in corrected.items():
+        given[field] = pl.concat([given.get(field, about_cells([])), taught_hunches(case, field, cells)])
+    return given
+
+
+def _unstored_rules(context: Context, repairs: pl.DataFrame) -> list[RuleRecord]:
+    stored = {rule_id(record.rule) for record in context.rules}
+    cited = repairs.select("rule", "source_rule").drop_nulls().unique(maintain_order=True)
+    texts = [text for rule, text in cited.iter_rows() if rule not in stored]
+    return [msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts]

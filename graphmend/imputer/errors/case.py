@@ -1,0 +1,55 @@
+"""A graph under examination, and what earlier passes have established about it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.columns.coded import Column, Floats, Mask
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.imputer.context import Context
+from graphmend.imputer.errors.slips import Habits
+
+
+@dataclass(frozen=True)
+class Case:
+    context: Context
+    observed: EncodedGraph
+    """The values that are judged: the data's own, placeholders included."""
+    cleaned: EncodedGraph
+    """The evidence. Sure errors are repaired in it or left out, as placeholders are."""
+    set_aside: dict[Field, Positions] = field(default_factory=dict)
+    """Those cells. A repaired one puts its row into the right groups, but has no vote."""
+    habits: dict[str, Habits] = field(default_factory=dict)
+    """By label."""
+    faults: dict[Field, Counter[Fault]] = field(default_factory=dict)
+    """How many sure errors of each fault a property has."""
+
+    def is_voter(self, of: Field) -> Mask:
+        is_voter = self.observed.column(of).known
+        is_voter[self.set_aside.get(of, [])] = False
+        return is_voter
+
+    def counts(self, of: Field) -> Floats:
+        """For each observed value, the cells that hold it and are not known to be wrong."""
+        column = self.observed.column(of)
+        return np.bincount(column.codes[self.is_voter(of)], minlength=len(column.domain)).astype(float)
+
+    def habits_of(self, of: Field) -> Habits:
+        return self.habits.get(of.label, Habits())
+
+    def known_errors(self, of: Field, *faults: Fault) -> int:
+        return sum(self.faults[of][fault] for fault in faults) if of in self.faults else 0
+
+
+def distinct_texts(column: Column) -> pl.Series:
+    return column.domain.remember("as text", lambda domain: to_text(domain.values).alias("text"))
+
+
+def texts_at(column: Column, positions: Positions) -> pl.Series:
+    """None of the cells is blank."""
+    return distinct_texts(column).gather(column.codes[positions])

@@ -1,0 +1,1 @@
+"""What speaks against a value by itself, before any other record is heard."""

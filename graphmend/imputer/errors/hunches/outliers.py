@@ -1,0 +1,101 @@
+"""Numbers that stand far apart from the rest of their column, and the change of scale that would bring them back.
+
+A long tail is no outlier. A gap is judged beside the gaps next to it, which in a tail of any weight are alike once each
+is multiplied by its rank (Hill, "A Simple General Approach to Inference About the Tail of a Distribution", 1975).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from graphmend.graph_schema.columns.coded import Floats, Mask, sample
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.imputer.errors.hunches.hunch import Hunch
+from graphmend.imputer.errors.hunches.strays import spelled_number
+from graphmend.imputer.errors.slips import POWERS_OF_TEN
+
+LEAST_CELLS = 20
+MOST_APART = 0.1
+"""The share of a column that can be outliers. More are a second kind of row."""
+NEIGHBOURS = (6, 20)
+"""The least and the most gaps that one is compared with."""
+LEAST_GAP, WIDE_GAP = np.log(3), np.log(20)
+"""As the ratio of the distances from the median on its two sides."""
+CHANCE_OF_OUTLIER = 0.001
+"""That a column has wrong outliers on one side. Gaps that chance gives more often than this are not doubted."""
+ODDS_APART, ODDS_FAR_APART = 0.6, 3.0
+"""At most, since real data has real outliers."""
+ODDS_OF_TENFOLD, ODDS_OF_OTHER_UNIT = 4.0, 40.0
+NARROW = 10
+"""Where the other values span more than this ratio, some power of ten brings any number among them."""
+CORRELATED, EXTREME, SAMPLED_ROWS = 0.5, 0.05, 2_000
+IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL = 0.02, 4.0
+"""The odds change so, by the row's values in the columns that rise and fall with this one."""
+
+
+def outliers(numbers: Floats, others: list[Floats]) -> Iterator[Hunch]:
+    """About cells. NaN is no value, and `others` are the table's other numbers."""
+    known = numbers[np.isfinite(numbers)]
+    if len(known) < LEAST_CELLS:
+        return
+    median = np.median(known)
+    with np.errstate(all="ignore"):
+        sides = [(1, np.log(numbers - median)), (-1, np.log(median - numbers))]
+        if known.min() >= 0:  # on this side a thousandth of the usual value is close to it, but not by ratio
+            sides.append((-1, np.where((numbers > 0) & (numbers < median), np.log(median / numbers), np.nan)))
+    is_taken = np.zeros(len(numbers), bool)
+    for sign, distances in sides:
+        is_apart, gap, chance = _beyond_gap(distances, len(known))
+        if (cells := np.flatnonzero(is_apart & ~is_taken)).size:
+            is_taken |= is_apart
+            usual = numbers[np.isfinite(numbers) & ~is_apart]
+            by_row = _by_row(sign * numbers, cells, others)
+            for cell, factor in zip(cells.tolist(), by_row, strict=True):
+                for value, fault, most in _explanations(numbers[cell], usual, gap):
+                    source = f"The column's other values are from {usual.min():g} to {usual.max():g}."
+                    yield Hunch(cell, value, fault, factor * min(CHANCE_OF_OUTLIER / chance, most), source)
+
+
+def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
+    """The cells beyond the innermost telling gap, its width, and how often chance gives such a one."""
+    steps, counts = (part[::-1] for part in np.unique(distances[np.isfinite(distances)], return_counts=True))
+    beyond, gaps = np.cumsum(counts)[:-1], -np.diff(steps)
+    for place in np.flatnonzero((gaps >= LEAST_GAP) & (beyond <= MOST_APART * cells))[::-1]:
+        near = slice(place + 1, min(place + 1 + NEIGHBOURS[1], len(gaps)))
+        if (compared := len(gaps[near])) >= NEIGHBOURS[0]:
+            usual = beyond[near] @ gaps[near] / counts[near].sum()
+            chance = (1 + beyond[place] * gaps[place] / usual / compared) ** -compared
+            if chance < CHANCE_OF_OUTLIER:
+                return distances >= steps[place], gaps[place], max(chance, 1e-12)
+    return np.zeros(len(distances), bool), 0.0, 1.0
+
+
+def _explanations(number: float, usual: Floats, gap: float) -> Iterator[tuple[str | None, Fault, float]]:
+    yield None, Fault.OUTLIER, ODDS_FAR_APART if gap >= WIDE_GAP else ODDS_APART
+    low, high = usual.min(), usual.max()
+    fitting = [factor for factor in POWERS_OF_TEN if low <= number * factor <= high]
+    least, most = np.quantile(np.abs(usual[:: len(usual) // SAMPLED_ROWS + 1]), [0.05, 0.95])
+    if number and fitting and most < NARROW * least:
+        factor = min(fitting, key=lambda factor: abs(np.log(abs(number) * factor / np.sqrt(least * most))))
+        odds = ODDS_OF_TENFOLD if abs(np.log10(factor)) < 2 else ODDS_OF_OTHER_UNIT
+        yield spelled_number(number * factor), Fault.SCALE, odds / len(fitting) ** 2
+
+
+def _by_row(numbers: Floats, cells: np.ndarray, others: list[Floats]) -> Floats:
+    """An elephant's weight is no error where its height is the greatest too. Here the outliers are the greatest."""
+    rows, ranks = sample(len(numbers), SAMPLED_ROWS), []
+    for other in others:
+        both = rows[np.isfinite(numbers[rows]) & np.isfinite(other[rows])]
+        if len(both) >= LEAST_CELLS and np.ptp(other[both]) and np.ptp(numbers[both]):
+            correlation = np.corrcoef(_ranks(numbers[both], numbers[both]), _ranks(other[both], other[both]))[0, 1]
+            if abs(correlation) >= CORRELATED:
+                signed = np.sign(correlation) * other
+                ranks.append(np.where(np.isfinite(other[cells]), _ranks(signed[cells], signed[both]), 1.0))
+    if not ranks:
+        return np.ones(len(cells))
+    extreme = 1 - max(EXTREME, 2 * len(cells) / np.isfinite(numbers).sum())
+    return np.where(np.max(ranks, axis=0) >= extreme, IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL)
+
+
+def _ranks(numbers: Floats, among: Floats) -> Floats:
+    return np.searchsorted(np.sort(among), numbers, "right") / len(among)

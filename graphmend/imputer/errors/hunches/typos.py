@@ -1,0 +1,109 @@
+"""Rare texts that lie one slip from a common one.
+
+Two counts are compared: the typos that a value so common should have, and the right values that are as like it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from graphmend.graph_schema.columns.coded import Floats
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
+from graphmend.imputer.errors.likeness import Likeness
+from graphmend.imputer.errors.slips import LONGEST_TEXT, MOST_DIFFERENT, Habits, Slip, slip_between
+
+COMMON, RARER_BY = 5, 4
+"""A value needs so many cells to have typos that show, and so many times those of each typo."""
+MOST_COMMON, MOST_RARE = 300, 20_000
+"""Each rare value is compared with each common one."""
+SIMILARITY = 1 - MOST_DIFFERENT - 0.06
+"""Enough to keep one wrong letter of two."""
+DIGIT = "9"
+MOST_ODDS = 1e4
+
+
+class Typos:
+    """`rate` is the share of the column's cells that have a typo."""
+
+    def __init__(self, texts: pl.Series, counts: Floats, rate: float, habits: Habits) -> None:
+        self._values = pl.DataFrame({"text": texts, "count": counts}).with_row_index("code")
+        self._rate, self._habits = rate, habits
+
+    def in_values(self, trusted: Floats) -> Iterator[Hunch]:
+        """`trusted` counts the cells that are not known to be wrong."""
+        values = self._values.with_columns(trusted=trusted)
+        for code, _, common, odds, cells in self._near_misses(values):
+            yield Hunch(code, common, Fault.TYPO, odds, f"{cells_in_words(cells)} of the column have that spelling.")
+
+    def in_formats(self, trusted: Floats) -> Iterator[Hunch]:
+        """Where digits vary and the rest does not, as in `12 items`, a text can be right without being common."""
+        values = self._values.with_columns(trusted=trusted, form=pl.col("text").str.replace_all(r"\d", DIGIT))
+        if not values["form"].is_duplicated().any():
+            return
+        # How many digits there are is expected to vary too.
+        values = values.with_columns(family=pl.col("form").str.replace_all(f"{DIGIT}+", DIGIT))
+        totals = values.with_columns(pl.col("count", "trusted").sum().over("family"))
+        forms = totals.unique("form", keep="first", maintain_order=True).select(
+            "count", "trusted", "family", text="form"
+        )
+        families = forms.unique("family", keep="first", maintain_order=True)
+        likeness = Likeness(families["family"], families["trusted"].to_numpy())
+        found = [miss[1:] for miss in self._near_misses(forms.with_row_index("code"), likeness) if DIGIT in miss[2]]
+        misses = pl.DataFrame(found, ["form", "common", "odds", "cells"], orient="row").cast({"form": pl.String})
+        for code, text, form, common, odds in (
+            values.join(misses, on="form", maintain_order="left_right").select("code", "text", "form", "common", "odds")
+        ).iter_rows():
+            source = f"The column's usual form is {common}, where {DIGIT} is any digit."
+            yield Hunch(code, _in_form(text, form, common), Fault.TYPO, odds, source)
+
+    def _near_misses(
+        self, values: pl.DataFrame, likeness: Likeness | None = None
+    ) -> Iterator[tuple[int, str, str, float, float]]:
+        """A rare value's code and text, the common text, the odds, and the common text's cells."""
+        values = values.filter(pl.col("text").str.len_bytes() <= LONGEST_TEXT)
+        common = values.filter(pl.col("trusted") >= COMMON).sort("trusted", descending=True, maintain_order=True)
+        common = common.head(MOST_COMMON)
+        rare = values.filter(pl.col("count") * RARER_BY <= (common["trusted"].max() or 0))
+        rare = rare.sort("count", maintain_order=True).head(MOST_RARE)
+        if rare.is_empty():
+            return
+        counts, cells = rare["count"].to_numpy(), common["trusted"].to_numpy()
+        rare_texts, common_texts = rare["text"].to_list(), common["text"].to_list()
+        similar = process.cdist(
+            rare_texts, common_texts, scorer=Levenshtein.normalized_similarity, score_cutoff=SIMILARITY
+        )
+        pairs = np.argwhere((similar > 0) & (counts[:, None] * RARER_BY <= cells))
+        if not len(pairs):
+            return
+        likeness = likeness or Likeness(values["text"], values["trusted"].to_numpy())
+        look_alikes, codes = likeness.share(common["text"].str.len_chars().to_numpy()), rare["code"].to_list()
+        for one, other in pairs.tolist():
+            slip = slip_between(rare_texts[one], common_texts[other])
+            if slip and slip.fault is Fault.TYPO:
+                odds = self._odds(slip, counts[one], cells[other], look_alikes[other])
+                yield codes[one], rare_texts[one], common_texts[other], odds, cells[other]
+
+    def _odds(self, slip: Slip, count: float, cells: float, look_alikes: float) -> float:
+        """The count of one typo is geometric, and that of a right value follows Zipf's law."""
+        typos = self._rate * cells * self._habits.lift(slip)
+        expected = typos * slip.chance
+        repeats = (expected / (1 + expected)) ** (count - 1) / (1 + expected) ** 2 * count * (count + 1) / 2
+        return min(typos / look_alikes * repeats, MOST_ODDS)
+
+
+def _in_form(text: str, form: str, wanted: str) -> str | None:
+    """There is none where a digit is lost, or one of several is too many.
+
+    >>> _in_form("12 itxms", "99 itxms", "99 items"), _in_form("x2 items", "x9 items", "99 items")
+    ('12 items', None)
+    """
+    edits = Levenshtein.editops(form, wanted)
+    for edit in edits:
+        added = wanted[edit.dest_pos] if edit.tag != "delete" else ""
+        if added == DIGIT or (edit.tag != "insert" and form[edit.src_pos] == DIGIT):
+            return None
+    return edits.apply(text, wanted)

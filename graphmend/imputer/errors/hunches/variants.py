@@ -1,0 +1,60 @@
+"""Other ways to write a value that the column has more often: by case, spacing, punctuation or abbreviation."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from graphmend.graph_schema.columns.coded import Floats
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.imputer.errors.hunches.hunch import BY_PROGRAM, Hunch, cells_in_words
+from graphmend.imputer.errors.slips import abbreviates, slip_between
+
+ODDS = {Fault.CASE: 4.0, Fault.SPACING: 4.0, Fault.VARIANT: 1.0, Fault.STRAY_TEXT: 0.3}
+"""Where the other spelling is just as common. They grow with its lead."""
+MOST_ODDS = 200.0
+IN_FREE_TEXT = 0.03
+"""Two titles that differ only in such ways may well be two things."""
+SHORTEST = 3
+"""In shorter codes, case and signs carry meaning, as in the genotypes Aa and aa."""
+SIGNS = r"[^\p{L}\d+#%<>=]|^\s+"
+"""What variants may differ in. The grade A+ is not A."""
+MOST_CATEGORIES = 2_000
+"""Abbreviations are sought among so many of the commonest values."""
+
+
+def variants(texts: pl.Series, counts: Floats, is_free_text: bool) -> Iterator[Hunch]:
+    values = pl.DataFrame({"text": texts, "count": counts}).with_row_index("code")
+    values = values.sort("count", descending=True, maintain_order=True)
+    plain = pl.col("text").str.normalize("NFKD").str.to_lowercase()
+    # Signs between digits, and at the end of a code, change its meaning.
+    bare = plain.str.replace_all(r"(\d)[^\p{L}\d]+(\d)", "${1}_x${2}").str.replace(r"^-|-$", "minus")
+    pairs = _with_commonest(values, bare.str.replace_all(SIGNS, ""))
+    if not is_free_text:
+        initials = plain.str.replace_all(r"(\w)\p{L}*\W*", "$1")
+        shortened = _with_commonest(values.head(MOST_CATEGORIES), initials)
+        pairs += [pair for pair in shortened if _is_abbreviation(pair[1], pair[3])]
+    for code, text, count, usual, usual_count in pairs:
+        slip = slip_between(text, usual)
+        fault = slip.fault if slip and slip.fault in ODDS else Fault.VARIANT
+        odds = min(ODDS[fault] * usual_count / max(count, 1) * (IN_FREE_TEXT if is_free_text else 1), MOST_ODDS)
+        if min(len(text), len(usual)) < SHORTEST:
+            odds *= IN_FREE_TEXT
+        source = f"{cells_in_words(usual_count)} of the column {'has' if usual_count == 1 else 'have'} that spelling."
+        yield Hunch(code, usual, fault, odds, source, BY_PROGRAM / 2)
+
+
+def _with_commonest(values: pl.DataFrame, group: pl.Expr) -> list[tuple[int, str, float, str, float]]:
+    """Each value, beside the commonest of its group where that is another."""
+    values = values.with_columns(group=group).filter(pl.col("group").is_duplicated(), pl.col("group") != "")
+    paired = values.select(
+        "code", "text", "count", usual=pl.first("text").over("group"), usual_count=pl.first("count").over("group")
+    )
+    return paired.filter(pl.col("text") != pl.col("usual"), pl.col("usual_count") > 0).rows()
+
+
+def _is_abbreviation(text: str, usual: str) -> bool:
+    """`Austria` is not short for `Australia`. A full stop, or a whole word in common, shows that one is meant."""
+    short, long = sorted((text, usual), key=len)
+    shared = {word for word in short.split() if word.isalpha()} & set(long.split())
+    dropped = len(long) - len(short)
+    return abbreviates(short, long) and short != long and ("." in short or (bool(shared) and dropped >= SHORTEST))
