@@ -14,10 +14,10 @@ from graphmend.imputer.errors.witnesses import GroupWitness, Rivals, RuleWitness
 LEAST_WEIGHT = 0.1
 """Of the cell's best witness. A lesser one cannot uphold an accusation."""
 LEAST_DOUBT = 0.05
-MAY_BE_FACTS = (Fault.OTHER_VALUE, Fault.OUTLIER, Fault.SCALE)
-LEAST_ALIKE, SHARE_ALIKE, COMMONER_BY = 3, 0.5, 5
-IF_EXPLAINED = 0.03
-"""The odds of exceptions fall so where they make up much of some group, which errors that strike at random do not."""
+MAY_BE_FACTS = (Fault.OTHER_VALUE, Fault.OUTLIER, Fault.SCALE, Fault.TYPO, Fault.STRAY_TEXT)
+LEAST_ALIKE, SHARE_ALIKE, LEAST_SURPRISE = 3, 0.5, 10.0
+"""Errors strike at random. Exceptions that make up this share of a group, by no luck (in nats), are facts about it."""
+ODDS_IF_EXPLAINED = 0.2
 
 
 def total_odds(case: Case, field: Field, ways: pl.DataFrame) -> Floats:
@@ -28,16 +28,19 @@ def total_odds(case: Case, field: Field, ways: pl.DataFrame) -> Floats:
 
 
 def with_chances(hearing: Hearing, ways: pl.DataFrame, odds: dict[Field, Floats]) -> pl.DataFrame:
-    """The ways of the cells that are in doubt, likeliest first, with the cell's `doubt` and each way's `share` of it."""
+    """The ways of the cells that are in doubt, likeliest first, with the cell's `doubt` and the way's `share` of it."""
     ways = ways.with_columns(cell_odds=pl.sum("odds").over("position")).filter(pl.col("cell_odds") > LEAST_DOUBT)
     ways = ways.sort("position", "odds", descending=[False, True], maintain_order=True)
     cells, first, back = np.unique(ways["position"].to_numpy(), return_index=True, return_inverse=True)
     alone = sum_by(back, ways["alone"].to_numpy(), len(cells))
     left = np.maximum(ways["cell_odds"].to_numpy()[first] / (1 + _rival_odds(hearing, cells, odds)), alone)
-    may_be_facts = np.flatnonzero(ways["fault"].is_in(MAY_BE_FACTS).to_numpy()[first] & (left > 1 / 4))
-    left[may_be_facts[_are_explained(hearing, cells[may_be_facts])]] *= IF_EXPLAINED
+    is_firm = sum_by(back, ways["is_firm"].to_numpy(), len(cells)) > 0
+    unusual = np.flatnonzero(
+        ways["fault"].is_in(MAY_BE_FACTS).to_numpy()[first] & ~is_firm & (left > ODDS_IF_EXPLAINED)
+    )
+    left[unusual[_are_explained(hearing, cells[unusual])]] = ODDS_IF_EXPLAINED
     ways = ways.with_columns(doubt=(left / (1 + left))[back], share=pl.col("odds") / pl.col("cell_odds"))
-    return ways.filter(pl.col("doubt") >= LEAST_DOUBT).drop("odds", "alone", "cell_odds")
+    return ways.filter(pl.col("doubt") >= LEAST_DOUBT).drop("odds", "alone", "cell_odds", "is_firm")
 
 
 def _rival_odds(hearing: Hearing, cells: Positions, odds: dict[Field, Floats]) -> Floats:
@@ -75,11 +78,12 @@ def _are_explained(hearing: Hearing, cells: Positions) -> Positions:
     """Which of the cells share, with much of some group of rows, that they are exceptions."""
     graph, field = hearing.case.cleaned, hearing.field
     is_explained = np.zeros(len(cells), bool)
-    share = max(SHARE_ALIKE, min(COMMONER_BY * len(cells) / len(hearing.known), 1))
     for name in graph.schema.tables[field.label].properties if len(cells) >= LEAST_ALIKE else ():
         if name != field.name:
             codes = graph.column(Field(field.label, name)).codes + 1  # blanks are a group too
             groups = group_ids([codes[cells]], len(cells))
             alike = count_in(groups, groups)
-            is_explained |= (alike >= LEAST_ALIKE) & (alike >= share * count_in(codes[cells], codes[hearing.known]))
+            share = alike / count_in(codes[cells], codes[hearing.known])
+            surprise = alike * np.log(share * hearing.known.sum() / len(cells))
+            is_explained |= (alike >= LEAST_ALIKE) & (share >= SHARE_ALIKE) & (surprise >= LEAST_SURPRISE)
     return np.flatnonzero(is_explained)

@@ -49,7 +49,7 @@ class Claims(NamedTuple):
 
 
 def find_claims(case: Case, search: KeySearch) -> Claims | None:
-    """All that varies must be a claim. Else the rows are more likely visits or years, between which values do change."""
+    """All that varies must be a claim. Else the rows are rather visits or years, between which values do change."""
     profile, graph = case.context.profile, case.cleaned
     varying = [f for f in search.fields if 1 < profile[f].distinct < ONCE_EACH * profile[f].known]
     for term, agreements in search.singles.items():

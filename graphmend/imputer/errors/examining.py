@@ -21,7 +21,7 @@ from graphmend.imputer.errors.hunches.gathering import lasting_hunches, spelling
 from graphmend.imputer.errors.keys import KeySearch
 from graphmend.imputer.errors.slips import Habits, slip_between
 from graphmend.imputer.errors.summoning import witnesses_of
-from graphmend.imputer.errors.weighing import weigh
+from graphmend.imputer.errors.weighing import Weighing
 from graphmend.imputer.errors.witnesses import Witness
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Examination:
             if witnesses or len(hunches):
                 hearing = Hearing(case, field, witnesses)
                 if len(hunches) or hearing.is_exception.any():
-                    ways = weigh(hearing, hunches)
+                    ways = Weighing(hearing, hunches).ways()
                     if field in self._corrected:
                         ways = ways.join(self._corrected[field], on="position", how="anti", maintain_order="left")
                     weighed[field] = hearing, _possible(case.context, field, ways)

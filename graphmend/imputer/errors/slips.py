@@ -39,6 +39,8 @@ class Slip(NamedTuple):
     pattern_chance: float
     """Among slips of this fault, before any is seen."""
     place_chance: float = 1.0
+    place: int | None = None
+    """Of a typo: how many characters come before it."""
 
     @property
     def chance(self) -> float:
@@ -59,10 +61,17 @@ class Habits:
     def faults(self) -> Counter[Fault]:
         return Counter(slip.fault for slip in self.slips)
 
+    @cached_property
+    def places(self) -> Counter[int | None]:
+        return Counter(slip.place for slip in self.slips)
+
     def lift(self, slip: Slip) -> float:
         """How much likelier than assumed such a slip is here. One case is left out, as it may be the slip itself."""
         alike, others = max(self.patterns[slip.fault, slip.pattern] - 1, 0), max(self.faults[slip.fault] - 1, 0)
-        return (alike / slip.pattern_chance + USUAL_SLIPS) / (others + USUAL_SLIPS)
+        lift = (alike / slip.pattern_chance + USUAL_SLIPS) / (others + USUAL_SLIPS)
+        if slip.place is not None and others > USUAL_SLIPS and 2 * self.places[slip.place] > others:
+            lift *= max(self.places[slip.place] / (others + USUAL_SLIPS) / max(slip.place_chance, 1 / ALPHABET), 1)
+        return lift
 
 
 @lru_cache(maxsize=200_000)
@@ -149,17 +158,19 @@ def _typo(seen: str, meant: str) -> Slip | None:
         return None
     if distance == 2 and OSA.distance(seen, meant) == 1:
         return Slip(Fault.TYPO, "swap", 1 / EDIT_KINDS, 1 / longest)
+    operations = Levenshtein.editops(meant, seen)
     edits = {
         (meant[edit.src_pos] if edit.tag != "insert" else "", seen[edit.dest_pos] if edit.tag != "delete" else "")
-        for edit in Levenshtein.editops(meant, seen)
+        for edit in operations
     }
     if len(edits) > MOST_EDITS or (distance > most and len(edits) > 1) or distance == longest:
         return None
     if any(old.isdigit() and new.isdigit() for old, new in edits):
         return None
     (old, new), *others = sorted(edits)
+    place = operations[0].src_pos if distance == 1 else None
     place_chance = 1 / longest * math.prod(_edit_chance(typed) / longest for _, typed in others)
-    return Slip(Fault.TYPO, f"{'replace' if old else 'add'} {new}", _edit_chance(new), place_chance)
+    return Slip(Fault.TYPO, f"{'replace' if old else 'add'} {new}", _edit_chance(new), place_chance, place)
 
 
 def _edit_chance(typed: str) -> float:

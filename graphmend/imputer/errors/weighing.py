@@ -9,153 +9,141 @@ import polars as pl
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.graph_schema.model.repair import Fault
-from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.model.snapshot import Positions, look_up
-from graphmend.imputer.errors.case import Case, distinct_texts, texts_at
-from graphmend.imputer.errors.exceptions import rates_of
+from graphmend.imputer.errors.exceptions import Rates, rates_of
 from graphmend.imputer.errors.hearing import Hearing
-from graphmend.imputer.errors.likeness import Likeness, shapes_of
-from graphmend.imputer.errors.slips import slip_between
+from graphmend.imputer.errors.hunches.hunch import BY_PROGRAM
+from graphmend.imputer.errors.misreadings import shares_of, with_slips
 
 UNSEEN = 1e-6
 """The chance of any one value that the column does not have yet."""
-RIGHT_DESPITE = {Fault.CASE: 0.02, Fault.SPACING: 0.02, Fault.VARIANT: 0.15, Fault.STRAY_TEXT: 0.3, Fault.SCALE: 0.05}
-"""The share of exceptions that look like such a slip and are right. For typos it depends on the column."""
-LEAST_RIGHT_DESPITE, LEAST_WRONG = 0.002, 0.2
+LEAST_WRONG = 0.2
+"""The share of exceptions that look like a slip and are one, however alike the column's right values are."""
 SHOWS_BELOW = 0.25
 """A slip shows that a column has errors if it is right less often than this."""
-FROM_OTHER_COLUMNS = 0.3
-"""The weight of the slips that the table's other columns have on average."""
-SLIPS = (Fault.TYPO, Fault.CASE, Fault.SCALE, Fault.OUTLIER, Fault.MISPLACED, Fault.STRAY_TEXT, Fault.TAUGHT)
+BY_HAND = (Fault.TYPO, Fault.CASE, Fault.SCALE, Fault.OUTLIER, Fault.MISPLACED)
+"""Whoever makes these makes other mistakes too. A program that garbles text does not."""
 TOO_MANY_MISSES = 0.35
-"""A cell whose best witness is wrong this often is not worth judging by it alone."""
+"""A cell whose best witness is wrong this often is not accused on its word alone."""
 CLOSE, IF_CLOSE = 0.02, 0.1
 """A wrong quantity seldom has so small a share of the column between it and the right one. Its odds fall so."""
+LUCK = 3
+"""In standard errors."""
+EVIDENCE = ("fault", "source", "witness", "tally", "total", "donor", "donor_label")
 
 
-def weigh(hearing: Hearing, hunches: pl.DataFrame) -> pl.DataFrame:
-    """A row for each cell and `value`, which is null for any other than those named, with its `fault` and `odds`.
+class Weighing:
+    """shape: (candidates) for what is read from `named`, and (cells) for the rest."""
 
-    `alone` is the part of the odds that needs no witness. The other columns give the evidence.
-    """
-    case, field = hearing.case, hearing.field
-    is_accused = hearing.is_exception & (hearing.reliability > 1 - TOO_MANY_MISSES)
-    cells = np.union1d(np.flatnonzero(is_accused), hunches["position"].to_numpy())
-    named = _with_slips(case, field, hearing.candidates(cells))
-    at, counts, size = named["position"].to_numpy(), case.counts(field), len(hearing.known)
-    # The share of the column's other cells that hold each cell's value, and each candidate.
-    seen = (np.append(counts, 0)[case.observed.column(field).codes] - case.is_voter(field)) / max(counts.sum(), 1)
-    usual = _shares_of(case, field, named["value"])
-    share, chance, lift, despite = (named[name].to_numpy() for name in ("share", "chance", "lift", "despite"))
+    def __init__(self, hearing: Hearing, hunches: pl.DataFrame) -> None:
+        case, field = hearing.case, hearing.field
+        self.hearing, self.hunches, self._size = hearing, hunches, len(hearing.known)
+        self._is_accused = hearing.is_exception & (hearing.reliability > 1 - TOO_MANY_MISSES)
+        self._cells = np.union1d(np.flatnonzero(self._is_accused), hunches["position"].to_numpy())
+        self._named = named = with_slips(case, field, hearing.candidates(self._cells))
+        self._at, counts = named["position"].to_numpy(), case.counts(field)
+        others = np.append(counts, 0)[case.observed.column(field).codes] - case.is_voter(field)
+        self._seen: Floats = others / max(counts.sum(), 1)
+        """The share of the column's other cells that hold each cell's value."""
+        self._usual = shares_of(case, field, named["value"])
+        """The same for each candidate."""
+        self._likely = named["share"].to_numpy() * hearing.reliability[self._at]
+        lift = pl.max_horizontal("lift", 1)
+        is_slip = (pl.col("despite") < SHOWS_BELOW * lift) & (pl.col("chance") * lift > self._seen[self._at])
+        self._is_slip: Mask = self._by_cell(named.select(is_slip & (pl.col("share") > 1 / 2))[:, 0].to_numpy()) > 0
+        self._rates = self._exception_rates()
 
-    is_slip = (
-        (despite < SHOWS_BELOW * np.maximum(lift, 1)) & (share > 1 / 2) & (seen[at] < chance * np.maximum(lift, 1))
-    )
-    shows = (sum_by(at, is_slip, size) > 0) | (
-        sum_by(hunches["position"].to_numpy(), hunches["odds"].to_numpy(), size) > 1
-    )
-    shows &= hearing.is_exception
-    rates = rates_of(hearing, hearing.is_exception & ~shows, _slips_shown(case, field, shows))
+    def ways(self) -> pl.DataFrame:
+        """A row for each cell and `value`, which is null for any other than those named, with its `fault` and `odds`.
 
-    faults = np.unique(named["fault"].to_numpy().astype(str), return_inverse=True)[1]
-    slip_rate = (sum_by(faults, share * hearing.is_exception[at])[faults] + 1 / 2) / max(hearing.has_votes.sum(), 1)
-    as_other = (seen[at] + UNSEEN) / np.maximum(1 - usual, CLOSE)
-    by_slip = slip_rate * chance * lift * np.maximum(1 - despite, LEAST_WRONG)
-    by_other = rates.errors * as_other * np.where(_is_close(case, field, named), IF_CLOSE, 1)
-    likely = share * hearing.reliability[at]
-    right = hearing.support + rates.facts * (seen + UNSEEN)
-    right += sum_by(at, share * (rates.facts[at] * (as_other - seen[at] - UNSEEN)), size)
-    right += sum_by(at, share * (slip_rate + rates.facts[at]) * chance * despite, size)
-    wrong = likely * (by_slip + by_other)
-    wrong_otherwise = (1 - hearing.reliability[cells]) * max(rates.errors, UNSEEN) * (seen[cells] + UNSEEN)
-    ways = pl.concat(
-        [
-            named.with_columns(wrong=wrong, fault=pl.when(pl.Series(by_slip > by_other)).then("fault")),
-            pl.DataFrame({"position": cells, "wrong": wrong_otherwise}),
-        ],
-        how="diagonal",
-    )
-    at = ways["position"].to_numpy()
-    ways = ways.with_columns(odds=pl.col("wrong") / right[at] * is_accused[at])
-    # What the witnesses do to a hunch: they make the cell's own value, and the hunch's, more or less likely.
-    own_lift = rates.facts + hearing.support / np.maximum(seen, 1 / size)
-    voted = named.select("position", "value", votes=pl.Series(likely / np.maximum(usual, 1 / size)))
-    is_explained = sum_by(named["position"].to_numpy(), is_slip, size) > 0
-    return _with_hunches(ways, hunches, voted, own_lift, rates.facts, is_explained)
+        `alone` is the part of the odds that needs no witness, and a fault that `is_firm` is one wherever it occurs.
+        """
+        by_witnesses, hunches = self._by_witnesses(), self._hunches_as_heard()
+        valued = hunches.filter(pl.col("value").is_not_null())
+        # What a program has plainly done to a text leaves no need to explain it as a slip of something else.
+        is_plain = valued.select(pl.col("alone") * pl.col("is_firm"))[:, 0].to_numpy()
+        explained = sum_by(valued["position"].to_numpy(), is_plain, self._size)
+        by_witnesses = by_witnesses.with_columns(
+            pl.col("odds") / (1 + explained[by_witnesses["position"].to_numpy()]) ** 2
+        )
+        # A hunch without a value adds to all the ways in which the cell may be wrong.
+        general = hunches.filter(pl.col("value").is_null()).sort("odds", descending=True, maintain_order=True)
+        part = pl.col("wrong") / pl.sum("wrong").over("position")
+        spread = by_witnesses.join(general.unique("position", keep="first"), on="position", suffix="_of_hunch")
+        spread = spread.with_columns(
+            odds=pl.col("odds_of_hunch") * part,
+            alone=pl.col("alone") * part,
+            fault=pl.coalesce("fault", "fault_of_hunch"),
+        )
+        every = pl.concat([by_witnesses, spread, valued], how="diagonal").sort("odds", "value", descending=True)
+        return (
+            every.group_by("position", "value", maintain_order=True)
+            .agg(pl.max("odds"), pl.max("alone").fill_null(0), pl.any("is_firm"), pl.col(EVIDENCE).drop_nulls().first())
+            .with_columns(pl.col("fault").fill_null(Fault.OTHER_VALUE.value))
+        )
 
+    def _exception_rates(self) -> Rates:
+        hearing, case, field = self.hearing, self.hearing.case, self.hearing.field
+        at, odds = self.hunches["position"].to_numpy(), self.hunches["odds"].to_numpy()
+        is_by_hand = self.hunches["fault"].is_in([*BY_HAND, Fault.PLACEHOLDER, Fault.DANGLING]).to_numpy()
+        is_odd, is_odd_by_hand = (sum_by(at, weights, self._size) > 1 for weights in (odds, odds * is_by_hand))
+        shows = hearing.is_exception & (is_odd_by_hand | (self._is_slip & ~is_odd))
+        nearby = [
+            case.known_errors(other, *BY_HAND) for other in case.context.schema.fields if other.label == field.label
+        ]
+        slips = max(int(shows.sum()), case.known_errors(field, *BY_HAND))
+        return rates_of(hearing, hearing.is_exception & ~self._is_slip & ~is_odd, slips, float(np.mean(nearby)))
 
-def _with_hunches(
-    ways: pl.DataFrame, hunches: pl.DataFrame, voted: pl.DataFrame, own_lift: Floats, facts: Floats, is_explained: Mask
-) -> pl.DataFrame:
-    hunches = hunches.join(voted, on=["position", "value"], how="left", maintain_order="left")
-    at, votes = hunches["position"].to_numpy(), hunches["votes"].fill_null(0).to_numpy()
-    # A value that no witness names loses to one that they name and that the text is a slip of.
-    lifts = np.where(hunches["value"].is_null(), 1, votes + facts[at] * np.where(is_explained[at], facts[at], 1))
-    firmness = hunches["firmness"].to_numpy() * np.where(is_explained[at], facts[at], 1)
-    weighed = pl.col("odds") * np.maximum(lifts / own_lift[at], firmness)
-    hunches = hunches.with_columns(odds=weighed, alone=pl.min_horizontal("odds", weighed))
-    strongest = pl.exclude("position", "odds", "alone").sort_by("odds", descending=True).first()
-    # A hunch without a value adds to all the ways in which the cell may be wrong.
-    general = hunches.filter(pl.col("value").is_null()).group_by("position").agg(pl.max("odds", "alone"), strongest)
-    shares = ways.with_columns(part=pl.col("wrong") / pl.sum("wrong").over("position"))
-    shares = shares.join(general, on="position", suffix="_of_hunch", maintain_order="left").with_columns(
-        odds=pl.col("odds_of_hunch") * pl.col("part"),
-        alone=pl.col("alone") * pl.col("part"),
-        fault=pl.coalesce("fault", "fault_of_hunch"),
-    )
-    every = pl.concat([ways, shares, hunches.filter(pl.col("value").is_not_null())], how="diagonal")
-    evidence = [
-        pl.col(name).drop_nulls().first()
-        for name in ("fault", "source", "witness", "tally", "total", "donor", "donor_label")
-    ]
-    merged = every.sort("odds", descending=True, maintain_order=True).group_by("position", "value", maintain_order=True)
-    return merged.agg(pl.max("odds"), pl.max("alone").fill_null(0), *evidence).with_columns(
-        pl.col("fault").fill_null(Fault.OTHER_VALUE.value)
-    )
+    def _by_witnesses(self) -> pl.DataFrame:
+        """`wrong` is the chance that the candidate is right and the cell holds what it does."""
+        hearing, named, at, seen, rates = self.hearing, self._named, self._at, self._seen, self._rates
+        share, chance, lift, despite = (named[name].to_numpy() for name in ("share", "chance", "lift", "despite"))
+        faults = named["fault"].fill_null("").rank("dense").to_numpy()
+        alike = sum_by(faults.astype(np.int64), share * hearing.is_exception[at])[faults]
+        slip_rate = (alike + 1 / 2) / max(hearing.has_votes.sum(), 1)
+        by_slip = slip_rate * np.minimum(chance * lift, 1) * np.maximum(1 - despite, LEAST_WRONG)
+        as_other = (seen[at] + UNSEEN) / np.maximum(1 - self._usual, CLOSE)
+        by_other = rates.errors * as_other * np.where(self._is_close(), IF_CLOSE, 1)
+        # In a large group the same slip is made more than once, and those cells do not vouch for each other.
+        repeats = self._by_cell(share * by_slip) * self._is_slip
+        support = (
+            hearing.support
+            - repeats
+            - LUCK * np.sqrt(repeats * (hearing.weights / np.maximum(hearing.totals, 1)).sum(axis=0))
+        )
+        as_fact = rates.facts[at] * (as_other - seen[at] - UNSEEN) + (slip_rate + rates.facts[at]) * chance * despite
+        right = np.maximum(support, 0) + rates.facts * (seen + UNSEEN) + self._by_cell(share * as_fact)
 
+        cells = self._cells
+        unnamed = (1 - hearing.reliability[cells]) * max(rates.errors, UNSEEN) * (seen[cells] + UNSEEN)
+        fault = pl.when(pl.Series(by_slip > by_other)).then("fault")
+        named = named.with_columns(wrong=self._likely * (by_slip + by_other), fault=fault)
+        ways = pl.concat([named, pl.DataFrame({"position": cells, "wrong": unnamed})], how="diagonal")
+        return ways.with_columns(odds=pl.col("wrong") * (self._is_accused / right)[ways["position"].to_numpy()])
 
-def _with_slips(case: Case, field: Field, named: pl.DataFrame) -> pl.DataFrame:
-    """With the `fault`, `chance` and `lift` of the slip from each candidate, and how often it is right `despite` it."""
-    column, habits = case.observed.column(field), case.habits_of(field)
-    named = named.with_columns(old=texts_at(column, named["position"].to_numpy()))
-    found = [
-        (old, value, slip.fault.value, slip.chance, habits.lift(slip), RIGHT_DESPITE.get(slip.fault))
-        for old, value in named.select("old", "value").unique().iter_rows()
-        if (slip := slip_between(old, value))
-    ]
-    texts = dict.fromkeys(("old", "value", "fault"), pl.String)
-    slips = pl.DataFrame(found, texts | dict.fromkeys(("chance", "lift", "despite"), pl.Float64), orient="row")
-    if slips["despite"].has_nulls():
-        slips = slips.with_columns(pl.col("despite").fill_null(pl.Series(_right_despite_typo(case, field, slips))))
-    named = named.join(slips, on=["old", "value"], how="left", maintain_order="left")
-    return named.with_columns(pl.col("chance").fill_null(0), pl.col("lift", "despite").fill_null(1))
+    def _hunches_as_heard(self) -> pl.DataFrame:
+        """The witnesses make the cell's own value, and the hunch's, more or less likely than they are in general."""
+        facts, least = self._rates.facts, 1 / self._size
+        own_lift = facts + self.hearing.support / np.maximum(self._seen, least)
+        voted = self._named.select("position", "value", votes=pl.Series(self._likely / np.maximum(self._usual, least)))
+        hunches = self.hunches.join(voted, on=["position", "value"], how="left", maintain_order="left")
+        at, votes = hunches["position"].to_numpy(), hunches["votes"].fill_null(0).to_numpy()
+        # A value that no witness names loses to one that they name, and that the text is a slip of.
+        lift = np.where(hunches["value"].is_null(), 1, votes + facts[at] * np.where(self._is_slip[at], facts[at], 1))
+        heard = pl.col("odds") * np.maximum(lift / own_lift[at], hunches["firmness"].to_numpy())
+        return hunches.with_columns(
+            odds=heard, alone=pl.min_horizontal("odds", heard), is_firm=pl.col("firmness") >= BY_PROGRAM
+        )
 
+    def _is_close(self) -> Mask:
+        case, field = self.hearing.case, self.hearing.field
+        if not case.context.profile[field].is_continuous:
+            return np.zeros(len(self._named), bool)
+        numbers, counts = case.observed.column(field).domain.numbers[:-1], case.counts(field)
+        below = np.append(0, np.cumsum(counts)) / max(counts.sum(), 1)
+        old, new = (
+            np.searchsorted(numbers, self._named[name].cast(pl.Float64).to_numpy()) for name in ("old", "value")
+        )
+        return np.asarray(np.abs(below[old] - below[new]) < CLOSE)
 
-def _right_despite_typo(case: Case, field: Field, slips: pl.DataFrame) -> Floats:
-    """Right values may be alike, but they seldom leave the column's shape."""
-    texts, counts = distinct_texts(case.observed.column(field)), case.counts(field)
-    shapes = pl.DataFrame({"shape": shapes_of(texts), "cells": counts}).group_by("shape").sum()
-    cells = np.append(shapes["cells"].to_numpy(), 0)
-    old, value = (cells[look_up(shapes_of(slips[name]).to_frame(), shapes[:, :1])] + 1 for name in ("old", "value"))
-    alike = Likeness(texts, counts).share(slips["value"].str.len_chars().to_numpy())
-    return np.maximum(alike * np.minimum(old / value, 1), LEAST_RIGHT_DESPITE)
-
-
-def _shares_of(case: Case, field: Field, values: pl.Series) -> Floats:
-    counts = case.counts(field)
-    codes = look_up(values.to_frame(), distinct_texts(case.observed.column(field)).to_frame())
-    return np.append(counts, 0)[codes] / max(counts.sum(), 1)
-
-
-def _slips_shown(case: Case, field: Field, shows: Mask) -> float:
-    others = [case.known_errors(other, *SLIPS) for other in case.context.schema.fields if other.label == field.label]
-    return max(int(shows.sum()), case.known_errors(field, *SLIPS), FROM_OTHER_COLUMNS * float(np.mean(others)))
-
-
-def _is_close(case: Case, field: Field, named: pl.DataFrame) -> Mask:
-    if not case.context.profile[field].is_continuous or named.is_empty():
-        return np.zeros(len(named), bool)
-    numbers, counts = case.observed.column(field).domain.numbers[:-1], case.counts(field)
-    below = np.append(0, np.cumsum(counts)) / max(counts.sum(), 1)
-    places: list[Positions] = [np.searchsorted(numbers, named[n].cast(pl.Float64).to_numpy()) for n in ("old", "value")]
-    return np.asarray(np.abs(below[places[0]] - below[places[1]]) < CLOSE)
+    def _by_cell(self, of_candidates: Floats | Mask) -> Floats:
+        return sum_by(self._at, of_candidates, self._size)

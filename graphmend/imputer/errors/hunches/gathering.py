@@ -11,6 +11,7 @@ from graphmend.graph_schema.model.profile import is_code_name
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.imputer.errors.case import Case, distinct_texts
+from graphmend.imputer.errors.hunches.contradictions import contradictions
 from graphmend.imputer.errors.hunches.garbled import garbled
 from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells, about_values
 from graphmend.imputer.errors.hunches.misplaced import misplaced
@@ -49,6 +50,8 @@ def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame
         of_cells = [hunch for name, hunch in moved if name == field.name]
         if field in numbers:
             of_cells += outliers(numbers[field], [other for name, other in numbers.items() if name != field])
+        if profile[field].kind is Kind.FLAG:
+            of_cells += contradictions(case.cleaned.column(field), {f.name: numbers[f] for f in numbers if f != field})
         found[field] = pl.concat([about_values(of_values, column), about_cells(of_cells)])
     return found
 

@@ -9,7 +9,7 @@ from graphmend.graph_schema.columns.coded import Column, Floats, sum_by
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.snapshot import Positions, look_up
 from graphmend.imputer.errors.case import distinct_texts
-from graphmend.imputer.errors.hunches.hunch import Hunch
+from graphmend.imputer.errors.hunches.hunch import BY_PROGRAM, Hunch
 from graphmend.imputer.errors.likeness import shapes_of
 
 FOREIGN_BELOW, COMMONER_BY = 0.03, 20
@@ -37,7 +37,7 @@ def misplaced(columns: dict[str, Column]) -> Iterator[tuple[str, Hunch]]:
             source = f"It is like the values of {names[home]}"
             for cell in cells[homes[home][cells] == place].tolist():
                 value = other.domain.texts[other.codes[cell]]
-                yield name, Hunch(cell, value, Fault.MISPLACED, ODDS_OF_SWAP, f"{source}, which has one of these.")
+                yield name, Hunch(cell, value, Fault.MISPLACED, ODDS_OF_SWAP, f"{source}, which has one of these.", BY_PROGRAM)
             if (~other.known).mean() < SELDOM_BLANK and 2 * (~other.known[cells]).sum() > len(cells):
                 for cell in cells[~other.known[cells]].tolist():
                     yield name, Hunch(cell, None, Fault.MISPLACED, ODDS_OF_SLIDE, f"{source}, which is blank.", 1.0)

@@ -3,6 +3,7 @@
 Two counts are compared: the typos that a value so common should have, and the right values that are as like it.
 """
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -58,7 +59,10 @@ class Typos:
             values.join(misses, on="form", maintain_order="left_right").select("code", "text", "form", "common", "odds")
         ).iter_rows():
             source = f"The column's usual form is {common}, where {DIGIT} is any digit."
-            yield Hunch(code, _in_form(text, form, common), Fault.TYPO, odds, source)
+            value = _in_form(text, form, common)
+            # Digits that are grouped in another way are no typo, but a letter among them is.
+            if value is not None or sum(map(str.isalpha, form)) > sum(map(str.isalpha, common)):
+                yield Hunch(code, value, Fault.TYPO, odds, source)
 
     def _near_misses(
         self, values: pl.DataFrame, likeness: Likeness | None = None
@@ -83,7 +87,7 @@ class Typos:
         look_alikes, codes = likeness.share(common["text"].str.len_chars().to_numpy()), rare["code"].to_list()
         for one, other in pairs.tolist():
             slip = slip_between(rare_texts[one], common_texts[other])
-            if slip and slip.fault is Fault.TYPO:
+            if slip and slip.fault is Fault.TYPO and not _is_inflected(rare_texts[one], common_texts[other]):
                 odds = self._odds(slip, counts[one], cells[other], look_alikes[other])
                 yield codes[one], rare_texts[one], common_texts[other], odds, cells[other]
 
@@ -93,6 +97,11 @@ class Typos:
         expected = typos * slip.chance
         repeats = (expected / (1 + expected)) ** (count - 1) / (1 + expected) ** 2 * count * (count + 1) / 2
         return min(typos / look_alikes * repeats, MOST_ODDS)
+
+
+def _is_inflected(one: str, other: str) -> bool:
+    """A singular beside its plural is no typo."""
+    return re.sub(r"s\b", "", one) == re.sub(r"s\b", "", other)
 
 
 def _in_form(text: str, form: str, wanted: str) -> str | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.repair import Fault
-from graphmend.imputer.errors.hunches.hunch import BY_PROGRAM, Hunch, cells_in_words
+from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
 from graphmend.imputer.errors.slips import abbreviates, slip_between
 
 ODDS = {Fault.CASE: 4.0, Fault.SPACING: 4.0, Fault.VARIANT: 1.0, Fault.STRAY_TEXT: 0.3}
@@ -14,6 +14,10 @@ ODDS = {Fault.CASE: 4.0, Fault.SPACING: 4.0, Fault.VARIANT: 1.0, Fault.STRAY_TEX
 MOST_ODDS = 200.0
 IN_FREE_TEXT = 0.03
 """Two titles that differ only in such ways may well be two things."""
+MANY_NAMES = 100
+"""So may two of this many names, unless the difference is a plain slip."""
+IF_VOUCHED_FOR = 0.025
+"""Of the odds, where linked records have the same spelling. That leaves a suggestion."""
 SHORTEST = 3
 """In shorter codes, case and signs carry meaning, as in the genotypes Aa and aa."""
 SIGNS = r"[^\p{L}\d+#%<>=]|^\s+"
@@ -37,10 +41,16 @@ def variants(texts: pl.Series, counts: Floats, is_free_text: bool) -> Iterator[H
         slip = slip_between(text, usual)
         fault = slip.fault if slip and slip.fault in ODDS else Fault.VARIANT
         odds = min(ODDS[fault] * usual_count / max(count, 1) * (IN_FREE_TEXT if is_free_text else 1), MOST_ODDS)
-        if min(len(text), len(usual)) < SHORTEST:
+        is_plain = _is_plain_slip(text, usual)
+        if min(len(text), len(usual)) < SHORTEST or (len(texts) > MANY_NAMES and not is_plain):
             odds *= IN_FREE_TEXT
         source = f"{cells_in_words(usual_count)} of the column {'has' if usual_count == 1 else 'have'} that spelling."
-        yield Hunch(code, usual, fault, odds, source, BY_PROGRAM / 2)
+        yield Hunch(code, usual, fault, odds, source, IF_VOUCHED_FOR * is_plain)
+
+
+def _is_plain_slip(text: str, usual: str) -> bool:
+    """All capitals, none, or doubled spaces. `LeRoy` beside `Leroy`, or `La Crosse` beside `Lacrosse`, may be meant."""
+    return text in (usual.upper(), usual.lower(), usual.swapcase()) or text.split() == usual.split()
 
 
 def _with_commonest(values: pl.DataFrame, group: pl.Expr) -> list[tuple[int, str, float, str, float]]:
