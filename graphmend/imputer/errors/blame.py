@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.columns.coded import Floats, count_in, group_ids, sum_by
+from graphmend.graph_schema.columns.coded import Floats, count_in, sum_by
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
@@ -39,8 +39,10 @@ def with_chances(hearing: Hearing, ways: pl.DataFrame, odds: dict[Field, Floats]
         ways["fault"].is_in(MAY_BE_FACTS).to_numpy()[first] & ~is_firm & (left > ODDS_IF_EXPLAINED)
     )
     left[unusual[_are_explained(hearing, cells[unusual])]] = ODDS_IF_EXPLAINED
-    ways = ways.with_columns(doubt=(left / (1 + left))[back], share=pl.col("odds") / pl.col("cell_odds"))
-    return ways.filter(pl.col("doubt") >= LEAST_DOUBT).drop("odds", "alone", "cell_odds", "is_firm")
+    ways = ways.with_columns(
+        doubt=(left / (1 + left))[back], share=pl.col("odds") / pl.col("cell_odds"), is_firm=is_firm[back]
+    )
+    return ways.filter(pl.col("doubt") >= LEAST_DOUBT).drop("odds", "alone", "cell_odds")
 
 
 def _rival_odds(hearing: Hearing, cells: Positions, odds: dict[Field, Floats]) -> Floats:
@@ -78,12 +80,12 @@ def _are_explained(hearing: Hearing, cells: Positions) -> Positions:
     """Which of the cells share, with much of some group of rows, that they are exceptions."""
     graph, field = hearing.case.cleaned, hearing.field
     is_explained = np.zeros(len(cells), bool)
-    for name in graph.schema.tables[field.label].properties if len(cells) >= LEAST_ALIKE else ():
+    unusual = np.union1d(cells, np.flatnonzero(hearing.is_exception))
+    for name in graph.schema.tables[field.label].properties if len(cells) and len(unusual) >= LEAST_ALIKE else ():
         if name != field.name:
             codes = graph.column(Field(field.label, name)).codes + 1  # blanks are a group too
-            groups = group_ids([codes[cells]], len(cells))
-            alike = count_in(groups, groups)
+            alike = count_in(codes[cells], codes[unusual])
             share = alike / count_in(codes[cells], codes[hearing.known])
-            surprise = alike * np.log(share * hearing.known.sum() / len(cells))
+            surprise = alike * np.log(share * hearing.known.sum() / len(unusual))
             is_explained |= (alike >= LEAST_ALIKE) & (share >= SHARE_ALIKE) & (surprise >= LEAST_SURPRISE)
     return np.flatnonzero(is_explained)

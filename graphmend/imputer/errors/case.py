@@ -28,6 +28,8 @@ class Case:
     """By label."""
     faults: dict[Field, Counter[Fault]] = field(default_factory=dict)
     """How many sure errors of each fault a property has."""
+    corrected: dict[Field, pl.DataFrame] = field(default_factory=dict)
+    """The `position`, `old` and `value` of the cells that a person has checked."""
 
     def is_voter(self, of: Field) -> Mask:
         is_voter = self.observed.column(of).known

@@ -80,10 +80,10 @@ def _is_source(case: Case, source: Field, subject: Field) -> bool:
 class Dispute:
     """An item is one property of one subject, and an option is a value that is claimed for an item."""
 
-    def __init__(self, case: Case, claims: Claims, corrections: dict[Field, pl.DataFrame]) -> None:
+    def __init__(self, case: Case, claims: Claims) -> None:
         self._case, self._claims = case, claims
         subjects, sources = (case.observed.column(field) for field in (claims.subject, claims.source))
-        said = pl.concat([self._said(field, corrections.get(field)) for field in claims.fields])
+        said = pl.concat([self._said(field, case.corrected.get(field)) for field in claims.fields])
         rows = said["position"].to_numpy()
         said = said.with_columns(subject=subjects.codes[rows], source=sources.codes[rows]).filter(
             pl.col("subject") >= 0
@@ -125,6 +125,7 @@ class Dispute:
             share=(pl.col("chance") / pl.col("doubt")).clip(0, 1),
             fault=pl.lit(Fault.OTHER_VALUE.value),
             source=counted + pl.lit(f" rows with this {subject} have that value. Each {source} counts by its record."),
+            is_firm=True,
             witness=pl.lit(0, pl.Int64),
             donor_label=pl.lit(self._claims.subject.label),
         )

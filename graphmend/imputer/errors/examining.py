@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.columns.precision import conform
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, to_text
@@ -17,6 +18,7 @@ from graphmend.imputer.errors.blame import total_odds, with_chances
 from graphmend.imputer.errors.case import Case, distinct_texts, texts_at
 from graphmend.imputer.errors.claims import Dispute, find_claims
 from graphmend.imputer.errors.hearing import Hearing
+from graphmend.imputer.errors.hunches.garbled import LOST
 from graphmend.imputer.errors.hunches.gathering import lasting_hunches, spelling_hunches
 from graphmend.imputer.errors.keys import KeySearch
 from graphmend.imputer.errors.slips import Habits, slip_between
@@ -47,16 +49,10 @@ class Judgement(NamedTuple):
 
 class Examination:
     def __init__(
-        self,
-        start: Case,
-        fields: list[Field],
-        given: dict[Field, pl.DataFrame],
-        entities: dict[str, Positions],
-        corrected: dict[Field, pl.DataFrame],
+        self, start: Case, fields: list[Field], given: dict[Field, pl.DataFrame], entities: dict[str, Positions]
     ) -> None:
-        """`given` are hunches from elsewhere. A person vouches for the `corrected` cells."""
-        self.start, self.case, self._entities, self._corrected = start, start, entities, corrected
-        self._disputed: dict[Field, Judgement] = {}
+        """`given` are hunches from elsewhere."""
+        self.start, self.case, self._entities = start, start, entities
         self._labels: dict[str, list[Field]] = {}
         for field in fields:
             self._labels.setdefault(field.label, []).append(field)
@@ -66,43 +62,57 @@ class Examination:
             for field, hunches in lasting_hunches(start, of_label).items()
         }
         self.judgements: dict[Field, Judgement] = {}
-        self._odds: dict[Field, np.ndarray] = {}
+        self._odds: dict[Field, Floats] = {}
+        self._disputed: set[Field] = set()
 
     def run(self) -> dict[Field, Judgement]:
         labels = set(self._labels)
         for number in range(1, PASSES + 1):
-            self._judge([field for label in self._labels if label in labels for field in self._labels[label]])
+            self._judge([label for label in self._labels if label in labels])
             before, self.case = self.case, self._with_sure_errors()
             labels = self._unsettled(before)
             log.info("Pass %d leaves %d cells set aside", number, sum(map(len, self.case.set_aside.values())))
             if not labels:
                 break
-        return self.judgements | self._disputed
+        return self.judgements
 
-    def _judge(self, fields: list[Field]) -> None:
-        case, weighed = self.case, {}
-        searches = {label: KeySearch(case.context, case.cleaned, label) for label in {f.label for f in fields}}
-        for search in searches.values() if case is self.start else ():
-            if claims := find_claims(case, search):
+    def repeated(self, case: Case, labels: set[str]) -> dict[Field, Judgement]:
+        """On another version of the graph, for some of its labels."""
+        fields = [field for label, fields in self._labels.items() if label in labels for field in fields]
+        return Examination(case, fields, {}, self._entities).run()
+
+    def _judge(self, labels: list[str]) -> None:
+        weighed = {}
+        for label in labels:
+            search = KeySearch(self.case.context, self.case.cleaned, label)
+            if self.case is self.start and (claims := find_claims(self.case, search)):
                 log.info("Each row is what a %s says about a %s", claims.source, claims.subject.name)
-                for field, (ways, witness) in Dispute(case, claims, self._corrected).ways().items():
-                    self._disputed[field] = Judgement(ways, [witness])
-        for field in (field for field in fields if field not in self._disputed):
-            witnesses = witnesses_of(case, field, searches[field.label], self._entities.get(field.label))
-            hunches = pl.concat([self._hunches[field], spelling_hunches(case, field)])
-            self.judgements.pop(field, None)
-            self._odds.pop(field, None)
-            if witnesses or len(hunches):
-                hearing = Hearing(case, field, witnesses)
-                if len(hunches) or hearing.is_exception.any():
-                    ways = Weighing(hearing, hunches).ways()
-                    if field in self._corrected:
-                        ways = ways.join(self._corrected[field], on="position", how="anti", maintain_order="left")
-                    weighed[field] = hearing, _possible(case.context, field, ways)
-                    self._odds[field] = total_odds(case, field, ways)
-        for field, (hearing, ways) in weighed.items():
-            if len(ways := with_chances(hearing, ways, self._odds)):
-                self.judgements[field] = Judgement(ways, hearing.witnesses)
+                for field, (ways, witness) in Dispute(self.case, claims).ways().items():
+                    self.judgements[field] = Judgement(ways, [witness])
+                    self._disputed.add(field)
+            for field in self._labels[label]:
+                if field not in self._disputed:
+                    self.judgements.pop(field, None)
+                    self._odds.pop(field, None)
+                    weighed[field] = self._weigh(field, search)
+        for field, found in weighed.items():
+            if found and len(ways := with_chances(*found, self._odds)):
+                self.judgements[field] = Judgement(ways, found[0].witnesses)
+
+    def _weigh(self, field: Field, search: KeySearch) -> tuple[Hearing, pl.DataFrame] | None:
+        case = self.case
+        witnesses = witnesses_of(case, field, search, self._entities.get(field.label))
+        hunches = pl.concat([self._hunches[field], spelling_hunches(case, field)])
+        if not (witnesses or len(hunches)):
+            return None
+        hearing = Hearing(case, field, witnesses)
+        if not (len(hunches) or hearing.is_exception.any()):
+            return None
+        ways = Weighing(hearing, hunches).ways()
+        if field in case.corrected:
+            ways = ways.join(case.corrected[field], on="position", how="anti", maintain_order="left")
+        self._odds[field] = total_odds(case, field, ways)
+        return hearing, _possible(case.context, field, ways)
 
     def _with_sure_errors(self) -> Case:
         start = self.start
@@ -111,7 +121,7 @@ class Examination:
         slips = {label: list(habits.slips) for label, habits in start.habits.items()}
         for field, judgement in self.judgements.items():
             sure = judgement.best.filter(pl.col("doubt") >= SURE)
-            if sure.is_empty():
+            if sure.is_empty() or field in self._disputed:
                 continue
             repaired = sure.filter(pl.col("value").is_not_null(), pl.col("doubt") * pl.col("share") >= SURE)
             cells, at = sure["position"].to_numpy(), repaired["position"].to_numpy()
@@ -143,7 +153,7 @@ def _possible(context: Context, field: Field, ways: pl.DataFrame) -> pl.DataFram
         numbers = values.cast(pl.Float64, strict=False)
         typed = numbers.cast(described.type.dtype, strict=False)
         values = to_text(typed).set((typed != numbers).fill_null(False), None)
-    is_possible = values.is_not_null()
+    is_possible = ~values.str.contains(LOST, literal=True)
     for link in graph.schema.links_through(field):
         keys = graph.column(Field(link.target, link.target_columns[link.columns.index(field.name)]))
         is_possible &= values.is_in(distinct_texts(keys).implode())

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.repair import REPAIRS, WORTH_CHECKING, Fault
+from graphmend.graph_schema.model.repair import REPAIRS
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.parser import parse_rule
@@ -19,14 +19,14 @@ from graphmend.imputer.errors.case import Case
 from graphmend.imputer.errors.declared import against_users_rules
 from graphmend.imputer.errors.examining import Examination
 from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells
+from graphmend.imputer.errors.lessons import worth_checking
 from graphmend.imputer.errors.listing import repairs_of
+from graphmend.imputer.errors.measuring import measured
 from graphmend.imputer.errors.slips import Habits, slip_between
 from graphmend.imputer.errors.teaching import taught_hunches
 from graphmend.rule_miner.mining import user_rule
 
 log = logging.getLogger(__name__)
-
-ODDS_OF_PLACEHOLDER = 200.0
 
 
 class FoundErrors(NamedTuple):
@@ -52,13 +52,14 @@ def find_errors(
     emptied, corrected = _by_field(context, placeholders), _by_field(context, corrections)
     case = _first_case(context, emptied, corrected)
     fields = [field for field in context.schema.fields if _is_judged(case, field)]
-    examination = Examination(case, fields, _given_hunches(case, emptied, corrected), entities or {}, corrected)
-    judgements = examination.run()
+    examination = Examination(case, fields, _given_hunches(case), entities or {})
+    examination.run()
+    judgements = measured(examination)
     repairs = pl.concat(
         [pl.DataFrame(schema=REPAIRS), *(repairs_of(case, f, judgements[f]) for f in fields if f in judgements)]
     )
     log.info("%d cells are suspect: %s", len(repairs), dict(Counter(repairs["fault"])))
-    return FoundErrors(repairs, _unstored_rules(context, repairs), pl.DataFrame(schema=WORTH_CHECKING))
+    return FoundErrors(repairs, _unstored_rules(context, repairs), worth_checking(repairs))
 
 
 def _is_judged(case: Case, field: Field) -> bool:
@@ -95,20 +96,16 @@ def _first_case(context: Context, emptied: dict[Field, pl.DataFrame], corrected:
         for label in context.schema.tables
     }
     faults = {field: Counter(slip.fault for slip in found) for field, found in slips.items()}
-    return Case(context, observed, context.graph, set_aside, habits, faults)
+    return Case(context, observed, context.graph, set_aside, habits, faults, corrected)
 
 
-def _given_hunches(
-    case: Case, emptied: dict[Field, pl.DataFrame], corrected: dict[Field, pl.DataFrame]
-) -> dict[Field, pl.DataFrame]:
-    hunches = {
-        field: [Hunch(cell, None, Fault.PLACEHOLDER, ODDS_OF_PLACEHOLDER, None, 1.0) for cell in cells.tolist()]
-        for field, cells in case.set_aside.items()
-    }
+def _given_hunches(case: Case) -> dict[Field, pl.DataFrame]:
+    """From what people have said: their rules and their corrections."""
+    hunches: dict[Field, list[Hunch]] = {}
     for field, hunch in against_users_rules(case.context):
         hunches.setdefault(field, []).append(hunch)
     given = {field: about_cells(found) for field, found in hunches.items()}
-    for field, cells in corrected.items():
+    for field, cells in case.corrected.items():
         given[field] = pl.concat([given.get(field, about_cells([])), taught_hunches(case, field, cells)])
     return given
 

@@ -15,6 +15,8 @@ RIGHT_DESPITE = {Fault.CASE: 0.02, Fault.SPACING: 0.02, Fault.VARIANT: 0.15, Fau
 """The share of exceptions that look like such a slip and are right. For typos and swaps it depends on the column."""
 LEAST_RIGHT_DESPITE = 0.002
 SWAPPED_COLUMNS = 40
+RARE_THERE = 0.02
+"""A commoner value of another column is beside any cell by chance."""
 SLIPS = pl.Schema(
     dict.fromkeys(("old", "value", "fault"), pl.String()) | dict.fromkeys(("chance", "lift", "despite"), pl.Float64())
 )
@@ -61,7 +63,7 @@ def _right_despite_typo(case: Case, field: Field, slips: pl.DataFrame) -> Floats
 
 
 def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats:
-    """Where the row has the candidate in another column, in which that value is rare. Elsewhere 1."""
+    """Where the row has the candidate in another column, and each value is rarer where it stands. Else 1."""
     schema, at, despite = case.context.schema, named["position"].to_numpy(), np.ones(len(named))
     properties = schema.tables[field.label].properties
     alike = [name for name, of in properties.items() if of is properties[field.name] and name != field.name]
@@ -70,8 +72,11 @@ def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats
         theirs = case.observed.column(other := Field(field.label, name))
         found = np.flatnonzero((codes >= 0) & (theirs.take(at).codes_in(own.domain) == codes))
         if len(found):
-            there, here = (shares_of(case, of, named["value"].gather(found)) for of in (other, field))
-            is_usual_there = shares_of(case, other, named["old"].gather(found)) > 0
-            ratio = np.where(is_usual_there, there / np.maximum(here, 1e-12), 1)
-            despite[found] = np.minimum(despite[found], np.maximum(ratio**2, LEAST_RIGHT_DESPITE))
+            value_there, value_here, old_there, old_here = (
+                shares_of(case, of, named[text].gather(found)) + 1 / len(own.codes) / 2
+                for text in ("value", "old")
+                for of in (other, field)
+            )
+            ratio = np.where(value_there < RARE_THERE, value_there / value_here * old_here / old_there, 1)
+            despite[found] = np.minimum(despite[found], np.maximum(ratio, LEAST_RIGHT_DESPITE))
     return despite

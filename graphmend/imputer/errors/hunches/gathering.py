@@ -21,6 +21,7 @@ from graphmend.imputer.errors.hunches.strays import marked_values, marks, units
 from graphmend.imputer.errors.hunches.typos import Typos
 from graphmend.imputer.errors.hunches.variants import variants
 
+ODDS_OF_PLACEHOLDER = 200.0
 USUAL_TYPOS = 0.5
 """In a column of a table that has shown none."""
 FROM_OTHER_COLUMNS = 0.3
@@ -29,7 +30,7 @@ MOSTLY_NUMBERS = 0.9
 
 
 def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame]:
-    """Those that no later pass changes. The fields are of one label."""
+    """Those that no later pass changes. The fields are of one label, and only placeholders are set aside yet."""
     graph, profile = case.observed, case.context.profile
     texts = {f: graph.column(f) for f in fields if graph.schema.type_of(f) is ValueType.TEXT}
     marked = {field: marked_values(distinct_texts(column), case.counts(field)) for field, column in texts.items()}
@@ -48,6 +49,8 @@ def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame
         elif profile[field].kind in (Kind.CATEGORY, Kind.TEXT):
             of_values += defaults(case.cleaned, field)
         of_cells = [hunch for name, hunch in moved if name == field.name]
+        for cell in case.set_aside.get(field, np.zeros(0)).tolist():
+            of_cells.append(Hunch(cell, None, Fault.PLACEHOLDER, ODDS_OF_PLACEHOLDER, None, 1.0))
         if field in numbers:
             of_cells += outliers(numbers[field], [other for name, other in numbers.items() if name != field])
         if profile[field].kind is Kind.FLAG:

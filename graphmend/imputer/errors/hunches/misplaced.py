@@ -19,6 +19,8 @@ TYPICAL_FROM = 0.3
 MOST_COLUMNS = 40
 MOST_VALUES = 50_000
 ODDS_OF_SWAP, ODDS_OF_SLIDE, ODDS_OF_JOINED = 30.0, 10.0, 30.0
+LUCK = 3
+"""Swaps must be this many times as common as chance makes them. Some people are called Lee Alexander."""
 SELDOM_BLANK = 0.1
 """A blank says that its value went elsewhere only in a column with fewer than this."""
 LEAST_JOINED = 3
@@ -35,9 +37,12 @@ def misplaced(columns: dict[str, Column]) -> Iterator[tuple[str, Hunch]]:
         for home in np.unique(homes[place][homes[place] >= 0]).tolist():
             other, cells = columns[names[home]], np.flatnonzero(homes[place] == home)
             source = f"It is like the values of {names[home]}"
-            for cell in cells[homes[home][cells] == place].tolist():
+            swapped = cells[homes[home][cells] == place]
+            by_chance = len(cells) * (homes[home] == place).mean()
+            odds = min(len(swapped) / (LUCK * by_chance + 1 / ODDS_OF_SWAP) - 1, ODDS_OF_SWAP)
+            for cell in swapped.tolist():
                 value = other.domain.texts[other.codes[cell]]
-                yield name, Hunch(cell, value, Fault.MISPLACED, ODDS_OF_SWAP, f"{source}, which has one of these.", BY_PROGRAM)
+                yield name, Hunch(cell, value, Fault.MISPLACED, odds, f"{source}, which has one of these.", BY_PROGRAM)
             if (~other.known).mean() < SELDOM_BLANK and 2 * (~other.known[cells]).sum() > len(cells):
                 for cell in cells[~other.known[cells]].tolist():
                     yield name, Hunch(cell, None, Fault.MISPLACED, ODDS_OF_SLIDE, f"{source}, which is blank.", 1.0)
