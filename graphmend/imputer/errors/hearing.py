@@ -46,7 +46,7 @@ class Hearing:
         self._grades = np.array([_grades(testimony) for testimony in testimonies])
         is_voter = case.is_voter(field)
         misses = np.array([_misses(*pair, is_voter)[pair[0]] for pair in zip(self._grades, shares, strict=True)])
-        self.has_votes: Mask = (self.totals > 0).any(axis=0)
+        self.has_votes: Mask = self.totals.sum(axis=0) > 0
         # Squared, so that a weak witness who agrees by luck does not clear what a strong one accuses.
         weights = np.where(self.totals > 0, misses**-2, 0)
         self.weights = weights / np.maximum(weights.sum(axis=0), 1e-300)

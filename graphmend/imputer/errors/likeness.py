@@ -29,8 +29,8 @@ class Likeness:
 
     def __init__(self, texts: pl.Series, counts: Floats) -> None:
         established = texts.filter(counts >= ESTABLISHED)
-        established = established.gather(sample(len(established), COMPARED)).to_list()
-        edits = process.cdist(established[:SAMPLED], established, scorer=OSA.distance, score_cutoff=1)
+        compared = established.gather(sample(len(established), COMPARED)).to_list()
+        edits = process.cdist(compared[:SAMPLED], compared, scorer=OSA.distance, score_cutoff=1)
         self._tried, self._alike = len(edits), int((edits == 1).any(axis=1).sum())
 
     def share(self, lengths: Floats) -> Floats:

@@ -17,7 +17,7 @@ from graphmend.rule_miner.patterns.terms import Term, agreement_rule
 
 LEAST_OFFERED = 0.25
 """A less likely value is only an alternative: the right one cannot be known."""
-WITNESSES = pl.Schema(dict.fromkeys(["said", "method", "rule", "source_rule"], pl.String()))
+WITNESSES = pl.Schema(dict.fromkeys(["one", "many", "method", "rule", "source_rule"], pl.String()))
 
 
 def repairs_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
@@ -29,16 +29,17 @@ def repairs_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
     best = ways.sort(is_offered, descending=True, maintain_order=True).unique("position", keep="first").sort("position")
     best = best.with_columns(pl.when(is_offered).then(pl.col("value", "confidence", "witness", "donor")))
     others = ways.drop_nulls("value").join(best, on=["position", "value"], how="anti", maintain_order="left")
-    others = others.filter(pl.col("share") >= LEAST_ALTERNATIVE).group_by("position")
-    best = best.join(others.agg(alternatives=pl.col("value").head(MOST_ALTERNATIVES)), on="position", how="left")
+    others = others.filter(pl.col("share") >= LEAST_ALTERNATIVE)
+    listed = others.group_by("position").agg(alternatives=pl.col("value").head(MOST_ALTERNATIVES))
+    best = best.join(listed, on="position", how="left")
     best = best.sort("position")
 
     used = set(best["witness"].drop_nulls())
-    described = [_described(context, w) if i in used else (None,) * 4 for i, w in enumerate(judgement.witnesses)]
+    described = [_described(context, w) if i in used else (None,) * 5 for i, w in enumerate(judgement.witnesses)]
     witnesses = pl.DataFrame(described, WITNESSES, orient="row").with_row_index("witness").cast({"witness": pl.Int64})
     best = best.join(witnesses, on="witness", how="left", maintain_order="left")
-    counted = pl.format("{} of {}", pl.col("tally").round().cast(int), pl.col("total").round().cast(int))
-    said = pl.col("said").str.replace("#", counted, literal=True) if len(best) else pl.col("said")
+    counted = pl.format("{} of the {} {}", pl.col("tally").round().cast(int), pl.col("total").round().cast(int), "many")
+    said = pl.when(pl.col("total") > 1).then(counted).otherwise("one")
 
     positions = best["position"].to_numpy()
     labels, donors = (best[name].fill_null(blank).to_numpy() for name, blank in (("donor_label", ""), ("donor", -1)))
@@ -52,7 +53,7 @@ def repairs_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
         status=_choose(is_sure, Status.APPLIED, Status.SUGGESTED, Status.SKIPPED),
         cause=_choose(is_sure, Cause.SURE, Cause.UNSURE, Cause.NOTHING_FITS),
         method=pl.col("method").fill_null(Method.MODEL.value),
-        source=pl.when(pl.col("fault").is_in([Fault.OTHER_VALUE, Fault.TAUGHT]) | pl.col("said").is_null())
+        source=pl.when(pl.col("fault").is_in([Fault.OTHER_VALUE, Fault.TAUGHT]) | said.is_null())
         .then(pl.coalesce("source", said))
         .otherwise(said),
         donors=donor_lists(snapshot, labels.astype(str)[:, None], donors[:, None]),
@@ -64,23 +65,21 @@ def _choose(is_sure: pl.Expr, sure: str, unsure: str, without_value: str) -> pl.
     return pl.when(pl.col("value").is_null()).then(pl.lit(str(without_value))).otherwise(offered)
 
 
-def _described(context: Context, witness: Witness) -> tuple[str, str, str | None, str | None]:
-    """As `WITNESSES`. The first `#` stands for the votes."""
+def _described(context: Context, witness: Witness) -> tuple[str, str, str, str | None, str | None]:
+    """As `WITNESSES`: the evidence of `one` record, and what follows the count of `many`."""
     if isinstance(witness, RuleWitness):
         text = rule_text(Rule.of(witness.dependency))
         method = Method.FORMULA if witness.dependency.is_formula else Method.RULE
-        return (
-            f"In # matches, this rule gives that value: {text_in_words(text, context.schema)}",
-            method,
-            witness.rule,
-            text,
-        )
+        words = text_in_words(text, context.schema)
+        many = f"linked records give that value, by the rule: {words}"
+        return f"That value follows from the rule: {words}", many, method, witness.rule, text
     if isinstance(witness, TextCopyWitness):
-        return f"# linked records have that value in {witness.term}.", Method.RULE, None, None
+        return f"The linked {witness.term} has that value.", "", Method.RULE, None, None
     assert isinstance(witness, GroupWitness)
+    alike = f"with the same {' and '.join(map(str, witness.key))}" if witness.key else "about the same thing"
+    said = f"The other row {alike} has that value.", f"other rows {alike} have that value."
     if not witness.key:
-        return "# other records of the same thing have that value.", Method.RULE, None, None
+        return *said, Method.RULE, None, None
     dependency = agreement_rule(context.schema, witness.key, Term.own(witness.field))
     stored = (record.rule for record in context.rules if dependency in record.rule.dependencies)
-    said = f"# other rows with the same {' and '.join(map(str, witness.key))} have that value."
-    return said, Method.RULE, rule_id(next(stored, Rule.of(dependency))), rule_text(Rule.of(dependency))
+    return *said, Method.RULE, rule_id(next(stored, Rule.of(dependency))), rule_text(Rule.of(dependency))

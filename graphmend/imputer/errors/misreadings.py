@@ -49,7 +49,7 @@ def shares_of(case: Case, field: Field, texts: pl.Series) -> Floats:
     """The share of the property's cells that hold each text."""
     counts = case.counts(field)
     codes = look_up(texts.to_frame(), distinct_texts(case.observed.column(field)).to_frame())
-    return np.append(counts, 0)[codes] / max(counts.sum(), 1)
+    return np.asarray(np.append(counts, 0)[codes] / max(counts.sum(), 1))
 
 
 def _right_despite_typo(case: Case, field: Field, slips: pl.DataFrame) -> Floats:
@@ -59,7 +59,7 @@ def _right_despite_typo(case: Case, field: Field, slips: pl.DataFrame) -> Floats
     cells = np.append(shapes["cells"].to_numpy(), 0)
     old, value = (cells[look_up(shapes_of(slips[name]).to_frame(), shapes[:, :1])] + 1 for name in ("old", "value"))
     alike = Likeness(texts, counts).share(slips["value"].str.len_chars().to_numpy())
-    return np.maximum(alike * np.minimum(old / value, 1), LEAST_RIGHT_DESPITE)
+    return np.asarray(np.maximum(alike * np.minimum(old / value, 1), LEAST_RIGHT_DESPITE))
 
 
 def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats:

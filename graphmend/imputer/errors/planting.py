@@ -36,7 +36,7 @@ def plant(cleaned: Case, found: dict[Field, pl.DataFrame]) -> Planted:
         cells = random.choice(known, min(round(repeats * len(errors)), int(MOST_PLANTED * len(known))), replace=False)
         models = errors[random.integers(len(errors), size=len(cells))]
         right, others = (texts_at(column, at) for at in (cells, random.choice(known, len(cells))))
-        spoiled = [_imitate(*texts, random) for texts in zip(right, others, models.iter_rows(), strict=True)]
+        spoiled = [_imitate(*texts) for texts in zip(right, others, models.iter_rows(), strict=True)]
         values = conform(pl.Series(spoiled, dtype=pl.String), context.profile[field])
         differs = (to_text(values) != right).fill_null(False).to_numpy()
         placeholders: Positions = cells[differs & (models["fault"] == Fault.PLACEHOLDER).to_numpy()]
@@ -47,7 +47,7 @@ def plant(cleaned: Case, found: dict[Field, pl.DataFrame]) -> Planted:
     return Planted(Case(context, observed, evidence, blanked), truths)
 
 
-def _imitate(text: str, other: str, model: tuple[str, str | None, str], random: np.random.Generator) -> str:
+def _imitate(text: str, other: str, model: tuple[str, str | None, str]) -> str:
     old, value, fault = model
     if fault in (Fault.PLACEHOLDER, Fault.OUTLIER, Fault.DANGLING):
         return old
@@ -55,8 +55,9 @@ def _imitate(text: str, other: str, model: tuple[str, str | None, str], random: 
         return text.upper() if text != text.upper() and old.isupper() else text.swapcase()
     if fault == Fault.SCALE and (seen := number_in(old)) and (meant := number_in(value or "")) and number_in(text):
         return f"{float(text) * seen / meant:.12g}"
-    if fault in (Fault.TYPO, Fault.SPACING, Fault.VARIANT, Fault.STRAY_TEXT) and value and text:
-        edit, at = Levenshtein.editops(value, old)[0], int(random.integers(len(text)))
+    if fault in (Fault.TYPO, Fault.SPACING, Fault.VARIANT, Fault.STRAY_TEXT) and value and text and value != old:
+        edit = next(iter(Levenshtein.editops(value, old)))
+        at = edit.src_pos % len(text)
         typed = "" if edit.tag == "delete" else old[edit.dest_pos]
         return text[:at] + typed + text[at + (edit.tag != "insert") :]
     return other

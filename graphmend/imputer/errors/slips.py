@@ -158,7 +158,7 @@ def _typo(seen: str, meant: str) -> Slip | None:
         return None
     if distance == 2 and OSA.distance(seen, meant) == 1:
         return Slip(Fault.TYPO, "swap", 1 / EDIT_KINDS, 1 / longest)
-    operations = Levenshtein.editops(meant, seen)
+    operations = list(Levenshtein.editops(meant, seen))
     edits = {
         (meant[edit.src_pos] if edit.tag != "insert" else "", seen[edit.dest_pos] if edit.tag != "delete" else "")
         for edit in operations

@@ -49,7 +49,7 @@ def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame
         elif profile[field].kind in (Kind.CATEGORY, Kind.TEXT):
             of_values += defaults(case.cleaned, field)
         of_cells = [hunch for name, hunch in moved if name == field.name]
-        for cell in case.set_aside.get(field, np.zeros(0)).tolist():
+        for cell in case.set_aside.get(field, np.zeros(0, np.int64)).tolist():
             of_cells.append(Hunch(cell, None, Fault.PLACEHOLDER, ODDS_OF_PLACEHOLDER, None, 1.0))
         if field in numbers:
             of_cells += outliers(numbers[field], [other for name, other in numbers.items() if name != field])
