@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config, find_fields
 from graphmend.graph_schema.model.profile import Profile
+from graphmend.graph_schema.model.repair import DOUBTS
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import CellState, Positions
@@ -47,6 +49,7 @@ class Context:
     """The properties whose stored models are of an earlier format, with the engines that they had."""
     judged: dict[Field, list[Judged]] = field(default_factory=dict)
     """What `verdicts.judged_holes` has found so far."""
+    doubts: pl.DataFrame = field(default_factory=DOUBTS.to_frame)
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property

@@ -59,5 +59,8 @@ REPAIRS = pl.Schema(
     }
 )
 
+DOUBTS = pl.Schema({"label": pl.String(), "property": pl.String(), "row": pl.Int64(), "doubt": pl.Float64()})
+"""Cells with some doubt, but too little to be suspect. A value that is copied from one is no surer than it."""
+
 WORTH_CHECKING = pl.Schema({"label": pl.String(), "row": pl.Int64(), "key": pl.String(), "cells": pl.Float64()})
 """The rows whose correction would teach most, best first, with how many open cells are like theirs."""

@@ -78,7 +78,18 @@ def _with_cause(context: Context, believed: Beliefs) -> pl.DataFrame:
         Cause.ONLY_COMMONEST: pl.col("is_only_commonest") & (least > 0),  # with no minimum, every guess is wanted
     }
     holes = believed.holes.join(_verdicts(context, believed.field), on="position", how="left", maintain_order="left")
-    return holes.with_columns(pl.col("confidence").round(4)).with_columns(cause=_first_cause(tests, Cause.SURE))
+    confidence = pl.col("confidence") * (1 - _doubt_of_donors(context, believed))
+    return holes.with_columns(confidence.round(4)).with_columns(cause=_first_cause(tests, Cause.SURE))
+
+
+def _doubt_of_donors(context: Context, believed: Beliefs) -> pl.Expr:
+    """Where records dispute a value, those that are left as evidence agree, and so seem surer than they are."""
+    doubts = context.doubts.filter(label=believed.field.label, property=believed.field.name)
+    if doubts.is_empty():
+        return pl.lit(0.0)
+    donor = pl.element().struct
+    doubt = donor.field("row").replace_strict(doubts["row"], doubts["doubt"], default=0.0)
+    return pl.col("donors").list.eval(doubt * (donor.field("label") == believed.field.label)).list.min().fill_null(0)
 
 
 def _first_cause(tests: dict[Cause, pl.Expr], otherwise: Cause) -> pl.Expr:

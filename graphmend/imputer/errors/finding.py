@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.repair import REPAIRS
+from graphmend.graph_schema.model.repair import DOUBTS, REPAIRS
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.parser import parse_rule
@@ -20,7 +20,7 @@ from graphmend.imputer.errors.declared import against_users_rules
 from graphmend.imputer.errors.examining import Examination
 from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells
 from graphmend.imputer.errors.lessons import worth_checking
-from graphmend.imputer.errors.listing import repairs_of
+from graphmend.imputer.errors.listing import doubts_of, repairs_of
 from graphmend.imputer.errors.measuring import measured
 from graphmend.imputer.errors.slips import Habits, slip_between
 from graphmend.imputer.errors.teaching import taught_hunches
@@ -36,6 +36,8 @@ class FoundErrors(NamedTuple):
     """Rules that repairs refer to, and that the miner did not keep."""
     worth_checking: pl.DataFrame
     """As `WORTH_CHECKING`."""
+    doubts: pl.DataFrame
+    """As `DOUBTS`."""
 
 
 def find_errors(
@@ -59,7 +61,8 @@ def find_errors(
         [pl.DataFrame(schema=REPAIRS), *(repairs_of(case, f, judgements[f]) for f in fields if f in judgements)]
     )
     log.info("%d cells are suspect: %s", len(repairs), dict(Counter(repairs["fault"])))
-    return FoundErrors(repairs, _unstored_rules(context, repairs), worth_checking(repairs))
+    doubts = pl.concat([DOUBTS.to_frame(), *(doubts_of(case, *judged) for judged in judgements.items())])
+    return FoundErrors(repairs, _unstored_rules(context, repairs), worth_checking(repairs), doubts)
 
 
 def _is_judged(case: Case, field: Field) -> bool:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Cause, Method, Status
-from graphmend.graph_schema.model.repair import REPAIRS, SUSPECT_FROM, Fault
+from graphmend.graph_schema.model.repair import DOUBTS, REPAIRS, SUSPECT_FROM, Fault
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.rules.text import rule_id, rule_text
@@ -58,6 +58,12 @@ def repairs_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
         .otherwise(said),
         donors=donor_lists(snapshot, labels.astype(str)[:, None], donors[:, None]),
     ).select(pl.col(name).cast(dtype) for name, dtype in REPAIRS.items())
+
+
+def doubts_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
+    cells = judgement.best.filter(pl.col("doubt") < SUSPECT_FROM)
+    rows = case.observed.snapshot.rows(field.label)[cells["position"].to_numpy()]
+    return cells.with_columns(label=pl.lit(field.label), property=pl.lit(field.name), row=rows).select(*DOUBTS)
 
 
 def _choose(is_sure: pl.Expr, sure: str, unsure: str, without_value: str) -> pl.Expr:

@@ -1,6 +1,7 @@
 """What each step of `step_graph.py` does. Each can be repeated, and only `write` stores what a run found."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute,
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
 from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.step_graph import MINE, PLAN, SNAPSHOT, Stage, Step
+from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
 from graphmend.services.recheck.findings import Revisit
@@ -68,7 +69,10 @@ def imputing_of(workspace: Workspace, results: Results) -> Imputing:
     if workspace.imputing is None:
         assert isinstance(workspace.request, Clean | Impute)
         prepared, settings = evidence_for_holes(workspace.request, results), workspace.request.settings.for_imputer()
-        workspace.imputing = Imputing(prepared.context(results[MINE].rules, settings, results[SNAPSHOT].models))
+        context = prepared.context(results[MINE].rules, settings, results[SNAPSHOT].models)
+        if Kind.ERRORS in workspace.request.kinds:
+            context = replace(context, doubts=results[FINDING[Kind.ERRORS]].doubts)
+        workspace.imputing = Imputing(context)
     return workspace.imputing
 
 

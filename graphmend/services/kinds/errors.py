@@ -32,7 +32,7 @@ class ErrorFinder(Finder):
         repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
         notes = _worth_checking(found.worth_checking, layout)
-        return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes)
+        return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes, doubts=found.doubts)
 
     def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
         padded = pl.concat([REPAIRS.to_frame(), *padded_cells(given.prepared.snapshot, tables, given.settings)])

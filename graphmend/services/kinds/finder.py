@@ -7,6 +7,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.repair import DOUBTS
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
@@ -26,6 +27,7 @@ class Found(NamedTuple):
     """Rules that changes refer to, and that the miner did not keep."""
     notes: list[str]
     """For the summary."""
+    doubts: pl.DataFrame = DOUBTS.to_frame()
 
 
 class Given(NamedTuple):

@@ -58,6 +58,7 @@ def _save(stage: Stage, result: Any, folder: Path) -> object:
             return _as_text(result.rules), result.is_mined_now, result.notes
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
             result.changes.write_ipc(folder / "changes.arrow")
+            result.doubts.write_ipc(folder / "doubts.arrow")
             return _as_text(result.cited), result.notes
         case Stage.PLAN:
             return result
@@ -86,7 +87,8 @@ def _open(stage: Stage, folder: Path) -> object:
             return MineResult(_parsed(rules), is_mined_now, notes)
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
             cited, notes = rest(tuple[_Rules, list[str]])
-            return Found(pl.read_ipc(folder / "changes.arrow"), _parsed(cited), notes)
+            changes, doubts = (pl.read_ipc(folder / f"{name}.arrow") for name in ("changes", "doubts"))
+            return Found(changes, _parsed(cited), notes, doubts=doubts)
         case Stage.PLAN:
             return rest(Plan)
         case Stage.PROPOSE:
