@@ -1,5 +1,7 @@
 """A snapshot as coded columns, in which cells can be hidden or filled without copying the rest."""
 
+from collections.abc import Callable, Hashable
+
 import numpy as np
 import polars as pl
 
@@ -15,6 +17,13 @@ class EncodedGraph:
         self._encoded: dict[Field, Column] = {}
         self._changed: dict[Field, Column] = {}
         self._parents: dict[Link, Positions] = dict(snapshot.parents)
+        self._remembered: dict[Hashable, pl.DataFrame] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+        """For what depends on the snapshot alone, and so is the same however cells are hidden or filled."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
 
     def size(self, label: str) -> int:
         return len(self.snapshot.frames[label])
@@ -60,7 +69,7 @@ class EncodedGraph:
     def _with(self, field: Field, column: Column, rows: Positions) -> "EncodedGraph":
         graph = EncodedGraph(self.snapshot)
         graph._encoded, graph._changed = self._encoded, self._changed | {field: column}
-        graph._parents = dict(self._parents)
+        graph._parents, graph._remembered = dict(self._parents), self._remembered
         for link in self.schema.links_through(field):
             keys = [graph.read(link.source, rows, (), name).series().alias(name) for name in link.columns]
             targets = [self.snapshot.values(Field(link.target, name)) for name in link.target_columns]

@@ -130,6 +130,14 @@ class GuestTable(Struct, frozen=True):
     """The nodes that have exactly one of these sets of labels are its rows."""
     cypher_types: dict[str, str]
     steps: dict[str, Step] = {}
+    name: str = ""
+    """The property by which people know the nodes, if they have no key."""
+
+    @property
+    def lists(self) -> dict[str, ValueType]:
+        """The properties whose members count one by one, with the type of those."""
+        members = {"LIST<STRING>": ValueType.TEXT, "LIST<INTEGER>": ValueType.INTEGER}
+        return {name: members[of] for name, of in self.cypher_types.items() if of in members}
 
 
 class Table(Struct, frozen=True):
@@ -167,6 +175,8 @@ class Schema(Struct, frozen=True):
     """How often a load has updated the graph. A row of another revision may be another element."""
     vocabulary: Vocabulary | UnsetType = UNSET
     """Set if the graph was loaded from triples."""
+    unlabelled: Table | UnsetType = UNSET
+    """A guest graph's nodes that have no label. Its label is empty, and a snapshot has them only in its facts."""
 
     @property
     def links(self) -> tuple[Link, ...]:

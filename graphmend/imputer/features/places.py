@@ -19,7 +19,10 @@ VOTES_OF_A_NEAR_ROW = 8
 
 def points(context: Context, without: Field) -> list[tuple[Term, Term]]:
     terms = terms_at(context.schema, context.profile, without.label)
-    return [point for point in coordinates(context.schema, terms) if Term.own(without) not in point]
+    found = [point for point in coordinates(context.schema, terms) if Term.own(without) not in point]
+    guest = context.schema.tables[without.label].guest
+    native = [t for t in terms if guest and guest.cypher_types.get(t.name) == "POINT" and t.name != without.name]
+    return found + [(term._replace(part="latitude"), term._replace(part="longitude")) for term in native]
 
 
 def nearest(

@@ -12,6 +12,7 @@ from graphmend.imputer.proposers.evidence.children import ChildSource, child_sou
 from graphmend.imputer.proposers.evidence.dependencies import DependencySource, Rulebook
 from graphmend.imputer.proposers.evidence.forest import ForestSource, forest_sources
 from graphmend.imputer.proposers.evidence.groups import GroupSource, commonest, group_sources
+from graphmend.imputer.proposers.evidence.linked import LinkedSource, linked_sources
 from graphmend.imputer.proposers.evidence.order import OrderSource, order_sources
 from graphmend.imputer.proposers.evidence.places import PlaceSource, place_sources
 from graphmend.imputer.proposers.evidence.respelt import RespeltSource, respelt_sources
@@ -31,6 +32,7 @@ AnySource = (
     | DependencySource
     | ForestSource
     | GroupSource
+    | LinkedSource
     | OrderSource
     | PlaceSource
     | RespeltSource
@@ -77,7 +79,8 @@ class RulesProposer:
             selection.consider(order_sources(context, field))
         if context.profile[field].distinct < context.profile[field].known:
             selection.consider(group_sources(context, field, rulebook))
-        for costly in (child_sources, place_sources, spelled_sources, respelt_sources, word_sources, forest_sources):
+        nearby = (child_sources, linked_sources, place_sources)
+        for costly in (*nearby, spelled_sources, respelt_sources, word_sources, forest_sources):
             if selection.unsolved > WORTH_MORE_WORK:
                 selection.consider(costly(context, field))
         if selection.unsolved:

@@ -127,4 +127,7 @@ def is_computed(operand: Operand) -> bool:
 def part_of(column: Column, name: str, length: int) -> Column:
     if name == "left":
         return column.mapped((name, length), lambda values: values.cast(pl.String).str.head(length))
+    if name in ("latitude", "longitude"):  # a point on the globe is [4326, x, y], or [4979, x, y, z]
+        point, group = r"^\[(?:4326|4979)(?:\.0)?,([^,]+),([^,\]]+)", 1 + (name == "latitude")
+        return column.mapped(name, lambda values: values.str.extract(point, group).cast(pl.Float64))
     return column.mapped(name, lambda values: getattr(values.dt, name)().cast(pl.Int64))

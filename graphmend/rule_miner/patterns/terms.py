@@ -7,7 +7,7 @@ from graphmend.graph_schema.columns.coded import Column
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.profile import Profile, words_of
-from graphmend.graph_schema.model.schema import Field, Path, Schema, ValueType
+from graphmend.graph_schema.model.schema import GUEST_KEY, Field, Path, Schema, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import (
     Attribute,
@@ -35,7 +35,8 @@ class Term(NamedTuple):
     root: str
     path: Path
     name: str
-    part: Literal["year", "month", "day", "hour", "minute", "left"] | None = None
+    part: Literal["year", "month", "day", "hour", "minute", "left", "latitude", "longitude"] | None = None
+    """The last two are of a point, and no rule can name them."""
     length: int = 0
 
     @classmethod
@@ -47,7 +48,7 @@ class Term(NamedTuple):
         return Field(self.path[-1].target if self.path else self.root, self.name)
 
     def __str__(self) -> str:
-        name = str(self.field) if self.path else self.name
+        name = str(self.field).removesuffix(f".{GUEST_KEY}") if self.path else self.name
         return {None: name, "left": f"first {self.length} characters of {name}"}.get(
             self.part, f"{self.part} of {name}"
         )
@@ -64,7 +65,7 @@ class Term(NamedTuple):
 def terms_at(schema: Schema, profile: Profile, root: str, path: Path = ()) -> list[Term]:
     """The properties at the end of a path that have values, less the key that the path's last link repeats."""
     label, repeated = (path[-1].target, path[-1].target_columns) if path else (root, ())
-    names = schema.tables[label].properties
+    names = [name for name in schema.tables[label].properties if name != GUEST_KEY]  # it is none of the data
     return [Term(root, path, name) for name in names if profile[Field(label, name)].known and name not in repeated]
 
 
@@ -130,6 +131,7 @@ class RuleBuilder:
     def operand(self, term: Term, side: int = 0) -> Operand:
         var = self.var(side, term.path)
         if term.part:
+            assert term.part not in ("latitude", "longitude")
             return Part(term.part, Attribute(var, term.name), term.length)
         if term.path and term.name == self._schema.tables[term.field.label].identity:
             return Entity(var)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.columns.coded import Domain, Floats, Mask, group_ids, sample
-from graphmend.graph_schema.model.schema import Field, Link
+from graphmend.graph_schema.model.schema import Field, Link, Schema
 from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import Constraint, Dependency, Relation
@@ -93,9 +93,15 @@ def _leads_in(
         left, right = (terms_at(schema, profile, shape.roots[0], path) for path in (shape.left, shape.right))
         coverage = 1.0
     for first, second, share, chance, known in _equal_terms(search, left, left_rows, right, right_rows, is_lead):
-        yield Lead(
-            _rule(search, shape, keys, first, second), (first.field, second.field), share, chance, coverage * known
-        )
+        if not (_names(schema, first.field, second.field) or _names(schema, second.field, first.field)):
+            rule = _rule(search, shape, keys, first, second)
+            yield Lead(rule, (first.field, second.field), share, chance, coverage * known)
+
+
+def _names(schema: Schema, link_column: Field, other: Field) -> bool:
+    """Whether the column holds the other only because that name stands in for the key of the node that it leads to."""
+    link, guest = schema.identity_link(link_column), schema.tables[other.label].guest
+    return bool(link and guest and (link.target, guest.name) == other)
 
 
 def _sample_pairs(search: Search, shape: Shape, keys: list[tuple[Link, Link]]) -> tuple[Positions, Positions, float]:

@@ -1,21 +1,36 @@
 """Reading the owner's nodes and relationships, and finding them again.
 
 Neo4j soon gives a deleted element's id to a new one, so an `elementId` only says where to look. What is found there
-counts if it has the key that was read. An element without a key is known by its id with a hash of its values.
+counts if it has the key that was read. `keyless.py` has what stands in for a key.
 """
 
-import hashlib
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
-import msgspec
 import polars as pl
 
-from graphmend.graph_schema.model.schema import GUEST_KEY, Table
+from graphmend.graph_schema.model.schema import GUEST_KEY, IMPUTED, INFERRED, Table
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.dialect import LOCK
+from graphmend.graph_schema.store.layouts.guest.keyless import name_in, namesake_key, unnamed_key
 from graphmend.graph_schema.store.layouts.guest.natives import reading
 
 PLACES = pl.Schema({"key": pl.String(), "place": pl.String()})
+
+
+def own_labels(node: str) -> str:
+    """Without those that graphmend added, which would move a node to another table."""
+    is_added = f"{node}.{INFERRED} IS :: LIST<STRING> NOT NULL AND ':' + l IN {node}.{INFERRED}"
+    return f"[l IN labels({node}) WHERE NOT ({is_added})]"
+
+
+class Element(NamedTuple):
+    place: str
+    key: Any
+    around: list[str]
+    """Its labels, or the places of its ends."""
+    values: list[Any]
+    inferred: Any
 
 
 class Elements:
@@ -26,18 +41,25 @@ class Elements:
         self.store, self.table, self.layout = store, table, table.guest
         self.is_keyless = table.identity == GUEST_KEY
         self.key = f"n.{store.dialect.name(table.identity)}"
-        self.all = f"MATCH {store.dialect.elements(table)}"
-        self.match = f"{self.all} WHERE elementId(n) = place WITH *"
+        matching = f"MATCH {store.dialect.elements(table) if table.label else '(n)'}"
+        self.all = matching if table.label else f"{matching} WHERE {own_labels('n')} = [] WITH n"
+        self.match = f"{matching} WHERE elementId(n) = place WITH *"
         values = (reading(f"n.{store.dialect.name(name)}", of) for name, of in self.layout.cypher_types.items())
-        around = "[elementId(n_start), elementId(n_end)]" if table.relationship else "labels(n)"
-        self._returned = f"elementId(n), {self.key}, {around}, [{', '.join(values)}]"
+        around = "[elementId(n_start), elementId(n_end)]" if table.relationship else own_labels("n")
+        self._returned = f"elementId(n), {self.key}, {around}, [{', '.join(values)}], n.{INFERRED}"
 
-    def read(self) -> list[tuple[str, Any, list[str], list[Any]]]:
-        """Of each element: its place, its key, its labels or the places of its ends, and its values."""
-        rows = self.store.run(f"{self.all} RETURN {self._returned}")
+    def read(self) -> list[Element]:
+        """Without the relationships that graphmend added. An element is known by its bare name if no other has that."""
+        rows = list(map(Element._make, self.store.run(f"{self.all} RETURN {self._returned}")))
+        if self.table.relationship:
+            rows = [row for row in rows if not row.inferred]
+        taken = Counter(name for row in rows for name in {row.key, self._name(row)}) if self.layout.name else {}
         if not self.table.relationship:
-            rows = [row for row in rows if tuple(sorted(row[2])) in self.layout.label_sets]
-        return [(row[0], self._key_of(*row), row[2], row[3]) for row in rows]
+            rows = [row for row in rows if tuple(sorted(row.around)) in self.layout.label_sets]
+        keys = (self._keys_of(row) for row in rows)
+        return [
+            row._replace(key=own[0] if taken.get(own[0]) == 1 else own[-1]) for row, own in zip(rows, keys, strict=True)
+        ]
 
     def locate(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Add the `place` of each `key`: null if it is gone, and a row for each if several now share the key."""
@@ -48,9 +70,13 @@ class Elements:
         found = self.store.run(
             f"{self.all} WHERE {self.key} IN $keys RETURN toString({self.key}), elementId(n)", keys=keys
         )
+        if self.layout.name and (wanted := set(keys) - {key for key, _ in found}):
+            name, names = self.store.dialect.name(self.layout.name), [*wanted, *map(name_in, wanted)]
+            named = self.store.run(f"{self.all} WHERE n.{name} IN $names RETURN {self._returned}", names=names)
+            found += [(key, row[0]) for row in named for key in self._keys_of(Element(*row)) if key in wanted]
         cells = cells.join(pl.DataFrame(found, PLACES, orient="row"), on="key", how="left", maintain_order="left")
         if self.is_keyless:
-            return cells.with_columns(pl.col("place").fill_null(pl.col("key").str.replace("#[^#]*$", "")))
+            return cells.with_columns(pl.col("place").fill_null(pl.col("key").str.extract(r"^(\S+)#[^#]*$")))
         return cells
 
     def hold(self, cells: pl.DataFrame) -> pl.DataFrame:
@@ -63,7 +89,7 @@ class Elements:
         places = cells.select("place").drop_nulls().unique()
         if self.is_keyless:
             rows = self.store.each(places, f"{self.match} RETURN {self._returned}")
-            found = [(self._key_of(*row), row[0]) for row in rows]
+            found = [(key, row[0]) for row in rows for key in self._keys_of(Element(*row))]
         else:
             found = self.store.each(places, f"{self.match} RETURN toStringOrNull({self.key}), place")
         present = pl.DataFrame(found, PLACES, orient="row")
@@ -74,8 +100,27 @@ class Elements:
         if self.is_keyless:
             self.store.each(cells.select("place", "key").unique(), f"{self.match} SET {self.key} = key")
 
-    def _key_of(self, place: str, key: Any, around: list[str], values: list[Any]) -> Any:
-        if key is not None or not self.is_keyless:
-            return key
-        known = {name: value for name, value in zip(self.layout.cypher_types, values, strict=True) if value is not None}
-        return f"{place}#{hashlib.sha256(msgspec.json.encode((sorted(around), known))).hexdigest()[:12]}"
+    def unmark(self, cells: pl.DataFrame) -> None:
+        """Take that key from the nodes that hold nothing else of graphmend's, and would be known by it anyway."""
+        if self.is_keyless:
+            is_plain = f"coalesce(n.{IMPUTED}, n.{INFERRED}) IS NULL AND NOT EXISTS {{ (n)-[{{{INFERRED}: true}}]-() }}"
+            found = self.store.each(
+                cells.select("place").unique(), f"{self.match} WHERE {is_plain} RETURN {self._returned}"
+            )
+            places = [
+                row.place for row in map(Element._make, found) if row.key in self._keys_of(row._replace(key=None))
+            ]
+            self.store.each(pl.DataFrame({"place": places}, {"place": pl.String}), f"{self.match} REMOVE {self.key}")
+
+    def _keys_of(self, row: Element) -> list[Any]:
+        """Those that it answers to. The last is its alone."""
+        if row.key is not None or not self.is_keyless:
+            return [row.key]
+        if name := self._name(row):
+            return [name, namesake_key(name, row.place)]
+        cells = zip(self.layout.cypher_types, row.values, strict=True)
+        return [unnamed_key(row.place, row.around, {name: value for name, value in cells if value is not None})]
+
+    def _name(self, row: Element) -> str | None:
+        name = row.values[list(self.layout.cypher_types).index(self.layout.name)] if self.layout.name else None
+        return name if isinstance(name, str) and name.strip() else None

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from graphmend.graph_schema.model.schema import GUEST_KEY, IMPUTED, OWN_TYPES, Schema
+from graphmend.graph_schema.model.schema import GUEST_KEY, IMPUTED, INFERRED, OWN_TYPES, Schema
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.guest.elements import Elements
 from graphmend.graph_schema.store.layouts.records import Record
@@ -41,4 +41,4 @@ def _at_key(store: Store, schema: Schema, label: str, key: str, statement: str) 
 def _owners(values: dict[str, object]) -> dict[str, object]:
     from graphmend.graph_schema.store.backends.server.values import as_plain  # it imports the driver
 
-    return {name: as_plain(values[name]) for name in sorted(values.keys() - {IMPUTED, GUEST_KEY})}
+    return {name: as_plain(values[name]) for name in sorted(values.keys() - {IMPUTED, INFERRED, GUEST_KEY})}

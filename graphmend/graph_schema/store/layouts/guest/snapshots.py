@@ -5,11 +5,13 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from graphmend.graph_schema.model.facts import FACT, no_facts
 from graphmend.graph_schema.model.schema import GUEST_KEY, INFERRED, ROW, Field, Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.guest.cells import step_pattern
-from graphmend.graph_schema.store.layouts.guest.elements import Elements
+from graphmend.graph_schema.store.layouts.guest.elements import Element, Elements
+from graphmend.graph_schema.store.layouts.guest.facts import Edge, Nodes, edge_facts, edges_around, node_facts
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead
 
@@ -21,6 +23,8 @@ def read_graph(store: Store, schema: Schema) -> GraphAsRead:
         reader.read_table(table)
     for link in schema.foreign_keys:
         reader.read_link(link)
+    if schema.unlabelled:
+        reader.read_unlabelled(schema.unlabelled)
     return reader.graph()
 
 
@@ -32,6 +36,10 @@ class _Reader:
         """For each label: the position of each place."""
         self._parents: dict[Link, Positions] = {}
         self._cells: dict[CellState, dict[Field, Positions]] = defaultdict(dict)
+        self._facts = [no_facts()]
+        self._nodes: Nodes = {}
+        self._edges: list[Edge] = []
+        """Those that are in no table and no column."""
 
     def read_table(self, table: Table) -> None:
         elements = Elements(self._store, table)
@@ -46,6 +54,8 @@ class _Reader:
         for index, end in enumerate(table.ends):
             self._parents[end] = np.array([ends[index][row[2][index]] for row in rows], np.int64)
         self._positions[table.label] = {row[0]: position for position, row in enumerate(rows)}
+        if not table.relationship:
+            self._note_nodes(table, rows)
         if elements.is_keyless:
             self._columns[Field(table.label, GUEST_KEY)] = pl.Series(GUEST_KEY, [row[1] for row in rows], pl.String)
         for index, (name, cypher_type) in enumerate(elements.layout.cypher_types.items()):
@@ -70,18 +80,29 @@ class _Reader:
                 inferred += [] if theirs else [sources[place]]
             else:  # a node with several has neither a value nor a hole
                 tangled.append(sources[place])
+                self._edges += [(end, step.type, place) if step.incoming else (place, step.type, end) for end in theirs]
         self._cells[CellState.WRITTEN][field] = np.array(inferred, np.int64)
         self._cells[CellState.OUT_OF_SCOPE][field] = np.array(tangled, np.int64)
         keys = self._columns[Field(link.target, link.target_columns[0])]
         self._columns[field] = keys.gather(pl.Series(parents).set(pl.Series(parents < 0), None)).alias(field.name)
         self._parents[link] = parents
 
+    def read_unlabelled(self, table: Table) -> None:
+        elements = Elements(self._store, table)
+        self._note_nodes(table, elements.read())
+        self._edges += edges_around(elements)
+
+    def _note_nodes(self, table: Table, rows: list[Element]) -> None:
+        self._nodes |= {row.place: (table.label, str(row.key)) for row in rows}
+        self._facts += node_facts(table, rows)
+
     def graph(self) -> GraphAsRead:
         frames = {}
         for label, table in self._schema.tables.items():
             rows = pl.int_range(1, len(self._positions[label]) + 1, eager=True).alias(ROW)
             frames[label] = pl.DataFrame([rows, *(self._columns[Field(label, name)] for name in table.properties)])
-        snapshot = Snapshot(self._schema, frames, self._parents)
+        facts = pl.concat([*self._facts, edge_facts(self._edges, self._nodes)]).unique().sort(FACT)
+        snapshot = Snapshot(self._schema, frames, self._parents, facts=facts)
         for state, cells in self._cells.items():
             snapshot = snapshot.marking(state, cells)
         places = {label: pl.Series(list(positions), dtype=pl.String) for label, positions in self._positions.items()}

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import StoreError
@@ -22,7 +23,9 @@ from graphmend.graph_schema.model.schema import (
     ValueType,
 )
 from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.layouts.guest.elements import own_labels
 from graphmend.graph_schema.store.layouts.guest.labels import Census, LabelSet, choose_tables
+from graphmend.graph_schema.store.layouts.guest.naming import with_name
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES, usual_type
 from graphmend.graph_schema.store.layouts.guest.presence import has_moved_in
 
@@ -37,12 +40,13 @@ def survey(store: Store) -> Schema:
     is_first_visit = not has_moved_in(store)
     groups = {
         labels: census
-        for (labels,), census in _count(store, "(n)", ["labels(n)"]).items()
-        if labels and not set(labels) & set(OWN_LABELS)
+        for (labels,), census in _count(store, "(n)", [own_labels("n")]).items()
+        if not set(labels) & set(OWN_LABELS)
     }
-    edges = _count(store, "(a)-[n]->(b)", ["[type(n)]", "labels(a)", "labels(b)"])
+    edges = _count(store, "(a)-[n]->(b)", ["[type(n)]", own_labels("a"), own_labels("b")])
     if is_first_visit:
         _refuse_marks(store, [*groups.values(), *edges.values()])
+    bare = groups.pop((), None)
     table_of = choose_tables(groups)
     tables = {}
     for label in sorted(set(table_of.values())):
@@ -63,7 +67,8 @@ def survey(store: Store) -> Schema:
         is_plain = edge.type not in tables and sum(other.type == edge.type for other in kinds) == 1
         label = _unused(edge.type if is_plain else f"{edge.start}_{edge.type}_{edge.end}", tables)
         tables[label] = replace(_with_guest_key(_table(label, census, ())), relationship=edge)
-    return Schema(tables, tuple(links))
+    unlabelled = with_name(store, _with_guest_key(_table("", bare, ((),))), bare) if bare else UNSET
+    return Schema(tables, tuple(links), unlabelled=unlabelled)
 
 
 def _count(store: Store, pattern: str, grouping: list[str]) -> dict[tuple[LabelSet, ...], Census]:
@@ -117,7 +122,7 @@ def _keyed(store: Store, table: Table, census: Census) -> Table:
         all_differ = f"MATCH (n:{quote(table.label)}) RETURN count(DISTINCT n.{quote(name)}) = count(*)"
         if any(merits[name]) and store.run(all_differ)[0][0]:
             return replace(table, key=(name,))
-    return _with_guest_key(table)
+    return with_name(store, _with_guest_key(table), census)
 
 
 def _to_one(
@@ -131,7 +136,7 @@ def _to_one(
         single = having.copy()
         for labels, edge_type, nodes, singles in store.run(
             f"MATCH (n){arrow}() WHERE r.{INFERRED} IS NULL WITH n, type(r) AS type, count(*) AS degree "
-            "RETURN labels(n), type, count(*), count(CASE degree WHEN 1 THEN 1 END)"
+            f"RETURN {own_labels('n')}, type, count(*), count(CASE degree WHEN 1 THEN 1 END)"
         ):
             having[table_of.get(tuple(sorted(labels))), edge_type] += nodes
             single[table_of.get(tuple(sorted(labels))), edge_type] += singles
