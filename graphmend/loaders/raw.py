@@ -74,10 +74,12 @@ class Edits:
     """Row, then column index, then the new spelling. An empty one clears the cell."""
     deleted_rows: frozenset[int]
     added_rows: Sequence[dict[int, str]] = ()
-    """By column index. They go at the end, and only the formats of `ADDS_ROWS` take them."""
+    """By column index. They go at the end."""
+    added_edges: Sequence[tuple[str, str]] = ()
+    """The ids of the two ends of each new relationship."""
 
     def __bool__(self) -> bool:
-        return bool(self.cells or self.deleted_rows or self.added_rows)
+        return bool(self.cells or self.deleted_rows or self.added_rows or self.added_edges)
 
 
 def numbered(count: int) -> pl.Series:

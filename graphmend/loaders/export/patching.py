@@ -5,6 +5,7 @@ import polars as pl
 from graphmend.graph_schema.model.repair import CELLS
 from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.model.snapshot import look_up
+from graphmend.loaders.export.added_rows import with_added
 from graphmend.loaders.packing import repack
 from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import Source, SourceTable
@@ -12,12 +13,22 @@ from graphmend.loaders.sources import Source, SourceTable
 NO_CELLS = CELLS.to_frame()
 
 
-def export_source(source: Source, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS) -> bytes:
-    """The `repaired` cells, by `label`, `property` and `row`, are spelled anew even where their value is the same."""
+def export_source(
+    source: Source,
+    frames: dict[str, pl.DataFrame],
+    repaired: pl.DataFrame = NO_CELLS,
+    added: dict[str, pl.DataFrame] | None = None,
+) -> bytes:
+    """The `repaired` cells, by `label`, `property` and `row`, are spelled anew even where their value is the same.
+
+    `added` has new rows by label, as `spelled_rows` gives them.
+    """
     changed = {}
     for part in source.parts:
+        tables = {table.layout.label: table for table in source.tables if table.part is part}
         edits = [
-            find_edits(table, frames[table.layout.label], repaired) for table in source.tables if table.part is part
+            with_added(find_edits(table, frames[label], repaired), table, (added or {}).get(label))
+            for label, table in tables.items()
         ]
         if any(edits):
             changed[part.name] = part.patch(edits)

@@ -53,7 +53,17 @@ class GraphML(Struct, frozen=True, omit_defaults=True, tag="graphml"):
             for row in edit.deleted_rows:
                 if (parent := elements[kind][row - 1].getparent()) is not None:
                     parent.remove(elements[kind][row - 1])
+            for source, target in edit.added_edges:
+                self._add_edge(root, elements[kind][raw.rows[0] - 1], raw, source=source, target=target)
         return write_xml(root)
+
+    def _add_edge(self, root: Node, model: Node, raw: RawTable, **ends: str) -> None:
+        """It gets what makes the `model` one of its type: the data that is no column, and its other attributes."""
+        attributes = {str(name): str(text) for name, text in model.items() if name != "id"} | ends
+        edge, keys = add_child(next(root.iterfind("{*}graph")), "edge", None, **attributes), self._keys(root, "edge")
+        for data in model.iterfind("{*}data"):
+            if (key := data.get("key", "")) in keys and not len(data) and _name(keys[key]) not in raw.headers:
+                add_child(edge, "data", data.text, key=key)
 
     def _tables(self, name: str, root: Node) -> list[RawTable]:
         elements: dict[str, list[Element]] = {kind: [] for kind in IDS}

@@ -44,6 +44,7 @@ class JsonText:
         self._replaced: dict[JsonPath, object] = {}
         self._added: dict[JsonPath, dict[str, object]] = {}
         self._deleted: dict[JsonPath, set[str | int]] = {}
+        self._appended: list[tuple[int, int, str]] = []
 
     def documents(self, *, exact_numbers: bool) -> list[object]:
         """One document, or one on each line."""
@@ -85,6 +86,15 @@ class JsonText:
             target = inner
         target[rest[-1]] = value
 
+    def extend(self, path: JsonPath, items: list[object]) -> None:
+        """New items follow the last of a list, or the last document, set off as that is from the one before."""
+        *above, key = path or (None,)
+        if path and not (key in self._inside(tuple(above)) and self._opens(path) and self._inside(path)):
+            return self.put(path, items)
+        old = list(self._inside(path).values())
+        gap = self._text[old[-2].end : old[-1].start] if len(old) > 1 else ", " if path else "\n"
+        return self._appended.append((old[-1].end, old[-1].end, "".join(gap + self._spell(item) for item in items)))
+
     def delete(self, path: JsonPath) -> None:
         self._deleted.setdefault(path[:-1], set()).add(path[-1])
 
@@ -93,7 +103,7 @@ class JsonText:
         changes += [self._addition(path, members) for path, members in self._added.items()]
         changes += [cut for path, indices in self._deleted.items() for cut in self._cuts(path, indices)]
         pieces, position = [], 0
-        for start, end, new in sorted(changes):
+        for start, end, new in sorted(changes + self._appended):
             if start >= position:  # or else it lies in a record that is deleted
                 pieces += [self._text[position:start], new]
                 position = end

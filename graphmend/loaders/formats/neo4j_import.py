@@ -65,7 +65,19 @@ class ImportFile(Struct, frozen=True, tag="neo4j-import"):
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         places = self._property_places()
         cells = {row: {places[p]: text for p, text in new.items()} for e in edits for row, new in e.cells.items()}
-        return self.text.patch(name, content, [Edits(cells, frozenset().union(*(e.deleted_rows for e in edits)))])
+        added = [
+            self._edge(group, *ends) for group, e in zip(self.groups, edits, strict=True) for ends in e.added_edges
+        ]
+        return self.text.patch(
+            name, content, [Edits(cells, frozenset().union(*(e.deleted_rows for e in edits)), added)]
+        )
+
+    def _edge(self, group: Group, start: str, end: str) -> dict[int, str]:
+        cells: dict[int, str] = {}
+        for role, text in (("START_ID", start), ("END_ID", end), ("TYPE", group.name)):
+            places = [place for place, column in enumerate(self.columns) if column.role == role]
+            cells |= dict(zip(places, text.split(";", len(places) - 1), strict=False))
+        return cells
 
     def cells(self, raw: RawTable, role: str) -> pl.Series | None:
         """The cells of a role. Several columns of ids make one id together."""

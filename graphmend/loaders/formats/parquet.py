@@ -47,8 +47,14 @@ class Parquet(Struct, frozen=True, tag="parquet"):
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         [edit] = edits
         table = self._table(name, content)
+        edited = edit.cells | dict(enumerate(edit.added_rows, start=len(table) + 1))
+        if edit.added_rows:
+            blank = pa.table(
+                [pa.nulls(len(edit.added_rows), field.type) for field in table.schema], schema=table.schema
+            )
+            table = pa.concat_tables([table, blank])
         for place, index in enumerate(self._types(table)):
-            if texts := {row - 1: cells[place] or None for row, cells in edit.cells.items() if place in cells}:
+            if texts := {row - 1: cells[place] or None for row, cells in edited.items() if place in cells}:
                 field, cells = table.field(index), pl.Series(list(texts.values()), dtype=pl.String)
                 if zone := self._local_zone(field.type):
                     local = ValueType.DATETIME.from_text(cells).dt.replace_time_zone(zone, ambiguous="earliest")

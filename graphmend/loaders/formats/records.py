@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import PurePath
+from typing import Any
 
 from msgspec import Struct
 
@@ -42,7 +44,9 @@ class Records(Struct, frozen=True, tag="records"):
         tables = _find_tables(name, text.documents(exact_numbers=self.exact_numbers))
         for table, edit in zip(tables, edits, strict=True):
             keys, columns = list(table.cells), table.columns()
-            edited = {place for cells in edit.cells.values() for place in cells if place < len(keys)}
+            edited = {
+                place for cells in (*edit.cells.values(), *edit.added_rows) for place in cells if place < len(keys)
+            }
             readers = {place: _reader(columns[place]) for place in edited}
             for row, cells in edit.cells.items():
                 for place, cell in cells.items():
@@ -51,6 +55,12 @@ class Records(Struct, frozen=True, tag="records"):
                     text.put((*table.paths[row - 1], *keys[place]), readers[place](cell))
             for row in edit.deleted_rows:
                 text.delete(table.paths[row - 1])
+            lists: dict[JsonPath, list[object]] = {}
+            for cells in edit.added_rows:
+                values = {keys[place]: readers[place](cell) for place, cell in cells.items() if place < len(keys)}
+                lists.setdefault(table.list_for(cells), []).append(_nested(values))
+            for path, records in lists.items():
+                text.extend(path, records)
         return encode(name, text.edited(), self.encoding, content)
 
 
@@ -86,6 +96,13 @@ class _Table:
                 if isinstance(value, list):
                     _check_depth(self.name, value, len(path) + len(keys))
                 self.cells.setdefault(keys, {})[row] = value
+
+    def list_for(self, cells: dict[int, str]) -> JsonPath:
+        """The list in which a new record belongs. Of a nested one, the last column holds its parent's place."""
+        if not self.parent or (place := len(self.cells) + bool(self.children)) not in cells:
+            return self.paths[-1][:-1]
+        [keys] = (keys for keys, child in self.parent.children.items() if child is self)
+        return (*self.parent.paths[int(cells[place]) - 1], *keys)
 
     def family(self) -> list["_Table"]:
         """This table and those below it, once all records are added. A null in place of an object is no column."""
@@ -163,6 +180,13 @@ def _are_records(items: list[object]) -> bool:
 def _is_by_column(record: dict[str, object]) -> bool:
     """pandas saves a table like this unless told otherwise. As one wide record, it would be misread in silence."""
     return len(record) > 1 and all(isinstance(value, dict | list) for value in record.values())
+
+
+def _nested(values: dict[Keys, object]) -> dict[str, object]:
+    record: dict[str, Any] = {}
+    for (*above, key), value in values.items():
+        reduce(lambda inner, name: inner.setdefault(name, {}), above, record)[key] = value
+    return record
 
 
 def _with_lists_spelled(column: list[object]) -> list[object]:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from bisect import bisect
 from copy import deepcopy
+from itertools import count
 from math import inf
 
 from graphmend.loaders.formats.xml import Node, add_child, parse_xml, write_xml
@@ -70,11 +71,26 @@ def write_cells(name: str, content: bytes, changes: dict[str, Changes]) -> bytes
         root = parse_xml(name, members[paths[sheet]])
         _write_sheet(root, cells, styles, MAC_EPOCH if is_1904 else WINDOWS_EPOCH)
         changed[paths[sheet]] = write_xml(root)
+        if root.find("{*}tableParts") is not None:
+            tables = (path for kind, path in _related(name, members, paths[sheet]).values() if kind.endswith("/table"))
+            changed |= {path: grown for path in tables if (grown := _grown(name, members[path], cells))}
     if styles.added and styles.root is not None:
         changed[styles_path] = write_xml(styles.root)
     for calculation in book.iterfind("{*}calcPr"):
         calculation.set("fullCalcOnLoad", "1")
     return rezip(content, changed | {book_path: write_xml(book)})
+
+
+def _grown(name: str, content: bytes, changes: Changes) -> bytes | None:
+    """A range that is formatted as a table takes in the rows that are added right below it."""
+    table, rows = parse_xml(name, content), {row for row, _ in changes}
+    start, last = re.split(r"(?=\d+$)", table.get("ref", "0"), maxsplit=1)
+    end = next(row for row in count(int(last)) if row + 1 not in rows)
+    if end == int(last) or table.get("totalsRowCount", "0") != "0":
+        return None
+    for ranged in (table, *table.iterfind("{*}autoFilter")):
+        ranged.set("ref", f"{start}{end}")
+    return write_xml(table)
 
 
 def _book_path(name: str, members: dict[str, bytes]) -> str:
@@ -116,6 +132,12 @@ def _write_sheet(root: Node, changes: Changes, styles: _Styles, epoch: dt.dateti
             column = coordinate_to_tuple(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
             rows[number][1][column] = cell
     for (number, column), (value, model_row) in changes.items():
+        if number not in rows:
+            above = rows[max(other for other in rows if other < number)][0]
+            rows[number] = (add_child(next(above.iterancestors()), "row", r=str(number)), {})
+            above.addnext(rows[number][0])
+            for size in root.findall("{*}dimension"):  # some readers would stop where it says
+                root.remove(size)
         row, existing = rows[number]
         if column not in existing:
             existing[column] = add_child(row, "c", r=f"{get_column_letter(column)}{number}")

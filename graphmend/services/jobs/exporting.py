@@ -19,9 +19,12 @@ from graphmend.graph_schema.store.journal.provenance import (
 )
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.links.added_rows import read_added_rows
 from graphmend.loaders.dataset import tables_of
+from graphmend.loaders.export.added_rows import spelled_rows
 from graphmend.loaders.export.patching import export_source
 from graphmend.loaders.export.triples import export_triples
+from graphmend.loaders.names import file_stem
 from graphmend.loaders.sources import Source, stored_sources
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.outcome import SHOWN, Outcome
@@ -53,7 +56,8 @@ def export(store: Store, out: Path) -> list[str]:
 
 
 def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
+    added = added_rows(store, schema, sources)
+    files = {f"added_{file_stem(label, [])}.csv": safe_csv(rows) for label, rows in added.items()}
     repairs = pl.concat(read_changes(store, kind=Kind.ERRORS, status=status) for status in MADE)
     for source in sources:
         frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
@@ -68,5 +72,10 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
             files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema))
         else:
             current = {label: frame for label, (frame, _) in frames.items()}
-            files[f"tables/{source.name}"] = export_source(source, current, repairs)
+            files[f"tables/{source.name}"] = export_source(source, current, repairs, added)
     return files
+
+
+def added_rows(store: Store, schema: Schema, sources: list[Source]) -> dict[str, pl.DataFrame]:
+    found = read_added_rows(store, schema)
+    return {label: spelled_rows(schema, tables_of(sources), label, rows) for label, rows in found.items()}

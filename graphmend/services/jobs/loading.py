@@ -21,6 +21,7 @@ from graphmend.graph_schema.store.catalog import (
     read_sources,
     save_config,
 )
+from graphmend.graph_schema.store.journal.changes.remaking import remake_links
 from graphmend.graph_schema.store.journal.reviews import count_reviews
 from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.loaders.changes.growth import is_alike, last_earlier_rows
@@ -74,6 +75,8 @@ def load_dataset(
         catalog, digest, rules = find_catalog(store), dataset.digest, []
         if catalog and (catalog.digest == digest or not replace):
             if result := _bring_up_to_date(store, catalog, dataset, config, digest):
+                if result.loaded is not Loaded.NOTHING:
+                    remake_links(store, dataset.graph)
                 returned = bring_back_decisions(store, dataset.graph, digest)
                 return LoadResult(result.loaded, msgspec.structs.replace(result.changes, returned_decisions=returned))
             decisions = count_reviews(store) + SetAside.from_json(read_set_aside(store)).count

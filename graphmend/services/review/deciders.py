@@ -5,10 +5,12 @@ from pathlib import Path
 
 from graphmend.graph_schema.store import Store
 from graphmend.services.review.deciding import decide_cells
+from graphmend.services.review.deciding_links import decide_links
 from graphmend.services.review.decision_file import Decided, read_header
 
 DECIDERS: dict[str, Callable[[Store, Path], Decided]] = {
     "column": decide_cells,
+    "start": decide_links,
 }
 """By a column that only that kind's file has."""
 

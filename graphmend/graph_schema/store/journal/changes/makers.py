@@ -9,6 +9,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.base import Store, stored_donors
 from graphmend.graph_schema.store.journal.changes.duplicates import DuplicateMaker
+from graphmend.graph_schema.store.journal.changes.links import LinkMaker
 from graphmend.graph_schema.store.journal.changes.maker import Maker
 from graphmend.graph_schema.store.journal.changes.repairs import RepairMaker
 from graphmend.graph_schema.store.layouts import layout_of
@@ -16,6 +17,7 @@ from graphmend.graph_schema.store.layouts import layout_of
 MAKERS: dict[Kind, type[Maker]] = {
     Kind.ERRORS: RepairMaker,
     Kind.DUPLICATES: DuplicateMaker,
+    Kind.LINKS: LinkMaker,
 }
 
 
