@@ -9,11 +9,12 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.duplicates.candidates import Pairs, candidate_pairs, each_once
 from graphmend.imputer.duplicates.comparing import Comparer, Comparison
 from graphmend.imputer.duplicates.grams import cosines, is_long_text, model_numbers
-from graphmend.imputer.duplicates.kin import not_kin, signs_of_kin
+from graphmend.imputer.duplicates.kin import signs_of_kin
 from graphmend.imputer.duplicates.logistic import fit_logistic
 from graphmend.imputer.duplicates.mixture import Mixture
 from graphmend.imputer.duplicates.one_to_one import exclusive_chances
 from graphmend.imputer.duplicates.pools import Pool
+from graphmend.imputer.duplicates.signs import not_kin
 from graphmend.imputer.duplicates.teaching import Said, taught
 
 log = logging.getLogger(__name__)

@@ -23,6 +23,8 @@ RANDOM_PAIRS = 4_000
 PAIRS_AT_ONCE = 300_000
 IMPLIES, LEAST_SEEN = 0.85, 5
 """A trait implies another if different things that share it nearly always share the other, and so many do."""
+MOST_IMPLIED = 0.5
+"""The most values for each thing that an implied trait has."""
 SAMPLED_RECORDS = 2_000
 SAME_VOCABULARY = 0.5
 """Columns that share more of their values, as a trip's start and end do, mean something else when swapped."""
@@ -81,6 +83,9 @@ class Comparer:
             self._notice_swaps(some)
         return found
 
+    def may_swap(self, place: int, other_place: int) -> bool:
+        return any(swap[:2] == (place, other_place) for swap in self._swaps)
+
     def _chance_rates(self, things: Positions) -> Floats:
         pool, random = self.pool, np.random.default_rng(0)
         first = random.integers(pool.sizes[0], size=min(RANDOM_PAIRS, 4 * int(pool.pairs)))
@@ -125,7 +130,8 @@ class Comparer:
 
 def _implied(pool: Pool, things: Positions) -> list[list[int]]:
     """A postcode implies its town, and a full name its surname. Only a trait with more values implies another."""
-    implied = []
+    implied, shares = [], 1 / count_in(things, things)
+    holders = [shares @ (trait.codes >= 0) for trait in pool.traits]
     for place, trait in enumerate(pool.traits):
         order = np.argsort(trait.codes, kind="stable")
         pairs = Pairs(order[:-1], order[1:])
@@ -135,7 +141,9 @@ def _implied(pool: Pool, things: Positions) -> list[list[int]]:
         for other_place, other in enumerate(pool.traits):
             if (len(other.values), other_place) < (len(trait.values), place):
                 known = ((other.codes[pairs.first] >= 0) & (other.codes[pairs.second] >= 0)).sum()
-                if (known >= LEAST_SEEN and _are_equal(other, pairs).sum() >= IMPLIES * known) or _holds(trait, other):
+                # What is nearly each thing's own would only seem to follow, from duplicates that look different.
+                is_shared = known >= LEAST_SEEN and len(other.values) <= MOST_IMPLIED * holders[other_place]
+                if (is_shared and _are_equal(other, pairs).sum() >= IMPLIES * known) or _holds(trait, other):
                     found.append(other_place)
         implied.append(found)
     return implied

@@ -5,9 +5,11 @@ import numpy as np
 from graphmend.graph_schema.columns.coded import Floats, count_in, distinct, group_ids, sum_by
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.duplicates.candidates import Pairs
-from graphmend.imputer.duplicates.kin import NOT_SURE
 from graphmend.imputer.duplicates.pools import Pool
+from graphmend.imputer.duplicates.signs import NOT_SURE
 
+WORTH_LISTING = 0.7
+"""Chance is estimated roughly, so rows that it may well explain are not listed."""
 MOST_BY_CHANCE = 0.01
 """If the columns' own frequencies lead one to expect more of a row's copies in the table, it is no copy."""
 LARGE_GROUP, FEW = 3, 0.1
@@ -33,7 +35,9 @@ def exact_copies(pool: Pool) -> tuple[Pairs, Floats]:
     by_chance = len(first) * np.exp(sum(np.log(count_in(codes, codes) / len(first)) for codes in columns))
     expected = _expected_from_near_misses(columns)
     share = NOT_SURE * max(1 - max(expected, by_chance.sum() / 2) / len(repeated), 0)
-    later = np.flatnonzero((first[rows] != np.arange(size)) & (by_chance[rows] < MOST_BY_CHANCE))
+    later = np.flatnonzero(
+        (first[rows] != np.arange(size)) & (by_chance[rows] < MOST_BY_CHANCE) & (share >= WORTH_LISTING)
+    )
     return Pairs(first[rows[later]], later), np.full(len(later), share)
 
 

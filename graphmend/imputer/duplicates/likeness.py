@@ -19,6 +19,10 @@ MOST, SOME = 0.6, 0.25
 """The share of the words' weight that must agree for the levels of these names."""
 SHORTEST_SLIP = 4
 """One edit turns any shorter value into too many others."""
+RESPELT = 1.5
+"""In a tidy column namesakes are written alike. Other capitals or spaces show a second entry, by so many nats."""
+BEYOND_THE_COLUMN = 1
+"""Nats by which many rare words can make a value more surprising than the column's unique values are."""
 CLOSE_RANKS = 0.03
 """Numbers are close if at most this share of the column lies between them."""
 
@@ -55,6 +59,10 @@ def likeness(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
         once, again = distinct(low[other] * len(trait.values) + high[other])
         found = (_of_words if trait.has_words else _of_numbers)(rarity, low[other[once]], high[other[once]])
         level[other], surprise[other] = found.level[again], found.surprise[again]
+    # However long a text is, things share the column's values at some rate, as papers share their proceedings.
+    np.minimum(surprise, rarity.value_surprise.max() + BEYOND_THE_COLUMN, out=surprise)
+    if trait.spellings is not None:
+        surprise[equal] += RESPELT * (trait.spellings[first[equal]] != trait.spellings[second[equal]])
     if trait.form is Form.NEIGHBOURS:  # duplicates usually split their relationships between them
         level[level == Level.DIFFERENT] = Level.BLANK
     return Likeness(level, surprise)
@@ -68,9 +76,10 @@ def surprise_of_equal(rarity: Rarity) -> Floats:
     held = trait.words.held
     each = rarity.word_surprise[held.indices]
     rarest = np.maximum.reduceat(each, held.indptr[:-1])
-    by_words = rarest + FURTHER_WORDS * (np.add.reduceat(each, held.indptr[:-1]) - rarest)
+    independently = np.add.reduceat(each, held.indptr[:-1])
+    by_words = rarest + FURTHER_WORDS * (independently - rarest)
     chance = rarity.share_of_others(np.arange(len(trait.values)), 2) + np.exp(-np.minimum(by_words, 50))
-    return np.asarray(np.maximum(-np.log(chance), rarity.value_surprise))
+    return np.asarray(np.minimum(np.maximum(-np.log(chance), rarity.value_surprise), independently))
 
 
 def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
@@ -80,7 +89,9 @@ def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
     surprise = shared.surprise
     if trait.form is not Form.NEIGHBOURS:
         # A typo in a space or a digit is none that single words show.
-        unsettled = ~is_slip & (trait.is_coded | ((trait.digits[first] == trait.digits[second]) & ~shared.is_reworded))
+        words = np.diff(trait.words.held.indptr)
+        is_respaced = (words[first] != words[second]) & (trait.digits[first] == trait.digits[second]) & (most < 1)
+        unsettled = ~is_slip & (trait.is_coded | is_respaced)
         is_typo = _is_one_edit(rarity, first, second, unsettled)
         by_letters = NATS_PER_LETTER * (np.minimum(trait.lengths[first], trait.lengths[second]) - 2)
         by_value = np.minimum(rarity.value_surprise[first], rarity.value_surprise[second])

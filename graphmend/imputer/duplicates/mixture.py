@@ -19,6 +19,8 @@ USUAL_RATES = np.array([0, 0.7, 0.17, 0.05, 0.02, 0.02, 0.04])
 PRIOR_PAIRS = 10
 PARTIAL = 0.9
 """Values that agree in part often do so together, as a street and the start of a phone number do."""
+UNSEEN_DUPLICATES = 2
+"""Added to those that are found, so that a table's only one need not vouch for itself."""
 USUAL_DUPLICATES = 0.05
 """Pairs for each record, to start from."""
 
@@ -38,7 +40,8 @@ class Mixture(NamedTuple):
         """What these pairs show, which are the share `sampled` of all candidates."""
         counts = np.array([np.bincount(own, chances, len(Level)) for own in levels]) + PRIOR_PAIRS * USUAL_RATES
         counts[:, Level.BLANK] = 0
-        return cls(counts / counts.sum(axis=1, keepdims=True), np.log((chances.sum() / sampled + 0.5) / pool.pairs))
+        duplicates = chances.sum() / sampled + min(USUAL_DUPLICATES * pool.size, UNSEEN_DUPLICATES)
+        return cls(counts / counts.sum(axis=1, keepdims=True), np.log(duplicates / pool.pairs))
 
     def log_odds(self, comparer: Comparer, compared: Comparison) -> Floats:
         parts = [self.evidence(comparer, some).sum(axis=0, dtype=float) for some in compared.in_parts()]

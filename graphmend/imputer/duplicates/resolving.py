@@ -16,7 +16,7 @@ from graphmend.imputer.duplicates.comparing import Comparison
 from graphmend.imputer.duplicates.grouping import LIKELY, Groups, grouped
 from graphmend.imputer.duplicates.neighbours import neighbours_trait, related_records
 from graphmend.imputer.duplicates.pools import Pool, names_things, narrowed, pool_of
-from graphmend.imputer.duplicates.sources import pools_across
+from graphmend.imputer.duplicates.sources import are_told_apart, pools_across
 from graphmend.imputer.duplicates.teaching import Said
 from graphmend.imputer.duplicates.within import judge_within
 
@@ -66,6 +66,8 @@ def resolve(context: Context, judged: pl.DataFrame) -> tuple[Groups, list[Resolu
     things, across = np.where(is_sure, groups.group, len(is_sure) + np.arange(len(is_sure))), []
     for pool in islice(pools_across(context, pools), MOST_POOLS_ACROSS):
         records, said = np.concatenate([numbers[label] for label in pool.labels]), _said(snapshot, pool, judged)
+        if not are_told_apart(pool, things[records]):
+            continue
         compared, chances = match_across(pool, said, distinct(things[records])[1])
         across.append(Resolution(pool, records, compared, chances, said.about(compared.pairs, pool.size)[0]))
     return _joined(groups, is_sure, across, label_of) if across else groups, found + across

@@ -30,8 +30,6 @@ class SharedWords(NamedTuple):
     is_cut_short: Mask
     is_numbered_apart: Mask
     """One has a number, or a word such as "junior", that the other lacks."""
-    is_reworded: Mask
-    """Each has a word in use that the other lacks."""
 
 
 class _Held(NamedTuple):
@@ -58,18 +56,16 @@ def shared_words(rarity: Rarity, first: Positions, second: Positions) -> SharedW
     rarest = np.zeros(count)
     np.maximum.at(rarest, pair, surprise)
 
-    shares, numbered, in_use, weights = [], np.zeros(count, bool), [], held @ rarity.word_weight
+    shares, numbered, weights = [], np.zeros(count, bool), held @ rarity.word_weight
     for codes, side, matched in ((first, left, at_left), (second, right, at_right)):
         pairs, words = np.delete(side.pair, matched), np.delete(side.word, matched)
         shares.append(1 - sum_by(pairs, rarity.word_weight[words], count) / weights[codes])
         numbered[pairs[trait.is_numbering[words]]] = True
-        in_use.append(np.bincount(pairs[rarity.word_holders[words] > IN_USE], minlength=count) > 0)
     return SharedWords(
         (shares[0], shares[1]),
         rarest + FURTHER_WORDS * (sum_by(pair, surprise, count) - rarest),
         np.bincount(left.pair[at_left[is_short]], minlength=count) > 0,
         numbered,
-        in_use[0] & in_use[1],
     )
 
 
@@ -102,7 +98,9 @@ def _resemblance(rarity: Rarity, one: Positions, other: Positions) -> tuple[Floa
     shorter, longer = np.minimum(lengths[one], lengths[other]), np.maximum(lengths[one], lengths[other])
     edits = process.cpdist(*texts, scorer=OSA.distance, score_cutoff=2).astype(np.int64)
     are_in_use = np.minimum(rarity.word_holders[one], rarity.word_holders[other]) > IN_USE
-    is_typo = (edits <= np.searchsorted(LENGTH_FOR_EDITS, longer, "right")) & ~are_in_use
+    # A slip of a word in use is believable in a shorter word too.
+    is_one_in_use = np.maximum(rarity.word_holders[one], rarity.word_holders[other]) > IN_USE
+    is_typo = (edits <= np.searchsorted(LENGTH_FOR_EDITS, longer + is_one_in_use, "right")) & ~are_in_use
     is_start = (process.cpdist(*texts, scorer=Prefix.similarity) == shorter) & ~(are_in_use & (edits == 1))
     letters = np.where(is_typo, longer - 2 * edits, shorter * is_start)
     surprise = np.minimum(np.minimum(rarity.word_surprise[one], rarity.word_surprise[other]), NATS_PER_LETTER * letters)

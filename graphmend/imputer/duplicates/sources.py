@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, product
 
+import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.columns.coded import Column
+from graphmend.graph_schema.columns.coded import Column, count_in, distinct, group_ids
 from graphmend.graph_schema.model.profile import words_of
 from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.duplicates.pools import Pool, names_things, narrowed
 from graphmend.imputer.duplicates.traits import Form, Trait
@@ -17,6 +19,7 @@ SHARED_WORDS = 0.3
 """Columns with different names hold the same if this share of the words of each is in the other."""
 SHARED_NAMES = 0.5
 """Many kinds of thing have a name, and some share it. Lists of nothing else must have so many in common."""
+MOST_CONFUSED = 0.2
 LEAST_VALUES = 10
 """Fewer, such as the numbers from 1 to 5, are shared by columns of any meaning."""
 
@@ -38,6 +41,16 @@ def pools_across(context: Context, pools: list[Pool]) -> Iterator[Pool]:
             if max(widths) > 1 or mine.is_in(theirs.implode()).sum() < SHARED_NAMES * len(mine):
                 continue
         yield Pool(labels, (one.size, other.size), [_joined(context, labels, *traits) for traits in aligned])
+
+
+def are_told_apart(pool: Pool, things: Positions) -> bool:
+    """If many of a label's things are equal in the shared columns, they only mention the others, as goals a player."""
+    rows = group_ids([trait.codes + 1 for trait in pool.traits], pool.size)
+    for own_rows, own_things in zip(np.split(rows, pool.sizes[:1]), np.split(things, pool.sizes[:1]), strict=True):
+        each = own_rows[distinct(own_things)[0]]
+        if (count_in(each, each) > 1).mean() > MOST_CONFUSED:
+            return False
+    return True
 
 
 def _aligned(one: list[Trait], other: list[Trait]) -> list[tuple[Trait, Trait]]:

@@ -23,6 +23,7 @@ SHORTEST_PLAIN = 3
 """In shorter values a sign is much of the meaning, as in `A+` and `A-`."""
 DIGITS_OF_A_CODE = 0.3
 """With this share of digits a column holds codes, such as postcodes. Street addresses have about half of it."""
+TIDY = 0.9
 NUMBERING = r"\d|^(i{1,3}|iv|vi{1,3}|ix|jr|sr|jnr|snr|junior|senior)$"
 """Words that tell one of a series from the next."""
 
@@ -52,6 +53,8 @@ class Trait:
     """shape: (records,). A blank is -1."""
     values: pl.Series
     """By code. Text is in lower case, with one space between words."""
+    spellings: Positions | None = None
+    """The codes of texts as they are written, where nearly each is written in one way only."""
 
     @classmethod
     def of(cls, names: tuple[str, ...], form: Form, column: Column) -> "Trait":
@@ -65,7 +68,9 @@ class Trait:
         # Of the ways to space a value, the commonest stands for all.
         by_use = np.argsort(-np.bincount(column.codes[column.known], minlength=len(values)), kind="stable")
         by_use = by_use[merged.known[by_use]]
-        return cls(names, form, follow(merged.codes, column.codes), values[by_use[distinct(merged.codes[by_use])[0]]])
+        spellings = column.codes if len(merged.domain) >= TIDY * len(values) and len(names) == 1 else None
+        values = values[by_use[distinct(merged.codes[by_use])[0]]]
+        return cls(names, form, follow(merged.codes, column.codes), values, spellings)
 
     @property
     def name(self) -> str:

@@ -5,23 +5,26 @@ import logging
 import numpy as np
 from scipy.special import expit
 
-from graphmend.graph_schema.columns.coded import Floats, count_in, group_ids, sample
+from graphmend.graph_schema.columns.coded import Floats, count_in, sample
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.model.vocabulary import CLASSES
 from graphmend.imputer.duplicates.candidates import Pairs, candidate_pairs, each_once
 from graphmend.imputer.duplicates.comparing import Comparer, Comparison, components
 from graphmend.imputer.duplicates.copies import exact_copies
 from graphmend.imputer.duplicates.grouping import LIKELY, PARTNERS, Judged, pairs_within
-from graphmend.imputer.duplicates.kin import Sign, not_kin, signs_of_kin
+from graphmend.imputer.duplicates.kin import signs_of_kin
 from graphmend.imputer.duplicates.likeness import Level
 from graphmend.imputer.duplicates.mixture import Mixture
 from graphmend.imputer.duplicates.pools import Pool, names_things
+from graphmend.imputer.duplicates.repeats import IN_A_SERIES, Repeats, repeats_in
+from graphmend.imputer.duplicates.signs import Sign, not_kin
 from graphmend.imputer.duplicates.teaching import Said, taught
 
 log = logging.getLogger(__name__)
 ROUNDS, MOST_PAIRS = 5, 40_000
 """The rates have settled by then, and are known well enough from so many pairs."""
-CROWD, CROWDED_SHARE, LEAST_TYPOS = 4, 0.3, 0.04
-"""If so many records share their name with a crowd, and hardly any misspells it, it is the name of a kind."""
+FULLER_PAIRS = 3
+"""A pair of sparse records says little about their groups. Its weight is this power of the traits that both have."""
 
 
 def judge_within(pool: Pool, said: Said, related: Positions) -> tuple[Comparison, Judged] | None:
@@ -30,9 +33,13 @@ def judge_within(pool: Pool, said: Said, related: Positions) -> tuple[Comparison
     if (found := found or _by_equality(pool, said)) is None:
         return None
     compared, chances, ceilings, weights = found
+    weights = weights * np.maximum((compared.levels > Level.BLANK).sum(axis=0), 1.0) ** FULLER_PAIRS
     same, different = said.about(compared.pairs, pool.size)
     chances = taught(compared, chances, same, different)
     apart = different | (np.isin(compared.pairs.keys(pool.size), related) & ~same)
+    for trait, levels in zip(pool.traits, compared.levels, strict=True):
+        if trait.name == CLASSES:  # a paper and the report of the same title are two things
+            apart |= (levels >= Level.MOST) & ~same
     log.info("%s: %d pairs were compared, and %d are likely one thing", pool, len(chances), (chances >= LIKELY).sum())
     return compared, Judged(compared.pairs, chances, ceilings, weights, same, apart)
 
@@ -42,7 +49,7 @@ def _by_likeness(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Fl
     comparer = Comparer(pool, pairs)
     compared = comparer.compare(pairs)
     chances, ceilings, signs = _chances(comparer, compared)
-    if _are_kinds(pool, compared, chances):
+    if (repeats := repeats_in(pool, compared, chances)) is Repeats.KINDS:
         log.info("%s: its names are those of kinds of thing, of which there are many alike", pool)
         return None
 
@@ -54,16 +61,19 @@ def _by_likeness(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Fl
         compared = compared.joined(comparer.compare(further))
         chances, ceilings, signs = _chances(comparer, compared)
     for sign in signs:
-        name = pool.traits[sign.place].name
+        name = " and ".join(pool.traits[place].name for place in sign.places)
         log.info(
             "%s: alike records that differ in %s are one thing in %.0f%% of cases", pool, name, 100 * sign.if_shown
         )
+    if repeats is Repeats.SERIES:
+        log.info("%s: its names repeat as those of series do, so no group is sure", pool)
+        chances, ceilings = chances * IN_A_SERIES, ceilings * IN_A_SERIES
     return compared, chances, ceilings, np.append(np.ones(len(pairs.first)), stands_for)
 
 
 def _by_equality(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Floats] | None:
     copies, of_copies = exact_copies(pool)
-    keys = each_once([copies.take(of_copies >= LIKELY).keys(pool.size), *said])
+    keys = each_once([copies.keys(pool.size), *said])
     if not len(keys):
         return None
     pairs = Pairs.of(keys, pool.size)
@@ -86,14 +96,3 @@ def _chances(comparer: Comparer, compared: Comparison) -> tuple[Floats, Floats, 
     signs = signs_of_kin(comparer, compared.levels, alike)
     ceilings = not_kin(signs, compared.levels)
     return alike * ceilings, ceilings, signs
-
-
-def _are_kinds(pool: Pool, compared: Comparison, chances: Floats) -> bool:
-    """As in a fleet, where the planes of one model are alike in everything."""
-    naming = [place for place, trait in enumerate(pool.traits) if names_things(trait)]
-    names = group_ids([pool.traits[place].codes + 1 for place in naming], pool.size)
-    is_named = np.any([pool.traits[place].codes >= 0 for place in naming], axis=0)
-    worded = [place for place in naming if not pool.traits[place].is_coded]
-    has_typo = (compared.levels[worded] == Level.SLIP).any(axis=0)
-    is_crowded = (count_in(names, names)[is_named] >= CROWD).mean() > CROWDED_SHARE
-    return bool(is_crowded and chances @ has_typo <= LEAST_TYPOS * chances.sum())
