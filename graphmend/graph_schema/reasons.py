@@ -15,6 +15,8 @@ SENTENCES = {
     Cause.CONFLICTS: "Not applied: with other values of this run it breaks the exact rule:",
     Cause.WITHHELD: "Not applied, as the run was only to suggest.",
     Cause.REFUSED: "A constraint or an index of the graph does not allow this value.",
+    Cause.ONLY_LISTED: "Not merged: only the rows of one table are.",
+    Cause.NOT_MERGED: "Not merged: its group has changed, or the merge would break a key or lose something.",
     Cause.BREAKS_RULE: "Every likely value breaks the exact rule:",
     Cause.ALL_DIFFER: "Each row has its own value, and nothing else spells this one.",
     Cause.NOTHING_FITS: "Nothing suggests a value.",

@@ -15,12 +15,13 @@ from lxml import etree
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ValueType
-from graphmend.loaders.dataset import Dataset, assemble, tables_of
+from graphmend.loaders.dataset import Dataset, assemble
 from graphmend.loaders.export.patching import NO_CELLS, export_source, find_edits
 from graphmend.loaders.formats.graphml import TYPES, GraphML
 from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.xml import add_child, write_xml
 from graphmend.loaders.names import file_stem
+from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import File
 from graphmend.loaders.values import as_text, reader_like, type_of
 
@@ -53,10 +54,10 @@ def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Data
 
 
 def filled_frames(
-    dataset: Dataset, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS
+    dataset: Dataset, frames: dict[str, pl.DataFrame], edited: pl.DataFrame = NO_CELLS
 ) -> list[pl.DataFrame]:
     """The frames that `dataset_from_frames` took, in their order and types, with the values of the graph's `frames`."""
-    return [pl.read_parquet(export_source(source, frames, repaired)) for source in dataset.sources]
+    return [pl.read_parquet(export_source(source, frames, edited)) for source in dataset.sources]
 
 
 def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:
@@ -83,7 +84,7 @@ def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:
 
 
 def filled_networkx(
-    graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFrame], repaired: pl.DataFrame = NO_CELLS
+    graph: Graph, dataset: Dataset, frames: dict[str, pl.DataFrame], edited: pl.DataFrame = NO_CELLS
 ) -> Graph:
     """A copy of the graph that `dataset_from_networkx` took, with the values of the graph's `frames`."""
     filled, attributes = graph.copy(), _attributes(graph)
@@ -95,15 +96,35 @@ def filled_networkx(
     def reader(kind: str, name: str) -> Callable[[str], object]:
         return reader_like([_scalar(data.get(name)) for data in attributes[kind]])
 
-    for label, table in tables_of(dataset.sources).items():
+    edits = {label: find_edits(table, frames[label], edited) for label, table in dataset.tables.items()}
+    for label, table in dataset.tables.items():
         kind = "edge" if table.raw.edges else "node"
-        for row, cells in find_edits(table, frames[label], repaired).cells.items():
+        for row, cells in edits[label].cells.items():
             data = copies[kind][row - 1]
             for place, text in cells.items():
                 name = table.raw.headers[place]
                 if _is_null(data.get(name)) or _scalar(data[name]) is not None:
                     data[name] = reader(kind, name)(text)
+    _merge_nodes(filled, list(edges), dataset, edits)
     return filled
+
+
+def _merge_nodes(graph: Graph, edges: list[tuple[Any, ...]], dataset: Dataset, edits: dict[str, Edits]) -> None:
+    """Where the graph cannot have two edges between the same nodes, the one that was there first stays."""
+    nodes, raws = list(graph), {label: table.raw for label, table in dataset.tables.items()}
+    by_id = {
+        id: nodes[row - 1]
+        for raw in raws.values()
+        if raw.ids is not None
+        for id, row in zip(raw.ids, raw.rows, strict=True)
+    }
+    for row, moved in (moved for edit in edits.values() for moved in edit.moved_edges.items()):
+        ends = [by_id[moved[end]] if end in moved else edges[row - 1][end] for end in (0, 1)]
+        if graph.is_multigraph() or not graph.has_edge(*ends):
+            graph.add_edges_from([(*ends, graph.edges[edges[row - 1]])])
+    for label, edit in edits.items():
+        remove, elements = (graph.remove_edges_from, edges) if raws[label].edges else (graph.remove_nodes_from, nodes)
+        remove([elements[row - 1] for row in edit.deleted_rows])
 
 
 def _attributes(graph: Graph) -> dict[str, list[dict[Any, object]]]:

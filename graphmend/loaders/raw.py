@@ -77,9 +77,11 @@ class Edits:
     """By column index. They go at the end."""
     added_edges: Sequence[tuple[str, str]] = ()
     """The ids of the two ends of each new relationship."""
+    moved_edges: dict[int, dict[int, str]] = field(default_factory=dict)
+    """Row, then 0 for a relationship's start or 1 for its end, then the id of the node that is there now."""
 
     def __bool__(self) -> bool:
-        return bool(self.cells or self.deleted_rows or self.added_rows or self.added_edges)
+        return bool(self.cells or self.deleted_rows or self.added_rows or self.added_edges or self.moved_edges)
 
 
 def numbered(count: int) -> pl.Series:

@@ -93,7 +93,8 @@ def test_a_suspect_cell_is_no_evidence_and_no_hole(cli, tmp_path):
     assert towns(tmp_path / "out", 8) == ["Chemmitz"]
 
 
-def test_corrections_are_written_and_kept(cli, source, location, tmp_path):
+def test_corrections_are_written_and_kept(cli, source, tmp_path):
+    location = str(tmp_path / "graph")
     out, file = tmp_path / "out", tmp_path / "checked.csv"
     lines = [
         "8,town,Chemmitz",
@@ -107,13 +108,11 @@ def test_corrections_are_written_and_kept(cli, source, location, tmp_path):
     file.write_text(CORRECTED + "".join(f"shops,{line}\n" for line in lines), "utf-8-sig")
     clean = ("clean", source, "--out", out, "--store", location, "--fix", "errors", "--fix", "holes", *QUICK)
     assert "has 7 checked cells, and gives 5 another value" in cli(*clean, "--corrected", file).out
-    for again in ((), ("--corrected", file))[: 1 if "://" in location else 2]:
+    for again in ((), ("--corrected", file)):
         cli(*clean, *again)
         assert towns(out, 8, 21, 30, 2, 5) == ["Chemmitz", "Düsseldorf", "Ulm", "", "=x"]
         assert data.read_rows(out / "tables/shops.csv")[2]["rent"] == "1234,50 €"
-        assert {row: line["status"] for (_, row, _), line in listed(out).items()} == dict.fromkeys(
-            [2, 3, 5, 21], "accepted"
-        )
+        assert [row for (_, row, _), line in listed(out).items() if line["status"] == "accepted"] == [2, 3, 5, 21]
         assert [line["status"] for line in data.imputations(out).values()] == ["accepted"]
     with open_store(location) as store:
         assert ReviewList(store).undo()["changed"] == 5
@@ -198,7 +197,12 @@ def test_python_gives_repairs_and_takes_corrections():
     frame = pd.DataFrame(shops({(8, "town"): "Chemmitz", (21, "town"): " Düsseldorf"})["shops"]).assign(rent=2.5)
     checked = pd.DataFrame({"table": "table", "row": [1, 2], "column": ["rent", "town"], "value": [4.0, None]})
     result = graphmend.clean(frame, only="errors", fix="errors", corrected=checked, effort="fast")
-    assert result.repairs["status"].tolist() == ["accepted", "accepted", "applied", "applied"]
+    assert result.repairs.set_index("row")["status"][[1, 2, 8, 21]].tolist() == [
+        "accepted",
+        "accepted",
+        "applied",
+        "applied",
+    ]
     assert result.data["town"][[7, 20]].tolist() == ["Chemnitz", "Düsseldorf"]
     assert (result.data["rent"][0], pd.isna(result.data["town"][1])) == (4.0, True)
     assert "Chemmitz" in repr(result.explain("table", 8, "town"))

@@ -4,6 +4,7 @@ import csv
 import datetime as dt
 import gzip
 import json
+from itertools import pairwise
 
 import networkx as nx
 import polars as pl
@@ -13,9 +14,10 @@ ROWS = 12
 
 
 def records(rng):
+    prefix = f"k{rng.randrange(10**6)}-"  # or the tables would link to each other
     return [
         {
-            "id": f"k{number}",
+            "id": f"{prefix}{number}",
             "name": rng.choice(TEXTS),
             "count": rng.randrange(-50, 5000),
             "weight": rng.choice([None, 0.5, 12.25, -3.0, 1e-3]),
@@ -44,7 +46,7 @@ def _graphml(path, rng):
     graph = nx.DiGraph()
     for record in _plain(rng):
         graph.add_node(record.pop("id"), **{name: value for name, value in record.items() if value is not None})
-    graph.add_edges_from((f"k{n}", f"k{n + 1}", {"cost": rng.randrange(9)}) for n in range(ROWS - 1))
+    graph.add_edges_from((*ends, {"cost": rng.randrange(9)}) for ends in pairwise(list(graph)))
     nx.write_graphml(graph, path)
 
 

@@ -16,6 +16,12 @@ class DuplicateCause(StrEnum):
 
 SURVIVOR = "survivor"
 """The `method` of the stored change of a record that a merge keeps."""
+IS_SURVIVOR = pl.col("method").eq_missing(SURVIVOR)
+PAIR = "pair"
+"""The `fault` of the stored change that holds a person's answer about two records."""
+IS_PAIR = pl.col("fault").eq_missing(PAIR)
+SAME_AS = "SAME_AS"
+"""The relationship that stands for a merge in a graph that graphmend did not load."""
 
 DUPLICATES = pl.Schema(
     {

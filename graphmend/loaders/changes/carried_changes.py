@@ -8,11 +8,13 @@ from typing import NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.duplicates import IS_PAIR
 from graphmend.graph_schema.model.element_id import ElementId
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up
+from graphmend.loaders.changes.carried_groups import without_changed_merges
 from graphmend.loaders.changes.carrying import Loss, LostDecision, with_new_donors
 from graphmend.loaders.changes.set_aside import WaitingColumn, set_aside
 from graphmend.loaders.changes.tables import Matches, changed_keys
@@ -36,7 +38,7 @@ def carry_changes(
     old: Dataset, new: Dataset, matches: Matches, stored: Snapshot, changes: pl.DataFrame
 ) -> CarriedChanges:
     is_repair, lost, waiting = pl.col("kind") == Kind.ERRORS.value, [], []
-    kept = [changes.filter(~is_repair)]
+    kept = [without_changed_merges(changes.filter(~is_repair), old.graph.schema, matches)]
     for (label, name), repairs in changes.filter(is_repair).group_by("label", "property", maintain_order=True):
         field, was = Field(label, name), look_up(repairs.select("row"), old.graph.frames[label].select(ROW))
         repairs = _judged(old, new, matches, field, repairs.with_columns(was=was).filter(was >= 0))
@@ -46,10 +48,14 @@ def carry_changes(
         decided = repairs.filter(IS_REVIEWED, pl.col("loss") != TAKEN_UP)
         elements = ElementId.of_each(old.graph.schema.tables[label], old.graph.frames[label][decided["was"]])
         for element, (status, value, loss) in zip(elements, decided["status", "value", "loss"].rows(), strict=True):
-            lost.append(LostDecision(element, name, Status(status), value, Loss(loss)))
+            lost.append(LostDecision(element, name, Status(status), value, Loss(loss), is_known=True))
         if len(decided := decided.filter(pl.col("loss") != Loss.MISFIT)):
             waiting.append(set_aside(old.graph, new.graph, field, decided, is_known=True))
     moved = _moved(_moved(pl.concat(kept), new.graph, matches, ""), new.graph, matches, "other_")
+    answers = changes.filter(IS_PAIR).join(moved, on="id", how="anti")
+    for label, key, other, status in answers["label", "key", "other_key", "status"].rows():
+        element = ElementId(label, ((old.graph.schema.tables[label].identity, key),))
+        lost.append(LostDecision(element, f"paired with {other}", Status(status), None, Loss.PAIR_GONE, is_known=True))
     return CarriedChanges(with_new_donors(moved, old.graph, new.graph, matches), stored, lost, waiting)
 
 

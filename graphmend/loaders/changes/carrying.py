@@ -31,6 +31,8 @@ class Loss(StrEnum):
     """The source now has something else in the cell."""
     MISFIT = "misfit"
     """The column's new type cannot hold the value, or the element that it named is gone."""
+    PAIR_GONE = "pair gone"
+    """One of two records that a person said are the same, or different."""
 
 
 class LostDecision(Struct, frozen=True):
@@ -39,6 +41,8 @@ class LostDecision(Struct, frozen=True):
     status: Status
     value: str | None
     cause: Loss
+    is_known: bool = False
+    """Whether it is about something other than a blank."""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from graphmend.loaders.dataset import Dataset
 NAMED_DECISIONS = 5
 """For each cause. Of more, the rest are counted, and logged."""
 CAUSES = {
+    Loss.PAIR_GONE: "one of the two rows is gone",
     Loss.ROW_GONE: "the row is no longer in the data",
     Loss.COLUMN_GONE: "the column is no longer in the data",
     Loss.OVERRULED: "the source now has something else in the cell",
@@ -109,13 +110,15 @@ def describe_changes(changes: SourceChanges) -> list[str]:
     for cause, count in Counter(lost.cause for lost in changes.lost_decisions).items():
         named = [describe_decision(lost) for lost in changes.lost_decisions if lost.cause is cause][:NAMED_DECISIONS]
         named += [f"and {count - len(named):,} more"] if count > len(named) else []
-        verb = "Dropped" if cause is Loss.MISFIT else "Set aside"
+        verb = "Dropped" if cause in (Loss.MISFIT, Loss.PAIR_GONE) else "Set aside"
         notes.append(f"{verb} {_counted(count, 'review decision')}, because {CAUSES[cause]}: {'; '.join(named)}.")
     return notes
 
 
 def describe_decision(lost: LostDecision) -> str:
-    return f"{lost.element}, {lost.column} {f'= {lost.value}' if lost.status is Status.ACCEPTED else 'left empty'}"
+    if lost.status is Status.ACCEPTED and lost.value is not None:
+        return f"{lost.element}, {lost.column} = {lost.value}"
+    return f"{lost.element}, {lost.column} {lost.status if lost.is_known else 'left empty'}"
 
 
 def _table_words(table: TableChanges) -> str:

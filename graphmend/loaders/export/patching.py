@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from graphmend.graph_schema.model.repair import CELLS
+from graphmend.graph_schema.merges.sheets import ENDS
 from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.model.snapshot import look_up
 from graphmend.loaders.export.added_rows import with_added
@@ -10,16 +10,18 @@ from graphmend.loaders.packing import repack
 from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import Source, SourceTable
 
-NO_CELLS = CELLS.to_frame()
+EDITED = pl.Schema({"label": pl.String(), "property": pl.String(), "row": pl.Int64(), "value": pl.String()})
+"""What the graph's values do not show: the cells that are repaired, and the `ENDS` that have moved to another id."""
+NO_CELLS = EDITED.to_frame()
 
 
 def export_source(
     source: Source,
     frames: dict[str, pl.DataFrame],
-    repaired: pl.DataFrame = NO_CELLS,
+    edited: pl.DataFrame = NO_CELLS,
     added: dict[str, pl.DataFrame] | None = None,
 ) -> bytes:
-    """The `repaired` cells, by `label`, `property` and `row`, are spelled anew even where their value is the same.
+    """The `edited` cells are spelled anew even where their value is the same.
 
     `added` has new rows by label, as `spelled_rows` gives them.
     """
@@ -27,7 +29,7 @@ def export_source(
     for part in source.parts:
         tables = {table.layout.label: table for table in source.tables if table.part is part}
         edits = [
-            with_added(find_edits(table, frames[label], repaired), table, (added or {}).get(label))
+            with_added(find_edits(table, frames[label], edited), table, (added or {}).get(label))
             for label, table in tables.items()
         ]
         if any(edits):
@@ -35,7 +37,7 @@ def export_source(
     return repack(source.name, source.content, changed) if changed else source.content
 
 
-def find_edits(table: SourceTable, current: pl.DataFrame, repaired: pl.DataFrame = NO_CELLS) -> Edits:
+def find_edits(table: SourceTable, current: pl.DataFrame, edited: pl.DataFrame = NO_CELLS) -> Edits:
     loaded = table.frame()
     positions = look_up(loaded.select(ROW), current.select(ROW))
     deleted_rows = frozenset(loaded[ROW].filter(positions < 0))
@@ -43,9 +45,14 @@ def find_edits(table: SourceTable, current: pl.DataFrame, repaired: pl.DataFrame
     cells: dict[int, dict[int, str]] = {}
     for name, place in zip(table.layout.spellings, table.layout.places, strict=True) if len(current) else ():
         values = current[name].gather(positions)
-        is_repaired = loaded[ROW].is_in(repaired.filter(label=table.layout.label, property=name)["row"].implode())
+        is_repaired = loaded[ROW].is_in(edited.filter(label=table.layout.label, property=name)["row"].implode())
         if (differs := (values.ne_missing(loaded[name]) | is_repaired) & is_read).any():
             spelled = table.spell(name, values.filter(differs)).fill_null("")
             for row, text in zip(loaded[ROW].filter(differs), spelled, strict=True):
                 cells.setdefault(row, {})[place] = text
-    return Edits(cells, deleted_rows)
+    moved: dict[int, dict[int, str]] = {}
+    for row, end, node in edited.filter(pl.col("property").is_in(ENDS), label=table.layout.label)[
+        "row", "property", "value"
+    ].rows():
+        moved.setdefault(row, {})[ENDS.index(end)] = node
+    return Edits(cells, deleted_rows, moved_edges=moved)

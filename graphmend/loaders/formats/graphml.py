@@ -50,6 +50,8 @@ class GraphML(Struct, frozen=True, omit_defaults=True, tag="graphml"):
                     # networkx declares a name twice if it has both whole and real numbers.
                     widest = max(ids, key=lambda key_id: keys[kind][key_id].get("attr.type") not in ("int", "long"))
                     _set(elements[kind][row - 1], ids, widest, text)
+            for row, ends in edit.moved_edges.items():
+                elements[kind][row - 1].attrib.update({("source", "target")[end]: node for end, node in ends.items()})
             for row in edit.deleted_rows:
                 if (parent := elements[kind][row - 1].getparent()) is not None:
                     parent.remove(elements[kind][row - 1])

@@ -65,6 +65,9 @@ class ImportFile(Struct, frozen=True, tag="neo4j-import"):
     def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
         places = self._property_places()
         cells = {row: {places[p]: text for p, text in new.items()} for e in edits for row, new in e.cells.items()}
+        for row, ends in (moved for edit in edits for moved in edit.moved_edges.items()):
+            for end, node in ends.items():
+                cells.setdefault(row, {}).update(self._cells_of(("START_ID", "END_ID")[end], node))
         added = [
             self._edge(group, *ends) for group, e in zip(self.groups, edits, strict=True) for ends in e.added_edges
         ]
@@ -73,11 +76,11 @@ class ImportFile(Struct, frozen=True, tag="neo4j-import"):
         )
 
     def _edge(self, group: Group, start: str, end: str) -> dict[int, str]:
-        cells: dict[int, str] = {}
-        for role, text in (("START_ID", start), ("END_ID", end), ("TYPE", group.name)):
-            places = [place for place, column in enumerate(self.columns) if column.role == role]
-            cells |= dict(zip(places, text.split(";", len(places) - 1), strict=False))
-        return cells
+        return self._cells_of("START_ID", start) | self._cells_of("END_ID", end) | self._cells_of("TYPE", group.name)
+
+    def _cells_of(self, role: str, text: str) -> dict[int, str]:
+        places = [place for place, column in enumerate(self.columns) if column.role == role]
+        return dict(zip(places, text.split(";", len(places) - 1), strict=False))
 
     def cells(self, raw: RawTable, role: str) -> pl.Series | None:
         """The cells of a role. Several columns of ids make one id together."""

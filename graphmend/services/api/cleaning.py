@@ -8,10 +8,9 @@ from typing import Any
 
 import networkx as nx
 
-from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store, open_store
-from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, read_cells
+from graphmend.graph_schema.store.journal.cell_reviews import read_cells
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.sources import stored_sources
@@ -20,6 +19,7 @@ from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
 from graphmend.services.jobs.configuration import reading_config
+from graphmend.services.jobs.exporting import edited_cells
 from graphmend.services.jobs.request import Clean
 from graphmend.services.verbose import verbose_log
 
@@ -61,8 +61,9 @@ def clean(
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), credited(read_cells(opened, schema))
             sources = taken.dataset.sources if taken else stored_sources(opened)
+            edited = edited_cells(opened, schema, sources)
         report = (out / "report.html").read_text("utf-8")
-    filled = taken.give_back(frames, decisions.filter(IS_REPAIR, IS_MADE)) if taken else (as_pandas(frames),) * 2
+    filled = taken.give_back(frames, edited) if taken else (as_pandas(frames),) * 2
     return Result(outcome, sources, filled, frames, decisions, report)
 
 

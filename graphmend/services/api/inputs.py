@@ -30,7 +30,7 @@ ONLY_TABLE = "table"
 class Input:
     dataset: Dataset
     give_back: Callable[[Frames, pl.DataFrame], tuple[Any, dict[str, Frame]]]
-    """From the graph's frames and its repaired cells: the data in the form in which it came, and its tables by name."""
+    """From the graph's frames and its edited cells: the data in the form in which it came, and its tables by name."""
 
 
 def locations_in(data: object) -> list[str]:
@@ -45,7 +45,7 @@ def take(data: object, config: Config) -> Input:
     if isinstance(data, nx.Graph):
         graph = memory.dataset_from_networkx(data, config)
         return Input(
-            graph, lambda frames, repaired: (memory.filled_networkx(data, graph, frames, repaired), as_pandas(frames))
+            graph, lambda frames, edited: (memory.filled_networkx(data, graph, frames, edited), as_pandas(frames))
         )
     tables = {ONLY_TABLE: data} if isinstance(data, Frame) else data
     if not isinstance(tables, Mapping) or not all(isinstance(table, Frame) for table in tables.values()):
@@ -56,12 +56,16 @@ def take(data: object, config: Config) -> Input:
     before = {str(name): _as_polars(table) for name, table in tables.items()}
     dataset = memory.dataset_from_frames(before, config)
 
-    def give_back(frames: Frames, repaired: pl.DataFrame) -> tuple[Any, dict[str, Frame]]:
-        after = memory.filled_frames(dataset, frames, repaired)
+    def give_back(frames: Frames, edited: pl.DataFrame) -> tuple[Any, dict[str, Frame]]:
+        after = memory.filled_frames(dataset, frames, edited)
         behind = cache(partial(_originals, tables.values()))
-        filled = {
-            name: _filled(tables[name], before[str(name)], new, behind) for name, new in zip(tables, after, strict=True)
-        }
+        filled = {}
+        for name, label, new in zip(tables, dataset.tables, after, strict=True):
+            table, old = tables[name], before[str(name)]
+            if len(new) < len(old) and isinstance(table, pd.DataFrame):  # some rows were merged into others
+                kept = frames[label][ROW].sort().to_numpy() - 1
+                table, old = table.iloc[kept], old[kept]
+            filled[name] = _filled(table, old, new, behind)
         return filled[ONLY_TABLE] if isinstance(data, Frame) else filled, filled
 
     return Input(dataset, give_back)

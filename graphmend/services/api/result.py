@@ -78,7 +78,8 @@ class Result:
             for donor in self._records(label, self._schema.tables[label].identity, key)
         ]
         named_by = self._schema.tables[cell["label"]].identity if by_key else ROW
-        return Explanation(cell, self._records(cell["label"], named_by, str(row))[0], donors)
+        own = self._records(cell["label"], named_by, str(row)) or [Record(cell["label"], f"row {row}", {})]  # if merged
+        return Explanation(cell, own[0], donors)
 
     def __repr__(self) -> str:
         return f"<graphmend.Result: {headline(self._holes)}>"

@@ -25,11 +25,14 @@ def undo(
     rule: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only the values that came from this rule.")
     ] = None,
+    entity: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only split this merged group of duplicates.csv.")
+    ] = None,
     purge: Annotated[
         bool, typer.Option("--purge", help="Undo every run, and remove all of graphmend from a graph it did not load.")
     ] = False,
 ) -> None:
-    """Take back the values of a run, a column or a rule, or one value. A value that someone has changed since stays.
+    """Take back what a run did, or a column's or a rule's values, or a merge. What someone has changed since stays.
 
     Example: graphmend undo --store cleaned/graph
     """
@@ -38,14 +41,20 @@ def undo(
     from graphmend.graph_schema.store.journal.undo import purge as purge_graph
     from graphmend.graph_schema.store.journal.undo import undo_run
     from graphmend.graph_schema.store.layouts import layout_of
+    from graphmend.services.merges.layer import beneath_merges
+    from graphmend.services.merges.splitting import split_groups
 
-    is_partial = bool(column or row or rule)
+    is_partial = bool(column or row or rule or entity)
     if purge and (run or is_partial):
         raise InputError("--purge undoes every run. Leave out either the run and the other options, or --purge.")
-    with open_store(store) as opened:
+    if entity and (run or column or row or rule):
+        raise InputError("--entity names all that is to be taken back. Leave out the run and the other options.")
+    with open_store(store) as opened, beneath_merges(opened):
         schema = None if purge else read_catalog(opened).schema
         if schema is None:
             runs = purge_graph(opened)
+        elif entity:
+            runs = [split_groups(opened, schema, entity)]
         elif is_partial:
             from graphmend.services.jobs.undoing import undo_values
 
@@ -53,11 +62,12 @@ def undo(
         else:
             runs = [undo_run(opened, schema, run)]
     for undone in runs:
-        say(f"{'' if is_partial else f'Undid run {undone.run}: '}{undone.removed:,} values were taken back.")
+        what = "records" if entity else "values"
+        say(f"{'' if is_partial else f'Undid run {undone.run}: '}{undone.removed:,} {what} were taken back.")
         if undone.changed_since:
             say(f"{undone.changed_since:,} were changed since the run, and stay as they are.")
     if is_partial:
-        say("The next run looks at these cells again. `graphmend decide` can reject a value for good.")
+        say("The next run looks at these again. `graphmend decide` can reject them for good.")
     if schema is None:
         say("Nothing of graphmend's is left in the graph.")
     elif layout_of(schema).has_files:

@@ -5,9 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.merges.sheets import ENDS
+from graphmend.graph_schema.merges.traces import traces_in
+from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.journal import MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.snapshot import look_up
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
@@ -22,7 +26,7 @@ from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.links.added_rows import read_added_rows
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.export.added_rows import spelled_rows
-from graphmend.loaders.export.patching import export_source
+from graphmend.loaders.export.patching import EDITED, export_source
 from graphmend.loaders.export.triples import export_triples
 from graphmend.loaders.names import file_stem
 from graphmend.loaders.sources import Source, stored_sources
@@ -58,7 +62,7 @@ def export(store: Store, out: Path) -> list[str]:
 def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
     added = added_rows(store, schema, sources)
     files = {f"added_{file_stem(label, [])}.csv": safe_csv(rows) for label, rows in added.items()}
-    repairs = pl.concat(read_changes(store, kind=Kind.ERRORS, status=status) for status in MADE)
+    edited = edited_cells(store, schema, sources)
     for source in sources:
         frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
         for label, (_, misfits) in frames.items():
@@ -72,8 +76,22 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
             files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema))
         else:
             current = {label: frame for label, (frame, _) in frames.items()}
-            files[f"tables/{source.name}"] = export_source(source, current, repairs, added)
+            files[f"tables/{source.name}"] = export_source(source, current, edited, added)
     return files
+
+
+def edited_cells(store: Store, schema: Schema, sources: list[Source]) -> pl.DataFrame:
+    """As `EDITED`."""
+    parts = [read_changes(store, kind=Kind.ERRORS, status=status) for status in MADE]
+    traces = traces_in(read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED))
+    for (label, end), moved in (
+        traces.filter(pl.col("property").is_in(ENDS)).drop_nulls("new").group_by("label", "property")
+    ):
+        nodes = tables_of(sources)[schema.tables[label].ends[ENDS.index(end)].target].raw
+        assert nodes.ids is not None
+        at = look_up(moved.select(pl.col("new").cast(pl.Int64)), nodes.rows.to_frame())
+        parts.append(moved.with_columns(value=nodes.ids.gather(at)))
+    return pl.concat(part.select(EDITED.names()) for part in parts)
 
 
 def added_rows(store: Store, schema: Schema, sources: list[Source]) -> dict[str, pl.DataFrame]:

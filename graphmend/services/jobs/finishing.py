@@ -12,7 +12,7 @@ from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import write_changes
 from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
 from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
-from graphmend.graph_schema.store.journal.undo import undo_holes
+from graphmend.graph_schema.store.journal.undo import close_empty_runs, undo_holes
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.imputing import Imputed
 from graphmend.services.jobs.progress import Progress
@@ -43,18 +43,20 @@ def finish_holes(
     )
 
 
-def finish_changes(
-    store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables, progress: Progress
-) -> Outcome:
-    """Write the other kinds. Those that were not looked for are listed as earlier runs left them."""
-    schema, listed, notes = given.prepared.snapshot.schema, {}, []
+def finish_changes(store: Store, request: Clean, run: str, given: Given, tables: Tables, progress: Progress) -> None:
+    schema = given.prepared.snapshot.schema
     may_write = request.apply or not layout_of(schema).needs_apply
     for kind in (kind for kind in Kind if kind in given.found):
         with progress.stage("Writing") as advance:
             cite_rules(store, given.found[kind].cited)
             found = FINDERS[kind].with_sources(given.found[kind].changes, given, tables)
             stored, fixes = given.prepared.changes.filter(kind=kind.value), may_write and kind in request.settings.fix
-            write_changes(store, schema, outcome.run.id, found, stored, fixes=fixes, on_batch=advance)
+            write_changes(store, schema, run, found, stored, fixes=fixes, on_batch=advance)
+
+
+def with_listed(store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables) -> Outcome:
+    """The kinds that were not looked for are listed as earlier runs left them."""
+    schema, listed, notes = given.prepared.snapshot.schema, {}, []
     changes = read_changes(store).with_columns(pl.col("rule").replace(read_rule_texts(store)))
     for kind, finder in FINDERS.items():
         if len(of_kind := changes.filter(kind=kind.value)) or kind in (request.settings.only or FAULT_KINDS):
@@ -71,3 +73,4 @@ def take_place_of_earlier_runs(store: Store, outcome: Outcome) -> None:
     if findings and findings.revisit is Revisit.ALL and run in (runs := live_runs(store)):
         for earlier in reversed(runs[: runs.index(run)]):
             undo_holes(store, outcome.prepared.snapshot.schema, earlier)
+    close_empty_runs(store, run)

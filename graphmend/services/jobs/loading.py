@@ -1,6 +1,7 @@
 """Putting sources into a store, or bringing one up to date with them."""
 
 import logging
+from contextlib import nullcontext
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ from graphmend.services.jobs import sizing
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.returning import bring_back_decisions
 from graphmend.services.jobs.updating import update_store
+from graphmend.services.merges.layer import beneath_merges
 
 log = logging.getLogger(__name__)
 
@@ -74,11 +76,13 @@ def load_dataset(
         store.recover()
         catalog, digest, rules = find_catalog(store), dataset.digest, []
         if catalog and (catalog.digest == digest or not replace):
-            if result := _bring_up_to_date(store, catalog, dataset, config, digest):
-                if result.loaded is not Loaded.NOTHING:
-                    remake_links(store, dataset.graph)
-                returned = bring_back_decisions(store, dataset.graph, digest)
-                return LoadResult(result.loaded, msgspec.structs.replace(result.changes, returned_decisions=returned))
+            with nullcontext() if catalog.digest == digest else beneath_merges(store):
+                if result := _bring_up_to_date(store, catalog, dataset, config, digest):
+                    if result.loaded is not Loaded.NOTHING:
+                        remake_links(store, dataset.graph)
+                    returned = bring_back_decisions(store, dataset.graph, digest)
+                    changes = msgspec.structs.replace(result.changes, returned_decisions=returned)
+                    return LoadResult(result.loaded, changes)
             decisions = count_reviews(store) + SetAside.from_json(read_set_aside(store)).count
             if decisions or not is_result:
                 raise StoreError(

@@ -9,6 +9,7 @@ from graphmend.graph_schema.model.placeholders import emptied_cells, without_pla
 from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
+from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
 from graphmend.graph_schema.store.journal.snapshots import NEEDED, corrections_in, read_with_journal
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
@@ -49,8 +50,9 @@ def prepare_graph(
             snapshot, findings = recheck(store, snapshot, stored, config, revisit, scope.fields(schema))
         del stored, read
         snapshot, only_new = scope.narrowed(snapshot, config), revisit is Revisit.OUTDATED
-        # Where nothing will be mined, counting in memory is quicker.
-        count = partial(count_in_snapshot, snapshot) if only_new else partial(layout.count_matches, store, snapshot)
+        # Where nothing will be mined, counting in memory is quicker. And the store lacks the rows that are merged.
+        in_memory = only_new or is_merged(store)
+        count = partial(count_in_snapshot, snapshot) if in_memory else partial(layout.count_matches, store, snapshot)
         shapes = frequent_shapes(schema, count) if any(kind in NEED_MINING for kind in kinds) else []
         prepared = PreparedGraph(snapshot, shapes, config, notes, findings, changes, placeholders, corrections)
         store.release_memory(snapshot.cells)

@@ -82,10 +82,6 @@ class Filling(Settings, frozen=True, forbid_unknown_fields=True):
         for option, given, known in (("only", self.only, FAULT_KINDS), ("fix", self.fix, (*FAULT_KINDS, NOTHING))):
             for kind in (kind for kind in given if kind not in known):
                 raise InputError(f"--{option} takes no kind {kind!r}. Use one of: {', '.join(known)}.")
-        if Kind.DUPLICATES in self.fix:
-            raise InputError(
-                "Duplicates are listed in duplicates.csv, and cannot be merged. Leave out --fix duplicates."
-            )
         if NOTHING in self.fix and len(set(self.fix)) > 1:
             raise InputError(f"--fix {NOTHING} cannot go with another --fix. Leave out one of them.")
         for kind in (kind for kind in self.fix if self.only and kind not in (*self.only, Kind.HOLES, NOTHING)):

@@ -31,6 +31,7 @@ from graphmend.services.jobs.scope import Scope
 from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
+from graphmend.services.merges.layer import beneath_merges
 from graphmend.services.recheck.findings import Revisit
 from graphmend.services.review.corrections import take_corrections
 
@@ -92,7 +93,7 @@ def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult
         prepared, rules, models = clean_input.prepare_clean(store, request, loaded, progress)
     if loaded.keeps_runs:
         notes.append("Only the new rows were filled. The others are as earlier runs left them.")
-    if reviewed := count_reviews(store):
+    if reviewed := count_reviews(store, of_cells=True):
         notes.append(f"{reviewed:,} cells stay as they were decided in a review.")
     return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes)
 
@@ -116,7 +117,8 @@ def _corrections(request: Clean, store: Store) -> list[str]:
         return []
     if not request.apply and not find_catalog(store):
         raise InputError("--corrected writes its values, and graphmend did not load this graph. Add --apply.")
-    return take_corrections(store, Path(request.corrected))
+    with beneath_merges(store):
+        return take_corrections(store, Path(request.corrected))
 
 
 def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:

@@ -1,5 +1,6 @@
 """The last step of a run: the store, and then the files."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import msgspec
@@ -13,11 +14,12 @@ from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
 from graphmend.services.jobs.exporting import cleaned_files
 from graphmend.services.jobs.find_steps import evidence_for_holes, given_to
-from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs
+from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs, with_listed
 from graphmend.services.jobs.request import Clean, Impute
 from graphmend.services.jobs.results import Results
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT, WRITE
 from graphmend.services.jobs.workspace import Workspace
+from graphmend.services.merges.layer import beneath_merges
 from graphmend.services.outcome import Outcome
 from graphmend.services.recheck.fingerprints import columns_of
 
@@ -29,19 +31,21 @@ def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Ou
     run = replace(read.run, config=msgspec.json.encode(prepared.config).decode(), columns=columns_of(schema))
     notes = [*read.notes, *prepared.notes]
     outcome = Outcome(run, settings, prepared, mined.rules, pl.DataFrame(schema=STORED), {}, [], notes, request.kinds)
-    if not request.is_dry:
-        if mined.is_mined_now:
-            save_rules(store, mined.rules)
-        save_run(store, schema, run)
-    if Kind.HOLES in request.kinds:
-        evidence = evidence_for_holes(request, results).snapshot
-        outcome = finish_holes(store, request, outcome, results[DECIDE], evidence, progress)
-        results[DECIDE] = None  # the export needs its memory
-    if isinstance(request, Impute):
-        return outcome
-    sources = workspace.sources or stored_sources(store)
-    outcome = finish_changes(store, request, outcome, given_to(WRITE, request, results), tables_of(sources), progress)
-    take_place_of_earlier_runs(store, outcome)
+    with nullcontext() if request.is_dry else beneath_merges(store, may_add=Kind.DUPLICATES in request.settings.fix):
+        if not request.is_dry:
+            if mined.is_mined_now:
+                save_rules(store, mined.rules)
+            save_run(store, schema, run)
+        if Kind.HOLES in request.kinds:
+            evidence = evidence_for_holes(request, results).snapshot
+            outcome = finish_holes(store, request, outcome, results[DECIDE], evidence, progress)
+            results[DECIDE] = None  # the export needs its memory
+        if isinstance(request, Impute):
+            return outcome
+        sources, given = workspace.sources or stored_sources(store), given_to(WRITE, request, results)
+        finish_changes(store, request, run.id, given, tables_of(sources), progress)
+        take_place_of_earlier_runs(store, outcome)
+    outcome = with_listed(store, request, outcome, given, tables_of(sources))
     if workspace.output:
         with progress.stage("Exporting"):
             workspace.output.write(cleaned_files(store, outcome, sources))

@@ -3,15 +3,26 @@
 import polars as pl
 
 from graphmend.graph_schema.duplicate_reasons import with_duplicate_reasons
-from graphmend.graph_schema.model.decision import Status
-from graphmend.graph_schema.model.duplicates import EARLIER_ENTITIES, JUDGED_PAIRS, SURVIVOR
+from graphmend.graph_schema.model.decision import Cause, Status
+from graphmend.graph_schema.model.duplicates import (
+    EARLIER_ENTITIES,
+    IS_PAIR,
+    IS_SURVIVOR,
+    JUDGED_PAIRS,
+    SAME_AS,
+    SURVIVOR,
+)
+from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
+from graphmend.graph_schema.store.journal.changes.writing import only_suggested
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.duplicates.finding import find_duplicates
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses
 
-IS_REJECTED = pl.col("status") == Status.REJECTED.value
+RECORD = ["label", "row"]
 
 
 class DuplicateFinder(Finder):
@@ -20,40 +31,51 @@ class DuplicateFinder(Finder):
 
     def find(self, given: Given) -> Found:
         stored = given.prepared.changes.filter("is_in_force", kind=Kind.DUPLICATES.value)
-        earlier = stored.filter(~IS_REJECTED).select(EARLIER_ENTITIES.names())
-        found = find_duplicates(given.prepared.context([], given.settings), judged_pairs(stored), earlier)
-        records = with_duplicate_reasons(found.records).with_columns(
-            other_label="match_label",
-            other_row="match_row",
-            other_key="match_key",
+        earlier = stored.filter(~IS_PAIR).select(EARLIER_ENTITIES.names())
+        judged = stored.filter(IS_PAIR).with_columns(same=IS_MADE).select(JUDGED_PAIRS.names())
+        found = find_duplicates(given.prepared.context([], given.settings), judged, earlier)
+        gives = found.values.group_by("label", row="donor_row", maintain_order=True).agg(alternatives="property")
+        records = with_duplicate_reasons(found.records).join(gives, on=RECORD, how="left", maintain_order="left")
+        records = _with_heads(records).with_columns(
+            # A person's answer is kept apart, and the merge is the run's.
+            pl.col("status").replace(Status.ACCEPTED.value, Status.APPLIED.value),
             method=pl.when("survivor").then(pl.lit(SURVIVOR)),
         )
         return Found(as_changes(Kind.DUPLICATES, records), found.rules, [])
 
+    def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
+        """Only suggest those that no merge can join. The other kinds of fault have taken them for sure."""
+        schema = given.prepared.snapshot.schema
+        if layout_of(schema).has_files:
+            is_apart = IS_MADE.sum().over("entity", "label") < 2
+            is_apart |= (pl.col("label") == RESOURCE) & bool(schema.vocabulary)
+        else:
+            is_apart = ~pl.col("label").is_in(schema.node_labels)
+        return only_suggested(changes, is_apart, Cause.ONLY_LISTED)
+
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
-        changes = changes.sort("label", "row")
-        in_groups = changes.with_row_index("place").sort(pl.col("place").min().over("entity"), "place")
-        return in_groups.select(
+        names = {label: table.raw.name for label, table in tables.items()}
+        members = _members(changes).sort(RECORD).with_row_index("place")
+        return members.sort(pl.col("place").min().over("entity"), "place").select(
             "entity",
-            pl.col("label").alias("table"),
+            pl.col("label").replace(names).alias("table"),
             "row",
             "status",
             "confidence",
-            pl.col("method").eq_missing(SURVIVOR).alias("survivor"),
+            IS_SURVIVOR.alias("survivor"),
             "rule",
             "reason",
             "key",
         )
 
     def headline(self, changes: pl.DataFrame) -> str:
-        members = changes.filter(~IS_REJECTED).filter(pl.len().over("entity") > 1)
-        if members.is_empty():
+        if (members := _members(changes)).is_empty():
             return "No records seem to be duplicates."
         counts, things = count_statuses(members), members["entity"].n_unique()
+        accepted = f", {counts[Status.ACCEPTED]:,} are accepted" * bool(counts[Status.ACCEPTED])
         return (
             f"{len(members):,} records seem to describe {things:,} {'thing' if things == 1 else 'things'}: "
-            f"{counts[Status.APPLIED] + counts[Status.ACCEPTED]:,} were merged and "
-            f"{counts[Status.SUGGESTED]:,} are suggested."
+            f"{counts[Status.APPLIED]:,} were merged{accepted} and {counts[Status.SUGGESTED]:,} are suggested."
         )
 
     def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
@@ -62,11 +84,20 @@ class DuplicateFinder(Finder):
         return lines.drop("rule", "key", "survivor").sort(least, descending=True, maintain_order=True)
 
 
-def judged_pairs(stored: pl.DataFrame) -> pl.DataFrame:
-    """An accepted record is the same thing as its match. A rejected one is none of the others in its group."""
-    ends = ["label", "row", "other_label", "other_row"]
-    accepted, rejected = (stored.filter(status=status.value) for status in (Status.ACCEPTED, Status.REJECTED))
-    members = stored.filter(~IS_REJECTED).select("entity", other_label="label", other_row="row")
-    apart = [rejected.select(ends), rejected.select("entity", "label", "row").join(members, on="entity").select(ends)]
-    pairs = [accepted.select(*ends, same=True), pl.concat(apart).with_columns(same=False)]
-    return pl.concat([JUDGED_PAIRS.to_frame(), *pairs]).drop_nulls()
+def _with_heads(records: pl.DataFrame) -> pl.DataFrame:
+    """A group's head is one of its survivors, and a sure one if there is any."""
+    heads = (
+        records.filter("survivor").sort(IS_MADE, descending=True, maintain_order=True).unique("entity", keep="first")
+    )
+    heads = heads.select("entity", other_label="label", other_row="row", other_key="key")
+    is_head = (pl.col("label") == pl.col("other_label")) & (pl.col("row") == pl.col("other_row"))
+    records = records.join(heads, on="entity", how="left", maintain_order="left")
+    return records.with_columns(value=pl.when(~is_head).then(pl.lit(SAME_AS)))
+
+
+def _members(changes: pl.DataFrame) -> pl.DataFrame:
+    """One that is not merged, and that a person has said is the same as another of its group, reads as accepted."""
+    members, same = changes.filter(~IS_PAIR), changes.filter(IS_PAIR, IS_MADE)
+    ends = pl.concat([same.select("label", "key"), same.select(label="other_label", key="other_key")])
+    accepted = members.filter(~IS_MADE).join(ends, on=ends.columns, how="semi")
+    return members.update(accepted.select("id", status=pl.lit(Status.ACCEPTED.value)), on="id")

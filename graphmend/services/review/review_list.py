@@ -21,6 +21,7 @@ from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, decide_
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record
 from graphmend.services.explain import Explanation
+from graphmend.services.merges.layer import beneath_merges_of
 from graphmend.services.review.typed_values import ValueReader
 from graphmend.services.templates import clipped
 
@@ -110,7 +111,7 @@ class ReviewList:
             return self._decide(decision)
 
     def _decide(self, decision: Decision) -> dict[str, int]:
-        cells, store, schema = self._cells.filter(True, *decision.cells.tests()), self._store, self._schema
+        cells = self._cells.filter(True, *decision.cells.tests())
         is_open = pl.col("status") == Status.SUGGESTED.value
         takes = {
             "accept": is_open | pl.col("flag").eq_missing(Flag.ROW_CHANGED.value),
@@ -124,20 +125,24 @@ class ReviewList:
                 raise InputError("Nothing was written. Someone has changed the cell, or no node has that key.")
             return self._note(cells, edited)
         if decision.action == "reopen":
-            return self._note(cells, reopen_cells(store, schema, cells))
+            return self._note(cells, self._reopen(cells))
         status = Status.ACCEPTED if decision.action == "accept" else Status.REJECTED
         return self._note(cells, self._as(status, cells, pl.col("value")))
 
     def _as(self, status: Status, cells: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:
-        return decide_cells(
-            self._store, self._schema, cells.with_columns(new_status=pl.lit(status.value), new_value=value)
-        )
+        decided = cells.with_columns(new_status=pl.lit(status.value), new_value=value)
+        with beneath_merges_of(self._store, self._schema, cells):
+            return decide_cells(self._store, self._schema, decided)
+
+    def _reopen(self, cells: pl.DataFrame) -> pl.DataFrame:
+        with beneath_merges_of(self._store, self._schema, cells):
+            return reopen_cells(self._store, self._schema, cells)
 
     def undo(self) -> dict[str, int]:
         """Take back the latest decision, however many cells it covered, and in whichever sitting it was made."""
         cells = self._cells.filter(pl.col("reviewed") == pl.col("reviewed").max())
         with self._noting_partial_changes():
-            return self._note(cells, reopen_cells(self._store, self._schema, cells))
+            return self._note(cells, self._reopen(cells))
 
     @contextmanager
     def _noting_partial_changes(self) -> Iterator[None]:

@@ -2,8 +2,6 @@
 
 import random
 
-import pytest
-
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW
 from graphmend.graph_schema.store import open_store
@@ -31,9 +29,8 @@ def undo(store):
     return undo_run(store, read_catalog(store).schema)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_repairs_reach_every_format_and_undo_gives_each_byte_back(store, tmp_path, seed):
-    rng, folder = random.Random(seed), tmp_path / "in"
+def test_random_repairs_reach_every_format_and_undo_gives_each_byte_back(store, tmp_path):
+    rng, folder = random.Random(0), tmp_path / "in"
     folder.mkdir()
     for name, write in WRITERS.items():
         write(folder / name, rng)

@@ -98,9 +98,10 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
     return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
 
 
-def count_reviews(store: Store) -> int:
+def count_reviews(store: Store, *, of_cells: bool = False) -> int:
+    changes = "GraphmendChange {kind: 'errors'}" if of_cells else "GraphmendChange"
     statement = "MATCH (i:{}) WHERE i.reviewed IS NOT NULL RETURN count(*)"
-    return sum(int(store.run(statement.format(label))[0][0]) for label in ("Imputation", "GraphmendChange"))
+    return sum(int(store.run(statement.format(nodes))[0][0]) for nodes in ("Imputation", changes))
 
 
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from graphmend.graph_schema.merges.sheets import as_graph, as_sheets
+from graphmend.graph_schema.merges.traces import restored, traces_in
 from graphmend.graph_schema.model.decision import REVIEWED, Status
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED, SEEN_CHANGES
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import CORRECTIONS
-from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.schema import ROW, Field, Schema
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store.base import Store
@@ -35,7 +37,7 @@ class WithJournal(NamedTuple):
 
 
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
-    """Read what may serve as evidence. Values that graphmend wrote, and their links, are left out."""
+    """Read what may serve as evidence. What graphmend wrote is left out, and what it replaced or merged is back."""
     return read_with_journal(store, schema).snapshot
 
 
@@ -44,12 +46,15 @@ def read_with_journal(
 ) -> WithJournal:
     """Open imputations are the suggested and the skipped."""
     layout = layout_of(schema)
-    graph = layout.read_graph(store)
+    graph, recorded = layout.read_graph(store), read_changes(store)
+    if len(traces := traces_in(recorded.filter(kind=Kind.DUPLICATES.value))):
+        whole = as_graph(restored(as_sheets(graph.snapshot), schema, traces), graph.snapshot)
+        graph = GraphAsRead(whole, {label: frame[ROW] for label, frame in whole.frames.items()})
     # This comes last, so that it also covers whatever another run wrote during the reading.
     parts = (read_stored(store, schema, columns, status=status) for status in (Status if with_open else STATES))
     stored = found_in(store, layout, graph, pl.concat(parts))
     snapshot, changes = graph.snapshot, [SEEN_CHANGES.to_frame()]
-    for maker, part in by_maker(store, schema, read_changes(store)):
+    for maker, part in by_maker(store, schema, recorded):
         snapshot, seen = maker.as_seen(graph, snapshot, part)
         changes.append(seen)
     for status, state in STATES.items():

@@ -50,6 +50,15 @@ def undo_holes(store: Store, schema: Schema, run: str) -> Undone:
     return Undone(run, removed, len(decisions.filter(status=Status.APPLIED)) - removed)
 
 
+def close_empty_runs(store: Store, latest: str) -> None:
+    """An earlier run whose records have all been replaced has nothing left to undo."""
+    runs = live_runs(store)
+    for run in runs[: runs.index(latest)] if latest in runs else ():
+        statement = "MATCH (n:{})-[:IN_RUN]->(:CleaningRun {{id: $run}}) WHERE n.reviewed IS NULL RETURN 1 LIMIT 1"
+        if not any(store.run(statement.format(label), run=run) for label in ("Imputation", "GraphmendChange")):
+            store.run("MATCH (r:CleaningRun {id: $id}) SET r.undone = true", id=run)
+
+
 def checked_run(store: Store, run: str | None) -> str:
     """By default, the latest."""
     runs = live_runs(store)

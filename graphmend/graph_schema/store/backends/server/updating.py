@@ -28,6 +28,7 @@ def updating(update: GraphUpdate) -> list[Statement]:
         *(statement for table in old_tables if table.label in update.tables for statement in _editing(update, table)),
         *_moving(update, [table for table in old_tables if table.label in update.tables]),
         *(creating_elements(NEO4J, update.after, table, _is_new(update, table)) for table in nodes_first(after)),
+        *(_tagging_new(update, table) for table in after.tables.values()),
         *(creating_links(NEO4J, link, edges) for link, edges in fresh.items()),
         *triples.creating(after, update.after.facts.join(update.before.facts, FACT, "anti")),
     ]
@@ -96,6 +97,11 @@ def _moving(update: GraphUpdate, tables: list[Table]) -> Iterator[Statement]:
 def _is_new(update: GraphUpdate, table: Table) -> pl.Series:
     kept = [kept.rows["row"] for kept in update.tables.values() if kept.label == table.label]
     return ~update.after.frames[table.label][ROW].is_in(pl.concat([pl.Series(dtype=pl.Int64), *kept]).implode())
+
+
+def _tagging_new(update: GraphUpdate, table: Table) -> Statement:
+    rows = update.after.frames[table.label].select(row=ROW, tags=update.tags_after[table.label])
+    return Statement(f"{_match(table)} SET n.{IMPUTED} = tags", rows.filter(_is_new(update, table)).drop_nulls())
 
 
 def _changed_links(update: GraphUpdate) -> tuple[dict[Link, pl.DataFrame], dict[Link, pl.DataFrame]]:

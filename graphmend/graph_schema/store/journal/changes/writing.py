@@ -40,16 +40,16 @@ def write_changes(
     if fixes:
         applied = by_maker(store, schema, found.filter(IS_MADE))
         refused = pl.concat([found["id"].clear(), *(maker.refused(part) for maker, part in applied)])
-        found = _only_suggested(found, pl.col("id").is_in(refused.implode()), Cause.REFUSED)
+        found = only_suggested(found, pl.col("id").is_in(refused.implode()), Cause.REFUSED)
     else:
-        found = _only_suggested(found, pl.lit(True), Cause.WITHHELD)
+        found = only_suggested(found, pl.lit(True), Cause.WITHHELD)
     # What is made again is never unmade in between.
     replaced = stored.filter(~stays, "is_in_force").join(found, on="id", how="semi")
     take_back_changes(store, schema, stored.filter(~stays).join(replaced, on="id", how="anti"))
     moved = move(store, schema, replaced, found, on_batch)
     if moved.refusals:
         refused_late = pl.concat(refusal.cell.select(found.columns) for refusal in moved.refusals)
-        move(store, schema, replaced, _only_suggested(refused_late, pl.lit(True), Cause.REFUSED))
+        move(store, schema, replaced, only_suggested(refused_late, pl.lit(True), Cause.REFUSED))
     log.info("Stored %d of %d changes, and made %d", len(moved.changes), len(found), len(moved.changes.filter(IS_MADE)))
 
 
@@ -91,7 +91,7 @@ def time_of_review() -> str:
     return dt.datetime.now(dt.UTC).isoformat(timespec="microseconds")
 
 
-def _only_suggested(changes: pl.DataFrame, which: pl.Expr, cause: Cause) -> pl.DataFrame:
+def only_suggested(changes: pl.DataFrame, which: pl.Expr, cause: Cause) -> pl.DataFrame:
     which &= pl.col("status") == Status.APPLIED.value
     reason = pl.concat_str("reason", pl.lit(SENTENCES[cause]), separator=" ", ignore_nulls=True)
     return changes.with_columns(

@@ -7,6 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import StoreError
+from graphmend.graph_schema.model.duplicates import SAME_AS
 from graphmend.graph_schema.model.profile import words_of
 from graphmend.graph_schema.model.schema import (
     GUEST_KEY,
@@ -31,6 +32,8 @@ from graphmend.graph_schema.store.layouts.guest.presence import has_moved_in
 
 MARKS = (IMPUTED, INFERRED, GUEST_KEY)
 """The properties that graphmend puts on the owner's nodes and relationships."""
+IS_MERGE = f"(n:{SAME_AS} AND n.{INFERRED} IS NOT NULL AND n.entity IS NOT NULL)"
+"""Whether a relationship is one by which graphmend ties duplicates."""
 KEY_WORDS = {"id", "uuid", "key"}
 TO_ONE = 0.95
 """A relationship type is a foreign key if this share of the nodes that have it have just one."""
@@ -43,7 +46,7 @@ def survey(store: Store) -> Schema:
         for (labels,), census in _count(store, "(n)", [own_labels("n")]).items()
         if not set(labels) & set(OWN_LABELS)
     }
-    edges = _count(store, "(a)-[n]->(b)", ["[type(n)]", own_labels("a"), own_labels("b")])
+    edges = _count(store, f"(a)-[n]->(b) WHERE NOT {IS_MERGE}", ["[type(n)]", own_labels("a"), own_labels("b")])
     if is_first_visit:
         _refuse_marks(store, [*groups.values(), *edges.values()])
     bare = groups.pop((), None)

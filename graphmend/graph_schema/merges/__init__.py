@@ -1,0 +1,1 @@
+"""Merging records and taking that back, as operations on tables in memory."""

@@ -1,0 +1,1 @@
+"""Keeping a loaded graph merged as its records of duplicates say."""

@@ -1,0 +1,100 @@
+"""Merges are the top layer of a loaded graph. Whatever else changes the graph does so beneath them.
+
+A record of a duplicate says what is to be merged. Its `old` says what the merge took away, for as long as it is made.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+import polars as pl
+
+from graphmend.graph_schema.merges.merging import MERGES, Merger
+from graphmend.graph_schema.merges.traces import restored, traces_between, traces_in
+from graphmend.graph_schema.model.decision import REVIEWED, Cause, Status
+from graphmend.graph_schema.model.duplicates import IS_SURVIVOR
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Field, Link, Schema
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.catalog import find_catalog
+from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.transitions import move
+from graphmend.graph_schema.store.journal.changes.writing import only_suggested
+from graphmend.graph_schema.store.journal.provenance import read_stored
+from graphmend.loaders.dataset import tables_of
+from graphmend.loaders.inference.declarations import nesting_links
+from graphmend.loaders.sources import stored_sources
+from graphmend.services.merges.stored_graph import StoredGraph
+
+log = logging.getLogger(__name__)
+GROUP = ["entity", "label"]
+
+
+@contextmanager
+def beneath_merges(store: Store, *, may_add: bool = False) -> Iterator[None]:
+    """In the block, the graph has all its records. `may_add` says that the block may ask for the first merge.
+
+    The embedded store does it all at once. A server that is cut off stays unmerged until the next run.
+    """
+    was_merged = is_merged(store)
+    with store.replacing_at_once():
+        if was_merged:
+            _unmerge(store)
+        try:
+            yield
+        except Exception:
+            if was_merged and store.is_shared:
+                _merge(store)
+            raise
+        if was_merged or may_add:
+            _merge(store)
+
+
+def beneath_merges_of(store: Store, schema: Schema, cells: pl.DataFrame) -> AbstractContextManager[None]:
+    """Unmerging takes about as long as a load, so it is spared where no merge has to do with these cells."""
+    if not is_merged(store):
+        return nullcontext()
+    traces = traces_in(read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED))
+    is_link = any(schema.links_through(Field(*field)) for field in cells["label", "property"].unique().rows())
+    return (
+        beneath_merges(store) if is_link or len(cells.join(traces, on=["label", "row"], how="semi")) else nullcontext()
+    )
+
+
+def _unmerge(store: Store) -> None:
+    records = read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)
+    graph, traces = StoredGraph(store), traces_in(records)
+    graph.replace(restored(graph.sheets, graph.schema, traces), putting_back=traces)
+    log.info("Put back %d merged records", traces["id"].n_unique())
+
+
+def _merge(store: Store) -> None:
+    members = read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)
+    if members.is_empty() or not find_catalog(store):
+        return
+    graph = StoredGraph(store)
+    present = graph.having(members)
+    survivors = present.filter(IS_SURVIVOR).unique(GROUP).select(*GROUP, into="row")
+    wanted = present.filter(~IS_SURVIVOR).join(survivors, on=GROUP, maintain_order="left")
+    wanted = graph.removable(wanted.with_columns(gives="alternatives").select(MERGES.names()))
+    merger = Merger(graph.schema, graph.sheets, _decided_cells(store, graph.schema), _nesting(store, graph.schema))
+    sheets, causes, made = merger.merge(wanted)
+    taking_part = pl.concat([made.select("label", "row"), made.select("label", row="into")])
+    left = members.join(taking_part, on=["label", "row"], how="anti")
+    move(store, graph.schema, left, only_suggested(left, pl.lit(True), Cause.NOT_MERGED))
+    if len(made):
+        graph.replace(sheets, taking_away=traces_between(graph.sheets, sheets, causes))
+    log.info("Merged %d records into others, and left %d", len(made), len(left))
+
+
+def _decided_cells(store: Store, schema: Schema) -> pl.DataFrame:
+    repairs = read_changes(store, kind=Kind.ERRORS).filter(IS_MADE | IS_REVIEWED)
+    holes = (read_stored(store, schema, ["id"], status=status) for status in REVIEWED)
+    return pl.concat(cells.select("label", "property", "row") for cells in (repairs, *holes))
+
+
+def _nesting(store: Store, schema: Schema) -> list[Link]:
+    nested = {(link.source, link.columns) for link in nesting_links(tables_of(stored_sources(store)))}
+    return [link for link in schema.foreign_keys if (link.source, link.columns) in nested]
