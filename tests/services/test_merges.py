@@ -15,12 +15,11 @@ from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.loaders.dataset import read_dataset
 from tests.support import data
 from tests.support.formats import WRITERS
-from tests.support.groups import merge, merged
+from tests.support.groups import merge, merged, people
 from tests.support.guest import Owner
 from tests.support.repairs import repair
 
 HEADER = "entity,table,row,status\n"
-SYLLABLES = ["ka", "ren", "mi", "tho", "las", "ber", "no", "vic", "sa", "del", "gu", "an", "wil", "pe", "stro"]
 
 
 def exported(cli, location, out):
@@ -42,28 +41,6 @@ def dump(store):
     found += [store.read_link(schema, link).rows() for link in schema.links]
     found += [store.run(f"MATCH (a)-[r:{name}]->(b) RETURN count(r)") for name in ("HAS_IMPUTATION", "FROM_EVIDENCE")]
     return [sorted(map(repr, rows)) for rows in found]
-
-
-def people():
-    """Rows 201 and 202 are rows 5 and 9 again. Each person has two visits."""
-    rng = random.Random(1)
-
-    def word():
-        return "".join(rng.choices(SYLLABLES, k=3)).title()
-
-    rows = [
-        {
-            "person_id": n,
-            "name": f"{word()} {word()}",
-            "street": f"{word()} Road {n % 89}",
-            "phone": f"0{rng.randrange(10**9)}",
-        }
-        for n in range(1, 201)
-    ]
-    rows += [rows[4] | {"person_id": 201, "name": rows[4]["name"].upper()}, rows[8] | {"person_id": 202}]
-    rows[4]["phone"] = ""
-    visits = [{"visit_id": 1000 + n, "person_id": n % 202 + 1, "fee": rng.randrange(900)} for n in range(404)]
-    return {"people": rows, "visits": visits}
 
 
 def test_random_merges_reach_every_format_and_undo_gives_each_byte_back(cli, location, tmp_path):

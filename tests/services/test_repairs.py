@@ -9,21 +9,11 @@ import graphmend
 from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
-from tests.support.repairs import listed, repair, statuses
+from tests.support.repairs import listed, repair, shops, statuses
 
 QUICK = ("--effort", "fast", "--engine", "rules")
-TOWNS = ["Augsburg", "Bremen", "Chemnitz", "Düsseldorf", "Erlangen", "Freiburg"]
 TYPO, PADDED = ("shops", 8, "town"), ("shops", 21, "town")
 CORRECTED = "table,row,column,value\n"
-
-
-def shops(changes=(), rows=range(1, 241)):
-    found = [
-        {"shop_id": 100 + n, "code": f"0{1000 + n % 6}", "town": TOWNS[n % 6], "rent": f"{n % 5},50 €"} for n in rows
-    ]
-    for (row, column), text in dict(changes).items():
-        found[row - 1][column] = text
-    return {"shops": found}
 
 
 @pytest.fixture

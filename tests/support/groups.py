@@ -1,5 +1,7 @@
 """Groups of duplicates made up for tests, written as a run writes them."""
 
+import random
+
 import polars as pl
 
 from graphmend.graph_schema.model.kinds import Kind
@@ -11,6 +13,30 @@ from graphmend.graph_schema.store.journal.provenance import Run, save_run
 from graphmend.graph_schema.store.journal.snapshots import read_with_journal
 from graphmend.graph_schema.store.journal.undo import close_empty_runs
 from graphmend.services.merges.layer import beneath_merges
+
+SYLLABLES = ["ka", "ren", "mi", "tho", "las", "ber", "no", "vic", "sa", "del", "gu", "an", "wil", "pe", "stro"]
+
+
+def people():
+    """Rows 201 and 202 are rows 5 and 9 again. Each person has two visits."""
+    rng = random.Random(1)
+
+    def word():
+        return "".join(rng.choices(SYLLABLES, k=3)).title()
+
+    rows = [
+        {
+            "person_id": n,
+            "name": f"{word()} {word()}",
+            "street": f"{word()} Road {n % 89}",
+            "phone": f"0{rng.randrange(10**9)}",
+        }
+        for n in range(1, 201)
+    ]
+    rows += [rows[4] | {"person_id": 201, "name": rows[4]["name"].upper()}, rows[8] | {"person_id": 202}]
+    rows[4]["phone"] = ""
+    visits = [{"visit_id": 1000 + n, "person_id": n % 202 + 1, "fee": rng.randrange(900)} for n in range(404)]
+    return {"people": rows, "visits": visits}
 
 
 def merge(store, groups, gives=()):

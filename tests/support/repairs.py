@@ -14,6 +14,17 @@ from tests.support import data
 
 COLUMNS = {**dict.fromkeys(["label", "property", "key", "old", "value", "status"], pl.String), "row": pl.Int64}
 
+TOWNS = ["Augsburg", "Bremen", "Chemnitz", "Düsseldorf", "Erlangen", "Freiburg"]
+
+
+def shops(changes=(), rows=range(1, 241)):
+    found = [
+        {"shop_id": 100 + n, "code": f"0{1000 + n % 6}", "town": TOWNS[n % 6], "rent": f"{n % 5},50 €"} for n in rows
+    ]
+    for (row, column), text in dict(changes).items():
+        found[row - 1][column] = text
+    return {"shops": found}
+
 
 def repair(store, values, *, fixes=True, meanwhile=lambda: None):
     """`values` has the new value of each (label, row, property). Give the status that each has in the store."""

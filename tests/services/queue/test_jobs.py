@@ -12,7 +12,10 @@ from graphmend.services.cli import app as cli_app
 from graphmend.services.executors.celery.workflow import queued_steps
 from graphmend.services.jobs.request import REQUESTS, Filling
 from graphmend.services.jobs.step_graph import Planned
+from tests.support import data
+from tests.support.groups import people
 from tests.support.guest import Owner
+from tests.support.repairs import shops
 from tests.support.servers import free_port
 from tests.support.workers import until
 
@@ -64,6 +67,25 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
     clean_both_ways("--reuse")
     assert "Only the new rows were filled" in files("queued")["report.html"]
     assert "decided in a review" in files("queued")["report.html"]
+
+
+def test_a_queued_run_repairs_and_merges_as_a_direct_one(cli, workers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data.write_tables(tmp_path / "in", people() | shops({(8, "town"): "Chemmitz"}))
+    (tmp_path / "checked.csv").write_text("table,row,column,value\nshops,3,rent,7\n")
+    options = (
+        "in",
+        "--corrected",
+        "checked.csv",
+        *(f"--{o}={k}" for o in ("only", "fix") for k in ("errors", "duplicates")),
+    )
+    workers.start()
+    cli("clean", *options, "--out", "direct")
+    said = cli("submit", "clean", *options, "--out", "queued", "--wait").out
+    assert "1 were repaired" in said
+    assert "4 were merged" in said
+    for path in (tmp_path / "direct").rglob("*.csv"):
+        assert (tmp_path / "queued" / path.relative_to(tmp_path / "direct")).read_bytes() == path.read_bytes()
 
 
 def test_each_kind_of_job_runs_in_turn_and_a_failed_one_can_be_retried(
@@ -136,12 +158,13 @@ def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_do
     assert {str(step): (step.queue, *map(str, earlier)) for step, earlier in steps.items()} == {
         "snapshot": ("store",),
         "mine": ("miner", "snapshot"),
-        "propose-0": ("gig", "mine"),
-        "propose-1": ("dini", "mine"),
-        "propose-2": ("miner", "mine"),
-        "choose-0": ("miner", "mine"),
-        "choose-1": ("miner", "mine", "propose-2", "propose-0", "propose-1"),
-        "decide": ("miner", "mine", "choose-0", "choose-1"),
+        "plan": ("miner", "mine"),
+        "propose-0": ("gig", "plan"),
+        "propose-1": ("dini", "plan"),
+        "propose-2": ("miner", "plan"),
+        "choose-0": ("miner", "plan"),
+        "choose-1": ("miner", "plan", "propose-2", "propose-0", "propose-1"),
+        "decide": ("miner", "plan", "choose-0", "choose-1"),
         "write": ("store", "decide"),
     }
 

@@ -89,10 +89,10 @@ class Job:
 
     @property
     def plan(self) -> Plan:
-        return get(self.folder / "plan.json", Plan, [])
+        return get(self.folder / "planned.json", Plan, [])
 
     def set_plan(self, plan: Plan) -> None:
-        put(self.folder / "plan.json", plan)
+        put(self.folder / "planned.json", plan)
 
     @property
     def steps(self) -> dict[QueuedStep, list[QueuedStep]]:
