@@ -2,10 +2,16 @@
 
 import datetime as dt
 import random
+import re
 
-GIVEN = """Anna Ben Carla David Elena Frank Grace Hugo Irene Jonas Karen Louis Marta Nils Olga Peter Rosa Simon Tanya Victor
-Wendy Yusuf Zoe Adrian Bianca Colin Denise Edgar Fiona Gordon Hannah Isaac Judith Kevin Laura Martin Nadia Oscar""".split()
-SYLLABLES = "ba ber cor dal fen gar hol kin lam mer nor ost pel quist ran sel ton ver wick zan ley son ski ford".split()
+GIVEN = re.findall(
+    "[A-Z][a-z]+",
+    "Anna Ben Carla David Elena Frank Grace Hugo Irene Jonas Karen Louis Marta Nils Olga Peter Rosa Simon Tanya Victor "
+    "Wendy Yusuf Zoe Adrian Bianca Colin Denise Edgar Fiona Gordon Hannah Isaac Judith Kevin Laura Martin Nadia Oscar",
+)
+SYLLABLES = re.findall(
+    "[a-z]+", "ba ber cor dal fen gar hol kin lam mer nor ost pel quist ran sel ton ver wick zan ley son ski ford"
+)
 
 
 def word(chance, parts=3):

@@ -51,6 +51,8 @@ class Snapshot:
     """The unclear blanks that a person has given a value, and those that they have left empty."""
     facts: pl.DataFrame = field(default_factory=no_facts)
     """The `FACTS` that no table shows, without those that graphmend added."""
+    entities: dict[str, Positions] = field(default_factory=dict)
+    """For a label with sure duplicates: a number for each record's group, or -1. A run adds them, and saves none."""
 
     @property
     def cells(self) -> int:

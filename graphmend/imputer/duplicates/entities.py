@@ -5,8 +5,9 @@ import hashlib
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.columns.coded import Column, count_in
+from graphmend.graph_schema.columns.coded import Column, count_in, distinct
 from graphmend.graph_schema.model.journal import IS_MADE
+from graphmend.graph_schema.model.repair import CELLS
 from graphmend.graph_schema.model.schema import ROW, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up, pick
 
@@ -51,3 +52,16 @@ def sure_entities(snapshot: Snapshot, records: pl.DataFrame) -> dict[str, Positi
         if (is_shared := count_in(groups, groups) > 1).any():
             entities[label] = np.where(is_shared, groups, -1)
     return entities
+
+
+def cells_of_copies(snapshot: Snapshot) -> pl.DataFrame:
+    """The `label`, `property` and `row` of every cell of a group's records but the fullest."""
+    cells = [CELLS.to_frame().drop("old")]
+    for label, entities in snapshot.entities.items():
+        frame, members = snapshot.frames[label], np.flatnonzero(entities >= 0)
+        blanks = np.sum([column.is_null().to_numpy()[members] for column in frame], axis=0)
+        members = members[np.argsort(blanks, kind="stable")]
+        rows = snapshot.rows(label)[np.delete(members, distinct(entities[members])[0])]
+        names = snapshot.schema.tables[label].properties
+        cells += [pl.DataFrame({"label": label, "property": name, "row": rows}) for name in names]
+    return pl.concat(cells)

@@ -2,6 +2,8 @@
 
 from graphmend.graph_schema.model.profile import words_of
 
+SERIAL_WORDS = frozenset({"id", "uuid", "guid", "key", "uri", "iri"})
+"""A name that ends in one of these, over values that all differ, says that the database made them up."""
 BOOKKEEPING = frozenset(
     {"created", "updated", "modified", "inserted", "imported", "loaded", "ingested", "synced", "rownames"}
 )

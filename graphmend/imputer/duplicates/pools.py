@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.profile import is_code_name, words_of
-from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.schema import Field, ValueType, to_text
 from graphmend.imputer.context import Context
-from graphmend.imputer.duplicates.meanings import is_bookkeeping
+from graphmend.imputer.duplicates.meanings import SERIAL_WORDS, is_bookkeeping, is_changeable
 from graphmend.imputer.duplicates.traits import Form, Trait
 
 MOST_TRAITS = 24
@@ -87,14 +88,19 @@ def _form(context: Context, field: Field) -> Form:
 
 
 def _is_serial(context: Context, field: Field) -> bool:
-    """A number or code that each record was given, so that it differs between duplicates too."""
+    """A number or code that each record was given, so that it differs between duplicates too.
+
+    A key that belongs to the thing, as a passport number or a plane's registration does, is evidence.
+    """
     described, domain = context.profile[field], context.graph.column(field).domain
-    if described.distinct < max(context.graph.size(field.label), 2) or context.schema.links_through(field):
+    if described.distinct < max(described.known, 2) or context.schema.links_through(field) or is_changeable(field.name):
         return False
-    if described.type.is_number and not described.decimals and np.ptp(domain.numbers[:-1]) < 2 * described.distinct:
-        return True
-    last_word = words_of(field.name)[-1:]
-    if last_word in (["id"], ["uuid"], ["guid"], ["key"], ["uri"], ["iri"]):
+    if SERIAL_WORDS.intersection(words_of(field.name)[-1:]):
         return True
     is_key = context.schema.tables[field.label].identity == field.name
-    return is_key and (is_code_name(field.name) or to_text(domain.values).str.contains(r"^[^\s@]*\d[^\s@]*$").all())
+    if is_key and is_code_name(field.name):
+        return True
+    if described.known < context.graph.size(field.label) or not (is_key or described.type is ValueType.INTEGER):
+        return False
+    counted = to_text(domain.values).str.extract(r"^[^\d\s]*(\d{1,18})$").cast(pl.Int64, strict=False).to_numpy()
+    return bool(np.ptp(counted) < 2 * described.distinct)  # as 1, 2, 3 or C001, C002, C003 are, gaps allowed

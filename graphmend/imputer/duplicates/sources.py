@@ -25,15 +25,17 @@ LEAST_VALUES = 10
 
 
 def pools_across(context: Context, pools: list[Pool]) -> Iterator[Pool]:
-    """The pairs of labels that have most of their columns in common. Linked labels are different things."""
-    linked = {frozenset((link.source, link.target)) for link in context.schema.links}
+    """The pairs of labels with most of their columns in common. A parent and its children are different things."""
+    parents = {link: found[found >= 0] for link, found in context.graph.snapshot.parents.items()}
+    linked = {frozenset((link.source, link.target)) for link, of in parents.items() if (count_in(of, of) > 1).any()}
     named = [replace(pool, traits=narrowed(pool)) for pool in pools if any(map(names_things, pool.traits))]
     names = {pool.labels: list(filter(names_things, pool.traits)) for pool in named}
     for one, other in combinations(named, 2):
         labels = (*one.labels, *other.labels)
         if frozenset(labels) in linked or not _aligned(names[one.labels], names[other.labels]):
             continue
-        aligned, widths = _aligned(one.traits, other.traits), (len(one.traits), len(other.traits))
+        aligned = _aligned(one.traits, other.traits)
+        widths = [sum(trait.form is not Form.REFERENCE for trait in pool.traits) for pool in (one, other)]
         if 2 * len(aligned) <= min(widths):
             continue
         if len(aligned) == 1:

@@ -18,6 +18,7 @@ from graphmend.imputer.proposers.evidence.places import PlaceSource, place_sourc
 from graphmend.imputer.proposers.evidence.respelt import RespeltSource, respelt_sources
 from graphmend.imputer.proposers.evidence.selection import SourceSelection, ask_sources
 from graphmend.imputer.proposers.evidence.spelled import SpelledSource, spelled_sources
+from graphmend.imputer.proposers.evidence.twins import TwinSource, twin_sources
 from graphmend.imputer.proposers.evidence.words import WordSource, word_sources
 from graphmend.imputer.proposers.numbers.estimators import Estimators
 from graphmend.imputer.proposers.proposals import Proposals
@@ -37,6 +38,7 @@ AnySource = (
     | PlaceSource
     | RespeltSource
     | SpelledSource
+    | TwinSource
     | WordSource
 )
 WORTH_MORE_WORK = 0.01
@@ -73,7 +75,7 @@ class RulesProposer:
 
     def _select_sources(self, trials: Trials) -> SourceSelection:
         context, field, rulebook, selection = self._context, trials.field, self._rulebook, SourceSelection(trials)
-        selection.consider([commonest(field), *rulebook.rules(field)], always_keep=True)
+        selection.consider([commonest(field), *rulebook.rules(field), *twin_sources(context, field)], always_keep=True)
         selection.consider(rulebook.hints(field))
         if not context.settings.independent_rows:
             selection.consider(order_sources(context, field))

@@ -1,7 +1,7 @@
 """The order of work. Every executor runs this one graph, and `steps.py` says what each step does.
 
-snapshot -> mine -> duplicates -> errors -> plan -> propose -> choose -> decide -> write
-                 -> links ---------------------------------------------------------->
+snapshot -> duplicates -> mine -> errors -> plan -> propose -> choose -> decide -> write
+                               -> links ------------------------------------------>
 """
 
 from collections.abc import Collection
@@ -72,16 +72,19 @@ HELPED_BY = {Kind.ERRORS: (Kind.DUPLICATES,), Kind.HOLES: (Kind.DUPLICATES, Kind
 def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) -> StepGraph:
     if kind == "load":
         return {LOAD: []}
-    steps: StepGraph = {SNAPSHOT: [], MINE: [SNAPSHOT]}
+    steps: StepGraph = {SNAPSHOT: []}
+    if kind != "mine" and Kind.DUPLICATES in faults:  # they need no rules, and are no second witness for one
+        steps[FINDING[Kind.DUPLICATES]] = [SNAPSHOT]
+    steps[MINE] = [*steps]
     if kind == "mine":
         return steps | {WRITE: [MINE]}
 
     def needs_of(fault: Kind) -> list[Step]:
         return [MINE, *(FINDING[other] for other in HELPED_BY.get(fault, ()) if other in faults)]
 
-    finding = {step: needs_of(fault) for fault, step in FINDING.items() if fault in faults}
+    finding = {step: steps.get(step) or needs_of(fault) for fault, step in FINDING.items() if fault in faults}
     if Kind.HOLES not in faults:
-        return steps | finding | {WRITE: [*finding]}
+        return steps | finding | {WRITE: [MINE, *finding]}
     by_label = steps_by_label(plan)
     steps |= finding | {PLAN: needs_of(Kind.HOLES)} | {step: [PLAN, *needs] for step, needs in by_label.items()}
     chosen = [step for step in by_label if step.stage is Stage.CHOOSE]

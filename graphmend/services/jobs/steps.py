@@ -20,7 +20,7 @@ from graphmend.loaders.dataset import read_dataset
 from graphmend.rule_miner.search.context import MiningOptions
 from graphmend.services.jobs import clean_input, sizing
 from graphmend.services.jobs.configuration import named_config, reading_config, with_column_options
-from graphmend.services.jobs.find_steps import evidence_for_holes, find
+from graphmend.services.jobs.find_steps import evidence_for_holes, evidence_for_rules, find
 from graphmend.services.jobs.label_steps import decide_all, plan_of
 from graphmend.services.jobs.load_step import load_sources
 from graphmend.services.jobs.reading import prepare_graph
@@ -50,7 +50,7 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
         case Stage.MINE, Mine() as request:
             return _mine(request, workspace, results[SNAPSHOT])
         case Stage.MINE, (Clean() | Impute()) as request:
-            return _rules_for_run(request, workspace, results[SNAPSHOT])
+            return _rules_for_run(request, workspace, results)
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS, Clean() as request:
             return find(step, request, results, workspace.progress)
         case Stage.PLAN, _:
@@ -136,13 +136,14 @@ def _mine(request: Mine, workspace: Workspace, snapshot: SnapshotResult) -> Mine
     return MineResult(mined.rules, True, mined.notes)
 
 
-def _rules_for_run(request: Clean | Impute, workspace: Workspace, snapshot: SnapshotResult) -> MineResult:
+def _rules_for_run(request: Clean | Impute, workspace: Workspace, results: Results) -> MineResult:
     """`clean` mines anew, and `impute` only where no rules are stored."""
+    snapshot: SnapshotResult = results[SNAPSHOT]
     is_needed = not request.settings.reuse and any(kind in NEED_MINING for kind in request.kinds)
     if not is_needed or (isinstance(request, Impute) and has_mined(snapshot.rules)):
         log.info("Using the %d stored rules", len(snapshot.rules))
         return MineResult(snapshot.rules, False, [])
-    mined = mine_rules(snapshot.prepared, snapshot.rules, progress=workspace.progress)
+    mined = mine_rules(evidence_for_rules(request, results), snapshot.rules, progress=workspace.progress)
     return MineResult(mined.rules, True, mined.notes)
 
 

@@ -28,7 +28,8 @@ class ErrorFinder(Finder):
 
     def find(self, given: Given) -> Found:
         prepared, layout = given.prepared, layout_of(given.prepared.snapshot.schema)
-        found = find_errors(prepared.context(given.rules, given.settings), prepared.placeholders, prepared.corrections)
+        context = prepared.context(given.rules, given.settings)
+        found = find_errors(context, prepared.placeholders, prepared.corrections, prepared.snapshot.entities)
         repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
         notes = _worth_checking(found.worth_checking, layout)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmend.graph_schema.columns.coded import Mask
+from graphmend.graph_schema.columns.coded import Mask, count_in
 from graphmend.graph_schema.model.config import declared_values
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions
@@ -124,6 +124,10 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
     in_batch &= not shares_a_status(context, field, in_batch)
     tops = _tops_of_hierarchy(context, field, is_blank)
     crowds = list(find_crowds(context, field, is_blank, is_cell & ~in_batch & ~is_late & ~tops))
+
+    if (entities := context.graph.snapshot.entities.get(field.label)) is not None:
+        has_twin = count_in(entities, entities[context.graph.column(field).known]) > 0
+        yield _Part(has_twin, Verdict.MISSING, "A duplicate of the record has a value here.")
 
     # What explains blanks outside a batch explains those inside it too.
     is_open = is_cell & ~tops
