@@ -11,9 +11,9 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Floats
 from graphmend.imputer.duplicates.comparing import Comparer
+from graphmend.imputer.duplicates.grouping import LIKELY
 from graphmend.imputer.duplicates.likeness import Level, Levels
 from graphmend.imputer.duplicates.meanings import is_changeable
-from graphmend.imputer.duplicates.pools import names_things
 from graphmend.imputer.duplicates.signs import NOT_SURE, Sign, Test, not_kin, tests_for
 
 WORTH_COUNTING, MOST_PAIRS = 0.05, 10_000
@@ -76,19 +76,21 @@ class _AlikePairs:
         strict = _split(float(weights @ (shown & is_own)) / pairs, allowed, test.chance, pairs)
         if not test.is_decisive and self._are_untidy(test.place, weights * shown, weights * ~shown):
             strict = loose
-        elif not test.is_decisive and loose[0] == 1:
+        elif not test.is_decisive and (loose[0] == 1 or pairs < LEAST_PAIRS):
             strict = (max(strict[0], NOT_SURE), 1)
-        return Sign((test.place,), test.from_level, *min(strict, loose))
+        if_shown, if_not = min(strict, loose)
+        share = float(weights @ shown) / pairs
+        if_blank = share * if_shown + (1 - share) * if_not if if_shown < LIKELY else 1
+        return Sign((test.place,), test.from_level, if_shown, if_not, if_blank)
 
     def joint_signs(self) -> Iterator[Sign]:
         """Sisters differ in name and birthday at once. That shows even in data so dirty that either alone does not."""
-        traits, differ = self._comparer.pool.traits, self._differ[Level.MOST]
+        differ = self._differ[Level.MOST]
         both, each = (differ * self._weights) @ differ.T, (differ * self._weights) @ self._known.T
         compared = (self._known * self._weights) @ self._known.T
-        is_naming = [names_things(trait) for trait in traits]
         for one, other in combinations(np.flatnonzero(self._is_fixed & self._is_varied).tolist(), 2):
             together = both[one, other]
-            if together < LEAST_PAIRS or self._is_tied[one, other] or not (is_naming[one] or is_naming[other]):
+            if together < LEAST_PAIRS or self._is_tied[one, other]:
                 continue
             # What mistakes would give follows from the pairs that differ in only one of the two.
             alone = each[one, other] - together, each[other, one] - together

@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 from graphmend.graph_schema.columns.coded import Floats, Mask, distinct
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.duplicates.rarity import Rarity
-from graphmend.imputer.duplicates.shared_words import FURTHER_WORDS, NATS_PER_LETTER, shared_words
+from graphmend.imputer.duplicates.shared_words import FURTHER_WORDS, IN_USE, NATS_PER_LETTER, shared_words
 from graphmend.imputer.duplicates.traits import Form
 
 Levels = NDArray[np.int8]
@@ -79,7 +79,10 @@ def surprise_of_equal(rarity: Rarity) -> Floats:
     independently = np.add.reduceat(each, held.indptr[:-1])
     by_words = rarest + FURTHER_WORDS * (independently - rarest)
     chance = rarity.share_of_others(np.arange(len(trait.values)), 2) + np.exp(-np.minimum(by_words, 50))
-    return np.asarray(np.minimum(np.maximum(-np.log(chance), rarity.value_surprise), independently))
+    surprise = np.maximum(-np.log(chance), rarity.value_surprise)
+    # But common words meet by chance, as those of namesakes do.
+    are_common = np.minimum.reduceat(rarity.word_holders[held.indices], held.indptr[:-1]) > IN_USE
+    return np.where(are_common, np.minimum(surprise, independently), surprise)
 
 
 def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:

@@ -21,6 +21,8 @@ PARTIAL = 0.9
 """Values that agree in part often do so together, as a street and the start of a phone number do."""
 UNSEEN_DUPLICATES = 2
 """Added to those that are found, so that a table's only one need not vouch for itself."""
+NAME_ALONE, RARE = 1.5, 10
+"""In a list of nothing else, names tell things apart. So one that a list ten times as long would lack gets more nats."""
 USUAL_DUPLICATES = 0.05
 """Pairs for each record, to start from."""
 
@@ -45,7 +47,11 @@ class Mixture(NamedTuple):
 
     def log_odds(self, comparer: Comparer, compared: Comparison) -> Floats:
         parts = [self.evidence(comparer, some).sum(axis=0, dtype=float) for some in compared.in_parts()]
-        return np.concatenate([np.zeros(0), *parts]) + self.prior
+        log_odds = np.concatenate([np.zeros(0), *parts]) + self.prior
+        if sum(trait.form is not Form.NEIGHBOURS for trait in comparer.pool.traits) == 1:
+            is_rare = compared.surprise[0] > np.log(RARE * comparer.things)
+            log_odds += NAME_ALONE * (is_rare & (compared.levels[0] <= Level.SLIP))
+        return log_odds
 
     def evidence(self, comparer: Comparer, compared: Comparison) -> Floats:
         """shape: (traits, pairs). A trait counts only for what it says beyond those that it implies."""

@@ -21,8 +21,6 @@ CROWDED = 0.03
 """If this share of all values is one edit away, as among years, then one edit is a difference and no typo."""
 NEARLY_UNIQUE = 0.9
 """Words of which this share differ are a thing's own name, whatever their column is called."""
-LIKELY_KIN = 0.1
-"""Where so few of the pairs that differ are duplicates, a pair with a blank there is in doubt too."""
 
 
 class Sign(NamedTuple):
@@ -33,12 +31,11 @@ class Sign(NamedTuple):
     from_level: Level
     if_shown: float
     if_not: float
+    if_blank: float = 1
 
     def factors(self, levels: Levels) -> Floats:
         by_level = np.where(np.arange(len(Level)) >= self.from_level, self.if_shown, self.if_not)
-        by_level[Level.BLANK] = (
-            np.sqrt(self.if_shown * self.if_not) if self.if_shown < LIKELY_KIN and len(self.places) == 1 else 1
-        )
+        by_level[Level.BLANK] = self.if_blank
         return np.asarray(by_level[levels[list(self.places)].min(axis=0)])
 
 
@@ -85,4 +82,4 @@ def tests_for(comparer: Comparer) -> Iterator[Test]:
                 place, Level.SLIP, rates[Level.SLIP :].sum(), MOST_VARIANTS, Level.SLIP if is_fixed else None, False
             )
         elif is_decisive:  # a band's name is part of its collaborations'
-            yield Test(place, Level.PART, rates[Level.PART :].sum(), MOST_VARIANTS, None, False)
+            yield Test(place, Level.PART, rates[Level.PART :].sum(), MOST_VARIANTS, Level.SLIP, False)
