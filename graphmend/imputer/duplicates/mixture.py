@@ -22,7 +22,7 @@ PARTIAL = 0.9
 UNSEEN_DUPLICATES = 2
 """Added to those that are found, so that a table's only one need not vouch for itself."""
 NAME_ALONE, RARE = 1.5, 10
-"""In a list of nothing else, names tell things apart. So one that a list ten times as long would lack gets more nats."""
+"""In a list of nothing else, names tell things apart. One that a list ten times as long would lack gets more nats."""
 USUAL_DUPLICATES = 0.05
 """Pairs for each record, to start from."""
 
