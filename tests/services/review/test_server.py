@@ -18,6 +18,7 @@ from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from graphmend.services.review.server import ReviewServer
 from tests.support import data
 from tests.support.browser import MARKUP, fits_a_phone, open_page
+from tests.support.repairs import repair, shops
 from tests.support.suggestions import suggest_sizes
 
 ACCEPT_ALL = json.dumps({"action": "accept", "cells": {}})
@@ -152,3 +153,16 @@ def test_the_command_prints_its_address_and_stops_on_ctrl_c(cli, tmp_path):
             assert process.returncode == 0
         finally:
             process.kill()
+
+
+def test_a_repair_shows_the_old_value_beside_the_new(cli, tmp_path):
+    cli("load", data.write_tables(tmp_path / "in", shops({(8, "town"): MARKUP})), "--store", tmp_path / "graph")
+    with open_store(str(tmp_path / "graph")) as store:
+        repair(store, {("shops", 8, "town"): "Chemnitz"}, fixes=False)
+        with serving(store) as url, open_page() as page:
+            page.goto(url)
+            expect(page.locator("#value del")).to_have_text(MARKUP)
+            expect(page.locator("#facts")).to_contain_text("99% likely to be wrong")
+            page.keyboard.press("a")
+            expect(page.locator("#counts")).to_contain_text("1 accepted")
+        assert store.run("MATCH (n:shops {_row: 8}) RETURN n.town") == [("Chemnitz",)]
