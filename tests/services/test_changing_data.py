@@ -166,7 +166,7 @@ class World:
         """An applied town has all the donors that it was given, and they still have the shop's postcode."""
         with open_store(self.location, read_only=True) as store:
             for record in read_decisions(store, read_catalog(store).schema, status="applied").to_dicts():
-                donors = [self.row_of(*donor) for donor in read_donors(store, record["id"])]
+                donors = [self.row_of(*donor) for donor in read_donors(store, read_catalog(store).schema, record["id"])]
                 serials = {donor["serial"] for donor in donors}
                 assert self.evidence.setdefault((record["run"], *self.cell_of(record)), serials) == serials
                 if record["property"] == "town":

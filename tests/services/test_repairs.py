@@ -110,6 +110,16 @@ def test_corrections_are_written_and_kept(cli, source, tmp_path):
     assert (tmp_path / "back/tables/shops.csv").read_bytes() == (source / "shops.csv").read_bytes()
 
 
+def test_the_same_corrections_go_into_no_other_row_once_rows_have_moved(cli, location, tmp_path):
+    (tmp_path / "checked.csv").write_text(CORRECTED + "shops,1,town,Ulm\n")
+    clean = ("clean", tmp_path / "in", "--out", tmp_path / "out", "--store", location, "--only", "duplicates")
+    for first in (2, 1):
+        data.write_tables(tmp_path / "in", shops(rows=range(first, 30)))
+        said = cli(*clean, "--corrected", tmp_path / "checked.csv").out
+    assert "1 lines of checked.csv were taken before the data changed" in said
+    assert towns(tmp_path / "out", 1, 2) == ["Bremen", "Ulm"]
+
+
 def test_after_any_mistake_nothing_is_corrected(cli, source, tmp_path):
     file, graph = tmp_path / "checked.csv", tmp_path / "graph"
     cli("load", source, "--store", graph)

@@ -18,6 +18,8 @@ from graphmend.services.tables import spelled_repairs
 
 COLUMNS = ["table", "row", "column", "old", "value", "status", "doubt", "confidence", "fault", "rule", "reason", "key"]
 CELL = ["label", "property", "row"]
+DIGITS = 4
+"""Of a probability, as in the other lists."""
 LISTED_ROWS = 10
 """Of those that are worth checking. A person can check so many in a few minutes."""
 
@@ -32,6 +34,7 @@ class ErrorFinder(Finder):
         found = find_errors(context, prepared.placeholders, prepared.corrections, prepared.snapshot.entities)
         repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
+        repairs = repairs.with_columns(pl.col("doubt", "confidence").round(DIGITS))
         notes = _worth_checking(found.worth_checking, layout)
         return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes, doubts=found.doubts)
 

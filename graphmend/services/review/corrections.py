@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from graphmend.graph_schema.errors import InputError
@@ -27,6 +28,7 @@ from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
 from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, without_repeats
 from graphmend.services.review.decision_file import CORRECTED, Mistake, read_decision_file, refuse, unguarded
+from graphmend.services.review.taken_lines import without_earlier_lines
 from graphmend.services.review.typed_values import ValueReader
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,9 @@ CELL = ["label", "property", "row"]
 def take_corrections(store: Store, path: Path) -> list[str]:
     """After any mistake in the file, no cell changes. Give a note on what it said."""
     lines, has_decimal_comma, mistakes = read_decision_file(path, CORRECTED)
-    schema, sources, run = read_catalog(store).schema, tables_of(stored_sources(store)), Run.start("{}")
+    schema, sources, given = read_catalog(store).schema, tables_of(stored_sources(store)), len(lines)
+    lines, taken = without_earlier_lines(store, schema, lines)
+    run = Run.start(msgspec.json.encode(taken).decode())
     snapshot, imputations, changes = read_with_journal(store, schema, with_open=True)
     in_force = pl.concat(frame.filter("is_in_force")["id"] for frame in (imputations, changes))
     stored = read_cells(store, schema).filter(pl.col("id").is_in(in_force.implode()))
@@ -60,9 +64,17 @@ def take_corrections(store: Store, path: Path) -> list[str]:
         take_back(store, schema, imputations.filter(~pl.col("is_in_force")).join(new, on="id", how="semi"))
         take_back_changes(store, schema, changes.filter(~pl.col("is_in_force")).join(new, on="id", how="semi"))
         cell_reviews.decide_cells(store, schema, _with_new_holes_stored(store, schema, run, wanted))
+    if len(wanted) or taken.corrected_lines:
+        save_run(store, schema, run, undone=True)
     log.info("%s decided %d cells anew", path, len(wanted))
     changed = len(cells.filter(is_accepted))
-    return [f"{path.name} has {len(cells):,} checked cells, and gives {changed:,} another value."]
+    notes = [f"{path.name} has {len(cells):,} checked cells, and gives {changed:,} another value."] * bool(len(cells))
+    if earlier := given - len(lines):
+        notes.append(
+            f"{earlier:,} lines of {path.name} were taken before the data changed, and are passed over. Their "
+            "decisions have followed their rows. To have them taken again, add a column `key`."
+        )
+    return notes
 
 
 def _located(snapshot: Snapshot, lines: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:
@@ -133,5 +145,4 @@ def _with_new_holes_stored(store: Store, schema: Schema, run: Run, cells: pl.Dat
     cells = cells.with_columns(status=pl.when(is_new_hole).then(pl.lit(Status.SKIPPED.value)).otherwise("status"))
     holes = cells.filter(~IS_REPAIR, run=run.id).select(*CELL, "key", "status")
     write_decisions(store, schema, run, pl.concat([DECISIONS.to_frame(), holes], how="diagonal"))
-    save_run(store, schema, run, undone=True)
     return cells
