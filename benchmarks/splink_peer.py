@@ -17,7 +17,8 @@ BLOCKS = [
     *(("dob", other) for other in ("surname", "first_name", "birth_place", DISTRICT)),
     *((place, name) for place in ("postcode_fake", DISTRICT) for name in ("first_name", "surname")),
 ]
-LIKELY = 0.5
+BEST_THRESHOLD = 0.95
+"""Of 0.05, 0.2, 0.5, 0.8, 0.9, 0.95 and 0.99, it gives the best F1."""
 
 
 def main(source: str, out: str) -> None:
@@ -45,8 +46,8 @@ def main(source: str, out: str) -> None:
         linker.training.estimate_parameters_using_expectation_maximisation(
             block_on(*columns), estimate_without_term_frequencies=True
         )
-    pairs = linker.inference.predict(threshold_match_probability=LIKELY)
-    groups = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, LIKELY).as_pandas_dataframe()
+    pairs = linker.inference.predict(threshold_match_probability=BEST_THRESHOLD)
+    groups = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, BEST_THRESHOLD).as_pandas_dataframe()
     groups.rename(columns={"unique_id": "row", "cluster_id": "entity"}).assign(confidence=1.0)[
         ["row", "entity", "confidence"]
     ].to_csv(out, index=False)
