@@ -10,10 +10,10 @@ from tests.support.people import columns
 
 
 def found_in(judged=(), earlier=None, **tables):
-    """Each table is a list of records or a dictionary of columns. `judged` has (row, row, same) of the first."""
+    """A table is a list of records or a dict of columns. `judged` has (row of first, row of last, same)."""
     graph = frozen(**{name: columns(rows) if isinstance(rows, list) else rows for name, rows in tables.items()})
-    label = next(iter(tables))
-    said = pl.DataFrame([(label, one, label, other, same) for one, other, same in judged], JUDGED_PAIRS, orient="row")
+    first, last = next(iter(tables)), next(reversed(tables))
+    said = pl.DataFrame([(first, one, last, other, same) for one, other, same in judged], JUDGED_PAIRS, orient="row")
     return find_duplicates(graph.context([], Settings()), said, earlier)
 
 

@@ -19,9 +19,11 @@ from graphmend.imputer.duplicates.teaching import Said, taught
 
 log = logging.getLogger(__name__)
 ROUNDS, MOST_PAIRS = 6, 40_000
+"""The weights have settled by then, and are known well enough from so many pairs."""
 MOST_MATCHED = 0.97
 """However many records have a match, the next may have none."""
 SPREAD_OF_PRIOR, SPREAD_OF_EVIDENCE, SPREAD_OF_TEXT = 10, 0.45, 1
+"""How far the regression may move the prior, the weight of a trait's evidence, and that of a measure of text."""
 COSINE_NATS = 10
 """It brings a cosine to the scale of the other evidence."""
 

@@ -19,6 +19,7 @@ NEAREST = 5
 WORK_PER_RECORD, LEAST_WORK = 40, 2_000_000
 """Words are looked up from the rarest on, until the records that share them make this many pairs."""
 RECORDS_AT_ONCE = 50_000
+"""It bounds the memory for the pairs that share a word."""
 SORTED_TRAITS, SORTS = 6, 10
 """Records are put in order by pairs of the most telling traits, which finds those that share only common words."""
 

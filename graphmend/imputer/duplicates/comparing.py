@@ -20,12 +20,18 @@ from graphmend.imputer.duplicates.traits import Form, Trait
 ROUGHLY_SAME = 0.7
 """For counting things, records are one if this much of them is equal."""
 RANDOM_PAIRS = 4_000
+"""They show how alike different things are. What is rarer than that is known from the values' own counts."""
 PAIRS_AT_ONCE = 300_000
+"""It bounds the memory for their words."""
 IMPLIES, LEAST_SEEN = 0.85, 5
 """A trait implies another if different things that share it nearly always share the other, and so many do."""
 MOST_IMPLIED = 0.5
 """The most values for each thing that an implied trait has."""
 SAMPLED_RECORDS = 2_000
+SPELLED_OUT = 0.7
+"""A trait holds another if its value has the other's words in this share of the records."""
+RARER_CODE = 1
+"""Nats by which a near miss of a rare code can be more surprising than the usual one."""
 SAME_VOCABULARY = 0.5
 """Columns that share more of their values, as a trip's start and end do, mean something else when swapped."""
 
@@ -78,7 +84,7 @@ class Comparer:
                 level, surprise = likeness(rarity, *some.pairs)
                 by_level = -np.log(self.chance_rates[place]).astype(np.float32)[level]
                 if rarity.trait.is_coded:  # each code has many neighbours, whether or not it is rare
-                    surprise = np.where(level > Level.EQUAL, np.minimum(surprise, by_level + 1), surprise)
+                    surprise = np.where(level > Level.EQUAL, np.minimum(surprise, by_level + RARER_CODE), surprise)
                 some.levels[place], some.surprise[place] = level, np.where(np.isnan(surprise), by_level, surprise)
             self._notice_swaps(some)
         return found
@@ -160,4 +166,4 @@ def _holds(whole: Trait, part: Trait) -> bool:
     known = np.flatnonzero((whole.codes >= 0) & (part.codes >= 0))
     known = known[:: len(known) // 100 + 1]
     texts = zip(whole.texts[whole.codes[known]], part.values.gather(part.codes[known]), strict=True)
-    return sum(all(word in text for word in words.split()) for text, words in texts) > 0.7 * len(known)
+    return sum(all(word in text for word in words.split()) for text, words in texts) > SPELLED_OUT * len(known)

@@ -16,6 +16,7 @@ LONG_TEXT = 20
 MOST_CHARACTERS = 5_000_000
 """A larger column is compared by its words alone, which takes a tenth of the memory."""
 GRAM = 4
+"""Characters. Shorter runs are in too many texts, and longer ones span too many differences."""
 SHORTEST_MODEL, MOST_HOLDERS = 4, 5
 """A word with a digit is a model number if it is this long, and no more values have it."""
 

@@ -11,6 +11,7 @@ from graphmend.imputer.duplicates.candidates import Pairs, each_once
 from graphmend.imputer.duplicates.comparing import components
 
 LIKELY = 0.5
+"""From this chance, two are more likely one thing than not."""
 RIVAL, SUREST_RIVAL = 0.9, 0.9999
 """Another group is a rival from the first mean chance. Beyond the second, two are equally good."""
 PARTNERS = 10

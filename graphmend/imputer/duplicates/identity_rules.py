@@ -19,6 +19,7 @@ from graphmend.rule_miner.matching.distances import DISTANCES
 
 Bits = NDArray[np.uint8]
 PRECISE = 0.98
+"""A rule that is right for this share of its pairs gets no further premise."""
 MOST_PREMISES = (4,) * 20 + (2,) * 30 + (1,) * 30
 """Of each rule in turn. The odd matches that remain get broader rules, and not one each."""
 MEASURED_PAIRS = 10_000
@@ -87,7 +88,11 @@ def _premises(context: Context, pool: Pool, pairs: Pairs) -> Iterator[tuple[Cons
         left, right = Attribute("x", fields[0].name), Attribute("y", fields[1].name)
         is_equal = one.known & (one.codes == other.codes_in(one.domain))
         yield Constraint(left, right), is_equal
-        if trait.form is Form.TEXT and context.schema.type_of(fields[0]) is ValueType.TEXT and trait.lengths.mean() > 4:
+        if (
+            trait.form is Form.TEXT
+            and context.schema.type_of(fields[0]) is ValueType.TEXT
+            and trait.lengths.mean() > 2 * max(EDITS)
+        ):
             unequal = np.flatnonzero(one.known & other.known & ~is_equal)
             for name, thresholds in [("edit", EDITS), ("token", WORD_SHARES)][
                 : 1 + (trait.lengths.mean() >= LONG_TEXT)

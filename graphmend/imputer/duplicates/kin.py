@@ -53,7 +53,7 @@ class _AlikePairs:
         traits = comparer.pool.traits
         self._known = (levels > Level.BLANK).astype(np.float32)
         self._differ = {level: (levels >= level).astype(np.float32) for level in (Level.SLIP, Level.MOST)}
-        self._respelt = ((levels == Level.SLIP) | (levels == Level.PART)) & [[not t.is_coded] for t in traits]
+        self._respelt = (levels > Level.EQUAL) & (levels < Level.MOST) & [[not t.is_coded] for t in traits]
         self._is_varied = comparer.chance_rates[:, Level.EQUAL] < 0.5
         self._is_fixed = np.array([not is_changeable(trait.name) for trait in traits])
         self._is_tied = np.eye(len(traits), dtype=bool)

@@ -32,12 +32,14 @@ class Level(IntEnum):
     EQUAL = 1
     SLIP = 2
     """A typo, or the same words in another order or another column."""
-    PART = 3
-    """One leaves words out, or cuts them short."""
-    MOST = 4
+    SHORT = 3
+    """One cuts words short."""
+    PART = 4
+    """One leaves words out."""
+    MOST = 5
     """From here on, each value says something that the other does not."""
-    SOME = 5
-    DIFFERENT = 6
+    SOME = 6
+    DIFFERENT = 7
 
 
 class Likeness(NamedTuple):
@@ -82,7 +84,7 @@ def surprise_of_equal(rarity: Rarity) -> Floats:
     surprise = np.maximum(-np.log(chance), rarity.value_surprise)
     # But common words meet by chance, as those of namesakes do.
     are_common = np.minimum.reduceat(rarity.word_holders[held.indices], held.indptr[:-1]) > IN_USE
-    return np.where(are_common, np.minimum(surprise, independently), surprise)
+    return np.asarray(np.where(are_common, np.minimum(surprise, independently), surprise))
 
 
 def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
@@ -100,8 +102,10 @@ def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
         by_value = np.minimum(rarity.value_surprise[first], rarity.value_surprise[second])
         surprise = np.where(is_typo, np.maximum(surprise, np.minimum(by_value, by_letters)), surprise)
         is_slip |= is_typo
-    tests = [is_slip, is_part, least >= MOST, most >= SOME]
-    level = np.select(tests, [Level.SLIP, Level.PART, Level.MOST, Level.SOME], Level.DIFFERENT).astype(np.int8)
+    tests = [is_slip, least == 1, is_part, least >= MOST, most >= SOME]
+    level = np.select(tests, [Level.SLIP, Level.SHORT, Level.PART, Level.MOST, Level.SOME], Level.DIFFERENT).astype(
+        np.int8
+    )
     others = np.maximum(rarity.share_of_others(first, 1), rarity.share_of_others(second, 1))
     surprise = -np.log(others + np.exp(-np.minimum(surprise, 50)))
     return Likeness(level, np.where(level == Level.DIFFERENT, np.nan, surprise))

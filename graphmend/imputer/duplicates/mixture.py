@@ -14,7 +14,7 @@ from graphmend.imputer.duplicates.meanings import is_whereabouts
 from graphmend.imputer.duplicates.pools import Pool
 from graphmend.imputer.duplicates.traits import Form
 
-USUAL_RATES = np.array([0, 0.7, 0.17, 0.05, 0.02, 0.02, 0.04])
+USUAL_RATES = np.array([0, 0.7, 0.17, 0.02, 0.03, 0.02, 0.02, 0.04])
 """How often duplicates reach each level, until the data says otherwise. They count as `PRIOR_PAIRS` pairs."""
 PRIOR_PAIRS = 10
 PARTIAL = 0.9
@@ -60,7 +60,7 @@ class Mixture(NamedTuple):
             levels, own = compared.levels[place], evidence[place]
             own += np.log(np.append(1, self.rates[place, 1:]), dtype=np.float32)[levels]
             # Related things share words too, so that a partial likeness never settles it alone.
-            is_partial = (levels >= Level.PART) | (traits[place].form is Form.NEIGHBOURS)
+            is_partial = (levels >= Level.SHORT) | (traits[place].form is Form.NEIGHBOURS)
             np.minimum(
                 own, np.minimum(PARTIAL * np.maximum(own, 0), np.log(comparer.things)), out=own, where=is_partial
             )

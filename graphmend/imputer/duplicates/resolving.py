@@ -1,7 +1,7 @@
 """The groups of a whole graph: first within each label, then across labels."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from graphmend.imputer.duplicates.sources import are_told_apart, pools_across
 from graphmend.imputer.duplicates.teaching import Said
 from graphmend.imputer.duplicates.within import judge_within
 
+ONE_IN_ITS_SOURCE = 0.8
+"""From this confidence, duplicates within a label share a match in another, and do not compete for it."""
 MOST_POOLS_ACROSS = 45
 """All the pairs of ten labels. More that are alike are the parts of one table, such as a file for each month."""
 
@@ -33,7 +35,8 @@ class Resolution(NamedTuple):
     compared: Comparison
     chances: Floats
     same: Mask
-    """The pairs that a person has confirmed."""
+    apart: Mask
+    """The pairs that are known to be one thing, and two."""
 
 
 def first_records(snapshot: Snapshot) -> dict[str, int]:
@@ -60,16 +63,16 @@ def resolve(context: Context, judged: pl.DataFrame) -> tuple[Groups, list[Resolu
             (compared, pairs), records = within, numbers[label]
             group, confidence = grouped(pool.size, pairs)
             groups.group[records], groups.confidence[records] = records[group], confidence
-            found.append(Resolution(pool, records, compared, pairs.chances, pairs.same))
+            found.append(Resolution(pool, records, compared, pairs.chances, pairs.same, pairs.apart))
 
-    is_sure = groups.confidence >= context.settings.min_confidence
+    is_sure = groups.confidence >= ONE_IN_ITS_SOURCE
     things, across = np.where(is_sure, groups.group, len(is_sure) + np.arange(len(is_sure))), []
     for pool in islice(pools_across(context, pools), MOST_POOLS_ACROSS):
         records, said = np.concatenate([numbers[label] for label in pool.labels]), _said(snapshot, pool, judged)
         if not are_told_apart(pool, things[records]):
             continue
         compared, chances = match_across(pool, said, distinct(things[records])[1])
-        across.append(Resolution(pool, records, compared, chances, said.about(compared.pairs, pool.size)[0]))
+        across.append(Resolution(pool, records, compared, chances, *said.about(compared.pairs, pool.size)))
     return _joined(groups, is_sure, across, label_of) if across else groups, found + across
 
 
@@ -95,6 +98,8 @@ def _joined(within: Groups, is_sure: Mask, across: list[Resolution], label_of: P
     group = distinct(np.where(is_loosened, len(is_sure) + np.arange(len(is_sure)), within.group))[1]
     confidence = np.where(is_loosened | (count_in(group, group) == 1), 1, within.confidence)
 
+    is_apart = np.concatenate([of.apart for of in across])
+    apart = set(map(frozenset, zip(group[first[is_apart]].tolist(), group[second[is_apart]].tolist(), strict=True)))
     sizes, limit, root = np.bincount(group).tolist(), [1.0] * len(group), list(range(len(group)))
     parts: dict[int, dict[int, int]] = {}
     """For each root: the group that it has of each label."""
@@ -102,7 +107,8 @@ def _joined(within: Groups, is_sure: Mask, across: list[Resolution], label_of: P
         core, joining = sorted((root[group[one]], root[group[other]]), key=lambda at: -sizes[at])
         for record in (one, other):
             parts.setdefault(root[group[record]], {int(label_of[record]): int(group[record])})
-        if parts[core].keys().isdisjoint(parts[joining]):
+        between = product(parts[core].values(), parts[joining].values())
+        if parts[core].keys().isdisjoint(parts[joining]) and apart.isdisjoint(map(frozenset, between)):
             limit[core] = chance if sizes[core] == 1 else limit[core]
             for part in parts[joining].values():
                 root[part], limit[part] = core, min(limit[part], chance)

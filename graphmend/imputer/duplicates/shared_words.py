@@ -17,6 +17,8 @@ NATS_PER_LETTER = 2.0
 """Words that only resemble each other are no more surprising than the letters that they share."""
 IN_USE = 2.5
 """A word that more things have is no typo. Two such words are different ones, as Mario and Maria are."""
+SAME_TYPO = 0.03
+"""In a large table a common word is often mistyped in one way, but not for a greater share of its uses."""
 MOST_WORD_PAIRS = 30
 """Values that have more pairs of unshared words are too far apart for typos to matter."""
 LENGTH_FOR_EDITS = (4, 8)
@@ -97,10 +99,10 @@ def _resemblance(rarity: Rarity, one: Positions, other: Positions) -> tuple[Floa
     texts, lengths = (trait.word_texts[one], trait.word_texts[other]), trait.word_lengths
     shorter, longer = np.minimum(lengths[one], lengths[other]), np.maximum(lengths[one], lengths[other])
     edits = process.cpdist(*texts, scorer=OSA.distance, score_cutoff=2).astype(np.int64)
-    are_in_use = np.minimum(rarity.word_holders[one], rarity.word_holders[other]) > IN_USE
+    fewer, more = np.sort([rarity.word_holders[one], rarity.word_holders[other]], axis=0)
+    are_in_use = fewer > np.maximum(IN_USE, SAME_TYPO * more)
     # A slip of a word in use is believable in a shorter word too.
-    is_one_in_use = np.maximum(rarity.word_holders[one], rarity.word_holders[other]) > IN_USE
-    is_typo = (edits <= np.searchsorted(LENGTH_FOR_EDITS, longer + is_one_in_use, "right")) & ~are_in_use
+    is_typo = (edits <= np.searchsorted(LENGTH_FOR_EDITS, longer + (more > IN_USE), "right")) & ~are_in_use
     is_start = (process.cpdist(*texts, scorer=Prefix.similarity) == shorter) & ~(are_in_use & (edits == 1))
     letters = np.where(is_typo, longer - 2 * edits, shorter * is_start)
     surprise = np.minimum(np.minimum(rarity.word_surprise[one], rarity.word_surprise[other]), NATS_PER_LETTER * letters)

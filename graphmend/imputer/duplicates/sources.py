@@ -20,14 +20,15 @@ SHARED_WORDS = 0.3
 SHARED_NAMES = 0.5
 """Many kinds of thing have a name, and some share it. Lists of nothing else must have so many in common."""
 MOST_CONFUSED = 0.2
+"""A source of things has each about once. More of its records than this share do not repeat by mistake."""
 LEAST_VALUES = 10
 """Fewer, such as the numbers from 1 to 5, are shared by columns of any meaning."""
 
 
 def pools_across(context: Context, pools: list[Pool]) -> Iterator[Pool]:
     """The pairs of labels with most of their columns in common. A parent and its children are different things."""
-    parents = {link: found[found >= 0] for link, found in context.graph.snapshot.parents.items()}
-    linked = {frozenset((link.source, link.target)) for link, of in parents.items() if (count_in(of, of) > 1).any()}
+    links = context.graph.snapshot.parents.items()
+    linked = {frozenset((link.source, link.target)) for link, parents in links if _are_confused(parents[parents >= 0])}
     named = [replace(pool, traits=narrowed(pool)) for pool in pools if any(map(names_things, pool.traits))]
     names = {pool.labels: list(filter(names_things, pool.traits)) for pool in named}
     for one, other in combinations(named, 2):
@@ -49,15 +50,18 @@ def are_told_apart(pool: Pool, things: Positions) -> bool:
     """If many of a label's things are equal in the shared columns, they only mention the others, as goals a player."""
     rows = group_ids([trait.codes + 1 for trait in pool.traits], pool.size)
     for own_rows, own_things in zip(np.split(rows, pool.sizes[:1]), np.split(things, pool.sizes[:1]), strict=True):
-        each = own_rows[distinct(own_things)[0]]
-        if (count_in(each, each) > 1).mean() > MOST_CONFUSED:
+        if _are_confused(own_rows[distinct(own_things)[0]]):
             return False
     return True
 
 
+def _are_confused(codes: Positions) -> bool:
+    return bool((count_in(codes, codes) > 1).sum() > MOST_CONFUSED * len(codes))
+
+
 def _aligned(one: list[Trait], other: list[Trait]) -> list[tuple[Trait, Trait]]:
     def fit(first: Trait, second: Trait) -> float:
-        if Form.REFERENCE in (first.form, second.form):
+        if first.form is second.form is Form.REFERENCE:
             return 0
         if "".join(words_of(first.name)) == "".join(words_of(second.name)):
             return 2

@@ -24,6 +24,7 @@ SHORTEST_PLAIN = 3
 DIGITS_OF_A_CODE = 0.3
 """With this share of digits a column holds codes, such as postcodes. Street addresses have about half of it."""
 TIDY = 0.9
+"""A column is tidy if ignoring capitals and punctuation leaves this share of its different values."""
 NUMBERING = r"\d|^(i{1,3}|iv|vi{1,3}|ix|jr|sr|jnr|snr|junior|senior)$"
 """Words that tell one of a series from the next."""
 

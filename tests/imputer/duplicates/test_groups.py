@@ -123,7 +123,9 @@ def test_the_tidy_spelling_survives():
 
 def test_three_sources_make_one_group_for_each_thing():
     chance, everyone = random.Random(0), people(60)
-    found = found_in(a=everyone, b=[copied(r, chance) for r in everyone], c=[copied(r, chance) for r in everyone])
+    tables = {"a": everyone, "b": [copied(r, chance) for r in everyone], "c": [copied(r, chance) for r in everyone]}
+    assert found_in([(1, 1, False)], **tables).records.filter(row=1).height == 2
+    found = found_in(**tables)
     groups = found.records.group_by("entity").agg(pl.col("label").sort(), pl.col("row").unique())
     assert sorted(groups.drop("entity").rows()) == [(["a", "b", "c"], [row]) for row in range(1, 61)]
 
@@ -159,11 +161,11 @@ def tables(draw):
 @given(
     tables(),
     tables(),
-    st.booleans(),
+    st.integers(0, 2),
     st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5), st.booleans()), max_size=2),
 )
-def test_any_tables_give_well_formed_groups(one, other, is_copy, judged):
-    found = found_in(judged, one=one, other=one if is_copy else other)
+def test_any_tables_give_well_formed_groups(one, other, second, judged):
+    found = found_in(judged, one=one, **[{}, {"other": one}, {"other": other}][second])
     records = found.records
     assert (records.schema, found.values.schema) == (DUPLICATES, MERGED_VALUES)
     assert not records.select("label", "row").is_duplicated().any()

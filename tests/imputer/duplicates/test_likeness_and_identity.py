@@ -150,6 +150,13 @@ def test_two_sources_match_one_to_one_whatever_their_columns_are_called():
     assert found.records["survivor"].all()
 
 
+def test_a_source_with_duplicates_of_its_own_has_them_all_matched():
+    chance, everyone = random.Random(0), people(200)
+    shop = [copied(record, chance) for record in everyone[:100] + everyone[:3]]
+    groups = found_in(crm=everyone, shop=shop).records.group_by("entity").agg("row")
+    assert sorted(groups["row"].to_list()) == [[row, row, 100 + row][: 3 if row <= 3 else 2] for row in range(1, 101)]
+
+
 def test_tables_of_different_people_or_of_their_relatives_have_no_match():
     chance, everyone = random.Random(0), people(400)
     assert not pairs_at(found_in(staff=everyone[:200], guests=everyone[200:]), 0.5)
