@@ -16,6 +16,8 @@ from graphmend.graph_schema.store.journal.models import read_models
 from graphmend.imputer import manifest
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
+from tests.support.groups import merge
+from tests.support.repairs import repair
 
 
 def rules_of(cli, released):
@@ -66,6 +68,20 @@ def test_its_review_goes_on_and_can_be_taken_back(released):
         edited = next(cell for cell in released.decisions.values() if cell["proposed"])
         assert review_list.decide(Decision("accept", Filter(id=edited["id"])))["changed"] == 1
     assert released.decisions_now()[edited["id"]]["value"] == edited["proposed"]
+
+
+def test_its_store_takes_repairs_and_merges_and_gives_them_back(cli, embedded, tmp_path):
+    cell = next(cell for cell in embedded.decisions.values() if cell["property"] == "town")
+    label, before = cell["label"], embedded.decisions_now()
+    known = max({1, 2} - {cell["row"] for cell in before.values() if cell["property"] == "town"})
+    with open_store(embedded.store) as store:
+        assert repair(store, {(label, known, "town"): "Ulm"}) == {(label, known, "town"): "applied"}
+        assert len(merge(store, [(label, known, cell["row"])])) == 2
+    for _ in range(2):
+        cli("undo", "--store", embedded.store)
+    assert embedded.decisions_now() == before
+    cli("export", "--store", embedded.store, "--out", tmp_path / "out")
+    assert contents(tmp_path / "out/tables") == contents(embedded.folder / "cleaned/tables")
 
 
 def test_its_files_are_exported_as_they_were(cli, embedded, tmp_path):

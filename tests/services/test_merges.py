@@ -5,12 +5,18 @@ import random
 
 import networkx as nx
 import pandas as pd
+import polars as pl
 import pytest
 
 import graphmend
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.journal import SEEN_CHANGES
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
+from graphmend.graph_schema.store.journal.changes.makers import as_changes
+from graphmend.graph_schema.store.journal.changes.writing import write_changes
+from graphmend.graph_schema.store.journal.provenance import Run, save_run
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.loaders.dataset import read_dataset
 from tests.support import data
@@ -210,7 +216,7 @@ def test_a_guest_keeps_its_nodes_and_gets_relationships(cli, neo4j_location, tmp
         cli(*clean, "--apply")
         assert sorted(owner.run(links)) == [(5, 201), (9, 202)]
     assert before <= owner.dump()
-    (tmp_path / "answers.csv").write_text("entity,table,key,status\n,Person,9,rejected")
+    (tmp_path / "answers.csv").write_text("entity,table,key,status\n,Person,9,rejected\n,Person,5,accepted")
     cli("decide", tmp_path / "answers.csv", "--store", neo4j_location)
     assert owner.run(links) == [(5, 201)]
     owner.run("MATCH (n:Person {person_id: 1}) DELETE n")  # so that each row is another
@@ -236,3 +242,26 @@ def test_python_gets_the_merged_data(kind):
         assert len(result.data) == 200
         assert sorted(weight for *_, weight in result.data.edges(data="weight")) == list(range(1, 203))
     assert result.duplicates["status"].tolist() == ["applied"] * 4
+
+
+def test_an_added_link_outlasts_a_merge_and_keeps_its_ends_from_one(cli, location, tmp_path):
+    folder = tmp_path / "in"
+    folder.mkdir()
+    WRITERS["h.graphml"](folder / "h.graphml", random.Random(0))
+    cli("load", folder, "--store", location)
+    with open_store(location) as store:
+        schema, run = read_catalog(store).schema, Run.start("{}")
+        [label], [edges] = schema.node_labels, (table for table in schema.tables.values() if table.relationship)
+        start, end = read_snapshot(store, schema).keys(label, [0, 5])
+        ends = {"label": label, "row": 1, "key": start, "other_label": label, "other_row": 6, "other_key": end}
+        link = pl.DataFrame(
+            [ends | {"property": edges.relationship.type, "fault": "relationship", "status": "applied"}]
+        )
+        save_run(store, schema, run)
+        write_changes(store, schema, run.id, as_changes(Kind.LINKS, link), SEEN_CHANGES.to_frame(), fixes=True)
+        assert merge(store, [(label, 1, 3), (label, 8, 6)]) == {(label, 1), (label, 3)}
+    graph = nx.parse_graphml(exported(cli, location, tmp_path / "out")["h.graphml"].decode())
+    assert (len(graph), graph.number_of_edges(), graph.has_edge(start, end)) == (11, 12, True)
+    for _ in range(2):
+        cli("undo", "--store", location)
+    assert exported(cli, location, tmp_path / "back") == given(folder)
