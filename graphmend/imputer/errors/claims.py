@@ -17,7 +17,7 @@ from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.imputer.errors.case import Case, distinct_texts, texts_at
 from graphmend.imputer.errors.keys import KeySearch
-from graphmend.imputer.errors.likeness import shapes_of
+from graphmend.imputer.errors.likeness import in_usual_form, shapes_of
 from graphmend.imputer.errors.witnesses import GroupWitness
 from graphmend.rule_miner.patterns.terms import Term
 
@@ -101,9 +101,9 @@ class Dispute:
 
     def chances(self) -> Floats:
         """That each option is right."""
-        scores = self._scores()
+        scores, first_hand = self._scores()
         if self._is_checked.any():
-            scores = scores + self._learned(scores)
+            scores = scores + self._learned(scores, first_hand)
         chances = self._softmax(scores)
         is_settled = sum_by(self._item, self._is_checked)[self._item] > 0
         return np.where(is_settled, np.where(self._is_checked, 0.999, 0.0), chances)
@@ -116,14 +116,16 @@ class Dispute:
         )
         options = options.sort("item", "chance", descending=[False, True], maintain_order=True)
         options = options.filter(ranks_within(options["item"].to_numpy()) < MOST_WAYS)
-        cells = self._said_by_cell.with_columns(doubt=1 - chances[self._option])
+        cells = self._said_by_cell.with_columns(doubt=1 - (pl.col("old") == pl.col("text")) * chances[self._option])
         cells = cells.filter(~pl.col("is_checked").any().over("place", "position"))
-        ways = cells.join(options, on="item", maintain_order="left_right").filter(pl.col("value") != pl.col("text"))
+        ways = cells.join(options, on="item", maintain_order="left_right").filter(pl.col("value") != pl.col("old"))
         subject, source = self._claims.subject.name, self._claims.source.name
         counted = pl.format("{} of the {}", pl.col("tally").cast(int), pl.col("total").cast(int))
         ways = ways.with_columns(
             share=(pl.col("chance") / pl.col("doubt")).clip(0, 1),
-            fault=pl.lit(Fault.OTHER_VALUE.value),
+            fault=pl.when(pl.col("value") == pl.col("text"))
+            .then(pl.lit(Fault.STRAY_TEXT.value))
+            .otherwise(pl.lit(Fault.OTHER_VALUE.value)),
             source=counted + pl.lit(f" rows with this {subject} have that value. Each {source} counts by its record."),
             is_firm=True,
             witness=pl.lit(0, pl.Int64),
@@ -146,9 +148,10 @@ class Dispute:
         if corrections is not None:
             before = corrections.drop_nulls("old").select("position", text="old", is_vote=True, is_checked=False)
             said = pl.concat([said, before])
-        return said.with_columns(place=self._claims.fields.index(field))
+        return said.with_columns(old="text", text=in_usual_form(said["text"]), place=self._claims.fields.index(field))
 
-    def _scores(self) -> Floats:
+    def _scores(self) -> tuple[Floats, Mask]:
+        """And whether each option is first hand."""
         votes = self._votes.sum(axis=1)
         shares = votes / np.maximum(sum_by(self._item, votes)[self._item], 1)
         is_settled = sum_by(self._item, shares >= SETTLED_FROM, len(votes)) > 0
@@ -162,7 +165,7 @@ class Dispute:
         weight = self._votes @ (records / np.median(records))
         first_hand = (self._votes * self._is_named()) @ (records >= GOOD_RECORD) > 0
         scores = SHARPNESS * np.log(weight + 1e-3) + USUAL_FORM * np.log(usual) + FIRST_HAND * first_hand
-        return np.asarray(scores)
+        return scores, first_hand
 
     def _is_named(self) -> sparse.csr_array:
         """Whether each source's name is a word of the key of each option's subject."""
@@ -181,7 +184,7 @@ class Dispute:
         )
         return by_subject[self.options["subject"].to_numpy()]
 
-    def _learned(self, scores: Floats) -> Floats:
+    def _learned(self, scores: Floats, first_hand: Mask) -> Floats:
         """A conditional logit on the checked items, with a weight for each source and for each of its properties."""
         from scipy.optimize import minimize
 
@@ -190,7 +193,9 @@ class Dispute:
         copies = (alike**COPYING * shared).sum(axis=1) / np.maximum(shared.diagonal(), 1)
         votes, places = self._votes * np.maximum(copies, 1) ** -0.5, self.options["place"].to_numpy()
         by_property = [TRUST_SPREAD_BY_PROPERTY * votes * (places == place)[:, None] for place in np.unique(places)]
-        features = sparse.hstack([TRUST_SPREAD * votes, *by_property], format="csr")
+        features = sparse.hstack(
+            [TRUST_SPREAD * votes, *by_property, FIRST_HAND * sparse.csr_array(first_hand[:, None])], format="csr"
+        )
         is_right: Mask = self._is_checked & (self._votes.sum(axis=1) > 0)
         rights = sum_by(self._item, is_right)[self._item]
 

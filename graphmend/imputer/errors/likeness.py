@@ -12,6 +12,8 @@ ESTABLISHED = 3
 SAMPLED, COMPARED = 200, 5_000
 USUAL_LOOK_ALIKES = {1: 1.0, 3: 0.5, 5: 0.15, 8: 0.03}
 """By length, about the share of words that are one edit from another in a list of them."""
+LEAST_FORM = 3
+"""In signs. A bare number is part of too many other texts."""
 USUAL_WEIGHT = 3
 """In values."""
 
@@ -22,6 +24,25 @@ def shapes_of(texts: pl.Series) -> pl.Series:
     ['a 99a', '9999-99-99']
     """
     return texts.str.replace_all(r"\p{L}+", "a").str.replace_all(r"\d", "9")
+
+
+def in_usual_form(texts: pl.Series) -> pl.Series:
+    """Where most texts are digits in one pattern, each other text that has one such part is cut down to it.
+
+    >>> in_usual_form(pl.Series(["7:10 pm", "11:05 am", "8:30 am", "Fri 9:15 am (late)", "soon"])).to_list()[3:]
+    ['9:15 am', 'soon']
+    """
+    families = shapes_of(texts).str.replace_all("9+", "9")
+    usual = families.mode().min()
+    if (
+        not isinstance(usual, str)
+        or "9" not in usual
+        or len(usual) < LEAST_FORM
+        or 2 * (families == usual).sum() < len(texts)
+    ):
+        return texts
+    pattern = "".join({"9": r"\d+", "a": r"\p{L}+"}.get(sign, pl.escape_regex(sign)) for sign in usual)
+    return texts.str.extract(pattern, 0).zip_with(texts.str.count_matches(pattern) == 1, texts)
 
 
 class Likeness:

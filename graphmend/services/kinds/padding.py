@@ -13,6 +13,9 @@ from graphmend.imputer.settings import Settings
 from graphmend.loaders.cell_types.spelling import stray_padding
 from graphmend.services.kinds.finder import Tables
 
+DOUBT_IF_ALWAYS_PADDED = 0.75
+"""A value that repeats, and never without its spaces, splits no group. Other systems may know it just so."""
+
 
 def padded_cells(snapshot: Snapshot, tables: Tables, settings: Settings) -> Iterator[pl.DataFrame]:
     """As `REPAIRS`, with the same `old` and `value`. The doubt is the share of the column's values that have none."""
@@ -26,16 +29,21 @@ def padded_cells(snapshot: Snapshot, tables: Tables, settings: Settings) -> Iter
             now = snapshot.values(Field(label, name)).gather(at.clip(0))
             is_as_loaded = (now == loaded.filter(is_stray)).fill_null(False) & pl.Series(at >= 0)
             cells = pl.DataFrame({"row": rows, "key": snapshot.keys(label, at.clip(0)), "old": to_text(now)})
-            doubt = 1 - is_stray.sum() / max(loaded.count(), len(rows))
-            is_sure = doubt >= settings.min_confidence
+            share = 1 - is_stray.sum() / max(loaded.count(), len(rows))
+            repeated = to_text(loaded.filter(is_stray)).filter(loaded.filter(is_stray).is_duplicated())
+            is_habit = pl.col("old").is_in(
+                repeated.filter(~repeated.is_in(to_text(loaded.filter(~is_stray)).implode())).implode()
+            )
+            doubt = pl.when(is_habit).then(min(share, DOUBT_IF_ALWAYS_PADDED)).otherwise(share).round(4)
+            is_sure = pl.when(doubt >= settings.min_confidence)
             repairs = cells.filter(is_as_loaded).with_columns(
                 label=pl.lit(label),
                 property=pl.lit(name),
                 value="old",
-                status=pl.lit((Status.APPLIED if is_sure else Status.SUGGESTED).value),
-                cause=pl.lit((Cause.SURE if is_sure else Cause.UNSURE).value),
+                status=is_sure.then(pl.lit(Status.APPLIED.value)).otherwise(pl.lit(Status.SUGGESTED.value)),
+                cause=is_sure.then(pl.lit(Cause.SURE.value)).otherwise(pl.lit(Cause.UNSURE.value)),
                 fault=pl.lit(Fault.SPACING.value),
-                doubt=pl.lit(round(doubt, 4)),
-                confidence=pl.lit(round(doubt, 4)),
+                doubt=doubt,
+                confidence=doubt,
             )
             yield pl.concat([REPAIRS.to_frame(), repairs], how="diagonal")
