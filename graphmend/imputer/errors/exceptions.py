@@ -12,7 +12,9 @@ from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.errors.hearing import Hearing
 
 EVEN_AT = 0.01
-"""With this share of exceptions and no other sign, an exception is as likely a fact as an error."""
+"""With this share of the exceptions that chance would make, and no other sign, one is as likely a fact as an error."""
+FEW_VOTES = 3
+"""So many votes halve the share of errors."""
 MOST_UNSHOWN, MOST_SHOWN = 0.7, 0.98
 """The greatest share of errors among them: in a column without slips, and in one with enough."""
 PLAIN_PER_SLIP = 2.5
@@ -24,10 +26,12 @@ LUCK = 1.5
 
 
 class Rates(NamedTuple):
-    errors: float
-    """The share of cells that wrongly hold another valid value."""
+    """For each cell."""
+
+    errors: Floats
+    """The chance that it wrongly holds another valid value."""
     facts: Floats
-    """For each cell, the chance that its right value is an exception."""
+    """The chance that its right value is an exception."""
 
 
 def rates_of(hearing: Hearing, is_plain: Mask, slips: int, slips_nearby: float) -> Rates:
@@ -40,9 +44,11 @@ def rates_of(hearing: Hearing, is_plain: Mask, slips: int, slips_nearby: float) 
     shares = (plain + 1 / 2) / (cells + 1)
     luck = np.sqrt(plain + 1) / (cells + 1)
     least = float(min((shares + luck).min(), (plain.sum() + 1 / 2) / (cells.sum() + 1)))
-    unshown = min(EVEN_AT / (EVEN_AT + least), MOST_UNSHOWN)
+    counts = hearing.case.counts(hearing.field)
+    by_chance = 1 - counts @ counts / max(counts.sum(), 1) ** 2 + 1 / len(is_plain)
+    unshown = min(EVEN_AT / (EVEN_AT + least / by_chance), MOST_UNSHOWN) * hearing.depth / (hearing.depth + FEW_VOTES)
     own, nearby = (min(PLAIN_PER_SLIP * count / (least * cells.sum() + 1), 1) for count in (slips - 1, slips_nearby))
-    shown = max(own, FROM_OTHER_COLUMNS * nearby)
-    wrong = unshown + (MOST_SHOWN - unshown) * shown
-    facts = (1 - wrong) * shares + wrong * np.maximum(shares - LUCK * luck - least, 0)
-    return Rates(wrong * least, np.where(hearing.has_votes, facts[situations], 1.0))
+    wrong = unshown + (MOST_SHOWN - unshown) * max(own, FROM_OTHER_COLUMNS * nearby)
+    beyond_least = np.maximum(shares - LUCK * luck - least, 0)
+    facts = (1 - wrong) * shares[situations] + wrong * beyond_least[situations]
+    return Rates(wrong * least, np.where(hearing.has_votes, facts, 1.0))

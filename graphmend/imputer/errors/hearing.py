@@ -9,7 +9,7 @@ from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.errors.case import Case, texts_at
-from graphmend.imputer.errors.witnesses import Testimony, Witness
+from graphmend.imputer.errors.witnesses import GroupWitness, Testimony, Witness
 
 NO_VOTES, SPLIT, LONE, FEW, MANY = GRADES = range(5)
 """How firmly a witness speaks about a cell."""
@@ -17,6 +17,9 @@ UNITED, MANY_FROM = 0.75, 4
 """The share of the votes that the leading value needs, and how many votes are many."""
 SUPPORTED_FROM = 0.2
 """A value with less of the votes is an exception."""
+NOISE = 1e-6
+VOTES_OF_A_RULE = 30
+"""A copy or a formula is meant to hold, where a few rows may agree by luck."""
 LEAST_SHARE = 0.02
 """A value with less is no candidate."""
 
@@ -66,6 +69,12 @@ class Hearing:
         grades = np.take_along_axis(self._grades, best[None], axis=0)[0]
         return np.asarray((best * len(GRADES) + grades) * 2 + ((self._grades > SPLIT).sum(axis=0) > 1))
 
+    @cached_property
+    def depth(self) -> Floats:
+        """The votes about each cell, as far as they are weighed."""
+        least = np.array([0 if isinstance(w, GroupWitness) else VOTES_OF_A_RULE for w in self.witnesses] or [0])
+        return np.asarray((self.weights * np.maximum(self.totals, least[:, None])).sum(axis=0))
+
     def candidates(self, cells: Positions) -> pl.DataFrame:
         """The other values that are named for these cells, each with the witness that gives it most."""
         own, frames = self.case.observed.column(self.field), [pl.DataFrame(schema=CANDIDATES)]
@@ -75,6 +84,8 @@ class Hearing:
                 continue
             votes = witness.votes(self.case, asked)
             differs = votes.values.known & (votes.values.codes_in(own.domain) != own.codes[asked[votes.cells]])
+            if own.domain.values.dtype.is_float():  # binary arithmetic leaves noise
+                differs &= ~np.isclose(votes.values.numbers, own.numbers[asked[votes.cells]], rtol=NOISE, atol=0)
             positions, tallies = asked[votes.cells[differs]], votes.tallies[differs]
             totals = np.maximum(self.totals[index, positions], tallies)
             found = {

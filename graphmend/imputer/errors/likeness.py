@@ -45,6 +45,10 @@ def in_usual_form(texts: pl.Series) -> pl.Series:
     return texts.str.extract(pattern, 0).zip_with(texts.str.count_matches(pattern) == 1, texts)
 
 
+def usual_look_alikes(lengths: Floats | int) -> Floats:
+    return np.asarray(np.interp(lengths, list(USUAL_LOOK_ALIKES), list(USUAL_LOOK_ALIKES.values())))
+
+
 class Likeness:
     """Of the distinct `texts` of a column, which so many cells hold."""
 
@@ -56,5 +60,5 @@ class Likeness:
 
     def share(self, lengths: Floats) -> Floats:
         """The share of right values that are one edit from another."""
-        usual = np.interp(lengths, list(USUAL_LOOK_ALIKES), list(USUAL_LOOK_ALIKES.values()))
+        usual = usual_look_alikes(lengths)
         return np.asarray((self._alike + USUAL_WEIGHT * usual) / (self._tried + USUAL_WEIGHT))

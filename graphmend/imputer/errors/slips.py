@@ -41,6 +41,7 @@ class Slip(NamedTuple):
     place_chance: float = 1.0
     place: int | None = None
     """Of a typo: how many characters come before it."""
+    edits: int = 1
 
     @property
     def chance(self) -> float:
@@ -86,7 +87,9 @@ def slip_between(seen: str, meant: str) -> Slip | None:
         return None
     first, second = number_in(seen), number_in(meant)
     if first is not None and second is not None:
-        return _between_numbers(first, second) or _typo(seen.removesuffix(".0"), meant.removesuffix(".0"))
+        digits = [text.removesuffix(".0") for text in (seen, meant)]
+        is_one_edit = all(map(str.isdigit, digits)) and OSA.distance(*digits) == 1
+        return _between_numbers(first, second) or (_typo(*digits) if is_one_edit else None)
     if seen.casefold() == meant.casefold():
         return Slip(Fault.CASE, "", 1.0, 1 / 3)
     if "".join(seen.split()) == "".join(meant.split()):
@@ -170,7 +173,7 @@ def _typo(seen: str, meant: str) -> Slip | None:
     (old, new), *others = sorted(edits)
     place = operations[0].src_pos if distance == 1 else None
     place_chance = 1 / longest * math.prod(_edit_chance(typed) / longest for _, typed in others)
-    return Slip(Fault.TYPO, f"{'replace' if old else 'add'} {new}", _edit_chance(new), place_chance, place)
+    return Slip(Fault.TYPO, f"{'replace' if old else 'add'} {new}", _edit_chance(new), place_chance, place, len(edits))
 
 
 def _edit_chance(typed: str) -> float:

@@ -102,7 +102,7 @@ class Weighing:
         slip_rate = (alike + 1 / 2) / max(hearing.has_votes.sum(), 1)
         by_slip = slip_rate * np.minimum(chance * lift, 1) * np.maximum(1 - despite, LEAST_WRONG)
         as_other = (seen[at] + UNSEEN) / np.maximum(1 - self._usual, CLOSE)
-        by_other = rates.errors * as_other * np.where(self._is_close(), IF_CLOSE, 1)
+        by_other = rates.errors[at] * as_other * np.where(self._is_close(), IF_CLOSE, 1)
         # In a large group the same slip is made more than once, and those cells do not vouch for each other.
         repeats = self._by_cell(share * by_slip) * self._is_slip
         support = (
@@ -114,7 +114,7 @@ class Weighing:
         right = np.maximum(support, 0) + rates.facts * (seen + UNSEEN) + self._by_cell(share * as_fact)
 
         cells = self._cells
-        unnamed = (1 - hearing.reliability[cells]) * max(rates.errors, UNSEEN) * (seen[cells] + UNSEEN)
+        unnamed = (1 - hearing.reliability[cells]) * np.maximum(rates.errors[cells], UNSEEN) * (seen[cells] + UNSEEN)
         fault = pl.when(pl.Series(by_slip > by_other)).then("fault")
         named = named.with_columns(wrong=self._likely * (by_slip + by_other), fault=fault)
         ways = pl.concat([named, pl.DataFrame({"position": cells, "wrong": unnamed})], how="diagonal")

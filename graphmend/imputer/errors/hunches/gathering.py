@@ -22,8 +22,8 @@ from graphmend.imputer.errors.hunches.typos import Typos
 from graphmend.imputer.errors.hunches.variants import variants
 
 ODDS_OF_PLACEHOLDER = 200.0
-USUAL_TYPOS = 0.5
-"""In a column of a table that has shown none."""
+USUAL_TYPOS, MOST_USUAL_TYPOS = 0.5, 0.002
+"""In a column of a table that has shown none: how many, and at most what share of its cells."""
 FROM_OTHER_COLUMNS = 0.3
 """The weight of the typos that the table's other columns have on average."""
 MOSTLY_NUMBERS = 0.9
@@ -72,7 +72,8 @@ def _misspelt(case: Case, field: Field) -> Iterator[Hunch]:
     counts = np.bincount(column.codes[column.known], minlength=len(texts)).astype(float)
     yield from variants(texts, trusted, case.context.profile[field].kind in (Kind.TEXT, Kind.IDENTIFIER))
     in_table = [case.known_errors(other, Fault.TYPO) for other in schema.fields if other.label == field.label]
-    expected = max(case.known_errors(field, Fault.TYPO) - 1, USUAL_TYPOS, FROM_OTHER_COLUMNS * float(np.mean(in_table)))
+    usual = min(USUAL_TYPOS, MOST_USUAL_TYPOS * counts.sum())
+    expected = max(case.known_errors(field, Fault.TYPO) - 1, usual, FROM_OTHER_COLUMNS * float(np.mean(in_table)))
     typos = Typos(texts, counts, expected / max(counts.sum(), 1), case.habits_of(field))
     yield from typos.in_values(trusted)
     yield from typos.in_formats(trusted)

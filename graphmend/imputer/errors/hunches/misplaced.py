@@ -24,6 +24,8 @@ LUCK = 3
 SELDOM_BLANK = 0.1
 """A blank says that its value went elsewhere only in a column with fewer than this."""
 LEAST_JOINED = 3
+SHORTEST = 3
+"""Shorter codes, such as N, are at home in many columns."""
 LAST_WORD = r"^(?<rest>.*[^\s,;])[,;]? +(?<word>\S+)$"
 
 
@@ -68,7 +70,9 @@ def _homes(columns: list[Column]) -> list[Positions]:
         return pl.when(is_foreign & is_typical.get(best).over(by)).then(pl.col("place").get(best).over(by))
 
     by_shape = home("shape", "shape_share", pl.col("shape_share") >= TYPICAL_FROM, COMMONER_BY)
-    by_text = home("text", "share", pl.col("count") >= LEAST_JOINED, LEAST_JOINED)
+    by_text = home(
+        "text", "share", (pl.col("count") >= LEAST_JOINED) & (pl.col("text").str.len_chars() >= SHORTEST), LEAST_JOINED
+    )
     found = values.select("place", home=pl.coalesce(by_shape, by_text).fill_null(-1))
     found_by_column = found.partition_by("place", maintain_order=True)
     return [np.append(f["home"].to_numpy(), -1)[c.codes] for f, c in zip(found_by_column, columns, strict=True)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sample
 from graphmend.graph_schema.model.repair import Fault
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.hunches.strays import spelled_number
 from graphmend.imputer.errors.slips import POWERS_OF_TEN
@@ -21,6 +22,8 @@ NEIGHBOURS = (6, 20)
 """The least and the most gaps that one is compared with."""
 LEAST_GAP, WIDE_GAP = np.log(3), np.log(20)
 """As the ratio of the distances from the median on its two sides."""
+GAP_IF_FINER, GAP_IF_ROUND, MOST_DECIMALS = np.log(4), np.log(150), 5
+"""As the ratio of the least usual number to the greatest small one."""
 CHANCE_OF_OUTLIER = 0.001
 """That a column has wrong outliers on one side. Gaps that chance gives more often than this are not doubted."""
 ODDS_APART, ODDS_FAR_APART = 0.6, 3.0
@@ -40,20 +43,34 @@ def outliers(numbers: Floats, others: list[Floats]) -> Iterator[Hunch]:
         return
     median = np.median(known)
     with np.errstate(all="ignore"):
-        sides = [(1, np.log(numbers - median)), (-1, np.log(median - numbers))]
-        if known.min() >= 0:  # on this side a thousandth of the usual value is close to it, but not by ratio
-            sides.append((-1, np.where((numbers > 0) & (numbers < median), np.log(median / numbers), np.nan)))
+        sides = [(1, np.log(numbers - median), False), (-1, np.log(median - numbers), False)]
+        if known.min() >= 0:  # a thousandth of the usual value is near the least of them, but not by ratio
+            sides.append((-1, np.where((numbers > 0) & (numbers < median), np.log(median / numbers), np.nan), True))
     is_taken = np.zeros(len(numbers), bool)
-    for sign, distances in sides:
+    for sign, distances, is_by_ratio in sides:
         is_apart, gap, chance = _beyond_gap(distances, len(known))
-        if (cells := np.flatnonzero(is_apart & ~is_taken)).size:
-            is_taken |= is_apart
-            usual = numbers[np.isfinite(numbers) & ~is_apart]
-            by_row = _by_row(sign * numbers, cells, others)
-            for cell, factor in zip(cells.tolist(), by_row, strict=True):
-                for value, fault, most in _explanations(numbers[cell], usual, gap):
-                    source = f"The column's other values are from {usual.min():g} to {usual.max():g}."
-                    yield Hunch(cell, value, fault, factor * min(CHANCE_OF_OUTLIER / chance, most), source)
+        cells = np.flatnonzero(is_apart & ~is_taken)
+        if not len(cells):
+            continue
+        usual = numbers[np.isfinite(numbers) & ~is_apart]
+        if is_by_ratio and not _are_in_another_unit(numbers[cells], usual, gap):
+            continue
+        is_taken |= is_apart
+        source = f"The column's other values are from {usual.min():g} to {usual.max():g}."
+        rescaling, by_row = _Rescaling(usual), _by_row(sign * numbers, cells, others)
+        apart = 0.0 if is_by_ratio else ODDS_FAR_APART if gap >= WIDE_GAP else ODDS_APART
+        for cell, factor in zip(cells.tolist(), by_row, strict=True):
+            for value, fault, most in [(None, Fault.OUTLIER, apart), *rescaling.of(numbers[cell])]:
+                yield Hunch(cell, value, fault, factor * min(CHANCE_OF_OUTLIER / chance, most), source)
+
+
+def _are_in_another_unit(small: Floats, usual: Floats, gap: float) -> bool:
+    """Small numbers are natural. They must lie very far below the rest, or have decimals that those lack."""
+    for decimals in range(MOST_DECIMALS):
+        if np.allclose(usual, usual.round(decimals), rtol=1e-9, atol=0):
+            is_finer = not np.allclose(small, small.round(decimals), rtol=1e-9, atol=0)
+            return gap >= (GAP_IF_FINER if is_finer else GAP_IF_ROUND)
+    return gap >= WIDE_GAP
 
 
 def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
@@ -70,18 +87,22 @@ def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
     return np.zeros(len(distances), bool), 0.0, 1.0
 
 
-def _explanations(number: float, usual: Floats, gap: float) -> Iterator[tuple[str | None, Fault, float]]:
-    yield None, Fault.OUTLIER, ODDS_FAR_APART if gap >= WIDE_GAP else ODDS_APART
-    low, high = usual.min(), usual.max()
-    fitting = [factor for factor in POWERS_OF_TEN if low <= number * factor <= high]
-    least, most = np.quantile(np.abs(usual[:: len(usual) // SAMPLED_ROWS + 1]), [0.05, 0.95])
-    if number and fitting and most < NARROW * least:
-        factor = min(fitting, key=lambda factor: abs(np.log(abs(number) * factor / np.sqrt(least * most))))
-        odds = ODDS_OF_TENFOLD if abs(np.log10(factor)) < 2 else ODDS_OF_OTHER_UNIT
-        yield spelled_number(number * factor), Fault.SCALE, odds / len(fitting) ** 2
+class _Rescaling:
+    def __init__(self, usual: Floats) -> None:
+        self._low, self._high = usual.min(), usual.max()
+        self._least, self._most = np.quantile(np.abs(usual), [0.05, 0.95])
+
+    def of(self, number: float) -> Iterator[tuple[str, Fault, float]]:
+        """The power of ten that brings the number among the usual ones, with the most that it makes the odds."""
+        fitting = [factor for factor in POWERS_OF_TEN if self._low <= number * factor <= self._high]
+        if number and fitting and self._most < NARROW * self._least:
+            middle = np.sqrt(self._least * self._most)
+            factor = min(fitting, key=lambda factor: abs(np.log(abs(number) * factor / middle)))
+            odds = ODDS_OF_TENFOLD if abs(np.log10(factor)) < 2 else ODDS_OF_OTHER_UNIT
+            yield spelled_number(number * factor), Fault.SCALE, odds / len(fitting) ** 2
 
 
-def _by_row(numbers: Floats, cells: np.ndarray, others: list[Floats]) -> Floats:
+def _by_row(numbers: Floats, cells: Positions, others: list[Floats]) -> Floats:
     """An elephant's weight is no error where its height is the greatest too. Here the outliers are the greatest."""
     rows, ranks = sample(len(numbers), SAMPLED_ROWS), []
     for other in others:

@@ -1,5 +1,6 @@
 """Text around a value that is no part of it: a unit after some numbers, or a mark after some names."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +16,15 @@ WITH_UNIT = rf"^(?<before>[$€£¥] ?)?(?<number>{NUMBER})(?<after> ?[%$€£¥
 """Not `<5`, `60+` or `12b`, whose signs mean something."""
 MOSTLY_PLAIN = 0.6
 LEAST_NUMBERS = 10
-ODDS_OF_UNIT, ODDS_OF_RESCALED = 30.0, 3.0
+UNITS = frozenset(
+    re.findall(
+        r"\w+",
+        "mg g kg t oz lb lbs mm cm m km in ft mi ml cl l ms s sec min mins h hr hrs d days yr yrs years "
+        "w kw kwh v hz kb mb gb mph kph bpm pcs usd eur gbp",
+    )
+)
+ODDS_OF_UNIT, ODDS_OF_OTHER_WORD, LESS_IF_RESCALED = 30.0, 0.7, 10
+"""Another word may change the meaning, as in `2 plus` or `1OT`."""
 ODDS_OF_WORD, WORDS_BELOW = 1.5, 0.01
 """For a text among numbers that occurs once, where they are this rare."""
 MARKED = r"^(?<before>[*_~|;,\x22'`]*)(?<core>[\p{L}\d].*?[\p{L}\d)])(?<after>[ -]?[*_~|;,^\x22`]+)?$"
@@ -42,19 +51,20 @@ def units(texts: pl.Series, counts: Floats) -> Iterator[Hunch]:
     if counts @ is_plain < max(MOSTLY_PLAIN * counts.sum(), LEAST_NUMBERS) or is_plain.all():
         return
     plain = texts.filter(is_plain).cast(pl.Float64).to_numpy()
-    low, high = np.quantile(plain, [0.01, 0.99], weights=counts[is_plain] + 1e-9, method="inverted_cdf")
+    low, high = np.quantile(plain, [0.02, 0.98], weights=counts[is_plain] + 1e-9, method="inverted_cdf")
     parts = texts.str.extract_groups(WITH_UNIT).struct.unnest().with_row_index("code").filter(~is_plain)
-    with_unit = parts.filter(pl.col("number").is_not_null())
-    for _, group in with_unit.group_by("before", "after", maintain_order=True):
+    for (_, unit), group in parts.drop_nulls("number").group_by("before", "after", maintain_order=True):
         numbers = group["number"].cast(pl.Float64).to_numpy()
         factors = [factor for factor in (1.0, *POWERS_OF_TEN) if low <= np.median(numbers) * factor <= high]
+        name = (unit or "").strip(" .").lower()
+        odds = ODDS_OF_UNIT if not name.isalpha() or name in UNITS else ODDS_OF_OTHER_WORD
         for code, text, number in zip(group["code"], group["number"], numbers, strict=True):
             if factors[:1] == [1.0]:
                 value = text if len(text) < DIGITS else spelled_number(number)
-                yield Hunch(code, value, Fault.STRAY_TEXT, ODDS_OF_UNIT, "Other cells have only the number.", 1.0)
+                yield Hunch(code, value, Fault.STRAY_TEXT, odds, "Other cells have only the number.", 1.0)
             else:
                 rescaled = spelled_number(number * factors[0]) if len(factors) == 1 else None
-                yield Hunch(code, rescaled, Fault.SCALE, ODDS_OF_RESCALED, "Other cells have no unit.", 1.0)
+                yield Hunch(code, rescaled, Fault.SCALE, odds / LESS_IF_RESCALED, "Other cells have no unit.", 1.0)
     if counts @ ~is_plain <= WORDS_BELOW * counts.sum():
         for code in parts.filter(pl.col("number").is_null())["code"]:
             if counts[code] == 1 and any(map(str.isalpha, texts[code])):

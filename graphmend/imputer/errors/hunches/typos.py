@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
-from graphmend.imputer.errors.likeness import Likeness
+from graphmend.imputer.errors.likeness import Likeness, usual_look_alikes
 from graphmend.imputer.errors.slips import LONGEST_TEXT, MOST_DIFFERENT, Habits, Slip, slip_between
 
 COMMON, RARER_BY = 5, 4
@@ -24,6 +24,8 @@ MOST_COMMON, MOST_RARE = 300, 20_000
 SIMILARITY = 1 - MOST_DIFFERENT - 0.06
 """Enough to keep one wrong letter of two."""
 DIGIT = "9"
+IN_A_PHRASE, PER_FURTHER_EDIT = 4, 8
+"""Look-alikes are so much rarer in one column than among all words, and commoner at two edits than at one."""
 MOST_ODDS = 1e4
 
 
@@ -88,7 +90,9 @@ class Typos:
         for one, other in pairs.tolist():
             slip = slip_between(rare_texts[one], common_texts[other])
             if slip and slip.fault is Fault.TYPO and not _is_inflected(rare_texts[one], common_texts[other]):
-                odds = self._odds(slip, counts[one], cells[other], look_alikes[other])
+                by_word = usual_look_alikes(_changed_length(rare_texts[one], common_texts[other])) / IN_A_PHRASE
+                alike = max(look_alikes[other], float(by_word)) * PER_FURTHER_EDIT ** (slip.edits - 1)
+                odds = self._odds(slip, counts[one], cells[other], alike)
                 yield codes[one], rare_texts[one], common_texts[other], odds, cells[other]
 
     def _odds(self, slip: Slip, count: float, cells: float, look_alikes: float) -> float:
@@ -97,6 +101,12 @@ class Typos:
         expected = typos * slip.chance
         repeats = (expected / (1 + expected)) ** (count - 1) / (1 + expected) ** 2 * count * (count + 1) / 2
         return min(typos / look_alikes * repeats, MOST_ODDS)
+
+
+def _changed_length(one: str, other: str) -> int:
+    """Of the words in which the texts differ. One short word for another is a small edit of a long text."""
+    words = [re.findall(r"[^\W\d_]+|\d+", text) for text in (one, other)]
+    return max(sum(len(word) for word in mine if word not in theirs) for mine, theirs in (words, words[::-1]))
 
 
 def _is_inflected(one: str, other: str) -> bool:
