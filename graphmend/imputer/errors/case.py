@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphmend.graph_schema.columns.coded import Column, Floats, Mask
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
@@ -50,6 +51,11 @@ class Case:
 
 def distinct_texts(column: Column) -> pl.Series:
     return column.domain.remember("as text", lambda domain: to_text(domain.values).alias("text"))
+
+
+def text_hashes(column: Column) -> NDArray[np.uint64]:
+    """By code, and 0 for -1. Comparing these is far quicker than joining two columns' texts."""
+    return column.domain.remember("text hashes", lambda _: np.append(distinct_texts(column).hash(), np.uint64(0)))
 
 
 def texts_at(column: Column, positions: Positions) -> pl.Series:

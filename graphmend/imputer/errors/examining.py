@@ -13,7 +13,7 @@ from graphmend.graph_schema.columns.precision import conform
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.imputer.context import Context
+from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.errors.blame import total_odds, with_chances
 from graphmend.imputer.errors.case import Case, distinct_texts, texts_at
 from graphmend.imputer.errors.claims import Dispute, find_claims
@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 PASSES = 3
 SURE = 0.85
 """A cell with this much doubt leaves the evidence, and a repair this sure takes its place."""
+HIDES_KEYS = 0.03
+"""The share of a column."""
 SETTLED = 0.05
 """No further pass is made once one sets aside under this share of new cells."""
 
@@ -63,6 +65,7 @@ class Examination:
         }
         self.judgements: dict[Field, Judgement] = {}
         self._odds: dict[Field, Floats] = {}
+        self._searches: dict[str, KeySearch] = {}
         self._disputed: set[Field] = set()
 
     def run(self) -> dict[Field, Judgement]:
@@ -79,29 +82,38 @@ class Examination:
     def repeated(self, case: Case, labels: set[str]) -> dict[Field, Judgement]:
         """On another version of the graph, for some of its labels."""
         fields = [field for label, fields in self._labels.items() if label in labels for field in fields]
-        return Examination(case, fields, {}, self._entities).run()
+        other = Examination(case, fields, {}, self._entities)
+        other._searches = dict(self._searches)
+        return other.run()
 
     def _judge(self, labels: list[str]) -> None:
-        weighed = {}
         for label in labels:
-            search = KeySearch(self.case.context, self.case.cleaned, label)
+            search = self._search(label)
             if self.case is self.start and (claims := find_claims(self.case, search)):
                 log.info("Each row is what a %s says about a %s", claims.source, claims.subject.name)
                 for field, (ways, witness) in Dispute(self.case, claims).ways().items():
                     self.judgements[field] = Judgement(ways, [witness])
                     self._disputed.add(field)
-            for field in self._labels[label]:
-                if field not in self._disputed:
-                    self.judgements.pop(field, None)
-                    self._odds.pop(field, None)
-                    weighed[field] = self._weigh(field, search)
+        fields = [field for label in labels for field in self._labels[label] if field not in self._disputed]
+        for field in fields:
+            self.judgements.pop(field, None)
+            self._odds.pop(field, None)
+        weighed = dict(zip(fields, in_parallel(self._weigh, fields), strict=True))
         for field, found in weighed.items():
             if found and len(ways := with_chances(*found, self._odds)):
                 self.judgements[field] = Judgement(ways, found[0].witnesses)
 
-    def _weigh(self, field: Field, search: KeySearch) -> tuple[Hearing, pl.DataFrame] | None:
+    def _search(self, label: str) -> KeySearch:
+        """Keys that many errors hid may show once those are set aside."""
         case = self.case
-        witnesses = witnesses_of(case, field, search, self._entities.get(field.label))
+        most = max(len(case.set_aside.get(field, [])) for field in self._labels[label])
+        if label not in self._searches or (case is not self.start and most > HIDES_KEYS * case.observed.size(label)):
+            self._searches[label] = KeySearch(case.context, case.cleaned, label)
+        return self._searches[label]
+
+    def _weigh(self, field: Field) -> tuple[Hearing, pl.DataFrame] | None:
+        case = self.case
+        witnesses = witnesses_of(case.context, field, self._searches[field.label], self._entities.get(field.label))
         hunches = pl.concat([self._hunches[field], spelling_hunches(case, field)])
         if not (witnesses or len(hunches)):
             return None

@@ -7,7 +7,7 @@ from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import look_up
-from graphmend.imputer.errors.case import Case, distinct_texts, texts_at
+from graphmend.imputer.errors.case import Case, distinct_texts, text_hashes, texts_at
 from graphmend.imputer.errors.likeness import Likeness, shapes_of
 from graphmend.imputer.errors.slips import slip_between
 
@@ -67,13 +67,13 @@ def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats
     schema, at, despite = case.context.schema, named["position"].to_numpy(), np.ones(len(named))
     properties = schema.tables[field.label].properties
     alike = [name for name, of in properties.items() if of is properties[field.name] and name != field.name]
-    codes = look_up(named["value"].to_frame(), distinct_texts(own := case.observed.column(field)).to_frame())
+    values, size = named["value"].hash().to_numpy(), case.observed.size(field.label)
     for name in alike[:SWAPPED_COLUMNS] if len(named) else ():
         theirs = case.observed.column(other := Field(field.label, name))
-        found = np.flatnonzero((codes >= 0) & (theirs.take(at).codes_in(own.domain) == codes))
-        if len(found):
+        found = np.flatnonzero(text_hashes(theirs)[theirs.codes[at]] == values)
+        if len(found) and len(theirs.domain) > 2:
             value_there, value_here, old_there, old_here = (
-                shares_of(case, of, named[text].gather(found)) + 1 / len(own.codes) / 2
+                shares_of(case, of, named[text].gather(found)) + 1 / size / 2
                 for text in ("value", "old")
                 for of in (other, field)
             )

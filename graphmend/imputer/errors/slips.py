@@ -66,6 +66,12 @@ class Habits:
     def places(self) -> Counter[int | None]:
         return Counter(slip.place for slip in self.slips)
 
+    @cached_property
+    def stuck_keys(self) -> list[str]:
+        """The character, if any, that most typos have in place of another. One text may have it many times."""
+        usual = (pattern for (_, pattern), count in self.patterns.items() if 2 * count > self.faults[Fault.TYPO] + 1)
+        return [pattern[-1] for pattern in usual if re.fullmatch("replace .", pattern)]
+
     def lift(self, slip: Slip) -> float:
         """How much likelier than assumed such a slip is here. One case is left out, as it may be the slip itself."""
         alike, others = max(self.patterns[slip.fault, slip.pattern] - 1, 0), max(self.faults[slip.fault] - 1, 0)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphmend.graph_schema.columns.coded import sample
-from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import Part, Total, references
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.imputer.context import Context
-from graphmend.imputer.errors.case import Case
+from graphmend.imputer.errors.case import text_hashes
 from graphmend.imputer.errors.keys import LEAST_AGREEMENT, SHARE_OF_MISSES, KeySearch
 from graphmend.imputer.errors.witnesses import GroupWitness, RuleWitness, TextCopyWitness, Witness
 from graphmend.rule_miner.matching.expectation import expectations
@@ -23,8 +23,7 @@ MOST_RULES = 5
 SCREENED_ROWS = 300
 
 
-def witnesses_of(case: Case, field: Field, search: KeySearch, entities: Positions | None) -> list[Witness]:
-    context = case.context
+def witnesses_of(context: Context, field: Field, search: KeySearch, entities: Positions | None) -> list[Witness]:
     switched_off = {d for record in context.rules if not record.enabled for d in record.rule.dependencies}
     keys = [
         key
@@ -33,7 +32,7 @@ def witnesses_of(case: Case, field: Field, search: KeySearch, entities: Position
     ]
     return [
         *context.once("rule witnesses", lambda: _rule_witnesses(context)).get(field, [])[:MOST_RULES],
-        *_text_copies(case, field),
+        *context.once(("text copies", field), lambda: list(_text_copies(context, field))),
         *(GroupWitness(field, key) for key in keys),
         *([GroupWitness(field, (), entities)] if entities is not None else []),
     ]
@@ -54,17 +53,17 @@ def _rule_witnesses(context: Context) -> dict[Field, list[RuleWitness]]:
     return found
 
 
-def _text_copies(case: Case, field: Field) -> Iterator[Witness]:
-    context, graph = case.context, case.cleaned
+def _text_copies(context: Context, field: Field) -> Iterator[Witness]:
     if context.schema.type_of(field) is not ValueType.TEXT:
         return
-    rows = sample(graph.size(field.label), SCREENED_ROWS)
-    own = graph.column(field).take(rows)
+    rows = sample(context.graph.size(field.label), SCREENED_ROWS)
+    own = context.graph.column(field).take(rows)
+    texts, known = text_hashes(own)[own.codes], own.known.sum()
     for path in chains(context.shapes, field.label, 1):
         for term in terms_at(context.schema, context.profile, field.label, path):
             if context.schema.type_of(term.field) is not ValueType.TEXT and not term.depends_on(field):
-                theirs = term.column(graph, rows).mapped("to_text", to_text).codes_in(own.domain)
-                share, chance = ((own.codes == codes)[own.known].sum() for codes in (theirs, np.roll(theirs, 1)))
-                known = own.known.sum()
-                if share >= LEAST_AGREEMENT * known and known - share < SHARE_OF_MISSES * (known - chance):
+                column = term.column(context.graph, rows)
+                theirs = text_hashes(column)[column.codes]
+                equal, by_chance = ((texts == other)[own.known].sum() for other in (theirs, np.roll(theirs, 1)))
+                if equal >= LEAST_AGREEMENT * known and known - equal < SHARE_OF_MISSES * (known - by_chance):
                     yield TextCopyWitness(field, term)

@@ -91,7 +91,13 @@ class Weighing:
             case.known_errors(other, *BY_HAND) for other in case.context.schema.fields if other.label == field.label
         ]
         slips = max(int(shows.sum()), case.known_errors(field, *BY_HAND))
-        return rates_of(hearing, hearing.is_exception & ~self._is_slip & ~is_odd, slips, float(np.mean(nearby)))
+        return rates_of(
+            hearing,
+            hearing.is_exception & ~self._is_slip & ~is_odd,
+            slips,
+            float(np.mean(nearby)),
+            self._named.filter(pl.col("share") > 1 / 2)["value"].n_unique(),
+        )
 
     def _by_witnesses(self) -> pl.DataFrame:
         """`wrong` is the chance that the candidate is right and the cell holds what it does."""

@@ -59,7 +59,7 @@ def _unescaped(text: str) -> str:
     """
     text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
     text = re.sub(r"(?<=[^\W\d])''(?=[^\W\d])", "'", text)
-    text = re.sub(r"\\(['\"])", r"\1", text)
+    text = re.sub(r"\\+(['\"])", r"\1", text)
     text = re.sub(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})", lambda digits: chr(int(digits[1], 16)), text)
     is_quoted = " " not in text and re.search("%20|%C[23]%", text) and not re.search("%(?![0-9A-F]{2})", text)
     return unquote(text) if is_quoted else text

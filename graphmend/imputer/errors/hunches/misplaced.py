@@ -23,6 +23,8 @@ LUCK = 3
 """Swaps must be this many times as common as chance makes them. Some people are called Lee Alexander."""
 SELDOM_BLANK = 0.1
 """A blank says that its value went elsewhere only in a column with fewer than this."""
+SELDOM_SLID = 0.02
+"""More rows than this that lack one value and have its like elsewhere are a kind of row."""
 LEAST_JOINED = 3
 SHORTEST = 3
 """Shorter codes, such as N, are at home in many columns."""
@@ -45,8 +47,11 @@ def misplaced(columns: dict[str, Column]) -> Iterator[tuple[str, Hunch]]:
             for cell in swapped.tolist():
                 value = other.domain.texts[other.codes[cell]]
                 yield name, Hunch(cell, value, Fault.MISPLACED, odds, f"{source}, which has one of these.", BY_PROGRAM)
-            if (~other.known).mean() < SELDOM_BLANK and 2 * (~other.known[cells]).sum() > len(cells):
-                for cell in cells[~other.known[cells]].tolist():
+            slid = cells[~other.known[cells]]
+            if (~other.known).mean() < SELDOM_BLANK and len(cells) / 2 < len(slid) <= SELDOM_SLID * len(
+                other.codes
+            ) + 1:
+                for cell in slid.tolist():
                     yield name, Hunch(cell, None, Fault.MISPLACED, ODDS_OF_SLIDE, f"{source}, which is blank.", 1.0)
     for other_name, other in columns.items():
         if LEAST_JOINED <= (~other.known).sum() < SELDOM_BLANK * len(other.codes):

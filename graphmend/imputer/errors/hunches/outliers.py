@@ -31,7 +31,7 @@ ODDS_APART, ODDS_FAR_APART = 0.6, 3.0
 ODDS_OF_TENFOLD, ODDS_OF_OTHER_UNIT = 4.0, 40.0
 NARROW = 10
 """Where the other values span more than this ratio, some power of ten brings any number among them."""
-CORRELATED, EXTREME, SAMPLED_ROWS = 0.5, 0.05, 2_000
+CORRELATED, EXTREME, SAMPLED_ROWS = 0.5, 0.005, 2_000
 IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL = 0.02, 4.0
 """The odds change so, by the row's values in the columns that rise and fall with this one."""
 
@@ -89,7 +89,7 @@ def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
 
 class _Rescaling:
     def __init__(self, usual: Floats) -> None:
-        self._low, self._high = usual.min(), usual.max()
+        self._low, self._high = np.quantile(usual, [0.001, 0.999], method="nearest")
         self._least, self._most = np.quantile(np.abs(usual), [0.05, 0.95])
 
     def of(self, number: float) -> Iterator[tuple[str, Fault, float]]:
@@ -114,7 +114,7 @@ def _by_row(numbers: Floats, cells: Positions, others: list[Floats]) -> Floats:
                 ranks.append(np.where(np.isfinite(other[cells]), _ranks(signed[cells], signed[both]), 1.0))
     if not ranks:
         return np.ones(len(cells))
-    extreme = 1 - max(EXTREME, 2 * len(cells) / np.isfinite(numbers).sum())
+    extreme = 1 - max(EXTREME, (3 * len(cells) + 1) / np.isfinite(numbers).sum())
     return np.where(np.max(ranks, axis=0) >= extreme, IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL)
 
 

@@ -9,20 +9,20 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import OSA, Hamming, Levenshtein
 
-from graphmend.graph_schema.columns.coded import Floats
+from graphmend.graph_schema.columns.coded import Floats, Mask
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
 from graphmend.imputer.errors.likeness import Likeness, usual_look_alikes
-from graphmend.imputer.errors.slips import LONGEST_TEXT, MOST_DIFFERENT, Habits, Slip, slip_between
+from graphmend.imputer.errors.slips import LONGEST_TEXT, MOST_EDITS, Habits, Slip, slip_between
 
 COMMON, RARER_BY = 5, 4
 """A value needs so many cells to have typos that show, and so many times those of each typo."""
 MOST_COMMON, MOST_RARE = 300, 20_000
 """Each rare value is compared with each common one."""
-SIMILARITY = 1 - MOST_DIFFERENT - 0.06
-"""Enough to keep one wrong letter of two."""
+LONG_TEXT = 12
+"""A shorter text has too many neighbours at two edits."""
 DIGIT = "9"
 IN_A_PHRASE, PER_FURTHER_EDIT = 4, 8
 """Look-alikes are so much rarer in one column than among all words, and commoner at two edits than at one."""
@@ -79,10 +79,7 @@ class Typos:
             return
         counts, cells = rare["count"].to_numpy(), common["trusted"].to_numpy()
         rare_texts, common_texts = rare["text"].to_list(), common["text"].to_list()
-        similar = process.cdist(
-            rare_texts, common_texts, scorer=Levenshtein.normalized_similarity, score_cutoff=SIMILARITY
-        )
-        pairs = np.argwhere((similar > 0) & (counts[:, None] * RARER_BY <= cells))
+        pairs = np.argwhere(self._are_near(rare["text"], common["text"]) & (counts[:, None] * RARER_BY <= cells))
         if not len(pairs):
             return
         likeness = likeness or Likeness(values["text"], values["trusted"].to_numpy())
@@ -94,6 +91,19 @@ class Typos:
                 alike = max(look_alikes[other], float(by_word)) * PER_FURTHER_EDIT ** (slip.edits - 1)
                 odds = self._odds(slip, counts[one], cells[other], alike)
                 yield codes[one], rare_texts[one], common_texts[other], odds, cells[other]
+
+    def _are_near(self, rare: pl.Series, common: pl.Series) -> Mask:
+        """A quick screen for typos, other than one digit for another. shape: (rare, common)"""
+        edits = process.cdist(rare, common, scorer=OSA.distance, score_cutoff=MOST_EDITS, dtype=np.uint8)
+        lengths = common.str.len_chars().to_numpy()
+        is_near = edits <= np.where(lengths >= LONG_TEXT, MOST_EDITS, 1)
+        for typed in self._habits.stuck_keys:
+            has_it = rare.str.contains(typed, literal=True).to_numpy()
+            texts = rare.filter(has_it)
+            differing = process.cdist(texts, common, scorer=Hamming.distance)
+            is_near[has_it] |= differing <= texts.str.count_matches(typed, literal=True).to_numpy()[:, None]
+        forms = pl.concat([rare, common]).str.replace_all(r"\d", DIGIT).rank("dense").to_numpy()
+        return np.asarray(is_near & (forms[: len(rare), None] != forms[len(rare) :]))
 
     def _odds(self, slip: Slip, count: float, cells: float, look_alikes: float) -> float:
         """The count of one typo is geometric, and that of a right value follows Zipf's law."""
