@@ -9,6 +9,7 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.errors.case import Case
 from graphmend.imputer.errors.hearing import Hearing
+from graphmend.imputer.errors.strangers import odds_of_stranger
 from graphmend.imputer.errors.witnesses import GroupWitness, Rivals, RuleWitness
 
 LEAST_WEIGHT = 0.1
@@ -33,7 +34,10 @@ def with_chances(hearing: Hearing, ways: pl.DataFrame, odds: dict[Field, Floats]
     ways = ways.sort("position", "odds", descending=[False, True], maintain_order=True)
     cells, first, back = np.unique(ways["position"].to_numpy(), return_index=True, return_inverse=True)
     alone = sum_by(back, ways["alone"].to_numpy(), len(cells))
-    left = np.maximum(ways["cell_odds"].to_numpy()[first] / (1 + _rival_odds(hearing, cells, odds)), alone)
+    own, is_plain = ways["cell_odds"].to_numpy()[first], (ways["fault"] == Fault.OTHER_VALUE).to_numpy()[first]
+    rivals = _rival_odds(hearing, cells, odds)
+    rivals[is_plain] = np.maximum(rivals[is_plain], own[is_plain] * odds_of_stranger(hearing, cells[is_plain]))
+    left = np.maximum(own / (1 + rivals), alone)
     is_firm = sum_by(back, ways["is_firm"].to_numpy(), len(cells)) > 0
     unusual = np.flatnonzero(
         ways["fault"].is_in(MAY_BE_FACTS).to_numpy()[first] & ~is_firm & (left > ODDS_IF_EXPLAINED)

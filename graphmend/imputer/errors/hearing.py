@@ -45,7 +45,7 @@ class Hearing:
         self.known = case.observed.column(field).known
         testimonies = [witness.testimony(case) for witness in witnesses] or [Testimony(*np.zeros((3, len(self.known))))]
         self.totals = np.array([testimony.total for testimony in testimonies])
-        shares = np.array([testimony.own for testimony in testimonies]) / np.maximum(self.totals, 1)
+        self.shares = shares = np.array([testimony.own for testimony in testimonies]) / np.maximum(self.totals, 1)
         self._grades = np.array([_grades(testimony) for testimony in testimonies])
         is_voter = case.is_voter(field)
         misses = np.array([_misses(*pair, is_voter)[pair[0]] for pair in zip(self._grades, shares, strict=True)])

@@ -60,16 +60,27 @@ class KeySearch:
     def keys_of(self, field: Field) -> list[Key]:
         """The best by how well they agree, and among them the one that tells most about the most rows."""
         place = self.fields.index(field)
-        found = [
-            agreements
-            for agreements in (*self.singles.values(), *self._doubles)
-            if agreements.share[place] >= LEAST_AGREEMENT
-            and not any(term.depends_on(field) for term in agreements.key)
-            and self._determines(agreements, place)
-        ]
+        found = [tried for tried in (*self.singles.values(), *self._doubles) if self._is_key(tried, place)]
         found.sort(key=lambda agreements: -_shrunk(agreements, place))
         widest = sorted(found, key=lambda agreements: -agreements.pairs[place] * agreements.share[place] ** 8)[:1]
         return list(dict.fromkeys(agreements.key for agreements in widest + found))[:MOST_KEYS]
+
+    def decided_by(self, key: Key, besides: Field) -> tuple[tuple[Field, float], ...]:
+        """The other properties that tell most about whether a row belongs to its group, with their agreement."""
+        agreements = next(found for found in (*self.singles.values(), *self._doubles) if found.key == key)
+        places = [
+            place
+            for place in np.argsort(self.chance, kind="stable").tolist()
+            if self.fields[place] != besides and self._is_key(agreements, place)
+        ]
+        return tuple((self.fields[place], float(agreements.share[place])) for place in places[:MOST_KEYS])
+
+    def _is_key(self, agreements: Agreements, place: int) -> bool:
+        return bool(
+            agreements.share[place] >= LEAST_AGREEMENT
+            and not any(term.depends_on(self.fields[place]) for term in agreements.key)
+            and self._determines(agreements, place)
+        )
 
     def _determines(self, agreements: Agreements, place: int) -> bool:
         share, chance = min(agreements.share[place], 1 - 1e-9), self.chance[place]

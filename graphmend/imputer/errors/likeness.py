@@ -9,6 +9,8 @@ from graphmend.graph_schema.columns.coded import Floats, sample
 
 ESTABLISHED = 3
 """A value in this many cells is seldom a slip."""
+AS_COMMON = 20
+"""A neighbour that is this much rarer may be a slip all the same, and does not count."""
 SAMPLED, COMPARED = 200, 5_000
 USUAL_LOOK_ALIKES = {1: 1.0, 3: 0.5, 5: 0.15, 8: 0.03}
 """By length, about the share of words that are one edit from another in a list of them."""
@@ -53,10 +55,13 @@ class Likeness:
     """Of the distinct `texts` of a column, which so many cells hold."""
 
     def __init__(self, texts: pl.Series, counts: Floats) -> None:
-        established = texts.filter(counts >= ESTABLISHED)
-        compared = established.gather(sample(len(established), COMPARED)).to_list()
-        edits = process.cdist(compared[:SAMPLED], compared, scorer=OSA.distance, score_cutoff=1)
-        self._tried, self._alike = len(edits), int((edits == 1).any(axis=1).sum())
+        established = np.flatnonzero(counts >= ESTABLISHED)
+        compared = established[sample(len(established), COMPARED)]
+        words, cells = texts.gather(compared).to_list(), counts[compared]
+        is_alike = process.cdist(words[:SAMPLED], words, scorer=OSA.distance, score_cutoff=1) == 1
+        ratios = cells[:SAMPLED, None] / cells
+        is_alike &= np.maximum(ratios, 1 / ratios) < AS_COMMON
+        self._tried, self._alike = len(is_alike), int(is_alike.any(axis=1).sum())
 
     def share(self, lengths: Floats) -> Floats:
         """The share of right values that are one edit from another."""

@@ -23,7 +23,7 @@ WITNESSES = pl.Schema(dict.fromkeys(["one", "many", "method", "rule", "source_ru
 def repairs_of(case: Case, field: Field, judgement: Judgement) -> pl.DataFrame:
     context, snapshot = case.context, case.observed.snapshot
     ways = judgement.ways.filter(pl.col("doubt") >= SUSPECT_FROM).with_columns(
-        confidence=pl.col("doubt") * pl.col("share")
+        pl.col("doubt").round(4), confidence=(pl.col("doubt") * pl.col("share")).round(4)
     )
     is_offered = pl.col("value").is_not_null() & (pl.col("confidence") >= LEAST_OFFERED)
     best = ways.sort(is_offered, descending=True, maintain_order=True).unique("position", keep="first").sort("position")

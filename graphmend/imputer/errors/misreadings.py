@@ -77,6 +77,8 @@ def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats
                 for text in ("value", "old")
                 for of in (other, field)
             )
-            ratio = np.where(value_there < RARE_THERE, value_there / value_here * old_here / old_there, 1)
+            ratio = np.where(
+                (value_there < RARE_THERE) & (old_there > 1 / size), value_there / value_here * old_here / old_there, 1
+            )
             despite[found] = np.minimum(despite[found], np.maximum(ratio, LEAST_RIGHT_DESPITE))
     return despite

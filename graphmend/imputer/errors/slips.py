@@ -84,7 +84,7 @@ class Habits:
 @lru_cache(maxsize=200_000)
 def slip_between(seen: str, meant: str) -> Slip | None:
     """
-    >>> [slip_between(seen, "New York").fault.value for seen in ("NEW YORK", "New  York", "N. York", "Nwe York")]
+    >>> [slip_between(seen, "New York").fault.value for seen in ("NEW YORK", "New  York", "NY", "Nwe York")]
     ['case', 'spacing', 'variant', 'typo']
     >>> slip_between("99", "0.99").fault.value, slip_between("Boston", "New York"), slip_between("1991", "1990")
     ('scale', None, None)
@@ -102,9 +102,10 @@ def slip_between(seen: str, meant: str) -> Slip | None:
         return Slip(Fault.SPACING, "", 1.0, 1 / 3)
     if (bare := letters_of(seen)) and bare == letters_of(meant) and not _affix(seen, meant):
         return Slip(Fault.VARIANT, "punctuation", 1 / 2, 1 / 10)
-    if (typo := _typo(seen, meant)) and abs(len(seen) - len(meant)) < MOST_EDITS:
+    typo, affix = _typo(seen, meant), _affix(seen, meant)
+    if typo and abs(len(seen) - len(meant)) < MOST_EDITS and (not affix or letters_of(affix)):
         return typo
-    if affix := _affix(seen, meant):
+    if affix:
         return Slip(Fault.STRAY_TEXT, re.sub(r"\d+", "9", affix), 1 / ALPHABET ** min(len(affix), 2))
     return Slip(Fault.VARIANT, "abbreviation", 1 / 2, 1 / 10) if abbreviates(seen, meant) else typo
 

@@ -33,8 +33,8 @@ def witnesses_of(context: Context, field: Field, search: KeySearch, entities: Po
     return [
         *context.once("rule witnesses", lambda: _rule_witnesses(context)).get(field, [])[:MOST_RULES],
         *context.once(("text copies", field), lambda: list(_text_copies(context, field))),
-        *(GroupWitness(field, key) for key in keys),
-        *([GroupWitness(field, (), entities)] if entities is not None else []),
+        *(GroupWitness(field, key, search.decided_by(key, field)) for key in keys),
+        *([GroupWitness(field, (), entities=entities)] if entities is not None else []),
     ]
 
 

@@ -28,7 +28,7 @@ IF_RESULT_IS_KNOWN = 6.0
 """The odds grow so where the column already has the result."""
 MOST_EXAMPLES, MOST_PROGRAMS = 300, 12
 WORD = r"[^\W\d_]+|\d+"
-AMOUNT = rf"^(?P<before>[^\d.-]{{0,4}})(?P<number>{NUMBER})\s*(?P<unit>[^\W\d]*|\S?)\D*$"
+AMOUNT = rf"^(?P<before>[^\d.-]{{0,4}})(?P<number>{NUMBER})\s*(?P<unit>[^\W\d]+|[^\s\d]?)\D*$"
 SAME_MAGNITUDE = 3
 """A number within this ratio of a rescaled one is taken to be in its unit."""
 

@@ -26,6 +26,7 @@ TOO_MANY_MISSES = 0.35
 """A cell whose best witness is wrong this often is not accused on its word alone."""
 CLOSE, IF_CLOSE = 0.02, 0.1
 """A wrong quantity seldom has so small a share of the column between it and the right one. Its odds fall so."""
+IF_FAR_OFF = 0.05
 LUCK = 3
 """In standard errors."""
 EVIDENCE = ("fault", "source", "witness", "tally", "total", "donor", "donor_label")
@@ -46,7 +47,7 @@ class Weighing:
         """The share of the column's other cells that hold each cell's value."""
         self._usual = shares_of(case, field, named["value"])
         """The same for each candidate."""
-        self._likely = named["share"].to_numpy() * hearing.reliability[self._at]
+        self._likely = named["share"].to_numpy() * hearing.reliability[self._at] * self._plausibility()
         lift = pl.max_horizontal("lift", 1)
         is_slip = (pl.col("despite") < SHOWS_BELOW * lift) & (pl.col("chance") * lift > self._seen[self._at])
         self._is_slip: Mask = self._by_cell(named.select(is_slip & (pl.col("share") > 1 / 2))[:, 0].to_numpy()) > 0
@@ -139,6 +140,16 @@ class Weighing:
         return hunches.with_columns(
             odds=heard, alone=pl.min_horizontal("odds", heard), is_firm=pl.col("firmness") >= BY_PROGRAM
         )
+
+    def _plausibility(self) -> Floats:
+        """A formula with a wrong term gives a number that the column would never hold."""
+        case, field = self.hearing.case, self.hearing.field
+        numbers = case.cleaned.column(field).numbers if case.context.profile[field].kind.is_quantity else np.zeros(0)
+        if not np.isfinite(numbers).any():
+            return np.ones(len(self._named))
+        low, high = np.nanquantile(numbers, [0.01, 0.99])
+        named = self._named["value"].cast(pl.Float64).to_numpy()
+        return np.where((np.abs(named - (low + high) / 2) > 2 * (high - low)) & (self._usual == 0), IF_FAR_OFF, 1.0)
 
     def _is_close(self) -> Mask:
         case, field = self.hearing.case, self.hearing.field

@@ -55,11 +55,13 @@ class Witness(Protocol):
 class GroupWitness:
     field: Field
     key: Key
+    also_decides: tuple[tuple[Field, float], ...] = ()
+    """Other properties on which the key's groups agree, with how well."""
     entities: Positions | None = None
     """In place of a key: a number for each set of records that are one thing."""
 
     def testimony(self, case: Case) -> Testimony:
-        values, is_voter, groups = case.observed.column(self.field).codes, case.is_voter(self.field), self._groups(case)
+        values, is_voter, groups = case.observed.column(self.field).codes, case.is_voter(self.field), self.groups(case)
         is_voter &= groups >= 0
         alike = group_ids([groups, values], len(groups))
         total, own = count_in(groups, groups[is_voter]) - is_voter, count_in(alike, alike[is_voter]) - is_voter
@@ -69,15 +71,14 @@ class GroupWitness:
         return Testimony(total.astype(float), _beyond_chance(own, total, values), lead.astype(float))
 
     def votes(self, case: Case, cells: Positions) -> Votes:
-        column, groups = case.observed.column(self.field), self._groups(case)
+        column, groups = case.observed.column(self.field), self.groups(case)
         voters = Column(np.where(case.is_voter(self.field), column.codes, -1), column.domain)
         return tally(groups[cells], groups, voters, np.arange(len(groups)), self.field.label)
 
     def rivals(self, case: Case, cells: Positions) -> Iterator[Rivals]:
-        for term in self.key:
-            yield from _cells_behind(term, cells)
+        return (Rivals(np.arange(len(cells)), field, cells) for term in self.key for field in cells_behind(term))
 
-    def _groups(self, case: Case) -> Positions:
+    def groups(self, case: Case) -> Positions:
         if self.entities is not None:
             return self.entities
         rows = np.arange(case.cleaned.size(self.field.label))
@@ -155,7 +156,7 @@ class TextCopyWitness:
         return tally(everyone, everyone, values.mapped("to_text", to_text), parents, self.term.field.label)
 
     def rivals(self, case: Case, cells: Positions) -> Iterator[Rivals]:
-        return _cells_behind(self.term, cells)
+        return (Rivals(np.arange(len(cells)), field, cells) for field in cells_behind(self.term))
 
 
 def _testimony(votes: Votes, agrees: Mask, size: int) -> Testimony:
@@ -165,9 +166,9 @@ def _testimony(votes: Votes, agrees: Mask, size: int) -> Testimony:
     return Testimony(total, sum_by(votes.cells, votes.tallies * agrees, size), lead)
 
 
-def _cells_behind(term: Term, cells: Positions) -> Iterator[Rivals]:
-    for name in term.path[0].columns if term.path else (term.name,):
-        yield Rivals(np.arange(len(cells)), Field(term.root, name), cells)
+def cells_behind(term: Term) -> list[Field]:
+    """The properties of a row that decide its term."""
+    return [Field(term.root, name) for name in (term.path[0].columns if term.path else (term.name,))]
 
 
 def _beyond_chance(own: Positions, total: Positions, values: Positions) -> Floats:

@@ -48,9 +48,9 @@ def misplaced(columns: dict[str, Column]) -> Iterator[tuple[str, Hunch]]:
                 value = other.domain.texts[other.codes[cell]]
                 yield name, Hunch(cell, value, Fault.MISPLACED, odds, f"{source}, which has one of these.", BY_PROGRAM)
             slid = cells[~other.known[cells]]
-            if (~other.known).mean() < SELDOM_BLANK and len(cells) / 2 < len(slid) <= SELDOM_SLID * len(
-                other.codes
-            ) + 1:
+            if (~other.known).mean() < SELDOM_BLANK and (len(cells) - len(swapped)) / 2 < len(
+                slid
+            ) <= SELDOM_SLID * len(other.codes) + 1:
                 for cell in slid.tolist():
                     yield name, Hunch(cell, None, Fault.MISPLACED, ODDS_OF_SLIDE, f"{source}, which is blank.", 1.0)
     for other_name, other in columns.items():

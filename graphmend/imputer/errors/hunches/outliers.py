@@ -31,8 +31,10 @@ ODDS_APART, ODDS_FAR_APART = 0.6, 3.0
 ODDS_OF_TENFOLD, ODDS_OF_OTHER_UNIT = 4.0, 40.0
 NARROW = 10
 """Where the other values span more than this ratio, some power of ten brings any number among them."""
+LOST_DECIMALS = 0.05
+"""A result that is as round as this share of the column is as likely rounded as right."""
 CORRELATED, EXTREME, SAMPLED_ROWS = 0.5, 0.005, 2_000
-IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL = 0.02, 4.0
+IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL = 0.005, 4.0
 """The odds change so, by the row's values in the columns that rise and fall with this one."""
 
 
@@ -69,8 +71,8 @@ def _are_in_another_unit(small: Floats, usual: Floats, gap: float) -> bool:
     for decimals in range(MOST_DECIMALS):
         if np.allclose(usual, usual.round(decimals), rtol=1e-9, atol=0):
             is_finer = not np.allclose(small, small.round(decimals), rtol=1e-9, atol=0)
-            return gap >= (GAP_IF_FINER if is_finer else GAP_IF_ROUND)
-    return gap >= WIDE_GAP
+            return bool(gap >= (GAP_IF_FINER if is_finer else GAP_IF_ROUND))
+    return bool(gap >= WIDE_GAP)
 
 
 def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
@@ -89,17 +91,26 @@ def _beyond_gap(distances: Floats, cells: int) -> tuple[Mask, float, float]:
 
 class _Rescaling:
     def __init__(self, usual: Floats) -> None:
-        self._low, self._high = np.quantile(usual, [0.001, 0.999], method="nearest")
+        self._usual = usual[sample(len(usual), SAMPLED_ROWS)]
         self._least, self._most = np.quantile(np.abs(usual), [0.05, 0.95])
+        self._low, self._high = np.quantile(usual, [0.001, 0.999], method="nearest")
 
-    def of(self, number: float) -> Iterator[tuple[str, Fault, float]]:
+    def of(self, number: float) -> Iterator[tuple[str | None, Fault, float]]:
         """The power of ten that brings the number among the usual ones, with the most that it makes the odds."""
-        fitting = [factor for factor in POWERS_OF_TEN if self._low <= number * factor <= self._high]
-        if number and fitting and self._most < NARROW * self._least:
+        fitting = [
+            factor
+            for factor in POWERS_OF_TEN
+            if self._low <= number * factor <= self._high and self._least / 2 < abs(number) * factor < 2 * self._most
+        ]
+        if fitting and self._most < NARROW * self._least:
             middle = np.sqrt(self._least * self._most)
             factor = min(fitting, key=lambda factor: abs(np.log(abs(number) * factor / middle)))
-            odds = ODDS_OF_TENFOLD if abs(np.log10(factor)) < 2 else ODDS_OF_OTHER_UNIT
-            yield spelled_number(number * factor), Fault.SCALE, odds / len(fitting) ** 2
+            odds = (ODDS_OF_TENFOLD if abs(np.log10(factor)) < 2 else ODDS_OF_OTHER_UNIT) / len(fitting) ** 2
+            value = spelled_number(number * factor)
+            yield value, Fault.SCALE, odds
+            # Far fewer decimals than are usual show that some were lost on the way.
+            as_round = np.isclose(self._usual, self._usual.round(len(value.partition(".")[2])), rtol=1e-9).mean()
+            yield None, Fault.SCALE, odds * min(LOST_DECIMALS / max(as_round, 1e-9), 1) * (1 - as_round)
 
 
 def _by_row(numbers: Floats, cells: Positions, others: list[Floats]) -> Floats:

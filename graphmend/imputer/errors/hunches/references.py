@@ -13,7 +13,7 @@ from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, Link, ValueType
 from graphmend.imputer.errors.case import distinct_texts
 from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
-from graphmend.imputer.errors.likeness import Likeness
+from graphmend.imputer.errors.likeness import ESTABLISHED, Likeness
 from graphmend.imputer.errors.slips import letters_of, slip_between
 
 ODDS_OF_DANGLING, FEW_DANGLING = 20.0, 0.02
@@ -53,7 +53,7 @@ def _nearest_keys(texts: list[str], keys: pl.Series) -> dict[str, tuple[str, flo
         by_letters.setdefault(letters_of(key), []).append(key)
     nearest = {t: (found[0], SAME_LETTERS) for t in texts if len(found := by_letters.get(letters_of(t), [])) == 1}
     if len(texts) * len(keys) <= MOST_COMPARED:
-        likeness = Likeness(keys, np.full(len(keys), np.inf))
+        likeness = Likeness(keys, np.full(len(keys), float(ESTABLISHED)))
         edits = process.cdist(texts, keys.to_list(), scorer=OSA.distance, score_cutoff=1)
         for text, is_near in zip(texts, edits == 1, strict=True):
             if is_near.sum() == 1 and slip_between(text, key := keys[int(is_near.argmax())]):

@@ -26,6 +26,10 @@ LONG_TEXT = 12
 DIGIT = "9"
 IN_A_PHRASE, PER_FURTHER_EDIT = 4, 8
 """Look-alikes are so much rarer in one column than among all words, and commoner at two edits than at one."""
+MADE_AGAIN = 1 / 3
+"""Against chance, some misspellings are made or copied again. Each repeat multiplies the odds by at least this."""
+DISTINCT_BELOW, ROUNDS = 0.1, 6
+"""Where fewer of the common values have a look-alike, many near misses can only be typos."""
 MOST_ODDS = 1e4
 
 
@@ -84,13 +88,25 @@ class Typos:
             return
         likeness = likeness or Likeness(values["text"], values["trusted"].to_numpy())
         look_alikes, codes = likeness.share(common["text"].str.len_chars().to_numpy()), rare["code"].to_list()
+        found, odds = [], []
         for one, other in pairs.tolist():
             slip = slip_between(rare_texts[one], common_texts[other])
             if slip and slip.fault is Fault.TYPO and not _is_inflected(rare_texts[one], common_texts[other]):
                 by_word = usual_look_alikes(_changed_length(rare_texts[one], common_texts[other])) / IN_A_PHRASE
                 alike = max(look_alikes[other], float(by_word)) * PER_FURTHER_EDIT ** (slip.edits - 1)
-                odds = self._odds(slip, counts[one], cells[other], alike)
-                yield codes[one], rare_texts[one], common_texts[other], odds, cells[other]
+                found.append((codes[one], rare_texts[one], common_texts[other], cells[other]))
+                odds.append(self._odds(slip, counts[one], cells[other], alike))
+        more = self._more_typos(np.array(odds)) if np.median(look_alikes) < DISTINCT_BELOW else 1.0
+        for (code, text, usual, usual_cells), against in zip(found, odds, strict=True):
+            yield code, text, usual, min(more * against, MOST_ODDS), usual_cells
+
+    def _more_typos(self, odds: Floats) -> float:
+        """Each likely typo makes the others likelier. This is the factor at which their count and their rate agree."""
+        factor, assumed = 1.0, self._rate * self._values["count"].sum()
+        for _ in range(ROUNDS):
+            chances = factor * odds / (1 + factor * odds)
+            factor = max((chances.sum() - chances.max(initial=0)) / assumed, 1)
+        return factor
 
     def _are_near(self, rare: pl.Series, common: pl.Series) -> Mask:
         """A quick screen for typos, other than one digit for another. shape: (rare, common)"""
@@ -110,7 +126,7 @@ class Typos:
         typos = self._rate * cells * self._habits.lift(slip)
         expected = typos * slip.chance
         repeats = (expected / (1 + expected)) ** (count - 1) / (1 + expected) ** 2 * count * (count + 1) / 2
-        return min(typos / look_alikes * repeats, MOST_ODDS)
+        return float(typos / look_alikes * max(repeats, MADE_AGAIN ** (count - 1)))
 
 
 def _changed_length(one: str, other: str) -> int:

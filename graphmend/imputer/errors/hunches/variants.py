@@ -54,10 +54,14 @@ def _is_plain_slip(text: str, usual: str) -> bool:
 
 
 def _with_commonest(values: pl.DataFrame, group: pl.Expr) -> list[tuple[int, str, float, str, float]]:
-    """Each value, beside the commonest of its group where that is another."""
+    """Each value with the cells of all its group's rarer ones, beside the commonest with its cells."""
     values = values.with_columns(group=group).filter(pl.col("group").is_duplicated(), pl.col("group") != "")
     paired = values.select(
-        "code", "text", "count", usual=pl.first("text").over("group"), usual_count=pl.first("count").over("group")
+        "code",
+        "text",
+        count=pl.sum("count").over("group") - pl.first("count").over("group"),
+        usual=pl.first("text").over("group"),
+        usual_count=pl.first("count").over("group"),
     )
     return paired.filter(pl.col("text") != pl.col("usual"), pl.col("usual_count") > 0).rows()
 
