@@ -5,7 +5,7 @@ import polars as pl
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.repair import REPAIRS, SUSPECT_FROM
+from graphmend.graph_schema.model.repair import SUSPECT_FROM
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.repair_reasons import with_repair_reasons
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
@@ -39,7 +39,7 @@ class ErrorFinder(Finder):
         return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes, doubts=found.doubts)
 
     def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
-        padded = pl.concat([REPAIRS.to_frame(), *padded_cells(given.prepared.snapshot, tables, given.settings)])
+        padded = padded_cells(given.prepared.snapshot, tables, given.settings)
         padded = as_changes(Kind.ERRORS, with_repair_reasons(padded))
         padded = padded.join(suspects_among(changes), on=CELL, how="anti")
         return pl.concat([changes.join(padded, on=CELL, how="anti"), padded])
