@@ -1,61 +1,52 @@
-"""Finding the wrong values of a graph in memory."""
+"""Repairs made up for tests, written as a run writes them."""
 
-import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.repair import CELLS, CORRECTIONS
-from graphmend.graph_schema.model.schema import Field, to_text
-from graphmend.graph_schema.repair_reasons import with_repair_reasons
-from graphmend.imputer.errors.finding import find_errors
-from graphmend.imputer.settings import Settings
-from graphmend.services.jobs.rule_search import mine_rules
-from graphmend.services.prepared_graph import PreparedGraph
-from tests.support.graphs import frozen
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import to_text
+from graphmend.graph_schema.store.catalog import read_catalog
+from graphmend.graph_schema.store.journal.changes.makers import as_changes
+from graphmend.graph_schema.store.journal.changes.records import read_changes
+from graphmend.graph_schema.store.journal.changes.writing import write_changes
+from graphmend.graph_schema.store.journal.provenance import Run, save_run
+from graphmend.graph_schema.store.journal.snapshots import read_with_journal
+from tests.support import data
 
-TOWNS = ["Aberdeen", "Brighton", "Cambridge", "Doncaster", "Edinburgh", "Falmouth", "Glasgow", "Hastings"]
+COLUMNS = {**dict.fromkeys(["label", "property", "key", "old", "value", "status"], pl.String), "row": pl.Int64}
 
-
-def shops(rows=400):
-    """The postcode gives the town, and nothing gives the rest."""
-    random = np.random.default_rng(0)
-    area = random.integers(24, size=rows)
-    return {
-        "postcode": [f"Z{100 + 37 * n}" for n in area],
-        "town": [TOWNS[n % len(TOWNS)] for n in area],
-        "kind": random.choice(["bakery", "butcher", "chemist", "florist"], rows).tolist(),
-        "grams": random.normal(4000, 600, rows).round().tolist(),
-    }
+TOWNS = ["Augsburg", "Bremen", "Chemnitz", "Düsseldorf", "Erlangen", "Freiburg"]
 
 
-def spoiled(table, column, changes):
-    """`changes` maps positions to a value, or to a function of the old one."""
-    values = list(table[column])
-    for position, change in changes.items():
-        values[position] = change(values[position]) if callable(change) else change
-    return table | {column: values}
+def shops(changes=(), rows=range(1, 241)):
+    found = [
+        {"shop_id": 100 + n, "code": f"0{1000 + n % 6}", "town": TOWNS[n % 6], "rent": f"{n % 5},50 €"} for n in rows
+    ]
+    for (row, column), text in dict(changes).items():
+        found[row - 1][column] = text
+    return {"shops": found}
 
 
-def errors_in(corrected=(), rules=(), **tables):
-    """`corrected` has (label, property, position, value). A rule is a function of the prepared graph."""
-    whole, corrections, placeholders = frozen(**tables), [], [CELLS.to_frame()]
-    snapshot = whole.snapshot
-    for label, name, position, value in corrected:
-        field, typed = Field(label, name), pl.Series([value])
-        old = to_text(snapshot.values(field))[position]
-        corrections.append((label, name, position + 1, old, to_text(typed)[0]))
-        snapshot = snapshot.filling(field, np.array([position]), typed)
-    prepared = PreparedGraph.of(snapshot, whole.config)
-    for field in snapshot.schema.fields:
-        emptied = snapshot.values(field).is_not_null() & prepared.snapshot.values(field).is_null()
-        cells = {"row": snapshot.rows(field.label), "old": to_text(snapshot.values(field))}
-        frame = pl.DataFrame(cells).filter(emptied).with_columns(label=pl.lit(field.label), property=pl.lit(field.name))
-        placeholders.append(frame.select(*CELLS))
-    context = prepared.context(mine_rules(prepared, [rule(prepared) for rule in rules]).rules, Settings())
-    found = find_errors(context, pl.concat(placeholders), pl.DataFrame(corrections, CORRECTIONS, orient="row"))
-    return found._replace(repairs=with_repair_reasons(found.repairs))
+def repair(store, values, *, fixes=True, meanwhile=lambda: None):
+    """`values` has the new value of each (label, row, property). Give the status that each has in the store."""
+    schema, run = read_catalog(store).schema, Run.start("{}")
+    snapshot, _, stored = read_with_journal(store, schema)
+    cells = []
+    for (label, row, name), value in values.items():
+        old, key = to_text(snapshot.frames[label][name])[row - 1], snapshot.keys(label, [row - 1])[0]
+        text = to_text(pl.Series([value]))[0]
+        cells.append((label, name, key, old, text, "skipped" if value is None else "applied", row))
+    found = pl.DataFrame(cells, COLUMNS, orient="row").with_columns(
+        doubt=0.99, confidence=pl.when(pl.col("value").is_not_null()).then(0.98), reason=pl.lit("Made up.")
+    )
+    meanwhile()
+    save_run(store, schema, run)
+    write_changes(store, schema, run.id, as_changes(Kind.ERRORS, found), stored, fixes=fixes)
+    return statuses(store)
 
 
-def by_position(found, column, *what):
-    """What is said about each suspect cell of a column: by default the value and the status."""
-    repairs = found.repairs.filter(property=column)
-    return {row - 1: tuple(rest) for row, *rest in repairs.select("row", *(what or ("value", "status"))).iter_rows()}
+def statuses(store):
+    return {tuple(cell): status for *cell, status in read_changes(store)["label", "row", "property", "status"].rows()}
+
+
+def listed(out):
+    return {(line["table"], int(line["row"]), line["column"]): line for line in data.read_rows(out / "repairs.csv")}

@@ -21,7 +21,7 @@ def padded_cells(snapshot: Snapshot, tables: Tables, settings: Settings) -> pl.D
     """As `REPAIRS`, with the same `old` and `value`."""
     if not (columns := list(_by_column(snapshot, tables))):
         return REPAIRS.to_frame()
-    is_habit = pl.col("old").is_duplicated() & ~pl.any("occurs_plain").over("old")
+    is_habit = pl.col("old").is_duplicated() & ~pl.col("occurs_plain").any().over("old")
     doubt = pl.when(is_habit).then(pl.col("doubt").clip(upper_bound=DOUBT_IF_ALWAYS_PADDED)).otherwise("doubt")
     is_sure = pl.when(doubt >= settings.min_confidence)
     repairs = pl.concat(columns).with_columns(
@@ -50,6 +50,6 @@ def _by_column(snapshot: Snapshot, tables: Tables) -> Iterator[pl.DataFrame]:
             yield cells.filter(is_as_loaded).with_columns(
                 label=pl.lit(label),
                 property=pl.lit(name),
-                doubt=round(1 - is_stray.sum() / max(loaded.count(), len(rows)), 4),
+                doubt=round(1 - len(rows) / max(loaded.count(), len(rows)), 4),
                 occurs_plain=pl.col("old").is_in(to_text(loaded.filter(~is_stray)).implode()),
             )

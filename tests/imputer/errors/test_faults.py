@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.graphs import rule
-from tests.support.repairs import by_position, errors_in, shops, spoiled
+from tests.support.wrong_values import by_position, errors_in, shops, spoiled
 
 
 @pytest.mark.parametrize(

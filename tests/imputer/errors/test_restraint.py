@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.model.repair import REPAIRS
-from tests.support.repairs import TOWNS, errors_in, shops, spoiled
+from tests.support.wrong_values import TOWNS, errors_in, shops, spoiled
 
 RANDOM = np.random.default_rng(0)
 RIGHT = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.repairs import TOWNS, by_position, errors_in, shops
+from tests.support.wrong_values import TOWNS, by_position, errors_in, shops
 
 FIRST, LAST = ["Ada", "Ben", "Cleo", "Dev", "Eva"], ["Okafor", "Lind", "Marsh", "Novak", "Perez", "Quinn", "Rossi"]
 REWRITES = {
