@@ -24,6 +24,7 @@ from tests.support.formats import WRITERS
 from tests.support.groups import merge, merged, people
 from tests.support.guest import Owner
 from tests.support.repairs import repair
+from tests.support.servers import slow_on_neo4j
 
 HEADER = "entity,table,row,status\n"
 
@@ -49,6 +50,7 @@ def dump(store):
     return [sorted(map(repr, rows)) for rows in found]
 
 
+@slow_on_neo4j
 def test_random_merges_reach_every_format_and_undo_gives_each_byte_back(cli, location, tmp_path):
     rng, folder = random.Random(0), data.write_tables(tmp_path / "in", data.shop(orders=80))
     for name, write in WRITERS.items():
@@ -123,6 +125,7 @@ def test_clean_merges_only_when_asked_and_keeps_peoples_answers(cli, location, t
     assert len(data.read_rows(out / "tables/people.csv")) == 201
 
 
+@slow_on_neo4j
 def test_other_work_goes_on_beneath_a_merge(cli, shop, location, tmp_path):
     source, file = shop[0], tmp_path / "answers.csv"
     cli(
@@ -244,6 +247,7 @@ def test_python_gets_the_merged_data(kind):
     assert result.duplicates["status"].tolist() == ["applied"] * 4
 
 
+@slow_on_neo4j
 def test_an_added_link_outlasts_a_merge_and_keeps_its_ends_from_one(cli, location, tmp_path):
     folder = tmp_path / "in"
     folder.mkdir()

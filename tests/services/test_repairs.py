@@ -10,6 +10,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.repairs import listed, repair, shops, statuses
+from tests.support.servers import slow_on_neo4j
 
 QUICK = ("--effort", "fast", "--engine", "rules")
 TYPO, PADDED = ("shops", 8, "town"), ("shops", 21, "town")
@@ -28,6 +29,7 @@ def towns(out, *rows):
     return [found[row - 1]["town"] for row in rows]
 
 
+@slow_on_neo4j
 def test_a_known_value_changes_only_when_asked_and_comes_back(cli, source, location, tmp_path):
     out = tmp_path / "out"
     clean = ("clean", source, "--out", out, "--store", location, *QUICK)
@@ -110,6 +112,7 @@ def test_corrections_are_written_and_kept(cli, source, tmp_path):
     assert (tmp_path / "back/tables/shops.csv").read_bytes() == (source / "shops.csv").read_bytes()
 
 
+@slow_on_neo4j
 def test_the_same_corrections_go_into_no_other_row_once_rows_have_moved(cli, location, tmp_path):
     (tmp_path / "checked.csv").write_text(CORRECTED + "shops,1,town,Ulm\n")
     clean = ("clean", tmp_path / "in", "--out", tmp_path / "out", "--store", location, "--only", "duplicates")

@@ -15,3 +15,9 @@ def free_port():
 def unavailable(reason):
     """Skip a test whose server cannot be started. In CI, that is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+slow_on_neo4j = pytest.mark.parametrize(
+    "location", ["embedded", pytest.param("neo4j", marks=pytest.mark.faults)], indirect=True
+)
+"""For a test whose many statements take long on a new server."""
