@@ -11,8 +11,11 @@ import numpy as np
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.errors.hearing import MANY_FROM, Hearing
 
-EVEN_AT = 0.01
-"""With this share of the exceptions that chance would make, and no other sign, one is as likely a fact as an error."""
+EVEN_AT, EVEN_AT_BY_RULE = 0.01, 0.03
+"""With this share of the exceptions that chance would make, and no other sign, one is as likely a fact as an error.
+
+A copy or a formula is meant to hold, where a few rows may agree by luck.
+"""
 FEW_VOTES = 3
 """So many votes halve the share of errors."""
 MOST_UNSHOWN, MOST_SHOWN = 0.7, 0.98
@@ -52,14 +55,19 @@ def rates_of(hearing: Hearing, is_plain: Mask, slips: int, slips_nearby: float, 
     least = float(min((shares + luck).min(), (plain.sum() + 1 / 2) / (cells.sum() + 1)))
     counts = hearing.case.counts(hearing.field)
     by_chance = 1 - counts @ counts / max(counts.sum(), 1) ** 2 + 1 / len(is_plain)
-    unshown = min(EVEN_AT / (EVEN_AT + least / by_chance), MOST_UNSHOWN) * hearing.depth / (hearing.depth + FEW_VOTES)
+    even_at = np.where(hearing.has_rule, EVEN_AT_BY_RULE, EVEN_AT)
+    unshown = np.minimum(even_at / (even_at + least / by_chance), MOST_UNSHOWN)
+    votes = (hearing.weights * hearing.totals).sum(axis=0)
+    unshown *= np.where(hearing.has_rule, 1, votes / (votes + FEW_VOTES))
     scattered = _scattered(hearing, is_plain, expected) if by_chance > 1 / 2 and least < MOST_SCATTERED else 0.0
     own, nearby = (
         min(PLAIN_PER_SLIP * count / (least * cells.sum() + FEW_SLIPS), 1) for count in (slips - 1, slips_nearby)
     )
     wrong = unshown + (MOST_SHOWN - unshown) * max(own, FROM_OTHER_COLUMNS * nearby, scattered)
     beyond_least = np.maximum(shares - LUCK * luck - least, 0)
-    facts = (1 - wrong) * shares[situations] + wrong * beyond_least[situations]
+    facts = (1 - wrong) * np.where(hearing.has_rule, least, shares[situations]) + beyond_least[situations] * np.where(
+        hearing.has_rule, 1, wrong
+    )
     return Rates(wrong * least, np.where(hearing.has_votes, facts, 1.0))
 
 

@@ -18,8 +18,6 @@ UNITED, MANY_FROM = 0.75, 4
 SUPPORTED_FROM = 0.2
 """A value with less of the votes is an exception."""
 NOISE = 1e-6
-VOTES_OF_A_RULE = 30
-"""A copy or a formula is meant to hold, where a few rows may agree by luck."""
 LEAST_SHARE = 0.02
 """A value with less is no candidate."""
 
@@ -70,10 +68,10 @@ class Hearing:
         return np.asarray((best * len(GRADES) + grades) * 2 + ((self._grades > SPLIT).sum(axis=0) > 1))
 
     @cached_property
-    def depth(self) -> Floats:
-        """The votes about each cell, as far as they are weighed."""
-        least = np.array([0 if isinstance(w, GroupWitness) else VOTES_OF_A_RULE for w in self.witnesses] or [0])
-        return np.asarray((self.weights * np.maximum(self.totals, least[:, None])).sum(axis=0))
+    def has_rule(self) -> Mask:
+        """Whether a copy or a formula speaks about each cell."""
+        rules = [index for index, witness in enumerate(self.witnesses) if not isinstance(witness, GroupWitness)]
+        return np.asarray(self.totals[rules].sum(axis=0) > 0)
 
     def candidates(self, cells: Positions) -> pl.DataFrame:
         """The other values that are named for these cells, each with the witness that gives it most."""

@@ -102,7 +102,7 @@ class Typos:
 
     def _more_typos(self, odds: Floats) -> float:
         """Each likely typo makes the others likelier. This is the factor at which their count and their rate agree."""
-        factor, assumed = 1.0, self._rate * self._values["count"].sum()
+        factor, assumed = 1.0, self._rate * float(self._values["count"].sum())
         for _ in range(ROUNDS):
             chances = factor * odds / (1 + factor * odds)
             factor = max((chances.sum() - chances.max(initial=0)) / assumed, 1)
