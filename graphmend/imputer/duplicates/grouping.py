@@ -14,8 +14,8 @@ LIKELY = 0.5
 """From this chance, two are more likely one thing than not."""
 RIVAL, SUREST_RIVAL = 0.9, 0.9999
 """Another group is a rival from the first mean chance. Beyond the second, two are equally good."""
-PARTNERS = 10
-"""In a larger chain each record is compared with this many that follow it, which is a fair sample."""
+PARTNERS, PAIRS_IN_CHAINS = (8, 32), 1_000_000
+"""In a long chain each record is compared with a sample: so many others at least and at most, as these pairs allow."""
 
 
 class Judged(NamedTuple):
@@ -37,15 +37,16 @@ class Groups(NamedTuple):
     """The weakest join between the record and its group's core."""
 
 
-def pairs_within(groups: Positions) -> Positions:
-    """The keys of pairs that are in one group."""
-    size = len(groups)
+def pairs_within(groups: Positions) -> tuple[Positions, Floats]:
+    """The keys of pairs that are in one group, and for each record how many of its pairs one of those stands for."""
+    size, partners = len(groups), np.clip(PAIRS_IN_CHAINS // len(groups), *PARTNERS)
     order = np.random.default_rng(0).permutation(np.flatnonzero(count_in(groups, groups) > 2))
     order = order[np.argsort(groups[order], kind="stable")]
     sizes, starts = np.bincount(groups)[groups[order]], np.searchsorted(groups[order], groups[order])
-    places, steps = spread(np.ones(len(order), np.int64), np.minimum(sizes // 2, PARTNERS))
+    places, steps = spread(np.ones(len(order), np.int64), np.minimum(sizes // 2, partners))
     others = starts[places] + (places - starts[places] + steps) % sizes[places]
-    return each_once([Pairs(order[places], order[others]).keys(size)])
+    keys = each_once([Pairs(order[places], order[others]).keys(size)])
+    return keys, np.maximum(count_in(groups, groups) / (2 * partners), 1)
 
 
 def grouped(size: int, judged: Judged) -> Groups:

@@ -19,7 +19,9 @@ from graphmend.imputer.duplicates.signs import NOT_SURE, Sign, Test, not_kin, te
 WORTH_COUNTING, MOST_PAIRS = 0.05, 10_000
 """Less likely pairs are left out, and so many give the shares closely enough."""
 UNEVEN_MISTAKES = 4
-"""A column may have this many times the mistakes of a clean one, and two columns so many more together."""
+"""A column may have this many times the mistakes of a clean one."""
+MISTAKES_TOGETHER = 3
+"""A careless entry has several, so two columns may differ together this many times as often as by chance."""
 ALLOWED_ANYWAY = 0.4
 """Pairs. It is less than half of one, so that a lone conflict is more likely kin than a mistake."""
 MOVERS = 0.3
@@ -95,7 +97,7 @@ class _AlikePairs:
             # What mistakes would give follows from the pairs that differ in only one of the two.
             alone = each[one, other] - together, each[other, one] - together
             expected = (alone[0] + 1) * (alone[1] + 1) / (compared[one, other] - sum(alone) - together + 1)
-            if (share := UNEVEN_MISTAKES * expected / together) < 1 and not self._comparer.may_swap(one, other):
+            if (share := MISTAKES_TOGETHER * expected / together) < 1 and not self._comparer.may_swap(one, other):
                 yield Sign((one, other), Level.MOST, float(share), 1)
 
     def _usual_rate(self, place: int, level: Level, weights: Floats) -> float:

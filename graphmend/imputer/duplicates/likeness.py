@@ -4,11 +4,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from graphmend.graph_schema.columns.coded import Floats, Mask, distinct
+from graphmend.graph_schema.columns.coded import Column, Floats, Mask, distinct
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.duplicates.rarity import Rarity
 from graphmend.imputer.duplicates.shared_words import FURTHER_WORDS, IN_USE, NATS_PER_LETTER, shared_words
@@ -64,7 +65,7 @@ def likeness(rarity: Rarity, first: Positions, second: Positions) -> Likeness:
     # However long a text is, things share the column's values at some rate, as papers share their proceedings.
     np.minimum(surprise, rarity.value_surprise.max() + BEYOND_THE_COLUMN, out=surprise)
     if trait.spellings is not None:
-        surprise[equal] += RESPELT * (trait.spellings[first[equal]] != trait.spellings[second[equal]])
+        surprise[equal[_are_respelt(trait.spellings, first[equal], second[equal])]] += RESPELT
     if trait.form is Form.NEIGHBOURS:  # duplicates usually split their relationships between them
         level[level == Level.DIFFERENT] = Level.BLANK
     return Likeness(level, surprise)
@@ -85,6 +86,14 @@ def surprise_of_equal(rarity: Rarity) -> Floats:
     # But common words meet by chance, as those of namesakes do.
     are_common = np.minimum.reduceat(rarity.word_holders[held.indices], held.indptr[:-1]) > IN_USE
     return np.asarray(np.where(are_common, np.minimum(surprise, independently), surprise))
+
+
+def _are_respelt(spellings: Column, first: Positions, second: Positions) -> Positions:
+    """The places of the pairs that differ in capitals or spaces alone. An accent can make another word."""
+    places = np.flatnonzero(spellings.codes[first] != spellings.codes[second])
+    texts = (spellings.take(side[places]).series().cast(pl.String) for side in (first, second))
+    one, other = (text.str.to_lowercase().str.replace_all(r"\s", "") for text in texts)
+    return np.asarray(places[(one == other).to_numpy()])
 
 
 def _of_words(rarity: Rarity, first: Positions, second: Positions) -> Likeness:

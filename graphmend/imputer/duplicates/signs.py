@@ -55,11 +55,15 @@ class Test(NamedTuple):
 def not_kin(signs: list[Sign], levels: Levels) -> Floats:
     """For each pair: the chance that it is one thing, if it is too alike for chance."""
     factors, capped = np.ones(levels.shape[1]), np.zeros(levels.shape[1], bool)
+    jointly = np.ones(levels.shape[1])
     for sign in signs:
         own = sign.factors(levels)
+        if len(sign.places) > 1:  # three columns that differ for one cause make three such signs
+            jointly = np.minimum(jointly, own)
+            continue
         capped |= own == NOT_SURE  # two reasons to look are no reason to doubt more
         factors *= np.where(own == NOT_SURE, 1, own)
-    return np.where(capped, np.minimum(factors, NOT_SURE), factors)
+    return np.asarray(np.minimum(factors * jointly, np.where(capped, NOT_SURE, 1)))
 
 
 def tests_for(comparer: Comparer) -> Iterator[Test]:

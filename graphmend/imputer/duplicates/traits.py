@@ -54,8 +54,8 @@ class Trait:
     """shape: (records,). A blank is -1."""
     values: pl.Series
     """By code. Text is in lower case, with one space between words."""
-    spellings: Positions | None = None
-    """The codes of texts as they are written, where nearly each is written in one way only."""
+    spellings: Column | None = None
+    """The texts as they are written, where nearly each is written in one way only."""
 
     @classmethod
     def of(cls, names: tuple[str, ...], form: Form, column: Column) -> "Trait":
@@ -69,7 +69,7 @@ class Trait:
         # Of the ways to space a value, the commonest stands for all.
         by_use = np.argsort(-np.bincount(column.codes[column.known], minlength=len(values)), kind="stable")
         by_use = by_use[merged.known[by_use]]
-        spellings = column.codes if len(merged.domain) >= TIDY * len(values) and len(names) == 1 else None
+        spellings = column if len(merged.domain) >= TIDY * len(values) and len(names) == 1 else None
         values = values[by_use[distinct(merged.codes[by_use])[0]]]
         return cls(names, form, follow(merged.codes, column.codes), values, spellings)
 

@@ -5,13 +5,13 @@ import logging
 import numpy as np
 from scipy.special import expit
 
-from graphmend.graph_schema.columns.coded import Floats, count_in, sample
+from graphmend.graph_schema.columns.coded import Floats, sample
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.model.vocabulary import CLASSES
 from graphmend.imputer.duplicates.candidates import Pairs, candidate_pairs, each_once
 from graphmend.imputer.duplicates.comparing import Comparer, Comparison, components
 from graphmend.imputer.duplicates.copies import exact_copies
-from graphmend.imputer.duplicates.grouping import LIKELY, PARTNERS, Judged, pairs_within
+from graphmend.imputer.duplicates.grouping import LIKELY, Judged, pairs_within
 from graphmend.imputer.duplicates.kin import signs_of_kin
 from graphmend.imputer.duplicates.likeness import Level
 from graphmend.imputer.duplicates.mixture import Mixture
@@ -55,8 +55,8 @@ def _by_likeness(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Fl
 
     # Whether a chain of likely pairs is one thing shows in its other pairs.
     chains = components(pairs.take((chances >= LIKELY / 2) | said.about(pairs, pool.size)[0]), pool.size)
-    further = Pairs.of(np.setdiff1d(pairs_within(chains), pairs.keys(pool.size), assume_unique=True), pool.size)
-    stands_for = np.maximum(count_in(chains, chains)[further.first] / (2 * PARTNERS), 1)
+    sampled, stands_for = pairs_within(chains)
+    further = Pairs.of(np.setdiff1d(sampled, pairs.keys(pool.size), assume_unique=True), pool.size)
     if len(further.first):
         compared = compared.joined(comparer.compare(further))
         chances, ceilings, signs = _chances(comparer, compared)
@@ -68,7 +68,7 @@ def _by_likeness(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Fl
     if repeats is Repeats.SERIES:
         log.info("%s: its names repeat as those of series do, so no group is sure", pool)
         chances, ceilings = chances * IN_A_SERIES, ceilings * IN_A_SERIES
-    return compared, chances, ceilings, np.append(np.ones(len(pairs.first)), stands_for)
+    return compared, chances, ceilings, np.append(np.ones(len(pairs.first)), stands_for[further.first])
 
 
 def _by_equality(pool: Pool, said: Said) -> tuple[Comparison, Floats, Floats, Floats] | None:

@@ -120,10 +120,40 @@ def test_equal_answers_are_chance_but_equal_measurements_are_listed():
 
 
 def test_a_record_that_fits_both_twins_joins_neither_surely():
-    records, made = with_more(people(300), twins=(twin, 10), copies=(copied, 30))
+    records, made = with_more(people(400), twins=(twin, 3), copies=(copied, 100))
     found = found_in(people=[*records, records[0] | {"first_name": None}])
     assert pairs_at(found, 0.9) == made["copies"]
     assert not pairs_at(found, 0) & made["twins"]
+
+
+def test_sisters_are_not_merged_where_either_difference_alone_is_a_common_mistake():
+    def garbled(record, chance):
+        other, name = person(chance, ["Elsewhere"]), chance.choice(list(record))
+        return record | {name: other[name]}
+
+    sister = (lambda record, chance: child(twin(record, chance), chance), 60)
+    records, made = with_more(people(600), copies=(garbled, 300), sisters=sister)
+    sure = pairs_at(found_in(people=records), 0.9)
+    assert len(sure & made["copies"]) > 280
+    assert not sure & made["sisters"]
+
+
+def test_a_record_is_no_duplicate_of_its_own_parent():
+    records, made = with_more(people(100), copies=(lambda record, _: record, 10))
+    parents = {101: 1} | {row: row - 40 for row in range(60, 100)}
+    staff = [{"staff_id": row, **record, "parent_staff_id": parents.get(row)} for row, record in enumerate(records, 1)]
+    assert pairs_at(found_in(staff=staff), 0.5) == made["copies"] - {(1, 101)}
+
+
+def test_prints_of_a_series_are_never_sure():
+    chance = random.Random(0)
+    works = [
+        {"artist": word(chance), "title": f"{word(chance)} {word(chance)}", "year": 1900 + at % 90} for at in range(400)
+    ]
+    prints = [work for work in works[:12] for _ in range(chance.randrange(1, 9))]
+    found = found_in(works=with_ids(works + prints))
+    assert pairs_at(found, 0.5)
+    assert not pairs_at(found, 0.9)
 
 
 def test_shared_neighbours_tell_which_namesakes_are_one():
