@@ -1,6 +1,6 @@
 """Deduplicate the historical people with Splink: python splink_peer.py PEOPLE.csv OUT.csv.
 
-Its blocking, comparisons and training are those that Splink's documentation gives for this dataset. It imports nothing
+Its blocking, comparisons and training follow the example for this dataset in Splink's documentation. It imports nothing
 of graphmend's, so it runs in the peer's own environment.
 """
 
