@@ -5,7 +5,10 @@ import hashlib
 import json
 import re
 
+from graphmend.graph_schema.rules.link_rule import NO_LABEL, Condition, Equal, Known, LinkRule, Member, Overlap
 from graphmend.graph_schema.rules.rule import (
+    Edge,
+    Node,
     Arithmetic,
     Attribute,
     Constant,
@@ -24,15 +27,22 @@ from graphmend.graph_schema.rules.rule import (
 KEYWORDS = frozenset({"FOR", "IF", "THEN", "AND", "OR", "TRUE", "FALSE"})
 
 
-def rule_text(rule: Rule) -> str:
+def rule_text(rule: Rule | LinkRule) -> str:
+    if isinstance(rule, LinkRule):
+        given = f" IF {' AND '.join(map(_condition_text, rule.given))}" if rule.given else ""
+        return f"FOR {pattern_text(rule.pattern)}{given} THEN {_condition_text(rule.then)}"
     premises = " OR ".join(_all_of(premise) for premise in rule.premises)
     condition = f" IF {premises}" if premises else ""
     return f"FOR {pattern_text(rule.pattern)}{condition} THEN {_all_of(rule.conclusions)}"
 
 
-def rule_id(rule: Rule) -> str:
+def rule_id(rule: Rule | LinkRule) -> str:
     """A short name that stays the same for as long as the rule does."""
-    return hashlib.sha256(rule_text(rule).encode()).hexdigest()[:10]
+    return id_of_text(rule_text(rule))
+
+
+def id_of_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def by_usefulness(records: list[RuleRecord]) -> list[RuleRecord]:
@@ -44,7 +54,8 @@ def pattern_text(pattern: Pattern) -> str:
     unnamed = {node.var: node.label for node in pattern.nodes}
 
     def node(var: str) -> str:
-        return f"({_name(var)}:{_name(unnamed.pop(var))})" if var in unnamed else f"({_name(var)})"
+        label = unnamed.pop(var, NO_LABEL)
+        return f"({_name(var)}:{_name(label)})" if label else f"({_name(var)})"
 
     paths: list[str] = []
     tip = None
@@ -88,6 +99,22 @@ def operand_text(operand: Operand) -> str:
         case Arithmetic(operator=operator, left=left, right=right):
             sides = (f"({operand_text(s)})" if isinstance(s, Arithmetic) else operand_text(s) for s in (left, right))
             return f" {operator} ".join(sides)
+
+
+def _condition_text(condition: Condition | Edge | Node) -> str:
+    match condition:
+        case Edge():
+            return pattern_text(Pattern((), (condition,)))
+        case Node():
+            return pattern_text(Pattern((condition,)))
+        case Equal(left=left, right=right):
+            return f"{operand_text(left)} = {operand_text(right)}"
+        case Member(value=value, of=of):
+            return f"{operand_text(value)} IN {operand_text(of)}"
+        case Overlap(left=first, right=second):
+            return f"overlap({operand_text(first)}, {operand_text(second)})"
+        case Known(of=of):
+            return f"known({operand_text(of)})"
 
 
 def _all_of(constraints: tuple[Constraint, ...]) -> str:

@@ -1,7 +1,9 @@
 """Rules in plain words, for people who do not read the rule language."""
 
 from graphmend.graph_schema.model.schema import Schema
-from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.link_rule import LinkRule
+from graphmend.graph_schema.rules.link_words import link_rule_in_words
+from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import (
     Arithmetic,
     Attribute,
@@ -35,7 +37,8 @@ def in_words(rule: Rule, schema: Schema) -> str:
 
 
 def text_in_words(text: str, schema: Schema) -> str:
-    return in_words(parse_rule(text), schema)
+    rule = parse_any_rule(text)
+    return link_rule_in_words(rule) if isinstance(rule, LinkRule) else in_words(rule, schema)
 
 
 class _Words:

@@ -1,0 +1,1 @@
+"""Finding the relationships, labels and members of lists that a graph lacks."""

@@ -1,0 +1,1 @@
+"""Finding the rules that conclude relationships, labels and the members of lists."""
