@@ -9,8 +9,8 @@ from graphmend.graph_schema.rules.parser import parse_any_rule
 
 OPENINGS = {
     LinkCause.WRONG_END: "Hardly any other relationship of this type joins nodes with these labels.",
-    LinkCause.TOO_MANY: "One of its nodes has more relationships of this type than others do, and the rules favour another.",
-    LinkCause.UNSUPPORTED: "Rules account for nearly all relationships of this type, but not for this one. The widest is:",
+    LinkCause.TOO_MANY: "One of its nodes has too many relationships of this type, and the rules favour another.",
+    LinkCause.UNSUPPORTED: "Rules explain nearly all relationships of this type, but not this one. Their widest:",
 }
 
 
@@ -18,6 +18,8 @@ def with_link_reasons(links: pl.DataFrame) -> pl.DataFrame:
     """Add `reason` to `LINKS` or `DOUBTED_LINKS`. Each distinct rule is worded once."""
     rules = {text: parse_any_rule(text) for text in links["source_rule"].drop_nulls().unique()}
     words = {text: link_rule_in_words(rule) for text, rule in rules.items() if isinstance(rule, LinkRule)}
-    opening = pl.col("cause").replace_strict({str(k): v for k, v in OPENINGS.items()}, default=None, return_dtype=pl.String)
+    opening = pl.col("cause").replace_strict(
+        {str(k): v for k, v in OPENINGS.items()}, default=None, return_dtype=pl.String
+    )
     sentences = opening, pl.col("source_rule").replace(words), pl.format("Here: {}", "path")
     return links.with_columns(reason=pl.concat_str(sentences, separator=" ", ignore_nulls=True))

@@ -2,10 +2,9 @@
 
 import datetime as dt
 import json
-from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
+from lark import Token, Transformer, v_args
 
 from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.rules.link_rule import NO_LABEL, Condition, Equal, Known, LinkRule, Member, Overlap

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from graphmend.graph_schema.rules.rule import Attribute, Constant, Edge, Entity, Node, Pattern, Strength
+from graphmend.graph_schema.rules.rule import Attribute, Constant, Edge, Entity, Node, Origin, Pattern, Strength
 
 NO_LABEL = ""
 """In a `Node` of these rules' patterns, it matches any node."""
@@ -58,3 +58,5 @@ class LinkRule(Struct, frozen=True):
 class LinkRuleRecord(Struct, frozen=True):
     rule: LinkRule
     strength: Strength
+    origin: Origin = Origin.MINED
+    enabled: bool = True

@@ -15,7 +15,9 @@ def link_rule_in_words(rule: LinkRule) -> str:
     names = {node.var: node.var for node in rule.nodes} | {c.left.var: operand_text(c.right) for c in named}
 
     def value(operand: Attribute | Entity | Constant) -> str:
-        return f"the {operand.name} of {names[operand.var]}" if isinstance(operand, Attribute) else operand_text(operand)
+        return (
+            f"the {operand.name} of {names[operand.var]}" if isinstance(operand, Attribute) else operand_text(operand)
+        )
 
     def say(part: Condition | Edge | Node) -> str:
         match part:

@@ -1,30 +1,15 @@
 """Reads the text form of rules."""
 
-import datetime as dt
-import json
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
+from lark import Lark, UnexpectedInput, UnexpectedToken
 
 from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.rules.builder import RuleBuilder
 from graphmend.graph_schema.rules.link_rule import LinkRule
 from graphmend.graph_schema.rules.rule import (
-    Arithmetic,
-    Attribute,
-    Constant,
-    Constraint,
-    Edge,
-    Entity,
-    Node,
-    Operand,
-    Part,
-    Pattern,
-    Point,
-    Relation,
     Rule,
-    Total,
 )
 
 GRAMMAR = r"""

@@ -7,13 +7,13 @@ import re
 
 from graphmend.graph_schema.rules.link_rule import NO_LABEL, Condition, Equal, Known, LinkRule, Member, Overlap
 from graphmend.graph_schema.rules.rule import (
-    Edge,
-    Node,
     Arithmetic,
     Attribute,
     Constant,
     Constraint,
+    Edge,
     Entity,
+    Node,
     Operand,
     Part,
     Pattern,

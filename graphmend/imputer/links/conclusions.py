@@ -26,7 +26,7 @@ class Conclusions(NamedTuple):
     """The share of the best rule's conclusions that the graph has."""
 
     def take(self, rows: Array) -> "Conclusions":
-        return Conclusions(*(array[rows] for array in self))
+        return Conclusions(self.starts[rows], self.ends[rows], self.promise[rows])
 
 
 def conclusions(evidence: Evidence, predicate: int) -> Conclusions:

@@ -1,8 +1,8 @@
 """ComplEx embeddings, which catch what many weak rules say together in a densely linked graph.
 
-Lacroix et al., "Canonical Tensor Decomposition for Knowledge Base Completion", ICML 2018, with the second loss of Chen et
-al., "Relation Prediction as an Auxiliary Training Objective", AKBC 2021. The gradients are written out, which spares
-the import of torch.
+Lacroix et al., "Canonical Tensor Decomposition for Knowledge Base Completion", ICML 2018, with the second loss of Chen
+et al., "Relation Prediction as an Auxiliary Training Objective", AKBC 2021. The gradients are written out, which
+spares the import of torch.
 """
 
 import numpy as np

@@ -35,7 +35,7 @@ class Candidates(NamedTuple):
     ends: Positions
     features: Array
     rules: Array
-    """Places in the step's path rules, in its constant rules, and in the opposite step's; or -1. shape: (rows, SLOTS)"""
+    """Places in the step's path rules, its constant rules, and the opposite step's; or -1. shape: (rows, SLOTS)"""
     rule_steps: Array
     """shape: (rows, SLOTS, MOST_STEPS)"""
     rule_signs: Array

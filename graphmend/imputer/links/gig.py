@@ -58,7 +58,9 @@ def quantiles_of(features: Array) -> Array:
     return np.stack([np.quantile(column if len(column) else [0], np.linspace(0, 1, QUANTILES)) for column in known])
 
 
-def train_gig(of: Candidates, is_link: Mask, offsets: Floats, quantiles: Array, steps: int, seed: int) -> dict[str, Array]:
+def train_gig(
+    of: Candidates, is_link: Mask, offsets: Floats, quantiles: Array, steps: int, seed: int
+) -> dict[str, Array]:
     """`offsets` make up for the rows that were left out of the sample."""
     with seeded(seed) as device:
         network = LinkGig(steps, len(quantiles)).to(device)

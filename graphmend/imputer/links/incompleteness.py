@@ -38,7 +38,7 @@ class Peak(NamedTuple):
         if not is_hidden.any():
             return cls(np.inf, 0, len(scores), 0.0)
         order = np.argsort(-scores, kind="stable")
-        hidden, absent = np.cumsum(is_hidden[order]), np.cumsum(~is_hidden[order])
+        hidden, absent = np.cumsum(is_hidden[order], dtype=np.int64), np.cumsum(~is_hidden[order], dtype=np.int64)
         ends = np.flatnonzero(np.diff(scores[order], append=-np.inf) < 0)
         best = ends[_at_most(absent[ends], hidden[ends]).argmin()]
         return cls(float(scores[order[best]]), int(hidden[best]), int(absent[best]), hidden[best] / max(all_hidden, 1))

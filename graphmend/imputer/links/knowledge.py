@@ -40,7 +40,9 @@ def mine_paths(walker: Walker, predicates: list[int], examples: int) -> dict[int
     search, counts = PathSearch(walker), walker.network.counts
 
     def mine(predicate: int) -> dict[int, PathRules]:
-        own = int(np.clip(examples * counts[predicate] / max(counts[predicates].sum(), 1), LEAST_EXAMPLES, MOST_EXAMPLES))
+        own = int(
+            np.clip(examples * counts[predicate] / max(counts[predicates].sum(), 1), LEAST_EXAMPLES, MOST_EXAMPLES)
+        )
         paths = enumerate(search.paths(predicate, own), 2 * predicate)
         return {step: measure_paths(walker, step, found, own) for step, found in paths}
 

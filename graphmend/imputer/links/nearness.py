@@ -17,7 +17,7 @@ LEAST_FLOW = 3e-4
 class Nearness:
     def __init__(self, walker: Walker) -> None:
         self._network, size = walker.network, walker.network.size
-        self._links = matrix_of(*np.divmod(walker.pairs, size), (size, size))
+        self._links = matrix_of(walker.pairs // size, walker.pairs % size, (size, size))
         self._degrees = np.maximum(self._links.sum(axis=1), 1)
 
     def of(self, step: int, nodes: Positions) -> list[Matrix]:

@@ -71,15 +71,19 @@ class Ranking(Struct, frozen=True):
         from graphmend.imputer.links.gig import quantiles_of, train_gig
 
         quantiles = quantiles_of(rows.features)
-        gigs = [train_gig(rows.take(h), is_link[h], offsets[h], quantiles, steps, seed + i) for i, h in enumerate(halves)]
+        gigs = [
+            train_gig(rows.take(h), is_link[h], offsets[h], quantiles, steps, seed + i) for i, h in enumerate(halves)
+        ]
         by_trees, by_gig = alone.held_out(rows), cls([], gigs, quantiles, 1.0).held_out(rows)
         losses = [_loss((1 - share) * by_trees + share * by_gig + offsets, is_link) for share in GIG_SHARES]
         share = GIG_SHARES[int(np.argmin(losses))]
-        log.info("links: GIG gets a share of %s; the loss is %.4f with it and %.4f without", share, min(losses), losses[0])
+        log.info(
+            "links: GIG gets a share of %s; the loss is %.4f with it and %.4f without", share, min(losses), losses[0]
+        )
         return cls(alone.trees, gigs, quantiles, share) if share else alone
 
     def scores(self, rows: Candidates) -> Floats:
-        return np.mean([self._scores(member, rows) for member in range(MEMBERS)], axis=0)
+        return np.asarray(np.mean([self._scores(member, rows) for member in range(MEMBERS)], axis=0))
 
     def held_out(self, rows: Candidates) -> Floats:
         """By the member that has not seen them, as hidden links or as wrong candidates."""
@@ -94,11 +98,11 @@ class Ranking(Struct, frozen=True):
             return scores
         from graphmend.imputer.links.gig import ask_gig
 
-        return (1 - self.gig_share) * scores + self.gig_share * ask_gig(self.gigs[member], rows, self.quantiles)
+        return np.asarray(scores + self.gig_share * (ask_gig(self.gigs[member], rows, self.quantiles) - scores))
 
 
 def _first_score(rows: Candidates) -> Floats:
-    return FIRST_BIAS + FIRST_SLOPE * np.log(rows.features[:, FUSED].astype(float) + 0.01)
+    return np.asarray(FIRST_BIAS + FIRST_SLOPE * np.log(rows.features[:, FUSED].astype(float) + 0.01))
 
 
 def _loss(scores: Floats, is_link: Mask) -> float:

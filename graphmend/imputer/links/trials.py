@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmend.graph_schema.columns.coded import Floats, Mask
+from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.links.conclusions import Conclusions, conclusions, most_promising
 from graphmend.imputer.links.confidence import Confidence
 from graphmend.imputer.links.embeddings import EmbeddingTrainer, suits_embeddings
@@ -55,7 +55,9 @@ def fit_model(walker: Walker, spending: Spending, seed: int) -> LinkModel:
         seen = Walker(Network(network.graph, np.delete(network.facts, hidden, axis=0)))
         trainer = EmbeddingTrainer(network, random) if examples else None
         rules = mine_paths(seen, network.asked, spending.mined_examples)
-        log.info("links: a trial hides %d links, and has %d path rules", size, sum(len(r.paths) for r in rules.values()))
+        log.info(
+            "links: a trial hides %d links, and has %d path rules", size, sum(len(r.paths) for r in rules.values())
+        )
         knowledge = Knowledge(rules, trainer.train(seen.network, examples) if trainer else None, spending.ridge_rows)
         trials.append(_run(Reasoner(seen, knowledge), Network(network.graph, network.facts[hidden]), spending, random))
     is_kept = knowledge is not None and len(asked) > MINED_AGAIN_UP_TO
@@ -78,7 +80,7 @@ def _run(reasoner: Reasoner, hidden: Network, spending: Spending, random: np.ran
 
     log.info("links: the rules conclude links from %d start nodes", starts)
     done = for_each(work, reasoner.network.asked)
-    counted = np.bincount(hidden.facts[:, 0], is_drawn[hidden.facts[:, 1]], len(hidden.counts))
+    counted = sum_by(hidden.facts[:, 0], is_drawn[hidden.facts[:, 1]], len(hidden.counts))
     return _Trial([b for own, _ in done for b in own], [b for _, own in done for b in own], hidden, counted)
 
 

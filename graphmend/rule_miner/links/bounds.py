@@ -41,12 +41,13 @@ def end_labels(network: Network, step: int) -> Positions:
 
 def fitting_ends(network: Network, step: int) -> Mask:
     """The nodes to which the step may lead. One with no label may be anything."""
-    predicate, fits = network.graph.predicates[step >> 1], np.zeros(network.size, bool)
+    predicate = network.graph.predicates[step >> 1]
+    fits: Mask = np.zeros(network.size, bool)
     if predicate.form is not Form.RELATIONSHIP and not step & 1:
         fits[network.offsets[step >> 1] :][: len(predicate.values)] = True
         return fits
     fits[end_labels(network, step)] = True
-    fits = (network.labels @ fits > 0) | (np.diff(network.labels.indptr) == 0)
+    fits[:] = (network.labels @ fits > 0) | (np.diff(network.labels.indptr) == 0)
     fits[len(network.graph.keys) :] = False
     return fits
 

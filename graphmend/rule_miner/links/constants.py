@@ -63,4 +63,4 @@ def _best(
     column_of[wanted] = np.arange(len(wanted))
     best = np.full(count * (len(wanted) + 1), NO_RULE)
     np.maximum.at(best, owners * (len(wanted) + 1) + column_of[matrix.indices[found]], rules)
-    return best[places * (len(wanted) + 1) + columns]
+    return np.asarray(best[places * (len(wanted) + 1) + columns])

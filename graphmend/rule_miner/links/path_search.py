@@ -72,7 +72,8 @@ class PathSearch:
         links_each = self._network.counts[step >> 1] / len(self._network.sources(step))
         order = np.argsort(-support / np.sqrt(walks + 0.1 * links_each), kind="stable")
         order = order[walks[order] <= MOST_WALKS * np.sqrt(links_each)]
-        return paths[order[np.cumsum(walks[order]) <= MOST_WALKS_IN_ALL * np.sqrt(links_each)][:MOST_PATHS]]
+        order = order[np.cumsum(walks[order]) <= MOST_WALKS_IN_ALL * np.sqrt(links_each)]
+        return np.asarray(paths[order[:MOST_PATHS]])
 
     def _walks(self, step: int, paths: Positions) -> Floats:
         """About how many there are along each path, from a node that has the step."""

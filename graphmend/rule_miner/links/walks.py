@@ -122,7 +122,9 @@ class Walker:
         looped = np.flatnonzero(weights)
         second, third, starts, ends = second[looped], third[looped], starts[looped], ends[looped]
         # Those by way of the start were dropped after the second step.
-        weights[looped] -= self._weights[starts] * (network.has(second, ends, starts) & network.has(third, starts, ends))
+        weights[looped] -= self._weights[starts] * (
+            network.has(second, ends, starts) & network.has(third, starts, ends)
+        )
         return sparse.csr_array((weights * self._weights[first.indices], first.indices, first.indptr), first.shape)
 
     @cached_property

@@ -1,8 +1,11 @@
 """Rules as `GddRule` nodes."""
 
+from collections.abc import Sequence
+
 import polars as pl
 from msgspec.structs import astuple
 
+from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import by_usefulness, pattern_text, rule_id, rule_text
@@ -39,7 +42,7 @@ def save_rules(store: Store, records: list[RuleRecord]) -> None:
     store.atomically(save)
 
 
-def cite_rules(store: Store, records: list[RuleRecord]) -> None:
+def cite_rules(store: Store, records: Sequence[RuleRecord | LinkRuleRecord]) -> None:
     """Store rules as retired from the start: imputations can cite them, but they are not listed or used."""
     rows = rule_table(records)
     store.each(rows, f"MERGE (r:GddRule {{id: id}}) ON CREATE SET {_assignments(rows)}, r.retired = true")
@@ -49,7 +52,7 @@ def _assignments(rows: pl.DataFrame) -> str:
     return ", ".join(f"r.{name} = {name}" for name in rows.columns if name != "id")
 
 
-def rule_table(records: list[RuleRecord]) -> pl.DataFrame:
+def rule_table(records: Sequence[RuleRecord | LinkRuleRecord]) -> pl.DataFrame:
     rows = [
         (
             rule_id(r.rule),
