@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from graphmend.graph_schema.errors import GraphmendError
     from graphmend.services.api.cleaning import clean
     from graphmend.services.api.estimator import Imputer
+    from graphmend.services.api.predicting import predict
     from graphmend.services.api.result import Result
 
-__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean"]
+__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean", "predict"]
 __version__ = version("graphmend")
 
 _HOMES = {
     "GraphmendError": "graph_schema.errors",
     "clean": "services.api.cleaning",
+    "predict": "services.api.predicting",
     "Imputer": "services.api.estimator",
     "Result": "services.api.result",
 }

@@ -54,10 +54,13 @@ def dataset_from_frames(frames: dict[str, pl.DataFrame], config: Config) -> Data
 
 
 def filled_frames(
-    dataset: Dataset, frames: dict[str, pl.DataFrame], edited: pl.DataFrame = NO_CELLS
+    dataset: Dataset,
+    frames: dict[str, pl.DataFrame],
+    edited: pl.DataFrame = NO_CELLS,
+    added: dict[str, pl.DataFrame] | None = None,
 ) -> list[pl.DataFrame]:
     """The frames that `dataset_from_frames` took, in their order and types, with the values of the graph's `frames`."""
-    return [pl.read_parquet(export_source(source, frames, edited)) for source in dataset.sources]
+    return [pl.read_parquet(export_source(source, frames, edited, added)) for source in dataset.sources]
 
 
 def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:

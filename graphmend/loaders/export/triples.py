@@ -9,7 +9,7 @@ from graphmend.graph_schema.model.facts import FACT
 from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import ROW, ValueType
 from graphmend.graph_schema.model.vocabulary import CLASSES, RDF_TYPE, URI
-from graphmend.loaders.export.patching import find_edits
+from graphmend.loaders.export.patching import NO_CELLS, find_edits
 from graphmend.loaders.formats.triples import TripleFiles, plain, rdf, unbundled
 from graphmend.loaders.formats.triples.nodes import CELL, VALUE_TYPES, facts_of
 from graphmend.loaders.packing import repack
@@ -19,13 +19,15 @@ from graphmend.loaders.sources import Source, SourceTable
 NEW = ["subject", "predicate", "object", "datatype", "language"]
 
 
-def export_triples(source: Source, nodes: pl.DataFrame, facts: pl.DataFrame) -> dict[str, bytes]:
+def export_triples(
+    source: Source, nodes: pl.DataFrame, facts: pl.DataFrame, edited: pl.DataFrame = NO_CELLS
+) -> dict[str, bytes]:
     """The files under `tables/`, and beside them the triples that they have gained, if any."""
     [part], [table] = source.parts, source.tables
     assert isinstance(part.format, TripleFiles) and table.raw.triples
     triples = table.raw.triples
     stated = facts_of(triples.statements)
-    cells = _changed_cells(table, nodes)
+    cells = _changed_cells(table, nodes, edited)
     removed = pl.concat(
         [
             stated.filter(pl.col("form") != CELL).join(facts, FACT, "anti"),
@@ -63,10 +65,10 @@ def export_triples(source: Source, nodes: pl.DataFrame, facts: pl.DataFrame) -> 
     return files
 
 
-def _changed_cells(table: SourceTable, nodes: pl.DataFrame) -> pl.DataFrame:
+def _changed_cells(table: SourceTable, nodes: pl.DataFrame, edited: pl.DataFrame) -> pl.DataFrame:
     """As facts. The `end` of a cell that was cleared is empty."""
     keys, rows = dict(table.frame().select(ROW, URI).rows()), []
-    for row, cells in find_edits(table, nodes).cells.items():
+    for row, cells in find_edits(table, nodes, edited).cells.items():
         for place, text in cells.items():
             if (name := table.raw.headers[place]) == URI:
                 raise InputError(f"The {URI} of {keys[row]} was changed in the graph. Change it back.")

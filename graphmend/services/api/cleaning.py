@@ -13,13 +13,15 @@ from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.cell_reviews import read_cells
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
+from graphmend.services.api.added import with_typed_rows
 from graphmend.services.api.inputs import Frame, Frames, as_csv_file, as_pandas, locations_in, take
 from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
 from graphmend.services.jobs.configuration import reading_config
-from graphmend.services.jobs.exporting import edited_cells
+from graphmend.services.jobs.exporting import added_rows, edited_cells
 from graphmend.services.jobs.request import Clean
 from graphmend.services.verbose import verbose_log
 
@@ -61,9 +63,12 @@ def clean(
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), credited(read_cells(opened, schema))
             sources = taken.dataset.sources if taken else stored_sources(opened)
-            edited = edited_cells(opened, schema, sources)
+            edited, added = edited_cells(opened, schema, sources), added_rows(opened, schema, sources)
         report = (out / "report.html").read_text("utf-8")
-    filled = taken.give_back(frames, edited) if taken else (as_pandas(frames),) * 2
+    if taken:
+        filled = taken.give_back(frames, edited, added)
+    else:
+        filled = (as_pandas(with_typed_rows(frames, tables_of(sources), added)),) * 2
     return Result(outcome, sources, filled, frames, decisions, report)
 
 

@@ -19,6 +19,7 @@ from graphmend.loaders import memory
 from graphmend.loaders.dataset import Dataset, read_dataset
 from graphmend.loaders.names import property_names
 from graphmend.loaders.values import as_text
+from graphmend.services.api.added import add_networkx_edges, with_pandas_rows, with_typed_rows
 from graphmend.services.api.columns import originals, to_polars, with_values
 
 Frame = pd.DataFrame | pl.DataFrame
@@ -29,8 +30,8 @@ ONLY_TABLE = "table"
 @dataclass(frozen=True)
 class Input:
     dataset: Dataset
-    give_back: Callable[[Frames, pl.DataFrame], tuple[Any, dict[str, Frame]]]
-    """From the graph's frames and its edited cells: the data in the form in which it came, and its tables by name."""
+    give_back: Callable[[Frames, pl.DataFrame, Frames], tuple[Any, dict[str, Frame]]]
+    """From the graph's frames, its edited cells and its added rows: the data as it came, and its tables by name."""
 
 
 def locations_in(data: object) -> list[str]:
@@ -41,12 +42,17 @@ def locations_in(data: object) -> list[str]:
 
 def take(data: object, config: Config) -> Input:
     if locations := locations_in(data):
-        return Input(read_dataset(locations, config), lambda frames, _: (as_pandas(frames),) * 2)
+        files = read_dataset(locations, config)
+        return Input(files, lambda frames, _, added: (as_pandas(with_typed_rows(frames, files.tables, added)),) * 2)
     if isinstance(data, nx.Graph):
         graph = memory.dataset_from_networkx(data, config)
-        return Input(
-            graph, lambda frames, edited: (memory.filled_networkx(data, graph, frames, edited), as_pandas(frames))
-        )
+
+        def as_graph(frames: Frames, edited: pl.DataFrame, added: Frames) -> tuple[Any, dict[str, Frame]]:
+            filled = memory.filled_networkx(data, graph, frames, edited)
+            add_networkx_edges(filled, data, graph.tables, added)
+            return filled, as_pandas(frames)
+
+        return Input(graph, as_graph)
     tables = {ONLY_TABLE: data} if isinstance(data, Frame) else data
     if not isinstance(tables, Mapping) or not all(isinstance(table, Frame) for table in tables.values()):
         raise InputError(
@@ -56,13 +62,13 @@ def take(data: object, config: Config) -> Input:
     before = {str(name): _as_polars(table) for name, table in tables.items()}
     dataset = memory.dataset_from_frames(before, config)
 
-    def give_back(frames: Frames, edited: pl.DataFrame) -> tuple[Any, dict[str, Frame]]:
-        after = memory.filled_frames(dataset, frames, edited)
+    def give_back(frames: Frames, edited: pl.DataFrame, added: Frames) -> tuple[Any, dict[str, Frame]]:
+        after = memory.filled_frames(dataset, frames, edited, added)
         behind = cache(partial(_originals, tables.values()))
         filled = {}
         for name, label, new in zip(tables, dataset.tables, after, strict=True):
             table, old = tables[name], before[str(name)]
-            if len(new) < len(old) and isinstance(table, pd.DataFrame):  # some rows were merged into others
+            if len(frames[label]) < len(old) and isinstance(table, pd.DataFrame):  # some rows were merged into others
                 kept = frames[label][ROW].sort().to_numpy() - 1
                 table, old = table.iloc[kept], old[kept]
             filled[name] = _filled(table, old, new, behind)
@@ -102,7 +108,7 @@ def _as_polars(table: Frame) -> pl.DataFrame:
 def _filled(table: Frame, before: pl.DataFrame, after: pl.DataFrame, behind: Callable[[], dict[str, Any]]) -> Frame:
     if isinstance(table, pl.DataFrame):
         return after.with_columns(after[c.name].cast(c.dtype) for c in table if c.dtype in memory.NOT_IN_ARROW)
-    filled = table.copy()
+    filled, added, after = table.copy(), after[len(table) :], after[: len(table)]
     for place, (_, column) in enumerate(table.items()):
         positions = after[:, place].ne_missing(before[:, place]).arg_true().cast(pl.Int64).to_numpy()
         if len(positions):
@@ -111,7 +117,7 @@ def _filled(table: Frame, before: pl.DataFrame, after: pl.DataFrame, behind: Cal
             if own and values.dtype == pl.String and not own.keys() >= set(values):
                 own = behind() | own
             filled.isetitem(place, with_values(column, positions, values, own))
-    return filled
+    return with_pandas_rows(filled, added)
 
 
 def _originals(tables: Iterable[Frame]) -> dict[str, Any]:

@@ -30,6 +30,8 @@ class Result:
     """A row for each hole, with the columns of imputations.csv."""
     repairs: Frame | None
     """A row for each suspect cell, with the columns of repairs.csv. None if the run was not to look for errors."""
+    links: Frame | None
+    """A row for each missing link, with the columns of links.csv. None if the run was not to look."""
     duplicates: Frame | None
     """A row for each record in a group, with the columns of duplicates.csv. None if the run was not to look."""
     rules: Frame
@@ -58,6 +60,7 @@ class Result:
         self.imputations, self.rules = (frame if is_polars else frame.to_pandas() for frame in (listed, ranked))
         lines = {kind: of.lines if is_polars else of.lines.to_pandas() for kind, of in outcome.listed.items()}
         self.repairs = lines.get(Kind.ERRORS)
+        self.links = lines.get(Kind.LINKS)
         self.duplicates = lines.get(Kind.DUPLICATES)
 
     def explain(self, table: str, row: int | str, column: str) -> Explanation:

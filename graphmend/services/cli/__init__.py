@@ -14,7 +14,19 @@ import graphmend
 from graphmend.graph_schema import addresses
 from graphmend.graph_schema.errors import GraphmendError, panics_as_errors
 from graphmend.graph_schema.passwords import holds_password, without_password
-from graphmend.services.cli import checking, cleaning, datasets, decide, graph, queue, review, rules, submit, undo
+from graphmend.services.cli import (
+    checking,
+    cleaning,
+    datasets,
+    decide,
+    graph,
+    predict,
+    queue,
+    review,
+    rules,
+    submit,
+    undo,
+)
 from graphmend.services.cli.printing import printable
 from graphmend.services.executors.local.second_process import COLLECT_AFTER
 from graphmend.services.verbose import verbose_log
@@ -24,6 +36,7 @@ FIRST_COMMANDS = (
     "clean",
     "review",
     "decide",
+    "predict",
     "explain",
     "undo",
     "export",
@@ -77,7 +90,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for commands in (cleaning, review, decide, undo, graph, rules, checking, submit, queue):
+for commands in (cleaning, review, decide, predict, undo, graph, rules, checking, submit, queue):
     app.add_typer(commands.app)
 app.add_typer(datasets.app)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from graphmend.loaders.sources import SourceTable
 
 app = typer.Typer()
+LISTED_LINKS = 30
 
 
 @app.command()
@@ -81,10 +82,24 @@ def profile(
     say(*(f"Note: {note}" for note in prepared.notes))
     for label in graph.schema.tables:
         _print_table(graph, label, profiles, tables.get(label))
+    _print_links(graph)
     print_verdicts(column_verdicts(prepared.context([], Settings())))
     if write:
         write.write_text(as_toml(inferred_config(graph.schema, tables, profiles, prepared.config)), "utf-8")
         say("", f"Wrote {write}. Correct it, and put it beside the files or name it with --config.")
+
+
+def _print_links(graph: "Snapshot") -> None:
+    from graphmend.graph_schema.model.all_facts import all_facts
+
+    facts = all_facts(graph)
+    names = facts["type"].replace("", None).fill_null(facts["end"])  # a label has no type
+    kinds = facts.with_columns(names).filter(facts["form"] != "value")
+    counts = kinds.group_by("type", "form").len().sort("len", "type", descending=[True, False])
+    if len(counts):
+        say("")
+        print_rows(["link", "form", "count"], counts.head(LISTED_LINKS).rows())
+        say(*([f"and {len(counts) - LISTED_LINKS:,} more"] if len(counts) > LISTED_LINKS else []))
 
 
 def _print_table(graph: "Snapshot", label: str, profiles: "Profile", source: "SourceTable | None") -> None:

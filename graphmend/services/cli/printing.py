@@ -112,7 +112,7 @@ def _next_commands(outcome: "Outcome") -> list[list[str]]:
     from graphmend.graph_schema.model.kinds import Kind
     from graphmend.graph_schema.store.layouts import layout_of
 
-    repairs = [outcome.listed[Kind.ERRORS].changes] if Kind.ERRORS in outcome.listed else []
+    repairs = [outcome.listed[Kind.ERRORS].changes.filter(kind="errors")] if Kind.ERRORS in outcome.listed else []
     commands, about_cells = [], [cells for cells in (outcome.decisions, *repairs) if len(cells)]
     for cells in about_cells[:1]:
         order = (cells["status"] == "applied", "confidence")

@@ -73,7 +73,7 @@ def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict
                 )
         store.release_memory(sum(frame.height * frame.width for frame, _ in frames.values()))
         if schema.vocabulary and RESOURCE in frames:
-            files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema))
+            files |= export_triples(source, frames[RESOURCE][0], store.read_triples(schema), edited)
         else:
             current = {label: frame for label, (frame, _) in frames.items()}
             files[f"tables/{source.name}"] = export_source(source, current, edited, added)

@@ -10,6 +10,7 @@ from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import write_changes
+from graphmend.graph_schema.store.journal.models import save_link_model
 from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
 from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
 from graphmend.graph_schema.store.journal.undo import close_empty_runs, undo_holes
@@ -50,8 +51,11 @@ def finish_changes(store: Store, request: Clean, run: str, given: Given, tables:
         with progress.stage("Writing") as advance:
             cite_rules(store, given.found[kind].cited)
             found = FINDERS[kind].with_sources(given.found[kind].changes, given, tables)
-            stored, fixes = given.prepared.changes.filter(kind=kind.value), may_write and kind in request.settings.fix
+            stored = given.prepared.changes.filter(FINDERS[kind].owns(kind))
+            fixes = may_write and kind in request.settings.fix
             write_changes(store, schema, run, found, stored, fixes=fixes, on_batch=advance)
+            if kind is Kind.LINKS:
+                save_link_model(store, given.found[kind].model)
 
 
 def with_listed(store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables) -> Outcome:
@@ -59,7 +63,7 @@ def with_listed(store: Store, request: Clean, outcome: Outcome, given: Given, ta
     schema, listed, notes = given.prepared.snapshot.schema, {}, []
     changes = read_changes(store).with_columns(pl.col("rule").replace(read_rule_texts(store)))
     for kind, finder in FINDERS.items():
-        if len(of_kind := changes.filter(kind=kind.value)) or kind in (request.settings.only or FAULT_KINDS):
+        if len(of_kind := changes.filter(finder.owns(kind))) or kind in (request.settings.only or FAULT_KINDS):
             said = given.found[kind].notes if kind in given.found else []
             listed[kind] = Listed(finder, of_kind, finder.lines(of_kind, schema, tables), said)
         if earlier := len(of_kind.filter(pl.col("run") != outcome.run.id, status=Status.APPLIED)):

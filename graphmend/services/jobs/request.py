@@ -25,7 +25,7 @@ class Option(NamedTuple):
     """By default, the field's name with hyphens."""
 
 
-FAULT_KINDS = (Kind.HOLES, Kind.ERRORS, Kind.DUPLICATES)
+FAULT_KINDS = (Kind.HOLES, Kind.ERRORS, Kind.LINKS, Kind.DUPLICATES)
 """The kinds of fault that a run can look for."""
 NEED_MINING = (Kind.HOLES, Kind.ERRORS)
 NOTHING = "none"

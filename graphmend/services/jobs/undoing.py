@@ -44,15 +44,18 @@ def undo_values(
                 f"No applied value of {', '.join(columns)} has the {address} {row}. "
                 "To take back an accepted one, use `graphmend review` or `graphmend decide`."
             )
+    links = read_changes(store, kind=Kind.LINKS, status=Status.APPLIED, **of_run)
+    cited = pl.col("rule").replace(read_rule_texts(store))
+    links = links.clear() if fields else links.filter(pl.col("rule").is_in(rules) | cited.is_in(rules))
     if rules:
-        cells = _citing(store, schema, cells, rules)
-    if cells.is_empty():
-        raise InputError("No applied value fits these options. imputations.csv and repairs.csv list them.")
-    log.info("Taking back %d values", len(cells))
-    removed = take_back_changes(store, schema, cells.filter(IS_REPAIR)) + take_back(
-        store, schema, cells.filter(~IS_REPAIR)
-    )
-    return Undone(run, removed, len(cells) - removed)
+        of_links = {*links["rule"], *links.select(cited).to_series()}
+        cells = _citing(store, schema, cells, [rule for rule in rules if rule not in of_links])
+    if cells.is_empty() and links.is_empty():
+        raise InputError("No applied value fits these options. imputations.csv, repairs.csv and links.csv list them.")
+    log.info("Taking back %d values and %d links", len(cells), len(links))
+    removed = take_back_changes(store, schema, pl.concat([cells.filter(IS_REPAIR).select(links.columns), links]))
+    removed += take_back(store, schema, cells.filter(~IS_REPAIR))
+    return Undone(run, removed, len(cells) + len(links) - removed)
 
 
 def _citing(store: Store, schema: Schema, cells: pl.DataFrame, rules: list[str]) -> pl.DataFrame:

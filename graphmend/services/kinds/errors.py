@@ -8,11 +8,13 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import SUSPECT_FROM
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.repair_reasons import with_repair_reasons
+from graphmend.graph_schema.store.journal.changes.links import IS_DOUBTED_LINK
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.imputer.errors.finding import find_errors
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses, with_keys
+from graphmend.services.kinds.links import as_repair_lines, doubted_links
 from graphmend.services.kinds.padding import padded_cells
 from graphmend.services.tables import spelled_repairs
 
@@ -28,6 +30,9 @@ class ErrorFinder(Finder):
     file = "repairs.csv"
     title = "Suspect cells"
 
+    def owns(self, kind: Kind) -> pl.Expr:
+        return super().owns(kind) | IS_DOUBTED_LINK
+
     def find(self, given: Given) -> Found:
         prepared, layout = given.prepared, layout_of(given.prepared.snapshot.schema)
         context = prepared.context(given.rules, given.settings)
@@ -36,7 +41,9 @@ class ErrorFinder(Finder):
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
         repairs = repairs.with_columns(pl.col("doubt", "confidence").round(DIGITS))
         notes = _worth_checking(found.worth_checking, layout)
-        return Found(as_changes(Kind.ERRORS, with_repair_reasons(repairs)), found.cited, notes, doubts=found.doubts)
+        doubted = doubted_links(prepared)
+        changes = pl.concat([as_changes(Kind.ERRORS, with_repair_reasons(repairs)), doubted.changes])
+        return Found(changes, found.cited + doubted.cited, notes, doubts=found.doubts)
 
     def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
         padded = padded_cells(given.prepared.snapshot, tables, given.settings)
@@ -48,7 +55,9 @@ class ErrorFinder(Finder):
         """Without the cells that a person has confirmed and no run had doubted."""
         changes = changes.filter(IS_MADE | pl.col("doubt").is_not_null())
         changes = changes.with_columns(pl.col("reason").fill_null("A person chose this."))
-        return spelled_repairs(credited(changes), tables).sort("table", "row", maintain_order=True).select(COLUMNS)
+        cells = spelled_repairs(credited(changes.filter(~IS_DOUBTED_LINK)), tables).select(COLUMNS)
+        links = as_repair_lines(changes.filter(IS_DOUBTED_LINK), schema).select(COLUMNS)
+        return pl.concat([cells, links]).sort("table", "row", maintain_order=True)
 
     def headline(self, changes: pl.DataFrame) -> str:
         suspects = changes.filter(

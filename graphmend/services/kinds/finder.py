@@ -28,6 +28,8 @@ class Found(NamedTuple):
     notes: list[str]
     """For the summary."""
     doubts: pl.DataFrame = DOUBTS.to_frame()
+    model: bytes = b""
+    """Of the links, for `predict`."""
 
 
 class Given(NamedTuple):
@@ -42,6 +44,10 @@ class Finder(ABC):
     file: str
     title: str
     """Of its part of the report."""
+
+    def owns(self, kind: Kind) -> pl.Expr:
+        """The stored changes that it lists, and that a run of its `kind` replaces."""
+        return pl.col("kind") == kind.value
 
     @abstractmethod
     def find(self, given: Given) -> Found:

@@ -71,7 +71,7 @@ class StoredGraph:
         update = GraphUpdate(self._graph, after, self._tags, tags, kept, {"GraphmendChange": records})
         reshape_graph(self._store, update, self._catalog, list(self._relating(putting_back)))
         if len(self._links):
-            remake_links(self._store, after)
+            remake_links(self._store)
 
     def _kept(self, label: str, sheet: pl.DataFrame) -> KeptTable:
         """A relationship with another end is another one."""

@@ -12,10 +12,12 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal import cell_reviews
 from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, read_cells
+from graphmend.graph_schema.store.journal.changes.writing import decide_changes
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
 from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, without_repeats
+from graphmend.services.review.deciding_links import doubted_links_among
 from graphmend.services.review.decision_file import CELLS, Decided, Mistake, read_decision_file, refuse, unguarded
 from graphmend.services.review.typed_values import ValueReader
 
@@ -27,6 +29,7 @@ def decide_cells(store: Store, path: Path) -> Decided:
     lines, has_decimal_comma, mistakes = read_decision_file(path, CELLS)
     layout = layout_of(read_catalog(store).schema)
     schema, sources = layout.schema, tables_of(stored_sources(store))
+    lines, confirmed = doubted_links_among(store, schema, lines, mistakes)
     cells = _find_cells(store, schema, addressed(lines, schema, sources, mistakes), mistakes)
     parts = [cells.clear().with_columns(new_value=pl.lit(None, pl.String))]
     for of, part in layout.by_run_and_field(store, cells):
@@ -51,7 +54,8 @@ def decide_cells(store: Store, path: Path) -> Decided:
     changed = cell_reviews.decide_cells(store, schema, wanted)
     log.info("%s decided %d cells", path, len(changed))
     accepted = len(changed.filter(status=Status.ACCEPTED))
-    return Decided(accepted, len(changed) - accepted, len(cells) - len(wanted), len(wanted) - len(changed))
+    rejected = len(changed) - accepted + len(decide_changes(store, schema, confirmed).changes)
+    return Decided(accepted, rejected, len(cells) - len(wanted), len(wanted) - len(changed))
 
 
 def _find_cells(store: Store, schema: Schema, lines: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:

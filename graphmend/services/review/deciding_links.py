@@ -8,9 +8,10 @@ import polars as pl
 from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal.changes.links import IS_LINK
+from graphmend.graph_schema.store.journal.changes.links import IS_DOUBTED_LINK, IS_LINK
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import decide_changes
 from graphmend.services.link_names import TRIPLE, named_links
@@ -55,3 +56,19 @@ def decide_links(store: Store, path: Path) -> Decided:
         )
     accepted, decided = len(moved.changes.filter(status=Status.ACCEPTED)), len(moved.changes)
     return Decided(accepted, decided - accepted, len(links) - len(wanted), len(wanted) - decided, "links")
+
+
+def doubted_links_among(
+    store: Store, schema: Schema, lines: pl.DataFrame, mistakes: list[Mistake]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Of the lines of repairs.csv: those about cells, and the doubted relationships that are now said to be right."""
+    doubted = named_links(read_changes(store, kind=Kind.LINKS).filter(IS_DOUBTED_LINK), schema)
+    named = {"start_table": "table", "start": "key", "type": "column", "end": "old"}
+    given = lines.select("line", **{to: unguarded(pl.col(name)) for to, name in named.items()}, new_status="status")
+    links = given.with_columns(pl.col("start_table").fill_null("")).join(doubted, on=list(named))
+    for line in links.filter(new_status=Status.ACCEPTED)["line"]:
+        mistakes.append(
+            Mistake(line, "graphmend removes no relationship. Remove it in your source, or reject the line.")
+        )
+    confirmed = links.filter(pl.col("status") != pl.col("new_status")).unique("id").with_columns(new_value="value")
+    return lines.join(links, on="line", how="anti").drop("old"), confirmed

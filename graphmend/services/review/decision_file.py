@@ -26,7 +26,7 @@ class Form(NamedTuple):
     optional: tuple[str, ...] = ()
 
 
-CELLS = Form(("table", "row", "column", "status"), ("value", "key", "flag"))
+CELLS = Form(("table", "row", "column", "status"), ("value", "key", "flag", "old"))
 CORRECTED = Form(("table", "row", "column", "value"), ("key",))
 
 

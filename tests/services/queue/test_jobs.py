@@ -7,12 +7,14 @@ import pytest
 from celery import Celery
 from typer.main import get_command
 
+from graphmend.graph_schema.store import open_store
+from graphmend.graph_schema.store.journal.models import read_link_model
 from graphmend.imputer.settings import Engine
 from graphmend.services.cli import app as cli_app
 from graphmend.services.executors.celery.workflow import queued_steps
 from graphmend.services.jobs.request import REQUESTS, Filling
 from graphmend.services.jobs.step_graph import Planned
-from tests.support import data
+from tests.support import data, rdf
 from tests.support.groups import people
 from tests.support.guest import Owner
 from tests.support.repairs import shops
@@ -209,3 +211,13 @@ def test_a_neural_engine_runs_on_its_own_queue_with_the_direct_result(cli, shop,
     workers.start("--queue", engine)
     cli("jobs", "watch", job.id)
     assert (tmp_path / "out/imputations.csv").read_bytes() == (tmp_path / "direct/imputations.csv").read_bytes()
+
+
+def test_a_queued_clean_adds_links_and_leaves_a_model_to_predict_with(cli, workers, submit, tmp_path):
+    path = rdf.write_turtle(tmp_path / "books.ttl", [line for line in rdf.library() if line != ":w3 :wrote :b6 ."])
+    job = submit("clean", path, "--out", tmp_path / "out", "--only", "links", "--fix", "links", "--effort", "fast")
+    workers.start()
+    cli("jobs", "watch", job.id)
+    assert (tmp_path / "out/added.nt").read_text() == f"<{rdf.EX}w3> <{rdf.EX}wrote> <{rdf.EX}b6> .\n"
+    with open_store(str(tmp_path / "out/graph"), read_only=True) as store:
+        assert read_link_model(store)

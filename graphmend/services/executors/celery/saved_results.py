@@ -59,7 +59,7 @@ def _save(stage: Stage, result: Any, folder: Path) -> object:
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
             result.changes.write_ipc(folder / "changes.arrow")
             result.doubts.write_ipc(folder / "doubts.arrow")
-            return _as_text(result.cited), result.notes
+            return _as_text(result.cited), result.notes, result.model
         case Stage.PLAN:
             return result
         case Stage.PROPOSE:
@@ -86,9 +86,9 @@ def _open(stage: Stage, folder: Path) -> object:
             rules, is_mined_now, notes = rest(tuple[_Rules, bool, list[str]])
             return MineResult(_parsed(rules), is_mined_now, notes)
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
-            cited, notes = rest(tuple[_Rules, list[str]])
+            cited, notes, model = rest(tuple[_Rules, list[str], bytes])
             changes, doubts = (pl.read_ipc(folder / f"{name}.arrow") for name in ("changes", "doubts"))
-            return Found(changes, _parsed(cited), notes, doubts=doubts)
+            return Found(changes, _parsed(cited), notes, doubts=doubts, model=model)
         case Stage.PLAN:
             return rest(Plan)
         case Stage.PROPOSE:

@@ -16,6 +16,7 @@ from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store.journal.changes.maker import Maker
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead
 from graphmend.graph_schema.store.links import LinkWriter, writer_for
@@ -31,8 +32,6 @@ AS_FACT = {
     "end": pl.when(fault=Form.RELATIONSHIP.value).then("other_key").otherwise("value"),
 }
 """A record as `FACTS`."""
-ALIKE = [AS_FACT[name].alias(name) for name in ("form", "start_table", "type", "end_table")]
-"""What one writer serves."""
 
 
 class LinkMaker(Maker):
@@ -68,8 +67,12 @@ class LinkMaker(Maker):
         return replace(snapshot, facts=pl.concat([snapshot.facts, accepted.select(FACT)])), changes
 
     def by_writer(self, changes: pl.DataFrame) -> Iterator[tuple[LinkWriter | None, pl.DataFrame]]:
-        for kind, links in changes.group_by(ALIKE, maintain_order=True):
-            yield writer_for(self.store, self.schema, *kind), links
+        form, start, name, end = (AS_FACT[part].alias(part) for part in ("form", "start_table", "type", "end_table"))
+        # The embedded store has all types of triples in one table, and each statement takes a pass over that.
+        as_one = list(self.schema.vocabulary.types) if self.schema.vocabulary and not self.store.is_shared else []
+        alike = [form, start, end, pl.when(~(name.is_in(as_one) & (end == RESOURCE))).then(name)]
+        for _, links in changes.group_by(alike, maintain_order=True):
+            yield writer_for(self.store, self.schema, *links.head(1).select(form, start, name, end).row(0)), links
 
     def _held(self, changes: pl.DataFrame) -> Iterator[tuple[LinkWriter, pl.DataFrame]]:
         return ((writer, writer.hold(links)) for writer, links in self.by_writer(changes) if writer)

@@ -1,4 +1,4 @@
-"""Bringing the added links in line with a load that has changed their graph."""
+"""Bringing the added links in line with a load or a merge that has changed their graph."""
 
 import logging
 
@@ -21,11 +21,13 @@ from graphmend.graph_schema.store.links.added_rows import drop_added_rows
 log = logging.getLogger(__name__)
 
 
-def remake_links(store: Store, loaded: Snapshot) -> None:
-    """A link that the sources now have is theirs, and loses its record. The others are added again if they are gone."""
+def remake_links(store: Store, loaded: Snapshot | None = None) -> None:
+    """Add again those that are gone. One that the `loaded` sources have is theirs now, and loses its record."""
     schema, links = read_catalog(store).schema, read_changes(store, kind=Kind.LINKS).filter(IS_LINK)
     maker = LinkMaker(store, layout_of(schema))
-    taken_up = links.with_columns(**AS_FACT).join(all_facts(loaded), FACT, "semi") if len(links) else links
+    taken_up = (
+        links.with_columns(**AS_FACT).join(all_facts(loaded), FACT, "semi") if loaded and len(links) else links.clear()
+    )
     made = links.filter(IS_MADE).with_columns(is_taken_up=pl.col("id").is_in(taken_up["id"].implode()))
 
     def remake() -> None:
@@ -37,7 +39,8 @@ def remake_links(store: Store, loaded: Snapshot) -> None:
                 writer.remove(held.filter("is_taken_up", fault=Form.RELATIONSHIP.value))
                 writer.add(held.filter(~pl.col("is_taken_up")))
         forget_records(store, taken_up["id"])
-        save_link_model(store, b"")  # it holds the graph as it was
+        if loaded:
+            save_link_model(store, b"")  # it holds the graph as it was
 
     store.atomically(remake)
     log.info("Of %d added links, the sources now have %d", len(made), made["is_taken_up"].sum())
