@@ -69,7 +69,7 @@ def predict(store: Store, questions: pl.DataFrame, top: int) -> pl.DataFrame:
 
 
 def _answers(model: LinkModel, questions: pl.DataFrame, top: int, settled: pl.DataFrame) -> pl.DataFrame:
-    """With a spare one for each that was added or rejected since the model was fitted. The few that need many go apart."""
+    """With a spare one for each that was added or rejected since the fitting. Those that need many go apart."""
     spare = pl.Series([0] * len(questions), dtype=pl.UInt32)
     for given, blank in (("start", "end"), ("end", "start")):
         counts = questions.join(settled.group_by("type", given).len(), ["type", given], "left", maintain_order="left")

@@ -43,7 +43,7 @@ class ErrorFinder(Finder):
         notes = _worth_checking(found.worth_checking, layout)
         doubted = doubted_links(prepared)
         changes = pl.concat([as_changes(Kind.ERRORS, with_repair_reasons(repairs)), doubted.changes])
-        return Found(changes, found.cited + doubted.cited, notes, doubts=found.doubts)
+        return Found(changes, [*found.cited, *doubted.cited], notes, doubts=found.doubts)
 
     def with_sources(self, changes: pl.DataFrame, given: Given, tables: Tables) -> pl.DataFrame:
         padded = padded_cells(given.prepared.snapshot, tables, given.settings)

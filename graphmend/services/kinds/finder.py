@@ -1,6 +1,7 @@
 """What a kind of fault must tell a job: how to find it, and how to list it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +11,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import DOUBTS
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.settings import Settings
@@ -23,7 +25,7 @@ Tables = dict[str, SourceTable]
 class Found(NamedTuple):
     changes: pl.DataFrame
     """As `as_changes` gives them. Those that are sure enough are `applied`, whether or not the run will write them."""
-    cited: list[RuleRecord]
+    cited: Sequence[RuleRecord | LinkRuleRecord]
     """Rules that changes refer to, and that the miner did not keep."""
     notes: list[str]
     """For the summary."""

@@ -1,6 +1,7 @@
 """The results of a job's steps, in its folder. They are Arrow and MessagePack, so reading one runs no code."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
-from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
+from graphmend.graph_schema.rules.parser import parse_any_rule, parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.journal.provenance import Run
@@ -88,7 +90,7 @@ def _open(stage: Stage, folder: Path) -> object:
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS:
             cited, notes, model = rest(tuple[_Rules, list[str], bytes])
             changes, doubts = (pl.read_ipc(folder / f"{name}.arrow") for name in ("changes", "doubts"))
-            return Found(changes, _parsed(cited), notes, doubts=doubts, model=model)
+            return Found(changes, [_any_record(*rule) for rule in cited], notes, doubts=doubts, model=model)
         case Stage.PLAN:
             return rest(Plan)
         case Stage.PROPOSE:
@@ -103,9 +105,14 @@ def _open(stage: Stage, folder: Path) -> object:
     raise AssertionError(f"No step follows {stage}.")
 
 
-def _as_text(records: list[RuleRecord]) -> _Rules:
+def _as_text(records: Sequence[RuleRecord | LinkRuleRecord]) -> _Rules:
     return [(rule_text(record.rule), record.strength, record.origin, record.enabled) for record in records]
 
 
 def _parsed(rules: _Rules) -> list[RuleRecord]:
     return [RuleRecord(parse_rule(text), strength, origin, enabled) for text, strength, origin, enabled in rules]
+
+
+def _any_record(text: str, strength: Strength, origin: Origin, enabled: bool) -> RuleRecord | LinkRuleRecord:
+    rule = parse_any_rule(text)
+    return LinkRuleRecord(rule, strength) if isinstance(rule, LinkRule) else RuleRecord(rule, strength, origin, enabled)
