@@ -87,7 +87,9 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) ->
     if stored or context.models:
         had = stored.engines if stored else [Engine.RULES]
         return {engine: NO_MODEL for engine in ENGINES if engine not in had}
-    reasons = {} if is_variable(context, field) else {Engine.DINI: "the property is no number, and has many values"}
+    reasons = (
+        {} if is_variable(context, field) else {Engine.DINI: "the column holds no numbers, and many different values"}
+    )
     if field in context.refitted:
         return reasons | {engine: NO_MODEL for engine in ENGINES if engine not in context.refitted[field]}
     if settings.engine is not Engine.AUTO:
@@ -96,9 +98,9 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) ->
         raise InputError("--without takes gig or dini. To use one engine alone, name it with --engine.")
     described = context.profile[field]
     reasons |= (
-        {Engine.GIG: "the property is a quantity"}
+        {Engine.GIG: "it picks among known values, and this column holds amounts"}
         if described.kind.is_quantity
-        else {Engine.DINI: "the property is no quantity"}
+        else {Engine.DINI: "it estimates amounts, and this column holds none"}
     )
     if shared := _nothing_to_gain(context, rulebook, question):
         reasons = dict.fromkeys((Engine.GIG, Engine.DINI), shared) | reasons
@@ -112,15 +114,15 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) ->
 def _nothing_to_gain(context: Context, rulebook: Rulebook, question: Question) -> str | None:
     field = question.field
     if context.settings.effort is Effort.FAST:
-        return "the effort is fast"
+        return "--effort fast trains no network"
     if context.profile[field].known < LEAST_KNOWN or context.profile[field].distinct < 2:
         return "there is too little to learn from"
     most_holed = context.once(("most holed", field.label), lambda: _most_holed(context, field.label))
     if context.settings.effort is not Effort.BEST and field not in most_holed and not context.is_output(field):
-        return f"{MOST_PROPERTIES} other properties have as many holes or more"
+        return f"{MOST_PROPERTIES} other columns have as many blanks or more"
     selection = SourceSelection(question.trials())
     selection.consider([*rulebook.rules(field), *rulebook.hints(field)])
-    return "the rules settle the hidden cells" if 1 - selection.unsolved >= SETTLED else None
+    return "the rules already get the known cells right" if 1 - selection.unsolved >= SETTLED else None
 
 
 def _most_holed(context: Context, label: str) -> list[Field]:

@@ -14,6 +14,7 @@ from graphmend.graph_schema.rules.rule import Origin, RuleRecord
 from graphmend.imputer.context import Context, in_parallel
 from graphmend.imputer.decisions.decide import decide, fillable_fields
 from graphmend.imputer.decisions.further_passes import with_further_passes
+from graphmend.imputer.decisions.prospects import Prospect, prospects
 from graphmend.imputer.engines import Proposed, reasons_to_skip, run_engine
 from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.models import SCORING, Models, model_name, save_model
@@ -42,6 +43,7 @@ class Imputed:
     cited: list[RuleRecord]
     """Rules that values cite, and that are too weak to be among the mined ones."""
     verdicts: list[ColumnVerdict]
+    prospects: list[Prospect]
 
 
 class Imputing:
@@ -104,7 +106,8 @@ class Imputing:
         ]
         measures = {field: believed.measured for field, believed in beliefs.items()}
         decisions = decide(context, self._validator, beliefs)
-        return Imputed(decisions, measures, {} if models == context.models else models, cited, column_verdicts(context))
+        fitted, verdicts = {} if models == context.models else models, column_verdicts(context)
+        return Imputed(decisions, measures, fitted, cited, verdicts, prospects(context, beliefs, decisions))
 
     def _question(self, field: Field) -> Question:
         return HoleQuestion(self.context, field)

@@ -14,15 +14,22 @@ SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
     [
         (
             "FOR (x:t), (y:t) IF x.a = y.a AND x.b = y.b OR edit(x.c, y.c) <= 1 THEN x.d = y.d",
-            "Rows of t with the same a and b, or c within 1 edit have the same d.",
+            "Rows of t with the same a and b, or c within 1 typo have the same d.",
         ),
-        ('FOR (x:t) IF x.a = "new" THEN x.b = 0', 'In rows of t where a is "new": b is 0.'),
-        ("FOR (x:t) THEN x.a = (x.b + x.c) * 2", "In rows of t: a is (b + c) * 2."),
+        ('FOR (x:t) IF x.a = "new" THEN x.b = 0', 'In rows of t where a is "new", b is 0.'),
+        ("FOR (x:t) THEN x.a = (x.b + x.c) * 2", "In t, a is (b + c) * 2."),
         (
             "FOR (x:t)-[:OF]->(y:u) THEN y.total = sum(x.price * x.count)",
-            "In linked rows of t and u: u.total is the sum of t.price * t.count.",
+            "In linked rows of t and u, u.total is the sum of t.price * t.count.",
         ),
-        ("FOR (x:t)-[:NEXT]->(y:t) THEN x.end = y.start", "In linked rows of t: t #1.end is t #2.start."),
+        (
+            "FOR (x:t)-[:NEXT]->(y:t) THEN x.end = y.start",
+            "In linked rows of t, the first row's end is the second row's start.",
+        ),
+        (
+            "FOR (x:t), (y:t) IF left(x.a, 1) = left(y.a, 1) THEN diff(x.b, y.b) <= 2398000",
+            "Rows of t with the same first character of a have b within 2,398,000.",
+        ),
     ],
 )
 def test_rules_read_as_sentences(text, words):
@@ -32,13 +39,14 @@ def test_rules_read_as_sentences(text, words):
 def test_a_reason_is_worded_from_its_cause_and_what_that_refers_to():
     rule = "FOR (x:t) THEN x.a = 1"
     rows = [
-        ("sure", "Few are blank.", None, "the rule", rule),
-        ("breaks_rule", "Few are blank.", rule, None, None),
-        ("unclear", "Many are blank.", rule, "rows with the same rule FOR", None),
+        ("sure", "Few are blank.", None, "the rule", rule, 1.5),
+        ("breaks_rule", "Few are blank.", rule, None, None, None),
+        ("unclear", "Many are blank.", rule, "rows with the same rule FOR", None, None),
     ]
     decisions = pl.DataFrame(rows, ["cause", *GROUNDS], orient="row")
     assert with_reasons(decisions, SCHEMA)["reason"].to_list() == [
-        "From the rule: In rows of t: a is 1.",
-        "Every likely value breaks the exact rule: In rows of t: a is 1.",
-        "Not applied: the blank is unclear. Many are blank. From rows with the same rule FOR.",
+        "From the rule: In t, a is 1. It counts as right within 1.5 of the truth.",
+        "Every likely value breaks a rule that has no exception: In t, a is 1.",
+        "Not applied: it is unclear whether the cell should have a value. Many are blank. "
+        "From rows with the same rule FOR.",
     ]

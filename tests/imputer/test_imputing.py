@@ -106,7 +106,7 @@ def test_values_that_break_a_rule_together_are_not_both_applied():
     found = decided(graph, rules, min_confidence=0)
     assert found["value"].to_list() == ["town1", "town2"]
     assert (found["status"] == "applied").sum() <= 1
-    assert set(found.filter(status="suggested")["reason"].str.contains("breaks the exact rule")) == {True}
+    assert set(found.filter(status="suggested")["reason"].str.contains("that has no exception")) == {True}
 
 
 def test_a_tolerance_decides_when_an_estimate_is_applied():

@@ -78,6 +78,7 @@ GROUNDS = pl.Schema(
         "broken_rule": pl.String(),  # a rule's text
         "source": pl.String(),  # what completes "From ..."
         "source_rule": pl.String(),  # the text of the dependency that the source read
+        "tolerance": pl.Float64(),  # the column's, if it has one
     }
 )
 """What a cause refers to. The store keeps these only as a `reason` in words."""

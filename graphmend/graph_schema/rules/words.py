@@ -1,6 +1,7 @@
 """Rules in plain words, for people who do not read the rule language."""
 
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.phrases import plain_number, with_and
 from graphmend.graph_schema.rules.link_rule import LinkRule
 from graphmend.graph_schema.rules.link_words import link_rule_in_words
 from graphmend.graph_schema.rules.parser import parse_any_rule
@@ -18,8 +19,9 @@ from graphmend.graph_schema.rules.rule import (
 )
 from graphmend.graph_schema.rules.text import operand_text
 
-UNITS = {"diff": "", "km": " km", "edit": " edits"}
+UNITS = {"diff": "", "km": " km", "edit": " typos"}
 """The distances whose threshold means something without its definition."""
+ORDINALS = {1: "first", 2: "second", 3: "third"}
 
 
 def in_words(rule: Rule, schema: Schema) -> str:
@@ -32,8 +34,9 @@ def in_words(rule: Rule, schema: Schema) -> str:
     given, then = ", or ".join(say(premise) for premise in rule.premises if premise), say(rule.conclusions)
     if is_likeness:
         return f"Rows of {labels[0]} with {given} have {then}."
-    subject = f"linked rows of {_listed(labels)}" if rule.pattern.edges else f"rows of {_listed(labels)}"
-    return f"In {subject}{f' where {given}' if given else ''}: {then}."
+    tables = with_and(labels)
+    subject = f"linked rows of {tables}" if rule.pattern.edges else f"rows of {tables}" if given else tables
+    return f"In {subject}{f' where {given}' if given else ''}, {then}."
 
 
 def text_in_words(text: str, schema: Schema) -> str:
@@ -46,10 +49,11 @@ class _Words:
         self._schema = schema
         self._labels = {node.var: node.label for node in rule.pattern.nodes}
         self._labels |= {edge.var: edge.type for edge in rule.pattern.edges if edge.var}
-        self._names: dict[str, str] = {}
+        self._twins: dict[str, str] = {}
         for var, label in self._labels.items():
-            twins = [other for other, its in self._labels.items() if its == label]
-            self._names[var] = f"{label} #{twins.index(var) + 1}" if len(twins) > 1 else label
+            if len(twins := [other for other, its in self._labels.items() if its == label]) > 1:
+                row = "row" if len(set(self._labels.values())) == 1 else f"{label} row"
+                self._twins[var] = f"the {ORDINALS.get(place := twins.index(var) + 1, f'{place}th')} {row}"
 
     def is_mirror(self, constraint: Constraint) -> bool:
         """It compares the same thing in two rows of the only label."""
@@ -60,20 +64,25 @@ class _Words:
         same = [self._operand(c.left, False) for c in mirrors if c.distance is None]
         close = [(self._operand(c.left, False), _within(c)) for c in mirrors if c.distance]
         parts = [f"{thing} {within}" if within else f"a similar {thing}" for thing, within in close]
-        return _listed(([f"the same {_listed(same)}"] if same else []) + parts)
+        return with_and(([f"the same {with_and(same)}"] if same else []) + parts)
 
     def stated(self, constraints: tuple[Constraint, ...]) -> str:
-        return _listed([self._constraint(constraint) for constraint in constraints])
+        return with_and([self._constraint(constraint) for constraint in constraints])
 
     def _constraint(self, constraint: Constraint) -> str:
-        left, right = (self._operand(side, len(self._labels) > 1) for side in (constraint.left, constraint.right))
+        left, right = (
+            "the " * isinstance(side, Part | Point) + self._operand(side, len(self._labels) > 1)
+            for side in (constraint.left, constraint.right)
+        )
         if constraint.distance is None:
             return f"{left} is {right}"
         return f"{left} is {within} of {right}" if (within := _within(constraint)) else f"{left} is similar to {right}"
 
     def _operand(self, operand: Operand, is_qualified: bool) -> str:
         def of(var: str, name: str) -> str:
-            return f"{self._names[var]}.{name}" if is_qualified else name
+            if is_qualified and var in self._twins:
+                return f"{self._twins[var]}'s {name}"
+            return f"{self._labels[var]}.{name}" if is_qualified else name
 
         def inner(part: Operand) -> str:
             text = self._operand(part, is_qualified)
@@ -83,12 +92,12 @@ class _Words:
             case Attribute(var=var, name=name):
                 return of(var, name)
             case Entity(var=var):
-                return f"the row of {self._names[var]}" if is_qualified else "row"
+                return self._twins.get(var, f"the row of {self._labels[var]}") if is_qualified else "row"
             case Relation(var=var, type=link_type):
                 links = self._schema.links_from(self._labels[var])
                 return of(var, next((", ".join(k.columns) for k in links if k.type == link_type), "") or link_type)
             case Part(name="left", of=part, length=length):
-                return f"first {length} characters of {inner(part)}"
+                return f"{first_characters(length)} of {inner(part)}"
             case Part(name=name, of=part):
                 return f"{name} of {inner(part)}"
             case Point(latitude=latitude, longitude=longitude):
@@ -102,8 +111,10 @@ class _Words:
 
 def _within(constraint: Constraint) -> str | None:
     unit = UNITS.get(constraint.distance or "")
-    return None if unit is None else f"within {constraint.threshold:g}{unit}".replace(" 1 edits", " 1 edit")
+    if unit is None:
+        return None
+    return f"within {plain_number(constraint.threshold, 6)}{unit}".replace(" 1 typos", " 1 typo")
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def first_characters(length: int) -> str:
+    return "first character" if length == 1 else f"first {length} characters"

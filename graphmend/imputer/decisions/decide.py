@@ -151,4 +151,5 @@ def _as_decisions(context: Context, field: Field, holes: pl.DataFrame) -> pl.Dat
         property=pl.lit(field.name),
         row=snapshot.rows(field.label)[positions],
         key=to_text(keys.gather(positions)),
+        tolerance=pl.lit(context.profile[field].tolerance or None, pl.Float64),
     )

@@ -154,7 +154,14 @@ class DiniProposer:
             cells, classes = np.nonzero(chances > LEAST_CHANCE)
             values = Column.of(described.type.from_text(pl.Series(variable.classes))).take(classes)
             votes = Votes.of_chances(cells, values, chances[cells, classes])
-            answers.append((Voter("DINI", Method.DINI, is_model=True), [votes]))
+            answers.append(
+                (
+                    Voter(
+                        "a neural network (DINI) that fits the value to the rest of the row", Method.DINI, is_model=True
+                    ),
+                    [votes],
+                )
+            )
         return Proposals.of(described.type, answers, estimates)
 
 

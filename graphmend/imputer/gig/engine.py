@@ -165,11 +165,16 @@ def _proposals(of: Examples, chances: Floats, rule_of: Array) -> Proposals:
     def votes(rows: Array) -> Votes:
         return Votes.of_chances(candidates.cells[rows], candidates.values.take(rows), chances[rows])
 
-    answers = [(Voter("GIG", Method.GIG, is_model=True), [votes(likely)])]
+    answers = [
+        (
+            Voter("a neural network (GIG) that has learned from the known rows", Method.GIG, is_model=True),
+            [votes(likely)],
+        )
+    ]
     for index, voter in enumerate(of.voters):
         rows = likely[rule_of[likely] == index]
         cited = Voter(
-            f"GIG, reading {voter.name}",
+            f"a neural network (GIG) that went by {voter.name}",
             Method.GIG,
             voter.rule,
             voter.is_copy,

@@ -130,7 +130,11 @@ class RowReader:
                 best, classes = (part.numpy() for part in chances.topk(min(VALUES_PER_CELL, chances.shape[1])))
                 cells, ranks = np.nonzero(best > LEAST_CHANCE)
                 answers.append(Votes.of_chances(first + cells, values.take(classes[cells, ranks]), best[cells, ranks]))
-        return Proposals.of(value_type, [(Voter("the whole row", Method.GIG, is_model=True), answers)], {})
+        return Proposals.of(
+            value_type,
+            [(Voter("the rest of the row, as a neural network reads it", Method.GIG, is_model=True), answers)],
+            {},
+        )
 
 
 def _member_of(trials: Trials, members: int) -> Positions:

@@ -40,6 +40,8 @@ class Voter(Struct, frozen=True):
     """The text of `rule`, if that is too weak to be among the mined rules."""
     dependency: str | None = None
     """The text of the dependency that it reads, which `name` leaves out."""
+    counts_rows: bool = False
+    """Each of its votes is a row, so a reason can say how many agree."""
 
     @property
     def title(self) -> str:

@@ -7,9 +7,11 @@ from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.decision import DONOR, Method
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
+from graphmend.graph_schema.phrases import plain_number, with_and
 from graphmend.imputer.scoring.blend import Estimate
 from graphmend.imputer.scoring.candidates import MAJORITY
 from graphmend.imputer.scoring.picks import Picks
+from graphmend.imputer.trials.measures import Measured
 
 MOST_DONORS, MOST_ALTERNATIVES = 3, 3
 """They are stored with each value, and a reviewer reads no more."""
@@ -21,9 +23,16 @@ LAST_RESORT = 1e-3
 """The weight of a voter that only explains: nearly any real evidence goes before it."""
 LEAST_NAMED_WEIGHT = 0.05
 """An estimator with less of the blend is left out of the explanation."""
+ESTIMATED_FROM = {
+    "linear": "the column's trend with the others",
+    "trees": "patterns in the other columns",
+    "kernel": "the rows with the most similar numbers",
+    Method.DINI.value: "a neural network (DINI)",
+}
+"""By the first word of an estimator's name."""
 
 
-def attribute(picks: Picks, reliability: Floats) -> pl.DataFrame:
+def attribute(picks: Picks, reliability: Floats, measured: Measured) -> pl.DataFrame:
     """`method`, `rule`, `source`, `source_rule` and `donors` for each chosen candidate. They are null for -1."""
     candidates, voters, chosen, estimate = picks.candidates, picks.candidates.voters, picks.chosen, picks.estimate
     has_value = np.flatnonzero(chosen >= 0)
@@ -44,10 +53,13 @@ def attribute(picks: Picks, reliability: Floats) -> pl.DataFrame:
     described = [(voter.method.value, voter.rule, voter.name, voter.dependency) for voter in voters]
     if estimate:
         main = np.where(candidates.is_estimate[rows] & (weight.max(axis=1, initial=0) < TRUSTED), len(voters), main)
-        described.append(_estimate_description(estimate))
+        described.append(_estimate_description(estimate, measured))
     frame = pl.DataFrame(
         described, schema=dict.fromkeys(["method", "rule", "source", "source_rule"], pl.String), orient="row"
     )[main]
+    counts_rows = np.array([*(voter.counts_rows for voter in voters), False])[main]
+    at = np.flatnonzero(counts_rows)
+    frame = _with_tallies(frame, at, counts[at, main[at]], totals[at, main[at]])
     best = ranked[:, :MOST_DONORS]
     donors = np.where(
         (np.take_along_axis(counts, best, 1) > 0) & (main < len(voters))[:, None],
@@ -97,9 +109,26 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
     return _by_cell(donors.group_by("cell").agg(donors=pl.struct("label", "row", "key")), len(positions))
 
 
-def _estimate_description(estimate: Estimate) -> tuple[str, None, str, None]:
-    weights = {name: weight for name, weight in estimate.weights.items() if weight >= LEAST_NAMED_WEIGHT}
-    parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items())
-    neural = [name.startswith(Method.DINI) for name in weights]
+def _with_tallies(frame: pl.DataFrame, at: Positions, counts: Floats, totals: Floats) -> pl.DataFrame:
+    """Say in the `source` of these lines how many rows have the value, of how many."""
+    is_told = (totals > 1) & (counts > 0) & (counts % 1 == 0) & (totals % 1 == 0)
+    told = frame[at[is_told]].with_columns(count=counts[is_told].astype(int), total=totals[is_told].astype(int))
+    is_all = pl.col("count") == pl.col("total")
+    every = pl.when(total=2).then(pl.lit("both")).otherwise(pl.format("all {}", "total"))
+    share = pl.when(is_all).then(every).otherwise(pl.format("{} of the {}", "count", "total"))
+    rows = pl.when(pl.col("source_rule").is_null()).then("source").otherwise("rows that match, by " + pl.col("source"))
+    sources = told.select(pl.format("{} {}", share, rows)).to_series()
+    return frame.with_columns(frame["source"].scatter(at[is_told], sources))
+
+
+def _estimate_description(estimate: Estimate, measured: Measured) -> tuple[str, None, str, None]:
+    by_weight = sorted(estimate.weights, key=lambda name: -estimate.weights[name])
+    named = [name.split()[0] for name in by_weight if estimate.weights[name] >= LEAST_NAMED_WEIGHT]
+    neural = [name == Method.DINI for name in named]
     method = Method.DINI if all(neural) else Method.BLEND if any(neural) else Method.MODEL
-    return method.value, None, f"an estimate by the other values ({parts})", None
+    source = f"an estimate based on {with_and(list(dict.fromkeys(ESTIMATED_FROM[name] for name in named)))}"
+    if measured.error is not None:
+        source += (
+            f". Tried on known cells of this column, graphmend was off by {plain_number(measured.error, 3)} on average"
+        )
+    return method.value, None, source, None

@@ -56,5 +56,15 @@ class Calibration(Struct, frozen=True):
         rates = np.maximum.accumulate((rates * sizes + PRIOR_TRIALS * np.minimum(means, most)) / (sizes + PRIOR_TRIALS))
         return cls([0.0, *means.tolist()], [0.0, *rates.round(12).tolist()])
 
+    def level_from(self, lowest: float) -> "Calibration":
+        """Hold the first step's rate down to this score, for scores that are no chances.
+
+        >>> Calibration([0.0, 0.4], [0.0, 0.95]).level_from(0.1).confidence(np.array([0.2])).tolist()
+        [0.95]
+        """
+        if len(self.scores) < 2 or not 0 < lowest < self.scores[1]:
+            return self
+        return Calibration([0.0, lowest, *self.scores[1:]], [0.0, self.rates[1], *self.rates[1:]])
+
     def confidence(self, scores: Floats) -> Floats:
         return np.where(np.isnan(scores), np.nan, np.interp(scores, self.scores, self.rates))

@@ -86,7 +86,7 @@ class ScoringModel(Struct, frozen=True):
         candidates = Nominees.of(asked, proposals, estimate).shortlist(self.merits)
         chances = self.ranking.chances(candidates, estimate)
         picks = Picks.of(candidates, chances, estimate, self.preference, validator).calibrated(self.calibrations)
-        return attribute(picks, self.ranking.reliability).with_columns(
+        return attribute(picks, self.ranking.reliability, self.measured).with_columns(
             position=asked.cells,
             alternatives=alternatives(picks),
             value=picks.values.series(),

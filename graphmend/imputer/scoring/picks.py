@@ -57,7 +57,11 @@ class Picks:
     def fit_calibrations(self, trials: Trials) -> dict[Stratum, Calibration]:
         """Cells in new groups have one of their own, to which each group gives one trial."""
         right, tried = self.are_right(trials), {of: trials.cells_in(of) & (self.chosen >= 0) for of in trials.strata}
-        return {of: Calibration.fit(self.confidence[cells], right[cells]) for of, cells in tried.items()}
+        fitted = {of: Calibration.fit(self.confidence[cells], right[cells]) for of, cells in tried.items()}
+        if not trials.described.tolerance:
+            return fitted
+        # The candidates within a tolerance are all right and share one chance, so a low score speaks against none.
+        return {of: fitted[of].level_from(float(self.confidence[cells].min(initial=1))) for of, cells in tried.items()}
 
     def calibrated(self, calibrations: dict[Stratum, Calibration]) -> "Picks":
         candidates, chosen, confidence = self.candidates, self.chosen.copy(), np.full(len(self.chosen), np.nan)

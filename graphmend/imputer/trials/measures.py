@@ -1,5 +1,7 @@
 """How a property fared on its hidden cells."""
 
+import sys
+
 import numpy as np
 from msgspec import Struct
 
@@ -9,6 +11,10 @@ from graphmend.graph_schema.model.profile import PropertyProfile
 
 BINS = 10
 """Of the confidence scale, in the report's chart."""
+WITHIN_REACH = 0.98
+"""Well above the usual least confidence, so that nearly every hole is sure to be that close."""
+UNSURE_BELOW, LEAST_UNSURE = 0.9, 100
+"""Fewer unsure cells do not show how large their rare errors are."""
 
 
 class Measured(Struct, frozen=True):
@@ -24,6 +30,8 @@ class Measured(Struct, frozen=True):
     """For each tenth of the confidence scale that has cells: how many, their mean confidence, and the share right."""
     engines: dict[str, str] = {}
     """What became of each neural engine: how far it counted, or why it was skipped."""
+    reach: float | None = None
+    """For a quantity: the error that `WITHIN_REACH` of the unsure values stay within."""
 
 
 def measure_cells(
@@ -41,10 +49,13 @@ def measure_cells(
     bins = np.minimum(confidence * BINS, BINS - 1).astype(np.int64)
     sizes, stated, hits = np.bincount(bins), sum_by(bins, confidence), sum_by(bins, right)
     errors: list[float | None] = [None, None]
+    reach = None
     if described.kind.is_quantity:
         mean = (known.domain.numbers[codes] / len(codes)).sum()
         guesses = (np.where(values.known, values.numbers, mean), mean)
         errors = [float((np.abs(guess / len(right) - truth.numbers / len(right))).sum()) for guess in guesses]
+        if len(misses := np.abs(guesses[0] / 2 - truth.numbers / 2)[confidence < UNSURE_BELOW]) >= LEAST_UNSURE:
+            reach = min(2 * float(np.quantile(misses, WITHIN_REACH, method="higher")), sys.float_info.max / 2)
     curve = [(int(n), float(stated[i] / n), float(hits[i] / n)) for i, n in enumerate(sizes) if n]
     accuracies = float(right.mean()), float(is_right(mode, truth, described).mean())
-    return Measured(len(right), *accuracies, errors[0], errors[1], curve, engines or {})
+    return Measured(len(right), *accuracies, errors[0], errors[1], curve, engines or {}, reach)

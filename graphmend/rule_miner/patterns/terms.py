@@ -21,6 +21,7 @@ from graphmend.graph_schema.rules.rule import (
     Pattern,
     Relation,
 )
+from graphmend.graph_schema.rules.words import first_characters
 from graphmend.rule_miner.matching.evaluation import part_of
 
 PREFIX_LENGTHS = (1, 2, 3, 5)
@@ -49,7 +50,7 @@ class Term(NamedTuple):
 
     def __str__(self) -> str:
         name = str(self.field).removesuffix(f".{GUEST_KEY}") if self.path else self.name
-        return {None: name, "left": f"first {self.length} characters of {name}"}.get(
+        return {None: name, "left": f"{first_characters(self.length)} of {name}"}.get(
             self.part, f"{self.part} of {name}"
         )
 

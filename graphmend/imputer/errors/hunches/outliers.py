@@ -11,6 +11,7 @@ import numpy as np
 from graphmend.graph_schema.columns.coded import Floats, Mask, sample
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.phrases import plain_number
 from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.hunches.strays import spelled_number
 from graphmend.imputer.errors.slips import POWERS_OF_TEN
@@ -58,7 +59,7 @@ def outliers(numbers: Floats, others: list[Floats]) -> Iterator[Hunch]:
         if is_by_ratio and not _are_in_another_unit(numbers[cells], usual, gap):
             continue
         is_taken |= is_apart
-        source = f"The column's other values are from {usual.min():g} to {usual.max():g}."
+        source = f"The column's other values are from {plain_number(usual.min())} to {plain_number(usual.max())}."
         rescaling, by_row = _Rescaling(usual), _by_row(sign * numbers, cells, others)
         apart = 0.0 if is_by_ratio else ODDS_FAR_APART if gap >= WIDE_GAP else ODDS_APART
         for cell, factor in zip(cells.tolist(), by_row, strict=True):

@@ -87,6 +87,8 @@ def absence_sources(context: Context, field: Field) -> Iterator[Source]:
         if not key or ratio(key) > MOST_REPEATS:
             return
         yield AbsenceSource(
-            Voter(f"what is missing among rows with the same {' and '.join(map(str, key))}"), field, key
+            Voter(f"the value that is not yet taken among the rows with the same {' and '.join(map(str, key))}"),
+            field,
+            key,
         )
         terms.remove(max(key, key=lambda term: context.profile[term.field].distinct))

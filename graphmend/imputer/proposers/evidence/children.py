@@ -50,4 +50,4 @@ def child_sources(context: Context, field: Field) -> Iterator[Source]:
     ]
     options.sort(key=lambda option: context.profile[option[1].field].distinct / context.graph.size(option[0].source))
     for link, term in options[:MOST_SOURCES]:
-        yield ChildSource(Voter(f"nodes whose {link.source} have the same {term}"), field, link, term)
+        yield ChildSource(Voter(f"rows whose linked {link.source} have the same {term}"), field, link, term)

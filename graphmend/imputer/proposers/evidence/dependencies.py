@@ -70,12 +70,14 @@ class Rulebook:
             for lead in best
             if lead.dependency not in self.stored and any(map(self._context.is_wanted, lead.fields))
         )
-        return [source for lead in wanted for source in self._sources(lead.dependency, Voter("the tendency"))]
+        return [
+            source for lead in wanted for source in self._sources(lead.dependency, Voter("a pattern that often holds"))
+        ]
 
     def _sources(self, dependency: Dependency, voter: Voter) -> Iterator[DependencySource]:
         text = rule_text(Rule.of(dependency))
         for index, expectation in enumerate(expectations(plan(self._context.schema, dependency))):
-            named = replace(voter, dependency=text, is_copy=expectation.is_copy)
+            named = replace(voter, dependency=text, is_copy=expectation.is_copy, counts_rows=not dependency.is_formula)
             yield DependencySource(named, expectation.field, text, index)
 
 

@@ -135,4 +135,6 @@ def forest_sources(context: Context, field: Field) -> list[Source]:
         return []
     features = [Feature.of(context.graph, term) for term in terms]
     seed = int(context.random(field, "forest").integers(2**31))
-    return [ForestSource(Voter("rows that are alike overall"), field, features, seed, trees)]
+    return [
+        ForestSource(Voter("the rows that are most like this one in their other columns"), field, features, seed, trees)
+    ]

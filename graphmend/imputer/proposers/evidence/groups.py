@@ -6,6 +6,7 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Column, Floats, count_in, group_ids, sample
 from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.phrases import with_and
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.relevance import group_terms
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
@@ -52,13 +53,14 @@ class GroupSource(Source, frozen=True):
 
 
 def commonest(field: Field) -> Source:
-    return GroupSource(Voter("the commonest values"), field, ())
+    return GroupSource(Voter("how common the value is in its column"), field, ())
 
 
 def group_sources(context: Context, field: Field, rulebook: Rulebook) -> Iterator[Source]:
     for key in context.once(("groups", field), lambda: best_keys(context, field, context.graph.column(field))):
         if agreement_rule(context.schema, key, Term.own(field)) not in rulebook.stored:
-            yield GroupSource(Voter(f"rows with the same {' and '.join(map(str, key))}"), field, key)
+            voter = Voter(f"rows with the same {with_and(list(map(str, key)))}", counts_rows=True)
+            yield GroupSource(voter, field, key)
 
 
 def best_keys(context: Context, field: Field, column: Column) -> list[Key]:

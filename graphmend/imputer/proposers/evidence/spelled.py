@@ -129,7 +129,8 @@ def _learned(context: Context, field: Field) -> Iterator[Source]:
         best = max(hits, key=lambda recipe: (hits[recipe] & missed).sum() + SECOND_OPINION * hits[recipe].sum())
         missed &= ~hits.pop(best)
         read = " and ".join(dict.fromkeys(piece.name for piece in best if isinstance(piece, Piece)))
-        yield SpelledSource(Voter(f"the spelling of {read} (way {number})"), field, best)
+        way = "as in other rows" if number == 1 else f"in one of the ways that other rows show (no. {number})"
+        yield SpelledSource(Voter(f"the text of this row's {read}, used {way}"), field, best)
 
 
 def _cuts(value: str, cells: dict[str, str]) -> Iterator[Recipe]:

@@ -65,7 +65,10 @@ def word_sources(context: Context, field: Field) -> list[Source]:
         for t in text_terms(context, field)
         if context.profile[t.field].distinct > FEW_VALUES and not context.schema.links_through(t.field)
     ]
-    return [WordSource(Voter(f"rows with like words in {term}"), field, term) for term in terms[:MOST_COLUMNS]]
+    return [
+        WordSource(Voter(f"rows that share words with this one in {term}"), field, term)
+        for term in terms[:MOST_COLUMNS]
+    ]
 
 
 def words_in(column: Column) -> tuple[Positions, Column]:

@@ -16,6 +16,7 @@ from graphmend.graph_schema.rules.parser import parse_any_rule, parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.journal.provenance import Run
+from graphmend.imputer.decisions.prospects import Prospect
 from graphmend.imputer.engines import Proposed
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
@@ -72,7 +73,13 @@ def _save(stage: Stage, result: Any, folder: Path) -> object:
             result.save(folder)
         case Stage.DECIDE:
             result.decisions.write_ipc(folder / "decisions.arrow")
-            return list(result.measures.items()), result.models, _as_text(result.cited), result.verdicts
+            return (
+                list(result.measures.items()),
+                result.models,
+                _as_text(result.cited),
+                result.verdicts,
+                result.prospects,
+            )
     return None
 
 
@@ -98,10 +105,11 @@ def _open(stage: Stage, folder: Path) -> object:
         case Stage.CHOOSE:
             return Beliefs.open(folder)
         case Stage.DECIDE:
-            measures, models, cited, verdicts = rest(
-                tuple[list[tuple[Field, Measured]], Models, _Rules, list[ColumnVerdict]]
+            measures, models, cited, verdicts, prospects = rest(
+                tuple[list[tuple[Field, Measured]], Models, _Rules, list[ColumnVerdict], list[Prospect]]
             )
-            return Imputed(pl.read_ipc(folder / "decisions.arrow"), dict(measures), models, _parsed(cited), verdicts)
+            decisions = pl.read_ipc(folder / "decisions.arrow")
+            return Imputed(decisions, dict(measures), models, _parsed(cited), verdicts, prospects)
     raise AssertionError(f"No step follows {stage}.")
 
 
