@@ -22,8 +22,11 @@ from graphmend.graph_schema.rules.rule import (
     Point,
     Relation,
     Rule,
+    Span,
     Total,
 )
+
+SPANS = ("seconds_between", "minutes_between", "hours_between", "days_between")
 
 
 @v_args(inline=True)
@@ -129,6 +132,10 @@ class RuleBuilder(Transformer[Token, Rule]):
                 return Part(function, of)
             case ("left", (of, Constant(value=int(length)))) if length > 0:
                 return Part("left", of, length)
+            case (_, (start, end)) if function in SPANS:
+                return Span(function.removesuffix("_between"), start, end)
+            case (_, (start, end, Constant(value=int(least) | float(least)))) if function in SPANS:
+                return Span(function.removesuffix("_between"), start, end, least)
             case ("point", (latitude, longitude)):
                 return Point(latitude, longitude)
             case ("sum", (of,)):
@@ -139,7 +146,8 @@ class RuleBuilder(Transformer[Token, Rule]):
                 return Constant(dt.datetime.fromisoformat(text))
         raise RuleError(
             f"{function}(...) is no function with these arguments. There are year(d), month(d), day(d), hour(d), "
-            'minute(d), left(text, 3), point(lat, lon), sum(n), count(*), id(x), date("2024-01-31") and datetime(...)'
+            "minute(d), days_between(a, b) and the same for hours, minutes and seconds, left(text, 3), "
+            'point(lat, lon), sum(n), count(*), id(x), date("2024-01-31") and datetime(...)'
         )
 
     def number(self, minus: Token | None, digits: Token) -> Constant:

@@ -72,6 +72,16 @@ class Arithmetic(_Part, frozen=True):
     right: "Operand"
 
 
+class Span(_Part, frozen=True):
+    """The time from one date to another, or from one time of day to another."""
+
+    unit: Literal["seconds", "minutes", "hours", "days"]
+    start: "Operand"
+    end: "Operand"
+    least: float = 0
+    """Times of day repeat, so their span is the first that is at least this. Below 0, `end` may come early."""
+
+
 class Point(_Part, frozen=True):
     latitude: "Operand"
     longitude: "Operand"
@@ -84,7 +94,7 @@ class Total(_Part, frozen=True):
 
 
 Reference = Attribute | Entity | Relation
-Operand = Reference | Constant | Part | Arithmetic | Point | Total
+Operand = Reference | Constant | Part | Arithmetic | Span | Point | Total
 
 
 class Constraint(_Part, frozen=True):
@@ -105,7 +115,7 @@ class Dependency(_Part, frozen=True):
 
     @property
     def is_formula(self) -> bool:
-        return isinstance(self.then.right, Arithmetic | Total | Part) and not isinstance(self.then.left, Part)
+        return isinstance(self.then.right, Arithmetic | Span | Total | Part) and not isinstance(self.then.left, Part)
 
     @property
     def is_about_closeness(self) -> bool:
@@ -172,6 +182,10 @@ def references(operand: Operand | None) -> Iterator[Reference]:
             yield operand
         case Part(of=inner) | Total(of=inner):
             yield from references(inner)
-        case Arithmetic(left=first, right=second) | Point(latitude=first, longitude=second):
+        case (
+            Arithmetic(left=first, right=second)
+            | Span(start=first, end=second)
+            | Point(latitude=first, longitude=second)
+        ):
             yield from references(first)
             yield from references(second)

@@ -21,6 +21,7 @@ from graphmend.graph_schema.rules.rule import (
     Relation,
     Rule,
     RuleRecord,
+    Span,
     Total,
 )
 
@@ -92,6 +93,8 @@ def operand_text(operand: Operand) -> str:
             return f"left({operand_text(inner)}, {length})"
         case Part(name=name, of=inner):
             return f"{name}({operand_text(inner)})"
+        case Span(unit=unit, start=start, end=end, least=least):
+            return f"{unit}_between({operand_text(start)}, {operand_text(end)}{f', {least}' if least else ''})"
         case Point(latitude=latitude, longitude=longitude):
             return f"point({operand_text(latitude)}, {operand_text(longitude)})"
         case Total(of=inner):

@@ -15,6 +15,7 @@ from graphmend.graph_schema.rules.rule import (
     Point,
     Relation,
     Rule,
+    Span,
     Total,
 )
 from graphmend.graph_schema.rules.text import operand_text
@@ -100,6 +101,8 @@ class _Words:
                 return f"{first_characters(length)} of {inner(part)}"
             case Part(name=name, of=part):
                 return f"{name} of {inner(part)}"
+            case Span(unit=unit, start=start, end=end):
+                return f"the {unit} from {inner(start)} to {inner(end)}"
             case Point(latitude=latitude, longitude=longitude):
                 return f"place ({inner(latitude)}, {inner(longitude)})"
             case Total(of=part):

@@ -29,6 +29,8 @@ class Dialect:
     words: str
     """The distinct words of a text, in lower case."""
     count_shared: str
+    split: str
+    """The piece of a text between colons, by its number from 1. It is null or empty where there is none."""
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -81,6 +83,7 @@ NEO4J = Dialect(
         "CASE WHEN word = '' OR word IN seen THEN seen ELSE seen + word END)"
     ),
     count_shared="size([word IN {0} WHERE word IN {1}])",
+    split="split({0}, ':')[{1} - 1]",
 )
 
 LADYBUG = Dialect(
@@ -96,4 +99,5 @@ LADYBUG = Dialect(
     edit_distance="levenshtein({0}, {1})",
     words="list_distinct(string_split(lower({0}), ' '))",
     count_shared="(size({0}) + size({1}) - size(list_distinct(list_concat({0}, {1}))))",
+    split="split_part({0}, ':', {1})",
 )

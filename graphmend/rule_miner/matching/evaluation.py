@@ -7,6 +7,7 @@ import polars as pl
 
 from graphmend.graph_schema.columns.coded import Column, Domain, Floats, Mask, sum_by
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.columns.times import DAY, MICROSECONDS_IN, microseconds
 from graphmend.graph_schema.model.schema import Path
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import (
@@ -20,6 +21,7 @@ from graphmend.graph_schema.rules.rule import (
     Part,
     Point,
     Relation,
+    Span,
     Total,
     references,
 )
@@ -102,6 +104,11 @@ class Matches:
                 with np.errstate(all="ignore"):
                     result: Floats = OPERATORS[operator](self.numbers(left), self.numbers(right))
                 return np.where(np.isfinite(result), result, np.nan)
+            case Span(unit=unit, start=start, end=end, least=least):
+                apart, size = microseconds(self.column(end)) - microseconds(self.column(start)), MICROSECONDS_IN[unit]
+                if not self.plan.type_of(start).is_time:
+                    apart = (apart - round(least * size)) % DAY + round(least * size)
+                return apart / size
             case Total():
                 total, unknown = self.totals(operand)
                 return np.where(unknown == 0, total, np.nan)
@@ -121,7 +128,7 @@ class Matches:
 
 
 def is_computed(operand: Operand) -> bool:
-    return isinstance(operand, Arithmetic | Total)
+    return isinstance(operand, Arithmetic | Span | Total)
 
 
 def part_of(column: Column, name: str, length: int) -> Column:

@@ -8,9 +8,10 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Column, Floats, Mask, distinct, ranks_within, spread, sum_by
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.columns.times import MICROSECONDS_IN, microseconds, written_like
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import Arithmetic, Operand, Point, Reference, Total, references
+from graphmend.graph_schema.rules.rule import Arithmetic, Operand, Point, Reference, Span, Total, references
 from graphmend.rule_miner.matching.evaluation import Matches, is_computed
 from graphmend.rule_miner.matching.pairing import Pairing
 from graphmend.rule_miner.matching.plan import Plan, Read
@@ -128,8 +129,15 @@ class Expectation:
         operand, wanted = self.within, matches.numbers(self.source)
         with np.errstate(all="ignore"):
             while operand != self.unknown:
+                if isinstance(operand, Span):
+                    return self._time(matches, operand, wanted)
                 operand, wanted = self._unwrap(matches, operand, wanted)
         return Column.of_numbers(wanted)
+
+    def _time(self, matches: Matches, span: Span, wanted: Floats) -> Column:
+        other, sign = (span.start, 1) if span.end == self.unknown else (span.end, -1)
+        time = microseconds(matches.column(other)) + sign * wanted * MICROSECONDS_IN[span.unit]
+        return written_like(matches.column(self.unknown), time)
 
     def _unwrap(self, matches: Matches, operand: Operand, wanted: Floats) -> tuple[Operand, Floats]:
         """Undo the outermost operation: give the part that holds the unknown, and the value that it must have."""
@@ -182,3 +190,5 @@ def _solvable(operand: Operand | None) -> Iterator[Reference]:
     elif isinstance(operand, Arithmetic):
         yield from _solvable(operand.left)
         yield from _solvable(operand.right)
+    elif isinstance(operand, Span):
+        yield from references(operand)

@@ -26,6 +26,7 @@ from graphmend.graph_schema.rules.rule import (
     Point,
     Reference,
     Relation,
+    Span,
     Total,
     references,
 )
@@ -117,6 +118,9 @@ class Plan:
             case Part(name=name, of=inner):
                 self._require(inner, ValueType.DATETIME, *([] if name in ("hour", "minute") else [ValueType.DATE]))
                 return ValueType.INTEGER
+            case Span():
+                self._check_span(operand)
+                return ValueType.REAL
             case Arithmetic(left=first, right=second) | Point(latitude=first, longitude=second):
                 numbers = [first, second]
             case Total(of=summed):
@@ -130,6 +134,15 @@ class Plan:
     def _require(self, operand: Operand, *types: ValueType) -> None:
         if (found := self.type_of(operand)) not in types:
             raise RuleError(f"{operand_text(operand)} is {found}, where {' or '.join(sorted(types))} is needed")
+
+    def _check_span(self, span: Span) -> None:
+        text, types = operand_text(span), {self.type_of(span.start), self.type_of(span.end)}
+        are_dates = {value_type.is_time for value_type in types}
+        is_plain = all(isinstance(side, Attribute | Constant) for side in (span.start, span.end))
+        if len(are_dates) > 1 or ValueType.BOOLEAN in types or not is_plain:
+            raise RuleError(f'{text} needs two dates, or two times of day such as 517 or "5:17"')
+        if span.least and all(are_dates):
+            raise RuleError(f"{text} is between dates, which do not repeat as times of day do. Leave out {span.least}")
 
     def _check(self, constraint: Constraint) -> None:
         operands = left, right = constraint.left, constraint.right

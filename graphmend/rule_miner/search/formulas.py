@@ -1,28 +1,25 @@
-"""Numbers that follow from others: sums, differences and products, totals over linked nodes, and parts of dates."""
+"""Numbers that follow from others: sums, differences and products, totals over linked nodes, and times."""
 
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
 
-from graphmend.graph_schema.columns.coded import Floats, Mask, sample
-from graphmend.graph_schema.model.schema import Field, Path, ValueType
-from graphmend.graph_schema.rules.rule import SLACK, Arithmetic, Constraint, Dependency, Operand, Total
+from graphmend.graph_schema.columns.coded import sample
+from graphmend.graph_schema.model.schema import Path, ValueType
+from graphmend.graph_schema.rules.rule import Arithmetic, Constraint, Operand, Total
 from graphmend.rule_miner.matching.evaluation import OPERATORS
 from graphmend.rule_miner.patterns.shapes import chains
 from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
-from graphmend.rule_miner.search.context import LEAST_SCREENED, SCREENED_MISSES, Found, Search
+from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.search.screening import SCREENED_ROWS, commonest_share, equal_share, is_lead, tested_formula
+from graphmend.rule_miner.search.spans import find_spans
 
-SCREENED_ROWS = 120
-"""Every triple of numbers is tried on these, and only the leads are counted in full."""
 MOST_TERMS = 60
 """The triples grow with its cube."""
 DATE_PARTS, TIME_PARTS = ("year", "month", "day"), ("hour", "minute")
 Operator = Literal["+", "*"]
-SCREENING_SLACK = 0.08
-"""About three standard errors of a share of 0.9 in that sample."""
 MOST_FACTORS = 12
 """The numbers whose products are tried in totals, such as a price times a quantity."""
 
@@ -36,6 +33,7 @@ def find_formulas(search: Search, label: str) -> Iterator[Found]:
         own, terms = own[:most], terms[:most]
     yield from _arithmetic(search, own, terms)
     yield from _date_parts(search, label, own, paths)
+    yield from find_spans(search, label, terms, paths)
     for path in paths:
         yield from _totals(search, label, path, [term for term in terms if term.path != path])
 
@@ -57,15 +55,15 @@ def _arithmetic(search: Search, own: list[Term], terms: list[Term]) -> Iterator[
             results = OPERATORS[operator](values[first], values[second])
         for index, term in enumerate(terms):
             # With a constant or a copy among its terms, a formula is a simpler rule in disguise.
-            simpler = np.maximum(_share(search, term, values[index], values), _commonest_share(values[index]))
+            simpler = np.maximum(equal_share(search, term, values[index], values), commonest_share(values[index]))
             baselines = np.maximum(simpler[first], simpler[second])
-            shares = _share(search, term, values[index], results)
+            shares = equal_share(search, term, values[index], results)
             has_own = (index < len(own)) | (first < len(own))
-            for pair in np.flatnonzero(_is_lead(search, shares, baselines) & has_own):
+            for pair in np.flatnonzero(is_lead(search, shares, baselines) & has_own):
                 a, b = terms[first[pair]], terms[second[pair]]
                 builder = RuleBuilder(search.schema, term.root)
                 then = Constraint(builder.operand(term), Arithmetic(operator, builder.operand(a), builder.operand(b)))
-                yield from _tested(search, builder.dependency([], then), baselines[pair], term.field)
+                yield from tested_formula(search, builder.dependency([], then), baselines[pair], term.field)
 
 
 def _date_parts(search: Search, label: str, own: list[Term], paths: list[Path]) -> Iterator[Found]:
@@ -81,8 +79,8 @@ def _date_parts(search: Search, label: str, own: list[Term], paths: list[Path]) 
     values = np.array([part.column(search.graph, rows).numbers for part in parts]).reshape(-1, len(rows))
     for term in own:
         target = term.column(search.graph, rows).numbers
-        baseline = _commonest_share(target)
-        for index in np.flatnonzero(_is_lead(search, _share(search, term, target, values), baseline))[:2]:
+        baseline = commonest_share(target)
+        for index in np.flatnonzero(is_lead(search, equal_share(search, term, target, values), baseline))[:2]:
             builder = RuleBuilder(search.schema, label)
             then = Constraint(builder.operand(term), builder.operand(parts[index]))
             yield from search.tested(builder.dependency([], then), baseline, term.field)
@@ -105,39 +103,11 @@ def _totals(search: Search, label: str, path: Path, terms: list[Term]) -> Iterat
         sums = np.array([np.add.reduceat(product, starts) for product in products])
     for term in targets:
         target = term.column(search.graph, rows[starts]).numbers
-        baseline, shares = _commonest_share(target), _share(search, term, target, sums)
-        leads = np.flatnonzero(_is_lead(search, shares, baseline))
+        baseline, shares = commonest_share(target), equal_share(search, term, target, sums)
+        leads = np.flatnonzero(is_lead(search, shares, baseline))
         for index in leads[np.argsort(-shares[leads], kind="stable")][:1]:
             builder = RuleBuilder(search.schema, label)
             operands = [builder.operand(factor) for factor in factors[index]]
             summed: Operand | None = Arithmetic("*", *operands) if len(operands) == 2 else next(iter(operands), None)
             then = Constraint(builder.operand(term), Total(summed))
-            yield from _tested(search, builder.dependency([], then), baseline, term.field)
-
-
-def _tested(search: Search, dependency: Dependency, baseline: float, about: Field) -> list[Found]:
-    """Say that the result is rounded only if it is."""
-    rounded = replace(dependency, then=replace(dependency.then, distance="diff", threshold=_rounding(search, about)))
-    is_rounded = search.measure(rounded).violations < search.measure(dependency).violations / 2
-    return search.tested(rounded if is_rounded else dependency, baseline, about)
-
-
-def _rounding(search: Search, field: Field) -> float:
-    return float(f"5e-{search.profile[field].decimals + 1}")
-
-
-def _share(search: Search, term: Term, target: Floats, candidates: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        apart = np.abs(candidates - target)
-        equal = apart <= _rounding(search, term.field) + SLACK * np.abs(target)
-    known = (~np.isnan(apart)).sum(axis=1)
-    return np.where(known >= LEAST_SCREENED, equal.sum(axis=1) / np.maximum(known, 1), 0)
-
-
-def _commonest_share(numbers: Floats) -> float:
-    counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)[1]
-    return float(counts.max(initial=1) / max(counts.sum(), 1))
-
-
-def _is_lead(search: Search, shares: Floats, baselines: Floats | float) -> Mask:
-    return (shares >= search.options.least_share - SCREENING_SLACK) & (1 - shares < SCREENED_MISSES * (1 - baselines))
+            yield from tested_formula(search, builder.dependency([], then), baseline, term.field)

@@ -1,7 +1,9 @@
 """The Cypher that lists a rule's violations. It is printed for users to run, so its constants are written out."""
 
+import datetime as dt
+
 from graphmend.graph_schema.errors import RuleError
-from graphmend.graph_schema.model.schema import ROW, Schema
+from graphmend.graph_schema.model.schema import ROW, Field, Schema, ValueType
 from graphmend.graph_schema.rules.rule import (
     EARTH_RADIUS_KM,
     SLACK,
@@ -15,10 +17,12 @@ from graphmend.graph_schema.rules.rule import (
     Point,
     Relation,
     Rule,
+    Span,
     Total,
     references,
 )
 from graphmend.graph_schema.store.dialect import Dialect
+from graphmend.graph_schema.store.layouts.loaded.spans import span_cypher
 
 
 def violations_cypher(rule: Rule, schema: Schema, dialect: Dialect) -> str:
@@ -58,7 +62,7 @@ class _Writer:
             most = literal(constraint.threshold * (1 + SLACK) + SLACK)
             return f"({self._distance(constraint.distance, left, right)} <= {most})"
         first, second = self.value(left), self.value(right)
-        if isinstance(left, Arithmetic) or isinstance(right, Arithmetic | Total):
+        if isinstance(left, Arithmetic | Span) or isinstance(right, Arithmetic | Span | Total):
             return f"(abs({first} - {second}) <= {literal(SLACK)} * (1 + abs({first})))"
         return f"({first} = {second})"
 
@@ -82,7 +86,18 @@ class _Writer:
                 return f"({dialect.real.format(self.value(left))} / CASE WHEN {divisor} <> 0 THEN {divisor} END)"
             case Arithmetic(operator=operator, left=left, right=right):
                 return f"({self.value(left)} {operator} {self.value(right)})"
+            case Span(start=start, end=end):
+                return span_cypher(dialect, operand, *((self.value(at), self._type_of(at)) for at in (start, end)))
         return "total"
+
+    def _type_of(self, time: Operand) -> ValueType:
+        if isinstance(time, Attribute):
+            labels = self.labels | {edge.var: edge.type for edge in self.rule.pattern.edges if edge.var}
+            return self.schema.type_of(Field(labels[time.var], time.name))
+        assert isinstance(time, Constant)
+        if isinstance(time.value, dt.date):
+            return ValueType.DATETIME
+        return ValueType.TEXT if isinstance(time.value, str) else ValueType.REAL
 
     def _relation(self, relation: Relation) -> str:
         quote = self.dialect.name

@@ -1,0 +1,92 @@
+"""Numbers that are the time between two dates, or between two times of day, as a delay is."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from math import floor
+from typing import Literal
+
+import numpy as np
+
+from graphmend.graph_schema.columns.coded import Column, Floats, sample
+from graphmend.graph_schema.columns.times import DAY, HOUR, MICROSECONDS_IN, microseconds
+from graphmend.graph_schema.model.schema import Path, ValueType
+from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.rule import Arithmetic, Constant, Constraint, Operand, Span
+from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
+from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.search.screening import SCREENED_ROWS, commonest_share, equal_share, is_lead, tested_formula
+
+Unit = Literal["seconds", "minutes", "hours", "days"]
+CLOCK_UNITS: tuple[Unit, ...] = ("minutes", "hours", "seconds")
+MOST_TIMES = 12
+"""Of dates, and of times of day. Their pairs grow with its square."""
+READ_AS_CLOCK = 0.9
+"""Of other whole numbers below 2400, only six in ten end in 00 to 59."""
+WRAPPING_ROWS = 100_000
+"""The rows whose spans show how early an end can be."""
+
+
+def find_spans(search: Search, label: str, quantities: list[Term], paths: list[Path]) -> Iterator[Found]:
+    rows = sample(search.graph.size(label), SCREENED_ROWS)
+    terms = [term for path in [(), *paths] for term in terms_at(search.schema, search.profile, label, path)]
+    dates = [term for term in terms if search.schema.type_of(term.field).is_time]
+    clocks = [term for term in terms if term not in dates and _is_clock(search, term, rows)]
+    for times, units in ((dates, ("days", *CLOCK_UNITS)), (clocks, CLOCK_UNITS)):
+        if len(times) > MOST_TIMES:
+            search.notes.append(f"{label}: spans were searched among the first {MOST_TIMES} of {len(times)} times.")
+        if len(times) > 1:
+            yield from _spans(search, quantities, times[:MOST_TIMES], units, rows)  # type: ignore[arg-type]
+
+
+def _is_clock(search: Search, term: Term, rows: Positions) -> bool:
+    if search.schema.type_of(term.field) is ValueType.BOOLEAN or search.schema.identity_link(term.field):
+        return False
+    column = term.column(search.graph, rows)
+    values = column.domain.values.gather(np.unique(column.codes[column.known]))  # a domain may be huge
+    times = microseconds(Column.of(values))
+    return bool(len(times) and np.isfinite(times).mean() >= READ_AS_CLOCK and (times >= HOUR).any())
+
+
+def _spans(
+    search: Search, quantities: list[Term], times: list[Term], units: tuple[Unit, ...], rows: Positions
+) -> Iterator[Found]:
+    are_dates = search.schema.type_of(times[0].field).is_time
+    at = {term: microseconds(term.column(search.graph, rows)) for term in times}
+    # The last number is what is added: days are often counted with both the first and the last.
+    ways = [(start, end, unit, 0) for start, end in permutations(times, 2) for unit in units]
+    ways += [(start, end, unit, 1) for start, end, unit, _ in ways if unit == "days"]
+    spans = np.array([(at[end] - at[start]) / MICROSECONDS_IN[unit] + added for start, end, unit, added in ways])
+    days = np.array([[DAY / MICROSECONDS_IN[unit]] for _, _, unit, _ in ways])
+    for term in quantities:
+        target = term.column(search.graph, rows).numbers
+        baseline = commonest_share(target)
+        shares = equal_share(search, term, target, spans if are_dates else _nearest(spans, target, days))
+        is_own = np.array([term not in way[:2] and not (term.path and way[0].path and way[1].path) for way in ways])
+        leads = np.flatnonzero(is_lead(search, shares, baseline) & is_own)
+        for start, end, unit, added in (ways[lead] for lead in leads[np.argsort(-shares[leads], kind="stable")][:1]):
+            builder, least = (
+                RuleBuilder(search.schema, term.root),
+                0 if are_dates else _least(search, term, start, end, unit),
+            )
+            span: Operand = Span(unit, builder.operand(start), builder.operand(end), least)
+            then = Constraint(builder.operand(term), Arithmetic("+", span, Constant(added)) if added else span)
+            yield from tested_formula(search, builder.dependency([], then), baseline, term.field)
+
+
+def _nearest(spans: Floats, target: Floats, day: Floats | float) -> Floats:
+    """Each span between times of day, with the whole days that bring it closest to the target."""
+    return spans + day * np.round((target - spans) / day)
+
+
+def _least(search: Search, term: Term, start: Term, end: Term, unit: Unit) -> int:
+    """Where the spans wrap. The hours that no span reaches are shared between early and late as the spans are."""
+    rows, size = sample(search.graph.size(term.root), WRAPPING_ROWS), MICROSECONDS_IN[unit]
+    target = term.column(search.graph, rows).numbers
+    apart = microseconds(end.column(search.graph, rows)) - microseconds(start.column(search.graph, rows))
+    fitting = target[(np.abs(_nearest(apart / size, target, DAY / size) - target) < 1) & (np.abs(target) < DAY / size)]
+    early, late = -fitting.min(initial=0) * size, fitting.max(initial=0) * size
+    if not early:
+        return 0
+    least = -DAY * early / (early + late)
+    whole_hours = floor(least / HOUR) * HOUR
+    return floor((whole_hours if whole_hours + DAY > late else least) / size)
