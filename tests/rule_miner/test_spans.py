@@ -77,10 +77,10 @@ def test_holes_are_filled_and_a_wrong_delay_is_found():
     given = truth.with_columns(
         truth["actual"].clone().scatter([3, 40], None), truth["delay"].clone().scatter([7, 90], None)
     )
-    given[20, "delay"] += 100
+    given[20, "delay"] *= 10
     result = graphmend.clean(given, effort="fast")
     assert result.data.remove(pl.int_range(ROWS) == 20).equals(truth.remove(pl.int_range(ROWS) == 20))
-    assert set(result.repairs["row"]) == {21}
+    assert result.repairs.select("row", "column", "value").rows() == [(21, "delay", str(truth[20, "delay"]))]
 
 
 def test_each_store_reads_times_as_the_miner_does(store):
@@ -107,7 +107,8 @@ def test_a_span_in_words():
 
 
 @pytest.mark.parametrize(
-    ("span", "cause"), [("days_between(x.came, x.days)", "two dates"), ("days_between(x.came, x.went, -3)", "Leave out")]
+    ("span", "cause"),
+    [("days_between(x.came, x.days)", "two dates"), ("days_between(x.came, x.went, -3)", "Leave out")],
 )
 def test_a_span_that_makes_no_sense_is_refused(span, cause):
     with pytest.raises(RuleError, match=cause):

@@ -74,7 +74,7 @@ def _of_digits(numbers: Floats) -> Floats:
 
 def _of_parts(hours: Floats, minutes: Floats, seconds: Floats) -> Floats:
     is_time = (hours <= 24) & (minutes < 60) & (seconds < 60)
-    return np.where(is_time, hours, np.nan) * HOUR + minutes * MINUTE + seconds * SECOND
+    return np.where(is_time, hours * HOUR + minutes * MINUTE + seconds * SECOND, np.nan)
 
 
 def _datetimes(times: Floats) -> pl.Series:

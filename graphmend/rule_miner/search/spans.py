@@ -35,7 +35,7 @@ def find_spans(search: Search, label: str, quantities: list[Term], paths: list[P
         if len(times) > MOST_TIMES:
             search.notes.append(f"{label}: spans were searched among the first {MOST_TIMES} of {len(times)} times.")
         if len(times) > 1:
-            yield from _spans(search, quantities, times[:MOST_TIMES], units, rows)  # type: ignore[arg-type]
+            yield from _spans(search, quantities, times[:MOST_TIMES], units, rows)
 
 
 def _is_clock(search: Search, term: Term, rows: Positions) -> bool:
@@ -84,7 +84,7 @@ def _least(search: Search, term: Term, start: Term, end: Term, unit: Unit) -> in
     target = term.column(search.graph, rows).numbers
     apart = microseconds(end.column(search.graph, rows)) - microseconds(start.column(search.graph, rows))
     fitting = target[(np.abs(_nearest(apart / size, target, DAY / size) - target) < 1) & (np.abs(target) < DAY / size)]
-    early, late = -fitting.min(initial=0) * size, fitting.max(initial=0) * size
+    early, late = -float(fitting.min(initial=0)) * size, float(fitting.max(initial=0)) * size
     if not early:
         return 0
     least = -DAY * early / (early + late)
