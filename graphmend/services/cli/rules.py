@@ -45,16 +45,21 @@ def rules(
 
     Example: graphmend rules --store shop.graph --add my.rules
     """
+    from graphmend.graph_schema.rules.link_rule import LinkRule
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
-    from graphmend.graph_schema.store.journal.rules import read_rules, rule_table
+    from graphmend.graph_schema.store.journal.rules import cited_rule, read_rules, rule_table
     from graphmend.graph_schema.store.layouts import layout_of
+    from graphmend.graph_schema.store.link_cypher import missing_links_cypher
     from graphmend.services.jobs.rulebook import change_rules, find_rule
 
     is_change = bool(add or disable or enable)
     with open_store(store, read_only=not is_change) as opened:
         schema = read_catalog(opened).schema
         records = change_rules(opened, add, disable or [], enable or []) if is_change else read_rules(opened)
+        if cypher and isinstance(cited := cited_rule(opened, cypher), LinkRule):
+            say(missing_links_cypher(cited, schema, opened.dialect))
+            return
         if cypher:
             say(layout_of(schema).violations_cypher(find_rule(read_rules(opened), cypher).rule, opened.dialect))
             return

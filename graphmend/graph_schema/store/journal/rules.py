@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec.structs import astuple
 
-from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
-from graphmend.graph_schema.rules.parser import parse_rule
-from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
+from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
+from graphmend.graph_schema.rules.parser import parse_any_rule, parse_rule
+from graphmend.graph_schema.rules.rule import Origin, Rule, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import by_usefulness, pattern_text, rule_id, rule_text
 from graphmend.graph_schema.store.base import Store, take_turn
 from graphmend.graph_schema.store.layouts.guest.presence import move_in
@@ -26,6 +26,12 @@ def read_rules(store: Store) -> list[RuleRecord]:
 def read_rule_texts(store: Store) -> dict[str, str]:
     """By id, with those of retired rules."""
     return dict(store.run("MATCH (r:GddRule) RETURN r.id, r.text"))
+
+
+def cited_rule(store: Store, identifier: str) -> Rule | LinkRule | None:
+    """It may be retired, as rules about links are from the start."""
+    text = read_rule_texts(store).get(identifier)
+    return parse_any_rule(text) if text else None
 
 
 def save_rules(store: Store, records: list[RuleRecord]) -> None:

@@ -1,0 +1,93 @@
+"""How well missing links are found, on folders that hold train.txt.gz, valid.txt.gz and test.txt.gz.
+
+python -m benchmarks.link_ranks ranks FOLDER...                    ranks with and without GIG, and the sure links
+python -m benchmarks.link_ranks whole FOLDER...                    the sure links when no split is held out
+python -m benchmarks.link_ranks pykeen FOLDER --peer-python PYTHON ComplEx, given five times our wall time
+"""
+
+import argparse
+import gzip
+import subprocess
+import time
+from pathlib import Path
+
+import polars as pl
+from msgspec.structs import replace
+
+from graphmend.graph_schema.model.links import Form, LinkGraph, Predicate
+from graphmend.imputer.links.answering import answer
+from graphmend.imputer.links.finding import find_links
+from graphmend.imputer.links.ranking import Ranking
+from graphmend.imputer.settings import Settings
+
+TRIPLE, SPLITS = ["start", "type", "end"], ("train", "valid", "test")
+TOP, MOST_QUESTIONS, PEER_TIMES = 100, 3_000, 5
+
+
+def read(folder: Path, split: str) -> pl.DataFrame:
+    text = gzip.decompress((folder / f"{split}.txt.gz").read_bytes())
+    return pl.read_csv(text, separator="\t", has_header=False, new_columns=TRIPLE, infer_schema=False, quote_char=None)
+
+
+def graph_of(triples: pl.DataFrame) -> LinkGraph:
+    keys = pl.concat([triples["start"], triples["end"]]).unique().sort()
+    predicates = [
+        Predicate(Form.RELATIONSHIP, name, *(keys.search_sorted(own[end]).to_numpy() for end in ("start", "end")))
+        for (name,), own in triples.sort("type").group_by("type", maintain_order=True)
+    ]
+    return LinkGraph(keys.to_list(), predicates)
+
+
+def mean_reciprocal_rank(model, asked: pl.DataFrame, true: pl.DataFrame) -> float:
+    """Both ends are asked for. Other true answers do not count against the one that is sought."""
+    asked, blank = asked.sample(min(len(asked), MOST_QUESTIONS), seed=0), pl.lit(None, pl.String)
+    answers = answer(model, pl.concat([asked.with_columns(end=blank), asked.with_columns(start=blank)]), TOP)
+    sought = pl.concat([asked, asked]).with_columns(question=pl.int_range(pl.len()) + 1, is_sought=True)
+    answers = answers.join(sought, ["question", *TRIPLE], "left", maintain_order="left")
+    answers = answers.join(true.with_columns(is_true=True), TRIPLE, "left", maintain_order="left")
+    counted = answers.filter(pl.col("is_sought").is_not_null() | pl.col("is_true").is_null())
+    ranks = counted.with_columns(rank=pl.int_range(pl.len()).over("question") + 1).filter("is_sought")["rank"]
+    return (1 / ranks).sum() / len(sought)
+
+
+def ranks(folder: Path, split: str) -> float:
+    """Returns the seconds for fitting and asking."""
+    splits, began = {name: read(folder, name) for name in SPLITS}, time.monotonic()
+    found, true = find_links(graph_of(splits["train"]), Settings()), pl.concat(splits.values())
+    with_gig, seconds = mean_reciprocal_rank(found.model, splits[split], true), time.monotonic() - began
+    without = mean_reciprocal_rank(
+        replace(found.model, ranking=Ranking(found.model.ranking.trees)), splits[split], true
+    )
+    sure, absent = found.links.filter(status="applied"), len(true) - len(splits["train"])
+    right = len(sure.join(true, TRIPLE))
+    print(
+        f"{folder.name}: MRR {with_gig:.3f}, without GIG {without:.3f}; {len(sure):,} sure links, "
+        f"precision {right / max(len(sure), 1):.3f}, recall {right / absent:.3f}; {seconds:.0f} s"
+    )
+    return seconds
+
+
+def whole(folder: Path) -> None:
+    triples = pl.concat(read(folder, name) for name in SPLITS)
+    links = find_links(graph_of(triples), Settings()).links
+    print(f"{folder.name}: {len(triples):,} triples, {len(links):,} listed, {len(links.filter(status='applied'))} sure")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("experiment", choices=["ranks", "whole", "pykeen"])
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--split", choices=SPLITS[1:], default="test", help="tune on valid")
+    parser.add_argument("--peer-python", help="a Python that has pykeen")
+    arguments = parser.parse_args()
+    if arguments.experiment == "pykeen" and not arguments.peer_python:
+        parser.error("pykeen needs --peer-python")
+    for given in arguments.folders:
+        if arguments.experiment == "whole":
+            whole(given)
+            continue
+        ours = ranks(given, arguments.split)
+        if arguments.experiment == "pykeen":
+            peer = Path(__file__).with_name("pykeen_peer.py")
+            command = [arguments.peer_python, "-P", peer, given, arguments.split, str(PEER_TIMES * ours)]
+            subprocess.run(command, check=True)
