@@ -27,7 +27,7 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The oldest version of each dependency that pyproject.toml allows. The test tools have no floors, so they come second.
 $(FLOORS)/.installed: pyproject.toml

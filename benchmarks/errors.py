@@ -50,7 +50,7 @@ def scored(dirty: pl.DataFrame, clean: pl.DataFrame, written: pl.DataFrame, rows
     }
 
 
-def beside_raha(folder: Path, peer_python: Path, scratch: Path) -> list[dict]:
+def beside_raha(folder: Path, peer_python: Path, predicting: str, scratch: Path) -> list[dict]:
     clean = read(folder / "clean.csv")
     dirty = pl.DataFrame(dict(zip(clean.columns, read(folder / "dirty.csv"), strict=True)))
     rows = np.random.default_rng(0).choice(len(clean), CHECKED_ROWS, replace=False).tolist()
@@ -58,8 +58,8 @@ def beside_raha(folder: Path, peer_python: Path, scratch: Path) -> list[dict]:
     checked = clean.with_row_index("row", offset=1)[rows].unpivot(index="row", variable_name="column")
     checked.with_columns(table=pl.lit("table")).write_csv(scratch / "corrected.csv")
     ours = timed([*CLEAN, source, "--out", scratch / "out", *BOTH_KINDS, "--corrected", scratch / "corrected.csv"])
-    peer = [peer_python, Path(__file__).with_name("raha_peer.py")]
-    theirs = timed([*peer, source, folder / "clean.csv", scratch / "raha.csv", *rows])
+    peer = [peer_python, "-P", Path(__file__).with_name("raha_peer.py")]
+    theirs = timed([*peer, predicting, source, folder / "clean.csv", scratch / "raha.csv", *rows])
     return [
         {"table": folder.name, "tool": tool} | scored(dirty, clean, read(scratch / written), rows, timings[-1])
         for tool, written, timings in (("graphmend", "out/tables/table.csv", ours), ("Raha", "raha.csv", theirs))
@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--peer-python", type=Path, default=sys.executable)
     parser.add_argument("--rows", nargs="+", type=int, default=[5_000, 50_000])
+    parser.add_argument("--predicting", choices=["each", "last"], default="each", help="see raha_peer.py")
     options, results = parser.parse_args(), []
     for path in options.paths:
         for rows in options.rows if options.what == "scale" else [0]:
@@ -85,7 +86,7 @@ def main() -> None:
                 if options.what == "scale":
                     results.append(at_scale(path, rows, Path(scratch)))
                 else:
-                    results += beside_raha(path, options.peer_python, Path(scratch))
+                    results += beside_raha(path, options.peer_python, options.predicting, Path(scratch))
     show("Wrong values", pl.DataFrame(results))
 
 

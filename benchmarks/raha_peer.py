@@ -1,7 +1,8 @@
-"""Repair a table with Raha and Baran: python raha_peer.py DIRTY CLEAN OUT ROW...
+"""Repair a table with Raha and Baran: python raha_peer.py each|last DIRTY CLEAN OUT ROW...
 
-They see the clean table only in those rows, counted from 0. It imports nothing of graphmend's, so it runs in the
-peer's own environment.
+They see the clean table only in those rows, counted from 0. Baran predicts after `each` row and keeps what it has
+found, as its own loop does, or only after the `last`, which is far quicker. This imports nothing of graphmend's, so it
+runs in the peer's own environment.
 """
 
 import sys
@@ -10,7 +11,7 @@ import warnings
 import raha
 
 
-def main(dirty: str, clean: str, out: str, *rows: str) -> None:
+def main(predicting: str, dirty: str, clean: str, out: str, *rows: str) -> None:
     detection, correction = raha.Detection(), raha.Correction()
     detection.SAVE_RESULTS = correction.SAVE_RESULTS = False
     data = detection.initialize_dataset({"name": "table", "path": dirty, "clean_path": clean})
@@ -28,7 +29,8 @@ def main(dirty: str, clean: str, out: str, *rows: str) -> None:
     correction.initialize_models(data)
     for data.sampled_tuple in map(int, rows):
         correction.update_models(data)
-    correction.predict_corrections(data)
+        if predicting == "each" or data.sampled_tuple == int(rows[-1]):
+            correction.predict_corrections(data)
     data.create_repaired_dataset(data.corrected_cells)
     data.write_csv_dataset(out, data.repaired_dataframe)
 

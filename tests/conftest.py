@@ -18,6 +18,14 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all the tests on Neo4j, so one server is enough. The others stay with their file's fixtures."""
+    for item in items:
+        is_on_neo4j = "neo4j" in item.name or "neo4j_uri" in item.fixturenames or "test_server_" in item.path.name
+        item.add_marker(pytest.mark.xdist_group("neo4j" if is_on_neo4j else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def no_ambient_store(monkeypatch):
     monkeypatch.delenv("GRAPHMEND_STORE", raising=False)
