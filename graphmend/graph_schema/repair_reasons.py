@@ -12,7 +12,7 @@ FAULTS = {
     Fault.VARIANT: "It is another way to write the same value.",
     Fault.ENCODING: "Some of its characters are garbled or escaped.",
     Fault.STRAY_TEXT: "It has text that is not part of the value.",
-    Fault.SCALE: "It seems to be in another unit, or to have its decimal point in the wrong place.",
+    Fault.SCALE: "It seems to be in another unit, or to have the wrong sign or decimal point.",
     Fault.OUTLIER: "It is unlike the column's other values.",
     Fault.PLACEHOLDER: "It is a placeholder, which stands for a value that is not known.",
     Fault.MISPLACED: "It seems to belong in another column.",

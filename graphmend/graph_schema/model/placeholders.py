@@ -50,6 +50,8 @@ LEAST_REPEATS = 5
 SPIKE = 10
 MANY_VALUES = 30
 """Among so many, a 999 that is `SPIKE` times as common as any other is none of them, even within their range."""
+THREE_LETTERS = "^[A-Z]{3}$"
+"""Among many such codes, UNK and TBA are airports or companies."""
 LISTED = 5
 
 
@@ -89,6 +91,8 @@ def find_placeholders(snapshot: Snapshot, field: Field, config: Config) -> pl.Se
     elif value_type is ValueType.TEXT:
         texts = values.unique().drop_nulls()
         found = texts.filter(texts.str.strip_chars().str.to_lowercase().is_in(WORDS))
+        if len(texts) >= MANY_VALUES and 2 * texts.str.contains(THREE_LETTERS).sum() > len(texts):
+            found = found.filter(~found.str.contains(THREE_LETTERS) | (found == "XXX"))
     else:
         found = values.clear() if value_type is ValueType.BOOLEAN else _among_numbers(snapshot.values(field))
     return found.filter(found.is_in(values.implode())) if len(found) else found

@@ -9,15 +9,17 @@ from graphmend.graph_schema.model.repair import SUSPECT_FROM, Fault
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.errors.case import texts_at
 from graphmend.imputer.errors.examining import Examination, Judgement
-from graphmend.imputer.errors.planting import plant
+from graphmend.imputer.errors.planting import LEAST_PLANTED, plant
 from graphmend.imputer.scoring.calibration import Calibration
 
 log = logging.getLogger(__name__)
 
 IS_ESTIMATED = ~pl.col("is_firm") | (pl.col("fault") == Fault.PLACEHOLDER)
 """The other repairs undo what a program did, repeat what a person did, or follow sources. Planting tells nothing."""
-LEAST_TRIALS = 30
+LEAST_TRIALS = 50
 """With fewer, the curve would only show how few they are."""
+QUICK_CELLS, MOST_ROUNDS = 30_000, 3
+"""A small table has no room for enough errors at once, and is examined again with others."""
 
 
 def measured(examination: Examination) -> dict[Field, Judgement]:
@@ -31,16 +33,18 @@ def measured(examination: Examination) -> dict[Field, Judgement]:
             found[field] = best.select(old.alias("old"), "value", "fault")
     if not found:
         return judgements
-    planted = plant(examination.case, found)
-    trial = examination.repeated(planted.case, {field.label for field in found})
-    outcomes = pl.concat(_outcomes(trial, judgements, planted.truths), how="diagonal")
+    labels, frames, count = {field.label for field in found}, [], 0
+    cells = sum(observed.snapshot.frames[label].height * observed.snapshot.frames[label].width for label in labels)
+    for number in range(np.clip(QUICK_CELLS // cells, 1, MOST_ROUNDS)):
+        if count < LEAST_PLANTED / 2:
+            planted = plant(examination.case, found, number)
+            count += sum(map(len, planted.truths.values()))
+            frames += _outcomes(examination.repeated(planted.case, labels), judgements, planted.truths)
+    outcomes = pl.concat(frames, how="diagonal")
     is_planted = outcomes["truth"].is_not_null()
     offered = outcomes.filter(is_planted & (outcomes["doubt"] >= SUSPECT_FROM)).drop_nulls("value")
     is_right = (offered["value"] == offered["truth"]).to_numpy()
-    log.info(
-        "Of %d planted errors, %d got a repair and %d the right one",
-        sum(map(len, planted.truths.values())), len(offered), is_right.sum(),
-    )  # fmt: skip
+    log.info("Of %d planted errors, %d got a repair and %d the right one", count, len(offered), is_right.sum())
     if len(offered) < LEAST_TRIALS:
         return judgements
     doubts = Calibration.fit(outcomes["doubt"].to_numpy(), is_planted.to_numpy())

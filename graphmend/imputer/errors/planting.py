@@ -25,13 +25,13 @@ class Planted(NamedTuple):
     """The `position` of each planted error, and the `truth`."""
 
 
-def plant(cleaned: Case, found: dict[Field, pl.DataFrame]) -> Planted:
+def plant(cleaned: Case, found: dict[Field, pl.DataFrame], round_number: int) -> Planted:
     """`found` has the `old`, `value` and `fault` of real errors. Each planted one imitates one of its column."""
     context, graph = cleaned.context, cleaned.cleaned
     repeats = max(LEAST_PLANTED / sum(map(len, found.values())), 1)
     observed, evidence, blanked, truths = graph, graph, {}, {}
     for field, errors in found.items():
-        random, column = context.random(field, "planting"), graph.column(field)
+        random, column = context.random(field, f"planting {round_number}"), graph.column(field)
         known = np.flatnonzero(column.known)
         cells = random.choice(known, min(round(repeats * len(errors)), int(MOST_PLANTED * len(known))), replace=False)
         models = errors[random.integers(len(errors), size=len(cells))]

@@ -24,8 +24,9 @@ BY_HAND = (Fault.TYPO, Fault.CASE, Fault.SCALE, Fault.OUTLIER, Fault.MISPLACED)
 """Whoever makes these makes other mistakes too. A program that garbles text does not."""
 TOO_MANY_MISSES = 0.35
 """A cell whose best witness is wrong this often is not accused on its word alone."""
-CLOSE, IF_CLOSE = 0.02, 0.1
+CLOSE, IF_CLOSE = 0.02, 0.03
 """A wrong quantity seldom has so small a share of the column between it and the right one. Its odds fall so."""
+LEAST_ONE_SIDED, ONE_SIDED = 10, 0.8
 IF_FAR_OFF = 0.05
 LUCK = 3
 """In standard errors."""
@@ -39,6 +40,8 @@ class Weighing:
         case, field = hearing.case, hearing.field
         self.hearing, self.hunches, self._size = hearing, hunches, len(hearing.known)
         self._is_accused = hearing.is_exception & (hearing.reliability > 1 - TOO_MANY_MISSES)
+        # A placeholder is as wrong whatever the witnesses say. They only tell what it stands for.
+        self._is_accused[hunches.filter(fault=Fault.PLACEHOLDER)["position"].to_numpy()] = False
         self._cells = np.union1d(np.flatnonzero(self._is_accused), hunches["position"].to_numpy())
         self._named = named = with_slips(case, field, hearing.candidates(self._cells))
         self._at, counts = named["position"].to_numpy(), case.counts(field)
@@ -137,6 +140,7 @@ class Weighing:
         # A value that no witness names loses to one that they name, and that the text is a slip of.
         lift = np.where(hunches["value"].is_null(), 1, votes + facts[at] * np.where(self._is_slip[at], facts[at], 1))
         heard = pl.col("odds") * np.maximum(lift / own_lift[at], hunches["firmness"].to_numpy())
+        heard = pl.when(fault=Fault.PLACEHOLDER.value).then("odds").otherwise(heard)
         return hunches.with_columns(
             odds=heard, alone=pl.min_horizontal("odds", heard), is_firm=pl.col("firmness") >= BY_PROGRAM
         )
@@ -152,15 +156,18 @@ class Weighing:
         return np.where((np.abs(named - (low + high) / 2) > 2 * (high - low)) & (self._usual == 0), IF_FAR_OFF, 1.0)
 
     def _is_close(self) -> Mask:
-        case, field = self.hearing.case, self.hearing.field
-        if not case.context.profile[field].is_continuous:
-            return np.zeros(len(self._named), bool)
-        numbers, counts = case.observed.column(field).domain.numbers[:-1], case.counts(field)
+        """Or on the same side as nearly all other exceptions, as an end is of its start. Errors fall on both."""
+        case, field, named = self.hearing.case, self.hearing.field, self._named
+        described = case.context.profile[field]
+        if not (described.is_continuous or described.type.is_time) or named.is_empty():
+            return np.zeros(len(named), bool)
+        values, counts = case.observed.column(field).domain.values, case.counts(field)
         below = np.append(0, np.cumsum(counts)) / max(counts.sum(), 1)
-        old, new = (
-            np.searchsorted(numbers, self._named[name].cast(pl.Float64).to_numpy()) for name in ("old", "value")
-        )
-        return np.asarray(np.abs(below[old] - below[new]) < CLOSE)
+        old, new = (values.search_sorted(described.type.from_text(named[name])).to_numpy() for name in ("old", "value"))
+        is_plain = named["fault"].is_null().to_numpy() & self.hearing.is_exception[self._at]
+        sides = np.sign(below[old] - below[new])[is_plain]
+        is_one_sided = len(sides) >= LEAST_ONE_SIDED and abs(sides.mean()) > ONE_SIDED
+        return np.asarray((np.abs(below[old] - below[new]) < CLOSE) | is_one_sided)
 
     def _by_cell(self, of_candidates: Floats | Mask) -> Floats:
         return sum_by(self._at, of_candidates, self._size)

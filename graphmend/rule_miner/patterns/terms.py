@@ -26,6 +26,7 @@ from graphmend.rule_miner.matching.evaluation import part_of
 
 PREFIX_LENGTHS = (1, 2, 3, 5)
 """The starts of codes that often have a meaning, such as a postcode's region."""
+LATITUDE_WORDS, LONGITUDE_WORDS = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 NEARLY_A_KEY = 0.9
 """A parent's property with this share of distinct values groups the rows as the parent's key does."""
 FEW_VALUES = 20
@@ -100,7 +101,7 @@ def coordinates(schema: Schema, terms: Sequence[Term]) -> list[tuple[Term, Term]
     def named(*words: str) -> list[Term]:
         return [term for term in terms if schema.type_of(term.field).is_number and {*words} & {*words_of(term.name)}]
 
-    return list(zip(named("lat", "latitude"), named("lon", "lng", "long", "longitude"), strict=False))
+    return list(zip(named(*LATITUDE_WORDS), named(*LONGITUDE_WORDS), strict=False))
 
 
 class RuleBuilder:

@@ -1,5 +1,7 @@
 """Each kind of wrong value is found, and repaired where the right one can be known."""
 
+import datetime as dt
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,26 @@ def test_an_abbreviation_gives_way_to_the_usual_spelling():
     assert by_position(found, "street", "value", "fault") == {0: ("High Street", "variant")}
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd", "expected"),
+    [
+        (lambda n: f"2024-{1 + n % 12:02}-{1 + n % 28:02}", "25/03/2024", ("2024-03-25", "applied")),
+        (lambda n: f"2024-{1 + n % 12:02}-{1 + n % 28:02}", "04/03/2024", ("2024-03-04", "suggested")),
+        (lambda n: f"2024-{1 + n % 12:02}-{1 + n % 28:02}", "2024-02-31", (None, "skipped")),
+        (lambda n: dt.date(2024, 1, 1) + dt.timedelta(n % 300), dt.date(2204, 3, 1), (None, "skipped")),
+        (lambda n: f"{n % 97 / 10}", "3,5", ("3.5", "applied")),
+        (lambda n: f"{900 + n % 390}", "1,250", ("1250", "applied")),
+        (lambda n: ["Male", "Female"][n % 2], "F", ("Female", "applied")),
+        (lambda n: 40 + n % 97 / 10, -45.5, ("45.5", "suggested")),
+    ],
+)
+def test_another_notation_gives_way_to_the_columns_own(usual, odd, expected):
+    table = spoiled(shops() | {"other": [usual(n) for n in range(400)]}, "other", {9: odd})
+    ((value, status),) = by_position(errors_in(shop=table), "other").values()
+    assert status == expected[1]
+    assert value in (expected[0], "2024-04-03" if odd == "04/03/2024" else expected[0])
+
+
 def test_a_unit_after_some_numbers_is_cut_off():
     grams = [f"{number:.0f}" for number in shops()["grams"]]
     found = errors_in(shop=spoiled(shops() | {"grams": grams}, "grams", {3: lambda text: f"{text} g", 4: "4.1 kg"}))
@@ -73,6 +95,16 @@ def test_kilograms_among_grams_and_a_slipped_decimal_point_are_brought_back():
     found = errors_in(shop=spoiled(table, "latitude", {8: lambda degrees: round(degrees * 10, 2)}))
     assert by_position(found, "grams") == {n: (str(right["grams"][n]), "applied") for n in (1, 50, 99)}
     assert by_position(found, "latitude") == {8: (str(right["latitude"][8]), "suggested")}
+
+
+def test_a_latitude_off_the_globe_is_wrong_however_wide_its_column():
+    right = shops() | {"lat": np.random.default_rng(1).uniform(-60, 80, 400).round(3).tolist()}
+    assert by_position(errors_in(shop=spoiled(right, "lat", {8: 103.07})), "lat") == {8: ("10.307", "suggested")}
+
+
+def test_a_placeholder_in_much_of_a_column_may_be_its_answer():
+    found = errors_in(shop=spoiled(shops(), "town", dict.fromkeys(range(0, 400, 4), "unknown")))
+    assert set(found.repairs["status"]) == {"suggested"}
 
 
 def test_where_the_right_value_cannot_be_known_none_is_offered():

@@ -18,6 +18,7 @@ RIGHT = {
     "words after some numbers": ["1", "2", "3", "4"] * 99 + ["1OT", "2OT", "4+", "<1"],
     "a long tail": RANDOM.pareto(0.8, 400).round(3).tolist(),
     "small counts": [1, *RANDOM.integers(7, 22, 399).tolist()],
+    "a code that spells a placeholder": ["UNK", *(f"A{chr(65 + n % 26)}{chr(65 + n % 7)}" for n in range(399))],
     "markup": [f"<b>R&amp;D {n % 90}</b>" for n in range(400)],
 }
 

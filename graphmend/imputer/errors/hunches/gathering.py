@@ -15,13 +15,15 @@ from graphmend.imputer.errors.hunches.contradictions import contradictions
 from graphmend.imputer.errors.hunches.garbled import garbled
 from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells, about_values
 from graphmend.imputer.errors.hunches.misplaced import misplaced
-from graphmend.imputer.errors.hunches.outliers import outliers
+from graphmend.imputer.errors.hunches.notations import date_notations, number_notations
+from graphmend.imputer.errors.hunches.outliers import date_outliers, off_the_globe, outliers
 from graphmend.imputer.errors.hunches.references import dangling, defaults
 from graphmend.imputer.errors.hunches.strays import marked_values, marks, units
 from graphmend.imputer.errors.hunches.typos import Typos
 from graphmend.imputer.errors.hunches.variants import variants
 
-ODDS_OF_PLACEHOLDER = 200.0
+ODDS_OF_PLACEHOLDER, ODDS_OF_COMMON_PLACEHOLDER, FEW_PLACEHOLDERS = 200.0, 4.0, 0.1
+"""In more of a column than this share, "unknown" may be the answer, just as so many blanks may be meant."""
 USUAL_TYPOS, MOST_USUAL_TYPOS = 0.5, 0.002
 """In a column of a table that has shown none: how many, and at most what share of its cells."""
 FROM_OTHER_COLUMNS = 0.3
@@ -43,16 +45,19 @@ def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame
         if field in texts:
             distinct = distinct_texts(column)
             of_values += [*garbled(distinct, counts), *units(distinct, counts)]
+            of_values += [*date_notations(distinct, counts), *number_notations(distinct, counts)]
             of_values += marks(marked[field], pl.concat(marked.values())) if len(marked[field]) else []
         if links := [link for link in graph.schema.links_through(field) if len(link.columns) == 1]:
             of_values += dangling(graph, links[0])
         elif profile[field].kind in (Kind.CATEGORY, Kind.TEXT):
             of_values += defaults(case.cleaned, field)
         of_cells = [hunch for name, hunch in moved if name == field.name]
-        for cell in case.set_aside.get(field, np.zeros(0, np.int64)).tolist():
-            of_cells.append(Hunch(cell, None, Fault.PLACEHOLDER, ODDS_OF_PLACEHOLDER, None, 1.0))
+        of_cells += _placeholders(case, field)
         if field in numbers:
+            of_cells += off_the_globe(numbers[field], field.name)
             of_cells += outliers(numbers[field], [other for name, other in numbers.items() if name != field])
+        if profile[field].type.is_time:
+            of_cells += date_outliers(case.cleaned.column(field).numbers)
         if profile[field].kind is Kind.FLAG:
             of_cells += contradictions(case.cleaned.column(field), {f.name: numbers[f] for f in numbers if f != field})
         found[field] = pl.concat([about_values(of_values, column), about_cells(of_cells)])
@@ -62,6 +67,13 @@ def lasting_hunches(case: Case, fields: list[Field]) -> dict[Field, pl.DataFrame
 def spelling_hunches(case: Case, field: Field) -> pl.DataFrame:
     """These grow stronger as passes find the table's typos."""
     return about_values(_misspelt(case, field), case.observed.column(field))
+
+
+def _placeholders(case: Case, field: Field) -> Iterator[Hunch]:
+    cells = case.set_aside.get(field, np.zeros(0, np.int64))
+    is_common = len(cells) > max(FEW_PLACEHOLDERS * case.observed.size(field.label), 1)
+    odds = ODDS_OF_COMMON_PLACEHOLDER if is_common else ODDS_OF_PLACEHOLDER
+    return (Hunch(cell, None, Fault.PLACEHOLDER, odds, None, 1.0) for cell in cells.tolist())
 
 
 def _misspelt(case: Case, field: Field) -> Iterator[Hunch]:

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sample
+from graphmend.graph_schema.model.profile import words_of
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.phrases import plain_number
 from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.hunches.strays import spelled_number
 from graphmend.imputer.errors.slips import POWERS_OF_TEN
+from graphmend.rule_miner.patterns.terms import LATITUDE_WORDS, LONGITUDE_WORDS
 
 LEAST_CELLS = 20
 MOST_APART = 0.1
@@ -25,17 +27,24 @@ LEAST_GAP, WIDE_GAP = np.log(3), np.log(20)
 """As the ratio of the distances from the median on its two sides."""
 GAP_IF_FINER, GAP_IF_ROUND, MOST_DECIMALS = np.log(4), np.log(150), 5
 """As the ratio of the least usual number to the greatest small one."""
+GAP_OF_DATES, DECADES = np.log(8), 50 * 365
+"""In days."""
+NO_CHANCE = 1e-9
+"""Below it the column has an edge, and not a tail."""
 CHANCE_OF_OUTLIER = 0.001
 """That a column has wrong outliers on one side. Gaps that chance gives more often than this are not doubted."""
 ODDS_APART, ODDS_FAR_APART = 0.6, 3.0
 """At most, since real data has real outliers."""
 ODDS_OF_TENFOLD, ODDS_OF_OTHER_UNIT = 4.0, 40.0
+IF_SOME_DO_NOT_FIT = 0.05
+"""Small numbers that are in one other unit all come back by it."""
+DEGREES, MOST_OFF = {LATITUDE_WORDS: 90, LONGITUDE_WORDS: 360}, 0.02
 NARROW = 10
 """Where the other values span more than this ratio, some power of ten brings any number among them."""
 LOST_DECIMALS = 0.05
 """A result that is as round as this share of the column is as likely rounded as right."""
-CORRELATED, EXTREME, SAMPLED_ROWS = 0.5, 0.005, 2_000
-IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL = 0.005, 4.0
+CORRELATED, EXTREME, NEARLY, SAMPLED_ROWS = 0.5, 0.005, 4, 2_000
+IF_ROW_IS_EXTREME, IF_ROW_IS_NEARLY_SO, IF_ROW_IS_USUAL = 0.005, 0.1, 4.0
 """The odds change so, by the row's values in the columns that rise and fall with this one."""
 
 
@@ -61,10 +70,35 @@ def outliers(numbers: Floats, others: list[Floats]) -> Iterator[Hunch]:
         is_taken |= is_apart
         source = f"The column's other values are from {plain_number(usual.min())} to {plain_number(usual.max())}."
         rescaling, by_row = _Rescaling(usual), _by_row(sign * numbers, cells, others)
-        apart = 0.0 if is_by_ratio else ODDS_FAR_APART if gap >= WIDE_GAP else ODDS_APART
-        for cell, factor in zip(cells.tolist(), by_row, strict=True):
-            for value, fault, most in [(None, Fault.OUTLIER, apart), *rescaling.of(numbers[cell])]:
+        apart = 0.0 if is_by_ratio else ODDS_FAR_APART if gap >= WIDE_GAP or chance < NO_CHANCE else ODDS_APART
+        rescaled = [list(rescaling.of(number)) for number in numbers[cells]]
+        trust = 1.0 if all(rescaled) or not is_by_ratio else IF_SOME_DO_NOT_FIT
+        for cell, factor, ways in zip(cells.tolist(), trust * by_row, rescaled, strict=True):
+            for value, fault, most in [(None, Fault.OUTLIER, apart), *ways]:
                 yield Hunch(cell, value, fault, factor * min(CHANCE_OF_OUTLIER / chance, most), source)
+
+
+def off_the_globe(numbers: Floats, name: str) -> Iterator[Hunch]:
+    """In a column that is named as a coordinate, and nearly all of which is degrees."""
+    limit = next((limit for words, limit in DEGREES.items() if {*words} & {*words_of(name)}), None)
+    is_off = np.abs(numbers) > (limit or np.inf)
+    if limit and is_off.sum() <= MOST_OFF * np.isfinite(numbers).sum():
+        for cell in np.flatnonzero(is_off & np.isfinite(numbers)).tolist():
+            source = f"It is beyond {limit} degrees."
+            value = spelled_number(numbers[cell] / 10 ** np.ceil(np.log10(abs(numbers[cell]) / limit)))
+            yield Hunch(cell, value, Fault.SCALE, 2 * ODDS_OF_TENFOLD**2, source, 1.0)
+            yield Hunch(cell, None, Fault.OUTLIER, ODDS_OF_TENFOLD**2, source, 1.0)
+
+
+def date_outliers(days: Floats) -> Iterator[Hunch]:
+    """A slip in the year moves a date by decades. Old records are common, so a lesser gap is not enough."""
+    known = days[np.isfinite(days)]
+    for sign in (1, -1) if len(known) >= LEAST_CELLS else ():
+        with np.errstate(all="ignore"):
+            is_apart, gap, _ = _beyond_gap(np.log(sign * (days - np.median(known))), len(known))
+        if gap >= GAP_OF_DATES and np.abs(days[is_apart] - np.median(known)).min() > DECADES:
+            source = "It lies far outside the years of the column's other dates."
+            yield from (Hunch(cell, None, Fault.OUTLIER, ODDS_FAR_APART, source) for cell in np.flatnonzero(is_apart))
 
 
 def _are_in_another_unit(small: Floats, usual: Floats, gap: float) -> bool:
@@ -97,12 +131,14 @@ class _Rescaling:
         self._low, self._high = np.quantile(usual, [0.001, 0.999], method="nearest")
 
     def of(self, number: float) -> Iterator[tuple[str | None, Fault, float]]:
-        """The power of ten that brings the number among the usual ones, with the most that it makes the odds."""
+        """The power of ten or sign that brings the number among the usual ones, with the most odds that it gives."""
         fitting = [
             factor
             for factor in POWERS_OF_TEN
             if self._low <= number * factor <= self._high and self._least / 2 < abs(number) * factor < 2 * self._most
         ]
+        if self._low <= -number <= self._high and self._low * self._high > 0 and self._most < NARROW * self._least:
+            yield spelled_number(-number), Fault.SCALE, ODDS_OF_TENFOLD
         if fitting and self._most < NARROW * self._least:
             middle = np.sqrt(self._least * self._most)
             factor = min(fitting, key=lambda factor: abs(np.log(abs(number) * factor / middle)))
@@ -126,8 +162,9 @@ def _by_row(numbers: Floats, cells: Positions, others: list[Floats]) -> Floats:
                 ranks.append(np.where(np.isfinite(other[cells]), _ranks(signed[cells], signed[both]), 1.0))
     if not ranks:
         return np.ones(len(cells))
-    extreme = 1 - max(EXTREME, (3 * len(cells) + 1) / np.isfinite(numbers).sum())
-    return np.where(np.max(ranks, axis=0) >= extreme, IF_ROW_IS_EXTREME, IF_ROW_IS_USUAL)
+    beyond, share = 1 - np.max(ranks, axis=0), len(cells) / np.isfinite(numbers).sum()
+    tests = [beyond <= max(EXTREME, share), beyond <= max(EXTREME, NEARLY * share)]
+    return np.select(tests, [IF_ROW_IS_EXTREME, IF_ROW_IS_NEARLY_SO], IF_ROW_IS_USUAL)
 
 
 def _ranks(numbers: Floats, among: Floats) -> Floats:

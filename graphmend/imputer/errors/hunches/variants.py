@@ -22,6 +22,8 @@ SHORTEST = 3
 """In shorter codes, case and signs carry meaning, as in the genotypes Aa and aa."""
 SIGNS = r"[^\p{L}\d+#%<>=]|^\s+"
 """What variants may differ in. The grade A+ is not A."""
+MOST_SHORT, PER_INITIAL = 0.1, 10
+"""Initials may be codes of their own. They must be this rare, and each cell of them counts as so many."""
 MOST_CATEGORIES = 2_000
 """Abbreviations are sought among so many of the commonest values."""
 
@@ -37,12 +39,13 @@ def variants(texts: pl.Series, counts: Floats, is_free_text: bool) -> Iterator[H
         initials = plain.str.replace_all(r"(\w)\p{L}*\W*", "$1")
         shortened = _with_commonest(values.head(MOST_CATEGORIES), initials)
         pairs += [pair for pair in shortened if _is_abbreviation(pair[1], pair[3])]
+        pairs += _initials(values.head(MOST_CATEGORIES))
     for code, text, count, usual, usual_count in pairs:
         slip = slip_between(text, usual)
         fault = slip.fault if slip and slip.fault in ODDS else Fault.VARIANT
         odds = min(ODDS[fault] * usual_count / max(count, 1) * (IN_FREE_TEXT if is_free_text else 1), MOST_ODDS)
         is_plain = _is_plain_slip(text, usual)
-        if min(len(text), len(usual)) < SHORTEST or (len(texts) > MANY_NAMES and not is_plain):
+        if max(len(text), len(usual)) < SHORTEST or (len(texts) > MANY_NAMES and not is_plain):
             odds *= IN_FREE_TEXT
         source = f"{cells_in_words(usual_count)} of the column {'has' if usual_count == 1 else 'have'} that spelling."
         yield Hunch(code, usual, fault, odds, source, IF_VOUCHED_FOR * is_plain)
@@ -64,6 +67,18 @@ def _with_commonest(values: pl.DataFrame, group: pl.Expr) -> list[tuple[int, str
         usual_count=pl.first("count").over("group"),
     )
     return paired.filter(pl.col("text") != pl.col("usual"), pl.col("usual_count") > 0).rows()
+
+
+def _initials(values: pl.DataFrame) -> list[tuple[int, str, float, str, float]]:
+    """`M` beside `Male`, or `NY` beside `New York`, where nearly all the column is written out."""
+    is_short = pl.col("text").str.contains(r"^\p{L}{1,2}$")
+    short, long = values.filter(is_short), values.filter(~is_short, pl.col("count") > 0)
+    if short.is_empty() or short["count"].sum() > MOST_SHORT * float(long["count"].sum()):
+        return []
+    initials = pl.col("text").str.replace_all(r"(\w)\w*\W*", "$1").str.to_lowercase()
+    long = long.with_columns(initials=initials).filter(pl.col("initials").is_unique())
+    pairs = short.join(long, left_on=pl.col("text").str.to_lowercase(), right_on="initials", maintain_order="left")
+    return pairs.select("code", "text", pl.col("count") * PER_INITIAL, "text_right", "count_right").rows()
 
 
 def _is_abbreviation(text: str, usual: str) -> bool:
