@@ -18,7 +18,8 @@ LEAST_DOUBT = 0.05
 MAY_BE_FACTS = (Fault.OTHER_VALUE, Fault.OUTLIER, Fault.SCALE, Fault.TYPO, Fault.STRAY_TEXT)
 LEAST_ALIKE, SHARE_ALIKE, LEAST_SURPRISE = 3, 0.5, 10.0
 """Errors strike at random. Exceptions that make up this share of a group, by no luck (in nats), are facts about it."""
-ODDS_IF_EXPLAINED = 0.2
+ODDS_IF_EXPLAINED, ODDS_OF_GROUPS_UNIT = 0.2, 3.0
+"""A whole group may well have used another unit."""
 
 
 def total_odds(case: Case, field: Field, ways: pl.DataFrame) -> Floats:
@@ -42,7 +43,9 @@ def with_chances(hearing: Hearing, ways: pl.DataFrame, odds: dict[Field, Floats]
     unusual = np.flatnonzero(
         ways["fault"].is_in(MAY_BE_FACTS).to_numpy()[first] & ~is_firm & (left > ODDS_IF_EXPLAINED)
     )
-    left[unusual[_are_explained(hearing, cells[unusual])]] = ODDS_IF_EXPLAINED
+    explained = unusual[_are_explained(hearing, cells[unusual])]
+    is_rescaled = (ways["fault"] == Fault.SCALE).to_numpy()[first[explained]]
+    left[explained] = np.minimum(left[explained], np.where(is_rescaled, ODDS_OF_GROUPS_UNIT, ODDS_IF_EXPLAINED))
     ways = ways.with_columns(
         doubt=(left / (1 + left))[back], share=pl.col("odds") / pl.col("cell_odds"), is_firm=is_firm[back]
     )

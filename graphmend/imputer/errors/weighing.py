@@ -26,7 +26,8 @@ TOO_MANY_MISSES = 0.35
 """A cell whose best witness is wrong this often is not accused on its word alone."""
 CLOSE, IF_CLOSE = 0.02, 0.03
 """A wrong quantity seldom has so small a share of the column between it and the right one. Its odds fall so."""
-LEAST_ONE_SIDED, ONE_SIDED = 10, 0.8
+LEAST_EXCEPTIONS, ONE_SIDED, NEAR_ON_AVERAGE = 10, 0.8, 0.2
+"""Values drawn at random fall on both sides of the right one, and a third of the column away."""
 IF_FAR_OFF = 0.05
 LUCK = 3
 """In standard errors."""
@@ -156,7 +157,7 @@ class Weighing:
         return np.where((np.abs(named - (low + high) / 2) > 2 * (high - low)) & (self._usual == 0), IF_FAR_OFF, 1.0)
 
     def _is_close(self) -> Mask:
-        """Or on the same side as nearly all other exceptions, as an end is of its start. Errors fall on both."""
+        """Or one of many exceptions that stay near, or on one side, as ends do of their starts."""
         case, field, named = self.hearing.case, self.hearing.field, self._named
         described = case.context.profile[field]
         if not (described.is_continuous or described.type.is_time) or named.is_empty():
@@ -165,9 +166,11 @@ class Weighing:
         below = np.append(0, np.cumsum(counts)) / max(counts.sum(), 1)
         old, new = (values.search_sorted(described.type.from_text(named[name])).to_numpy() for name in ("old", "value"))
         is_plain = named["fault"].is_null().to_numpy() & self.hearing.is_exception[self._at]
-        sides = np.sign(below[old] - below[new])[is_plain]
-        is_one_sided = len(sides) >= LEAST_ONE_SIDED and abs(sides.mean()) > ONE_SIDED
-        return np.asarray((np.abs(below[old] - below[new]) < CLOSE) | is_one_sided)
+        apart = below[old] - below[new]
+        is_no_draw = is_plain.sum() >= LEAST_EXCEPTIONS and (
+            abs(np.sign(apart[is_plain]).mean()) > ONE_SIDED or np.abs(apart[is_plain]).mean() < NEAR_ON_AVERAGE
+        )
+        return np.asarray((np.abs(apart) < CLOSE) | is_no_draw)
 
     def _by_cell(self, of_candidates: Floats | Mask) -> Floats:
         return sum_by(self._at, of_candidates, self._size)

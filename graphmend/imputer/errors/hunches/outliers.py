@@ -57,7 +57,7 @@ def outliers(numbers: Floats, others: list[Floats]) -> Iterator[Hunch]:
     with np.errstate(all="ignore"):
         sides = [(1, np.log(numbers - median), False), (-1, np.log(median - numbers), False)]
         if known.min() >= 0:  # a thousandth of the usual value is near the least of them, but not by ratio
-            sides.append((-1, np.where((numbers > 0) & (numbers < median), np.log(median / numbers), np.nan), True))
+            sides.insert(0, (-1, np.where((numbers > 0) & (numbers < median), np.log(median / numbers), np.nan), True))
     is_taken = np.zeros(len(numbers), bool)
     for sign, distances, is_by_ratio in sides:
         is_apart, gap, chance = _beyond_gap(distances, len(known))
