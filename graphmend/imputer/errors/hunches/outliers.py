@@ -98,7 +98,8 @@ def date_outliers(days: Floats) -> Iterator[Hunch]:
             is_apart, gap, _ = _beyond_gap(np.log(sign * (days - np.median(known))), len(known))
         if gap >= GAP_OF_DATES and np.abs(days[is_apart] - np.median(known)).min() > DECADES:
             source = "It lies far outside the years of the column's other dates."
-            yield from (Hunch(cell, None, Fault.OUTLIER, ODDS_FAR_APART, source) for cell in np.flatnonzero(is_apart))
+            cells = np.flatnonzero(is_apart).tolist()
+            yield from (Hunch(cell, None, Fault.OUTLIER, ODDS_FAR_APART, source) for cell in cells)
 
 
 def _are_in_another_unit(small: Floats, usual: Floats, gap: float) -> bool:
