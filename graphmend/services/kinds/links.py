@@ -42,6 +42,7 @@ class LinkFinder(Finder):
         unkeyed = [name for name in links["property"].unique() if lacks_own_key(schema, name)]
         is_held_back = pl.col("property").is_in(unkeyed) & (pl.col("status") == Status.APPLIED.value)
         links = links.with_columns(
+            pl.col("confidence").round(4),
             status=pl.when(is_held_back).then(pl.lit(Status.SUGGESTED.value)).otherwise("status"),
             cause=pl.when(is_held_back).then(pl.lit(Cause.NOT_IN_GRAPH.value)).otherwise("cause"),
             reason=pl.when(is_held_back).then(NEEDS_KEY + pl.col("reason")).otherwise("reason"),
@@ -75,7 +76,8 @@ def doubted_links(prepared: PreparedGraph) -> Found:
     if not (numbered := numbered_graph(prepared)):
         return NOTHING
     doubted, cited = find_doubted_links(numbered.graph)
-    records = numbered.as_records(with_link_reasons(doubted)).with_columns(status=pl.lit(Status.SKIPPED.value))
+    records = numbered.as_records(with_link_reasons(doubted))
+    records = records.with_columns(pl.col("doubt").round(4), status=pl.lit(Status.SKIPPED.value))
     return Found(as_changes(Kind.LINKS, records), cited, [])
 
 
