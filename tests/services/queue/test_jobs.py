@@ -214,10 +214,11 @@ def test_a_neural_engine_runs_on_its_own_queue_with_the_direct_result(cli, shop,
 
 
 def test_a_queued_clean_adds_links_and_leaves_a_model_to_predict_with(cli, workers, submit, tmp_path):
-    path = rdf.write_turtle(tmp_path / "books.ttl", [line for line in rdf.library() if line != ":w3 :wrote :b6 ."])
+    lost = {f":w{n} :wrote :b{2 * n} ." for n in range(3, 9)}
+    path = rdf.write_turtle(tmp_path / "books.ttl", [line for line in rdf.library() if line not in lost])
     job = submit("clean", path, "--out", tmp_path / "out", "--only", "links", "--fix", "links", "--effort", "fast")
     workers.start()
     cli("jobs", "watch", job.id)
-    assert (tmp_path / "out/added.nt").read_text() == f"<{rdf.EX}w3> <{rdf.EX}wrote> <{rdf.EX}b6> .\n"
+    assert rdf.canonical_file(tmp_path / "out/added.nt") == rdf.canonical_file(rdf.write_turtle(path, sorted(lost)))
     with open_store(str(tmp_path / "out/graph"), read_only=True) as store:
         assert read_link_model(store)
