@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from graphmend.graph_schema.errors import GraphmendError
     from graphmend.services.api.cleaning import clean
     from graphmend.services.api.estimator import Imputer
+    from graphmend.services.api.pooling import pool
     from graphmend.services.api.predicting import predict
     from graphmend.services.api.result import Result
 
-__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean", "predict"]
+__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean", "pool", "predict"]
 __version__ = version("graphmend")
 
 _HOMES = {
     "GraphmendError": "graph_schema.errors",
     "clean": "services.api.cleaning",
+    "pool": "services.api.pooling",
     "predict": "services.api.predicting",
     "Imputer": "services.api.estimator",
     "Result": "services.api.result",

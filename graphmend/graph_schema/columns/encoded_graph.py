@@ -49,9 +49,13 @@ class EncodedGraph:
 
     def hiding(self, field: Field, rows: Positions) -> "EncodedGraph":
         """The same graph without these cells, and without the links that they make."""
+        return self.with_codes(field, rows, -1)
+
+    def with_codes(self, field: Field, rows: Positions, new_codes: Positions | int) -> "EncodedGraph":
+        """`filling`, for values that the property has already."""
         column = self.column(field)
         codes = column.codes.copy()
-        codes[rows] = -1
+        codes[rows] = new_codes
         return self._with(field, Column(codes, column.domain), rows)
 
     def filling(self, field: Field, rows: Positions, values: pl.Series) -> "EncodedGraph":

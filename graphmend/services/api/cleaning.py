@@ -65,11 +65,13 @@ def clean(
             sources = taken.dataset.sources if taken else stored_sources(opened)
             edited, added = edited_cells(opened, schema, sources), added_rows(opened, schema, sources)
         report = (out / "report.html").read_text("utf-8")
-    if taken:
-        filled = taken.give_back(frames, edited, added)
-    else:
-        filled = (as_pandas(with_typed_rows(frames, tables_of(sources), added)),) * 2
-    return Result(outcome, sources, filled, frames, decisions, report)
+
+    def give_back(frames: Frames) -> tuple[Any, dict[str, Frame]]:
+        if taken:
+            return taken.give_back(frames, edited, added)
+        return (as_pandas(with_typed_rows(frames, tables_of(sources), added)),) * 2
+
+    return Result(outcome, sources, give_back, frames, decisions, report)
 
 
 def _read_frames(store: Store, schema: Schema) -> Frames:

@@ -31,39 +31,75 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     Args:
         engine: Which engines propose values.
         effort: "fast", "normal" or "best", which trades time for accuracy.
-        random_state: The seed that picks the hidden cells.
+        add_indicator: Append a column of 0 and 1, `missingindicator_NAME`, for each column that had holes at `fit`.
+        sample_posterior: Draw each row's values at random, as `Result.draws` does, and anew in each `transform`.
+        random_state: The seed that picks the hidden cells and the draws, or a NumPy `RandomState` or `Generator`.
     """
 
-    def __init__(self, *, engine: str = "auto", effort: str = "normal", random_state: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        engine: str = "auto",
+        effort: str = "normal",
+        add_indicator: bool = False,
+        sample_posterior: bool = False,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+    ) -> None:
         self.engine = engine
         self.effort = effort
+        self.add_indicator = add_indicator
+        self.sample_posterior = sample_posterior
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
         table = self._table(X, reset=True)
+        seed = self._seed()
         names = property_names([str(name) for name in table.columns])
         try:
             frame = pl.DataFrame([to_polars(table.iloc[:, place]).alias(name) for place, name in enumerate(names)])
-            chosen = {"min_confidence": 1, "seed": self.random_state or 0, "engine": self.engine, "effort": self.effort}
+            chosen = {"min_confidence": 1, "seed": seed, "engine": self.engine, "effort": self.effort}
             self.table_ = FittedTable(frame, from_arguments(Filling, chosen).for_imputer())
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         self.originals_ = [originals(column) for _, column in table.items()]
+        self.indicated_ = [place for place, column in enumerate(frame) if self.add_indicator and column.has_nulls()]
+        self.random_ = np.random.default_rng(seed) if self.sample_posterior else None
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         table = self._table(X, reset=False)
         try:
-            found = self.table_.fill([self._column(table, place) for place in range(table.shape[1])])
+            columns = [self._column(table, place) for place in range(table.shape[1])]
+            found = self.table_.fill(columns, self.random_)
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         for place, (positions, values) in found.items():
             column = with_values(table.iloc[:, place], positions, values, self.originals_[place])
             table.isetitem(place, column)
+        names = self.get_feature_names_out()[len(columns) :]
+        marks = [
+            columns[at].is_null().cast(pl.Int8).alias(name) for at, name in zip(self.indicated_, names, strict=True)
+        ]
         if isinstance(X, pl.DataFrame):
-            return X.with_columns(_like(X[:, place], table.iloc[:, place]) for place in found)
+            return X.with_columns(*(_like(X[:, place], table.iloc[:, place]) for place in found), *marks)
+        for mark in marks:
+            table.insert(table.shape[1], mark.name, mark.to_numpy())
         return table if isinstance(X, pd.DataFrame) else table.to_numpy(copy=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        names = list(super().get_feature_names_out(input_features))
+        for place in self.indicated_:
+            name = f"missingindicator_{names[place]}"
+            while name in names:
+                name += "_"
+            names.append(name)
+        return np.asarray(names, dtype=object)
+
+    def _seed(self) -> Any:
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(self.random_state.bytes(4))
+        return self.random_state or 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

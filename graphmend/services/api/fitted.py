@@ -8,8 +8,10 @@ import polars as pl
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.schema import ROW, Field, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
+from graphmend.imputer.draws.drawing import Drawing
 from graphmend.imputer.settings import Settings
 from graphmend.services.executors.local.scheduling import fill_holes
 from graphmend.services.jobs.rule_search import mine_rules
@@ -44,8 +46,13 @@ class FittedTable:
     def types(self) -> list[ValueType]:
         return list(self._types.values())
 
-    def fill(self, columns: list[pl.Series]) -> dict[int, tuple[Positions, pl.Series]]:
-        """For the place of each column that has holes: their positions, and a value for each."""
+    def fill(
+        self, columns: list[pl.Series], random: np.random.Generator | None = None
+    ) -> dict[int, tuple[Positions, pl.Series]]:
+        """For the place of each column that has holes: their positions, and a value for each.
+
+        It is the best value or, given `random`, one that is drawn.
+        """
         holes = {place: np.flatnonzero(c.is_null().to_numpy()) for place, c in enumerate(columns) if c.has_nulls()}
         if not holes:
             return {}
@@ -53,13 +60,34 @@ class FittedTable:
         asked = {Field(LABEL, names[place]): fitted + at for place, at in holes.items()}
         prepared = self._prepared(pl.concat([self._rows, self._typed(columns)]), asked)
         decisions = fill_holes(prepared, self.rules, self._settings, models=self._models).decisions
-        found = {}
+        drawn, found = self._drawn(prepared, decisions, random) if random else {}, {}
         for place, positions in holes.items():
             name = names[place]
             rows = pl.DataFrame({"row": fitted + positions + 1})
             texts = rows.join(decisions.filter(property=name), on="row", how="left", maintain_order="left")["value"]
-            found[place] = positions, self._restored(self._types[name].from_text(texts), name, columns[place])
+            values = self._types[name].from_text(texts)
+            if name in drawn:
+                values = drawn[name].gather(fitted + positions).fill_null(values)
+            found[place] = positions, self._restored(values, name, columns[place])
         return found
+
+    def _drawn(
+        self, prepared: PreparedGraph, decisions: pl.DataFrame, random: np.random.Generator
+    ) -> dict[str, pl.Series]:
+        """The columns that have holes, with those drawn. Only the fitted rows are learned from."""
+        snapshot = prepared.snapshot
+        earlier = (
+            pl.DataFrame({"row": snapshot.cells_in(field, CellState.ANSWERED) + 1}).with_columns(
+                label=pl.lit(LABEL), property=pl.lit(field.name), status=pl.lit(Status.SKIPPED.value)
+            )
+            for field in snapshot.schema.fields
+        )
+        holes = pl.concat([decisions, *earlier], how="diagonal")
+        drawing = Drawing(prepared.context(self.rules, self._settings), holes, donor_rows=len(self._rows))
+        return {
+            field.name: snapshot.values(field).clone().scatter(drawing.holes[field], values)
+            for field, values in drawing.draw(random).items()
+        }
 
     def _restored(self, values: pl.Series, name: str, column: pl.Series) -> pl.Series:
         """Where nothing suggests a value, as for a name that each row has to itself, the typical one stands in."""

@@ -59,6 +59,8 @@ def take(data: object, config: Config) -> Input:
             f"This {type(data).__name__} cannot be cleaned. "
             "Give paths, a pandas or polars DataFrame, a dict of DataFrames, or a networkx graph."
         )
+    # `Result.draws` reads them later, when their owner may have changed them.
+    tables = {name: table.copy() if isinstance(table, pd.DataFrame) else table for name, table in tables.items()}
     before = {str(name): _as_polars(table) for name, table in tables.items()}
     dataset = memory.dataset_from_frames(before, config)
 

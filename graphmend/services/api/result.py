@@ -1,10 +1,14 @@
 """What `graphmend.clean` gives."""
 
 import html
+import warnings
+from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 import polars as pl
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.store.journal.rules import rule_table
@@ -13,7 +17,9 @@ from graphmend.graph_schema.store.layouts.records import Record, named_donors
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import Source
 from graphmend.services.api.inputs import Frame, Frames
+from graphmend.services.draws import Draws
 from graphmend.services.explain import Explanation, find_cell, row_number
+from graphmend.services.jobs.request import MOST_DRAWS
 from graphmend.services.outcome import Outcome
 from graphmend.services.summary import headline
 from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
@@ -45,14 +51,15 @@ class Result:
         self,
         outcome: Outcome,
         sources: list[Source],
-        filled: tuple[Any, dict[str, Frame]],
+        give_back: Callable[[Frames], tuple[Any, dict[str, Frame]]],
         frames: Frames,
         decisions: pl.DataFrame,
         report: str,
     ) -> None:
         self._schema, self._frames, self._decisions = outcome.prepared.snapshot.schema, frames, decisions
         self._holes = decisions.filter(kind=Kind.HOLES.value)
-        self.data, self.tables = filled
+        self.data, self.tables = give_back(frames)
+        self._run = outcome, give_back
         self.notes, self.report = outcome.notes, report
         listed = spelled(self._holes, tables_of(sources), ["value"]).select(IMPUTATION_COLUMNS)
         ranked = rule_table(outcome.rules).select("id", "text", "support", "violations", "confidence")
@@ -83,6 +90,28 @@ class Result:
         named_by = self._schema.tables[cell["label"]].identity if by_key else ROW
         own = self._records(cell["label"], named_by, str(row)) or [Record(cell["label"], f"row {row}", {})]  # if merged
         return Explanation(cell, own[0], donors)
+
+    def draws(self, m: int) -> list[Any]:
+        """`m` completed copies of `data`, for multiple imputation. Analyse each, and combine the results with `pool`.
+
+        They differ as much as the holes are uncertain, and obey the binding rules. Meant blanks stay blank. A hole that
+        cannot be drawn, such as a name, stays empty too, with a warning. The run's `seed` decides the copies.
+        """
+        if not isinstance(m, Integral) or not 1 <= m <= MOST_DRAWS:
+            raise InputError(f"There cannot be {m!r} draws. Give a whole number from 1 to {MOST_DRAWS}, such as 20.")
+        if not hasattr(self, "_run"):
+            raise InputError("A result that was pickled or copied cannot draw. Call draws on the one that clean gave.")
+        outcome, give_back = self._run
+        if not outcome.looked_for_holes:
+            raise InputError('The run did not look for holes, so there are none to draw. Add "holes" to only.')
+        draws = Draws(outcome, self._holes, self._frames)
+        copies = [give_back(frames)[0] for frames in draws.copies(m)]
+        for note in draws.notes:
+            warnings.warn(note, stacklevel=2)
+        return copies
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_run"}
 
     def __repr__(self) -> str:
         return f"<graphmend.Result: {headline(self._holes)}>"

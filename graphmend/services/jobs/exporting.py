@@ -59,12 +59,18 @@ def export(store: Store, out: Path) -> list[str]:
     return list(files)
 
 
-def exported_tables(store: Store, schema: Schema, sources: list[Source]) -> dict[str, bytes]:
+def exported_tables(
+    store: Store, schema: Schema, sources: list[Source], drawn: dict[str, pl.DataFrame] | None = None
+) -> dict[str, bytes]:
+    """`drawn` stands in for the store's tables."""
     added = added_rows(store, schema, sources)
     files = {f"added_{file_stem(label, [])}.csv": safe_csv(rows) for label, rows in added.items()}
     edited = edited_cells(store, schema, sources)
     for source in sources:
-        frames = {label: store.read_table(schema.tables[label]) for label in tables_of([source])}
+        frames = {
+            label: (drawn[label], {}) if drawn else store.read_table(schema.tables[label])
+            for label in tables_of([source])
+        }
         for label, (_, misfits) in frames.items():
             for name, rows in misfits.items():
                 raise StoreError(

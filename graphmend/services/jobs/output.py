@@ -4,8 +4,9 @@ import errno
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -66,10 +67,10 @@ class OutputFolder:
                     store.discard_if_new()
                 raise
 
-    def write(self, files: dict[str, bytes]) -> None:
+    def write(self, files: dict[str, bytes], more: Iterable[tuple[str, bytes]] = ()) -> None:
         """Put these files in place of all that graphmend wrote before, which would no longer match them."""
         try:
-            self._replace(files)
+            self._replace(chain(files.items(), more))
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise InputError(
@@ -77,22 +78,25 @@ class OutputFolder:
                 ) from error
             raise
 
-    def _replace(self, files: dict[str, bytes]) -> None:
-        staging = self._folder / STAGING
-        for name, content in files.items():
+    def _replace(self, files: Iterable[tuple[str, bytes]]) -> None:
+        staging, new = self._folder / STAGING, {}
+        for name, content in files:
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
-        for name in self._written | files:  # someone may have saved a file here during the run
+            new[name] = [_checksum(content)]
+        for name in self._written | new:  # someone may have saved a file here during the run
             if (self._folder / name).exists():
                 self._check(name)
-        new = {name: [_checksum(content)] for name, content in files.items()}
         # Until the last file has moved, the manifest owns both versions, so that a crash blocks no later run.
         self._write_manifest({name: self._written.get(name, []) + new.get(name, []) for name in self._written | new})
-        for name in files:
-            (self._folder / name).parent.mkdir(exist_ok=True)
+        for name in new:
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self._folder / name)
-        for name in self._written.keys() - files.keys():
+        for name in self._written.keys() - new.keys():
             (self._folder / name).unlink(missing_ok=True)
+            for emptied in Path(name).parents[:-1]:
+                with suppress(OSError):
+                    (self._folder / emptied).rmdir()
         self._write_manifest(new)
 
     def _check_all(self) -> None:

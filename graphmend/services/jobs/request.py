@@ -31,6 +31,8 @@ NEED_MINING = (Kind.HOLES, Kind.ERRORS)
 NOTHING = "none"
 """For `fix`, in place of a kind."""
 STORE_IN_OUT = "graph"
+MOST_DRAWS = 1_000
+"""A hundred are enough for any analysis, so more than this is a slip that would fill the disk."""
 
 Place = Annotated[str, Meta(min_length=1)]
 SOURCES = Option("Files, folders of them, or SQL URLs.", "SOURCE")
@@ -149,6 +151,13 @@ class Clean(Data, frozen=True, kw_only=True):
     corrected: Annotated[
         Place | None, Option("A CSV file of table, row, column and value: cells that you have checked.", "FILE")
     ] = None
+    draws: Annotated[
+        int, Meta(ge=0, le=MOST_DRAWS), Option("Write this many completed copies to DIR/draws, to pool.", "M")
+    ] = 0
+
+    def __post_init__(self) -> None:
+        if self.draws and Kind.HOLES not in self.kinds:
+            raise InputError("--draws needs a run that looks for holes. Add --only holes.")
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -159,7 +168,7 @@ class Clean(Data, frozen=True, kw_only=True):
 
     def check_complete(self) -> None:
         super().check_complete()
-        if self.sources and not self.out:
+        if (self.sources or self.draws) and not self.out:
             raise InputError(f"Missing option '--out'. {OUT.help}")
         for name in [*self.reading, *["replace"] * self.replace] if not self.sources else ():
             raise InputError(f"--{name.replace('_', '-')} is about sources. Name some, or leave it out.")

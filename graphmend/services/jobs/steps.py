@@ -102,6 +102,8 @@ def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> 
     options = Filling() if isinstance(request, Mine) else request.settings
     scope = Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope()
     config, store, run = named_config(request), workspace.store(), Run.start(options.for_imputer().as_json())
+    if isinstance(request, Clean) and request.draws and not find_catalog(store):
+        raise InputError("graphmend did not load this graph, so --draws has no files to copy. Use Python's draws(m).")
     notes = _corrections(request, store) if isinstance(request, Clean) else []
     prepared = prepare_graph(
         store, config, workspace.progress, options, scope, revisit=_revisit(request, store), kinds=request.kinds

@@ -12,6 +12,7 @@ from graphmend.graph_schema.store.journal.provenance import STORED, save_run
 from graphmend.graph_schema.store.journal.rules import save_rules
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
+from graphmend.services.jobs.drawn_files import drawn_files
 from graphmend.services.jobs.exporting import cleaned_files
 from graphmend.services.jobs.find_steps import evidence_for_holes, given_to
 from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs, with_listed
@@ -48,5 +49,6 @@ def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Ou
     outcome = with_listed(store, request, outcome, given, tables_of(sources))
     if workspace.output:
         with progress.stage("Exporting"):
-            workspace.output.write(cleaned_files(store, outcome, sources))
+            copies = drawn_files(store, outcome, sources, request.draws) if request.draws else ()
+            workspace.output.write(cleaned_files(store, outcome, sources), copies)
     return outcome

@@ -86,3 +86,30 @@ def test_a_placeholder_is_never_the_estimate():
     filled = graphmend.Imputer(effort="fast").fit(table).transform(rows)
     assert 4 <= filled.depth[0] <= 7
     assert (filled.depth[1], list(filled.soil)) == (-999, ["clay", "?"])
+
+
+def test_indicators_mark_the_columns_that_had_holes_at_fit():
+    train = pd.DataFrame({"a": [1.0, 2, None, 4], "b": ["x", "y", "x", "y"], "c": [None, "p", "p", "q"]})
+    new = pd.DataFrame({"a": [None, 2.0], "b": [None, "x"], "c": ["p", "q"]}, index=[7, 9])
+    imputer = graphmend.Imputer(effort="fast", add_indicator=True).fit(train)
+    filled = imputer.transform(new)
+    assert list(filled) == list(imputer.get_feature_names_out()) == [*"abc", "missingindicator_a", "missingindicator_c"]
+    assert filled.iloc[:, 3:].to_numpy().tolist() == [[1, 0], [0, 0]]
+    assert imputer.transform(pl.from_pandas(new)).rows() == list(filled.itertuples(index=False, name=None))
+    assert clone(imputer).fit_transform(train[["a"]].to_numpy())[:, 1].tolist() == [0, 0, 1, 0]
+
+
+def test_sampled_values_keep_the_spread_that_best_values_lose():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(400, 2)) @ [[1, 1], [0, 1]]
+    train, new = table[:200], table[200:] * [1, np.nan]
+    train[::5, 0] = np.nan
+
+    def fitted():
+        return graphmend.Imputer(effort="fast", sample_posterior=True, random_state=np.random.RandomState(3)).fit(train)
+
+    imputer = fitted()
+    first, second = imputer.transform(new), imputer.transform(new)
+    assert 0.8 < np.std(first[:, 1] - first[:, 0]) < 1.25
+    assert (first[:, 1] != second[:, 1]).mean() > 0.9
+    np.testing.assert_array_equal(fitted().transform(new), first)

@@ -52,7 +52,8 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
 
     def files(out):
         written = (path for path in (tmp_path / out).rglob("*") if path.suffix in (".csv", ".html"))
-        return {path.name: re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN", path.read_text("utf-8")) for path in written}
+        texts = {path.relative_to(tmp_path / out).as_posix(): path.read_text("utf-8") for path in written}
+        return {name: re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN", text) for name, text in texts.items()}
 
     def clean_both_ways(*options):
         cli("clean", shop[0], "--out", tmp_path / "direct", *RULES, *options)
@@ -60,7 +61,8 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
         assert files("queued") == files("direct")
 
     workers.start()
-    clean_both_ways()
+    clean_both_ways("--draws", "2")
+    assert "draws/2/orders.csv" in files("queued")
     (tmp_path / "decided.csv").write_text("table,row,column,value,status\norders,3,town,,rejected\n")
     for out in ("direct", "queued"):
         cli("decide", tmp_path / "decided.csv", "--store", tmp_path / out / "graph")
