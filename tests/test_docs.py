@@ -64,9 +64,10 @@ def test_each_cypher_recipe_finds_something(cli, location, tmp_path, monkeypatch
         assert any(value is not None for value in rows[0].values()), statement
 
 
-def test_the_python_examples():
-    text = "\n".join(text for _, text in blocks("python.md", "pycon"))
-    examples = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+@pytest.mark.parametrize("page", ["python.md", "draws.md"])
+def test_the_python_examples(page):
+    text = "\n".join(text for _, text in blocks(page, "pycon"))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert tried
     assert not failed

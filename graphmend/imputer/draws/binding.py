@@ -75,7 +75,7 @@ class BindingRules:
     def _clash(self, graph: EncodedGraph, field: Field, cells: Positions) -> Mask:
         if not len(cells):
             return np.zeros(0, bool)
-        is_broken = np.array([rule is not None for rule in self._validator.broken(graph, field, cells, graph)])
+        is_broken: Mask = np.array([rule is not None for rule in self._validator.broken(graph, field, cells, graph)])
         return is_broken | closes_a_circle(self._context, graph, field, cells, graph.column(field).take(cells))
 
 

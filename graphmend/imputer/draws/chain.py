@@ -80,4 +80,4 @@ def _patterns(holes: Positions, followers: dict[Field, Positions]) -> Iterator[t
     ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_PATTERNS - 1)[patterns.ravel()]
     for rank in np.unique(ranks):
         part = np.flatnonzero(ranks == rank)
-        yield part, [field for field, lacked in zip(followers, lacks[part].any(axis=0), strict=True) if lacked]
+        yield part, [field for place, field in enumerate(followers) if lacks[part, place].any()]

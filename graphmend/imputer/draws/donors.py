@@ -65,7 +65,8 @@ class Donors:
             codes = np.searchsorted(middles, expected + self._model.residuals[near, 0])  # the nearest known value
         # The winner of a race of exponential times is a choice by weight.
         times = self._random.exponential(size=near.shape) / self._weights[near]
-        return codes[np.arange(len(holes)), np.where(codes == avoided[:, None], np.inf, times).argmin(axis=1)]
+        winners = np.where(codes == avoided[:, None], np.inf, times).argmin(axis=1)
+        return np.asarray(codes[np.arange(len(holes)), winners])
 
     def _shaken(self, points: Floats) -> Floats:
         return points + TIE_BREAK * self._random.random(points.shape)
