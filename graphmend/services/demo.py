@@ -10,7 +10,7 @@ import polars as pl
 from graphmend.graph_schema.errors import InputError
 
 FLIGHTS = 3_000
-PUNCHED = ("carrier", "origin", "dest", "distance")
+PUNCHED = ("carrier", "origin", "dest", "distance", "dep_delay")
 HOLE_RATE = 0.03
 
 
@@ -28,7 +28,7 @@ def write_demo_tables(folder: Path) -> pl.DataFrame:
     planes.join(flights, on="tailnum", how="semi", maintain_order="left").write_csv(folder / "planes.csv")
     random, blanked = np.random.default_rng(0), []
     for name in PUNCHED:
-        positions = np.flatnonzero(random.random(FLIGHTS) < HOLE_RATE)
+        positions = np.flatnonzero((random.random(FLIGHTS) < HOLE_RATE) & (flights[name] != "NA").to_numpy())
         blanked.append(pl.DataFrame({"property": name, "row": positions + 1, "truth": flights[name][positions]}))
         flights = flights.with_columns(flights[name].scatter(positions, None))
     flights.write_csv(folder / "flights.csv")

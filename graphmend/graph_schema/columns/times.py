@@ -67,8 +67,7 @@ def _microseconds(domain: Domain) -> Floats:
 
 
 def _of_digits(numbers: Floats) -> Floats:
-    with np.errstate(invalid="ignore"):
-        numbers = np.where((numbers >= 0) & (numbers % 1 == 0), numbers, np.nan)
+    numbers = np.where((numbers >= 0) & (numbers < 10_000) & (numbers == np.floor(numbers)), numbers, np.nan)
     return _of_parts(numbers // 100, numbers % 100, np.zeros(len(numbers)))
 
 

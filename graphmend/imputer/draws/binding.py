@@ -8,7 +8,7 @@ from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.columns.precision import conformed
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import references
+from graphmend.graph_schema.rules.rule import Span, references
 from graphmend.imputer.context import Context
 from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.scoring.validation import Validator, fits_property
@@ -27,12 +27,14 @@ class BindingRules:
         self.decided: dict[Field, set[Field]] = {}
         """For each property, those that follow from it."""
         self.results: set[Field] = set()
-        """The properties that a formula gives."""
+        """The properties that are best left for a formula to give."""
         records = (record for record in context.rules if record.enabled)
         for dependency in (d for record in records for d in record.rule.dependencies if record.binds(d)):
             fitted = plan(context.schema, dependency)
             read = {cell.field for cell in fitted.cells()}
-            concluded = {cell.field for r in references(fitted.then.left) if (cell := fitted.cell(r))}
+            # A delay has far less spread than the time that it leads to, so the time is what follows.
+            result = fitted.then.right.end if isinstance(fitted.then.right, Span) else fitted.then.left
+            concluded = {cell.field for r in references(result) if (cell := fitted.cell(r))}
             self.results |= concluded if dependency.is_formula else set()
             for field in read:
                 self.tied.setdefault(field, set()).update(read)

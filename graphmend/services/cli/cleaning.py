@@ -99,7 +99,7 @@ def demo(
         outcome = direct.run(request, TerminalProgress())
     print_outcome(outcome, request.location)
     applied = outcome.decisions.filter(status="applied").join(
-        blanked, on=["label", "property", "row"], maintain_order="left"
+        blanked, on=["label", "property", "row"], maintain_order="right"
     )
     right = (applied["value"] == applied["truth"]).sum()
     say(

@@ -126,3 +126,14 @@ def test_pooling_follows_rubins_rules():
 def test_what_cannot_be_pooled_is_refused(estimates, errors, cause):
     with pytest.raises(graphmend.GraphmendError, match=cause):
         graphmend.pool(estimates, errors)
+
+
+def test_a_delay_is_drawn_and_the_time_follows_from_it():
+    random = np.random.default_rng(0)
+    planned, delay = random.integers(0, 1440, 300), random.integers(-5, 30, 300)
+    times = {"planned": planned, "actual": (planned + delay) % 1440}
+    table = pd.DataFrame({name: m // 60 * 100 + m % 60 for name, m in times.items()}).assign(delay=delay)
+    table.loc[random.random(300) < 0.2, ["actual", "delay"]] = None
+    [copy] = graphmend.clean(table, **QUICK).draws(1)
+    assert copy["delay"].between(-5, 30).all()
+    assert ((planned + copy["delay"]) % 1440 == copy["actual"] // 100 * 60 + copy["actual"] % 100).all()
