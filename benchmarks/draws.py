@@ -81,7 +81,7 @@ def scores(drawn: list[list[pd.DataFrame]]) -> list[dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--simulations", type=int, default=200, help="for each mechanism")
-    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--peer-python", help="without it, only graphmend runs")
     arguments = parser.parse_args()
     tools = {"graphmend": by_graphmend}
