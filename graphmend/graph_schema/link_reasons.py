@@ -21,5 +21,5 @@ def with_link_reasons(links: pl.DataFrame) -> pl.DataFrame:
     opening = pl.col("cause").replace_strict(
         {str(k): v for k, v in OPENINGS.items()}, default=None, return_dtype=pl.String
     )
-    sentences = opening, pl.col("source_rule").replace(words), pl.format("Here: {}", "path")
+    sentences = opening, pl.col("source_rule").replace(words), pl.format("Here: {}.", "path")
     return links.with_columns(reason=pl.concat_str(sentences, separator=" ", ignore_nulls=True))

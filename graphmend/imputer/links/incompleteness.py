@@ -1,76 +1,95 @@
 """How many links a graph lacks for each that it has.
 
 A trial tells how likely a conclusion is to be a hidden link. The other conclusions are missing or false, and only the
-best of them show which: if those are all true, the absent ones among them give the share that is missing. Elkan and
-Noto, "Learning Classifiers from Only Positive and Unlabeled Data", KDD 2008. The best are chosen as in Garg et al.,
-"Mixture Proportion Estimation and PU Learning", NeurIPS 2021.
+best of them show which. Where better scores no longer bring more hidden links, the conclusions are taken to be all
+true, and the absent ones among them give the share that is missing. Elkan and Noto, "Learning Classifiers from Only
+Positive and Unlabeled Data", KDD 2008.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import xlogy
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
-from graphmend.graph_schema.model.snapshot import Positions
 
 LEAST_HIDDEN, LEAST_COVERED = 8, 0.15
-"""The best conclusions must hold so many hidden links, and this share of them. A few may be the tip of a weak rule."""
-MOST_ALONE, MOST_AGREED, AGREEING = 0.14, 0.4, 3
+"""A plateau must hold so many hidden links, and this share of them. A few may be the tip of a weak rule."""
+MOST_ALONE, MOST_AGREED, AGREEING = 0.13, 0.4, 3
 """Missing links for each known one. One predicate's rules may simply have exceptions, so more needs agreement."""
 UNKNOWN, LEAST = 0.05, 0.002
 """Where nothing shows it; and in a graph that seems whole, so that its candidates still have an order."""
-CAUTION = 2.0
-"""Standard deviations. They make a larger group of conclusions win over a lucky one."""
+LUCK = 9.0
+"""The G statistic up to which a step down in the share of hidden links may be luck."""
+SLIGHT = 0.85
+"""A step down to this share of the odds is too slight to end a plateau."""
+EDGE = 0.05
+"""A plateau ends above this share of its hidden links, since the last of them lie among false conclusions."""
 
 
-class Peak(NamedTuple):
-    """A predicate's best conclusions in the trials."""
+class Plateau(NamedTuple):
+    """The best conclusions in the trials, as far down as they are equally often hidden."""
 
     score: float
     """The least among them."""
     hidden: int
     absent: int
     covered: float
-    """Their share of the predicate's hidden links."""
+    """Their share of the hidden links."""
 
     @classmethod
-    def of(cls, scores: Floats, is_hidden: Mask, all_hidden: float) -> "Peak":
+    def of(cls, scores: Floats, is_hidden: Mask, all_hidden: float, trials: int) -> "Plateau":
+        """An absent link comes up in each trial, but is only one witness."""
         if not is_hidden.any():
             return cls(np.inf, 0, len(scores), 0.0)
-        order = np.argsort(-scores, kind="stable")
-        hidden, absent = np.cumsum(is_hidden[order], dtype=np.int64), np.cumsum(~is_hidden[order], dtype=np.int64)
-        ends = np.flatnonzero(np.diff(scores[order], append=-np.inf) < 0)
-        best = ends[_at_most(absent[ends], hidden[ends]).argmin()]
-        return cls(float(scores[order[best]]), int(hidden[best]), int(absent[best]), hidden[best] / max(all_hidden, 1))
+        ranked = np.sort(scores[is_hidden])[::-1]
+        levels = np.unique(ranked)[::-1]
+        hidden = np.searchsorted(-ranked, -levels, "right")
+        absent = np.searchsorted(np.sort(-scores[~is_hidden]), -levels, "right")
+        last = _last_alike(hidden.astype(float), absent / trials)
+        last = int(np.searchsorted(hidden, (1 - EDGE) * hidden[last]))
+        return cls(float(levels[last]), int(hidden[last]), int(absent[last]), float(hidden[last] / max(all_hidden, 1)))
 
     @property
     def is_telling(self) -> bool:
         return self.hidden >= LEAST_HIDDEN and self.covered >= LEAST_COVERED
 
 
-def missing_shares(peaks: list[Peak], hidden_share: float) -> list[float]:
-    """For each predicate, the missing links for each known one."""
-    telling = sorted((peak for peak in peaks if peak.is_telling), key=lambda peak: peak.absent / peak.hidden)
-    agreed, most = UNKNOWN, MOST_ALONE
+def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) -> tuple[list[float], bool]:
+    """For each predicate, the missing links for each known one; and whether several agree on that."""
+    telling = sorted((own for own in plateaus if own.is_telling), key=lambda own: own.absent / own.hidden)
+    usual, is_agreed = UNKNOWN, False
     if telling:
-        # A predicate with far more absent ones than the best few has weak rules, so it is left out.
-        hidden, absent = np.cumsum([p.hidden for p in telling]), np.cumsum([p.absent for p in telling])
-        fewest = min(AGREEING, len(telling)) - 1
-        last = fewest + int(_at_most(absent, hidden)[fewest:].argmin())
-        is_agreed = hidden_share * _at_least(absent[last], hidden[last]) <= MOST_AGREED and last + 1 >= AGREEING
-        agreed = min(hidden_share * absent[last] / hidden[last], MOST_AGREED if is_agreed else UNKNOWN)
-        most = max(most, hidden_share * float(_at_most(absent, hidden)[last]) * is_agreed)
+        # The middle hidden link stands for all, so that neither a whole predicate nor a weak rule decides.
+        hidden = np.cumsum([own.hidden for own in telling])
+        middle = telling[int(np.searchsorted(hidden, hidden[-1] / 2))]
+        alike = [own for own in telling if _difference(own.hidden, own.absent / trials, middle.hidden, middle.absent / trials) <= LUCK]
+        usual = hidden_share * sum(own.absent for own in alike) / sum(own.hidden for own in alike)
+        is_agreed = len(alike) >= AGREEING and usual <= MOST_AGREED
+        usual = usual if is_agreed else min(usual, UNKNOWN)
     shares = []
-    for peak in peaks:
-        own = hidden_share * peak.absent / peak.hidden if peak.hidden else np.inf
-        shares.append(max(min(own, most if peak.is_telling and own <= MOST_AGREED else agreed), LEAST))
-    return shares
+    for own in plateaus:
+        share = hidden_share * own.absent / own.hidden if own.hidden >= LEAST_HIDDEN else np.inf
+        shares.append(max(min(share, max(usual, MOST_ALONE) if own.is_telling else usual), LEAST))
+    return shares, is_agreed
 
 
-def _at_most(absent: Positions, hidden: Positions) -> Floats:
-    """A cautious bound on their ratio."""
-    return np.asarray((absent + 1) / (hidden + 1e-9) * np.exp(CAUTION * np.sqrt(1 / (absent + 1) + 1 / (hidden + 1))))
+def _last_alike(hidden: Floats, absent: Floats) -> int:
+    """Cut running totals at their clearest step down, until none is left."""
+    last = len(hidden) - 1
+    while last:
+        above, below = (hidden[:last], absent[:last]), (hidden[last] - hidden[:last], absent[last] - absent[:last])
+        steps = _difference(*above, *below) * (below[0] * above[1] < SLIGHT * above[0] * below[1])
+        if steps.max() <= LUCK:
+            break
+        last = int(steps.argmax())
+    return last
 
 
-def _at_least(absent: int, hidden: int) -> float:
-    return float(absent / hidden * np.exp(-CAUTION * np.sqrt(1 / (absent + 1) + 1 / (hidden + 1))))
+def _difference(hidden: Floats | float, absent: Floats | float, others: Floats | float, theirs: Floats | float) -> Floats:
+    """The G statistic of two groups' hidden and absent links."""
+
+    def fit(first: Floats | float, second: Floats | float) -> Floats:
+        return np.asarray(xlogy(first, first) + xlogy(second, second) - xlogy(first + second, first + second))
+
+    return 2 * (fit(hidden, absent) + fit(others, theirs) - fit(hidden + others, absent + theirs))

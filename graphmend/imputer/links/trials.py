@@ -7,7 +7,7 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.links.conclusions import Conclusions, conclusions, most_promising
-from graphmend.imputer.links.confidence import Confidence
+from graphmend.imputer.links.confidence import Confidence, Tried
 from graphmend.imputer.links.embeddings import EmbeddingTrainer, suits_embeddings
 from graphmend.imputer.links.evidence import Candidates, Evidence
 from graphmend.imputer.links.knowledge import Knowledge, Reasoner, for_each, mine_paths
@@ -96,7 +96,7 @@ def _learn(
     if batches := [(trial.hidden, batch) for trial in trials for batch in trial.concluded]:
         rows, is_hidden = _marked(batches)
     counted = np.sum([trial.counted for trial in trials], axis=0) if batches else np.full(len(network.counts), np.inf)
-    return ranking, Confidence.fit(network, rows, ranking.held_out(rows), is_hidden, counted, hidden_share)
+    return ranking, Confidence.fit(network, rows, ranking.held_out(rows), is_hidden, Tried(len(trials), hidden_share, counted))
 
 
 def _marked(batches: list[tuple[Network, Candidates]]) -> tuple[Candidates, Mask]:

@@ -51,7 +51,7 @@ def test_each_link_has_a_rule_that_parses_back_and_a_path(found):
     friend = with_link_reasons(found.links.filter(type="FRIEND")).row(0, named=True)
     assert friend["reason"] == (
         "If y is linked by FRIEND to x, then x is linked by FRIEND to y. "
-        f"Here: ({friend['start']})<-[:FRIEND]-({friend['end']})"
+        f"Here: ({friend['start']})<-[:FRIEND]-({friend['end']})."
     )
 
 
