@@ -10,7 +10,10 @@ from graphmend.graph_schema.rules.parser import parse_any_rule
 OPENINGS = {
     LinkCause.WRONG_END: "Hardly any other relationship of this type joins nodes with these labels.",
     LinkCause.TOO_MANY: "One of its nodes has too many relationships of this type, and the rules favour another.",
-    LinkCause.UNSUPPORTED: "Rules explain nearly all relationships of this type, but not this one. Their widest:",
+    LinkCause.UNSUPPORTED: (
+        "Rules explain nearly all relationships of this type, but not this one. "
+        "It is wrong, or the graph lacks what this rule needs:"
+    ),
 }
 
 

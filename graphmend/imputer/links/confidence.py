@@ -12,6 +12,8 @@ from msgspec import Struct
 from scipy.special import expit, logit
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
+from graphmend.graph_schema.model.links import Form
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.links import evidence
 from graphmend.imputer.links.evidence import Candidates
@@ -35,7 +37,9 @@ TREE_OPTIONS = {
 SHARPNESS, MOST_CONFIDENCE = 16, 0.995
 """Odds as good as a plateau's give 0.95, and better ones still rise."""
 FALL, RISE = 3, 0.01
-"""Powers of a candidate's odds over those at a plateau's edge: steep below it, and just enough for an order above."""
+"""By the log odds from a plateau's edge: a steep fall below it, and just enough of a rise for an order above."""
+IMPURITY = 3
+"""A plateau with more absent links than can be missing has false ones, likely more than the least: hence a power."""
 DOUBT_UNSEEN = 0.5
 """With it, a predicate that has no plateau needs twice the odds of the others to be sure."""
 
@@ -53,8 +57,10 @@ class Tried(NamedTuple):
 class Confidence(Struct, frozen=True):
     trees: list[Trees]
     calibration: Calibration
+    label_predicates: list[int]
     missing: dict[int, float]
-    """By predicate, the missing links for each that a trial hid."""
+    """By group, the missing links for each that a trial hid."""
+    usually_missing: float
     plateaus: dict[int, Plateau]
     is_agreed: bool
 
@@ -64,35 +70,42 @@ class Confidence(Struct, frozen=True):
         trees = []
         if all(half.sum() >= LEAST_ROWS and 0 < is_hidden[half].mean() < 1 for half in halves):
             trees = [Trees.fit(inputs[h], is_hidden[h].astype(float), TREES, ranked[h], **TREE_OPTIONS) for h in halves]
-        chances, predicates, plateaus = _chances(trees, rows, ranked), rows.steps >> 1, {}
-        for predicate in network.asked:
-            own = predicates == predicate
-            plateaus[predicate] = Plateau.of(chances[own], is_hidden[own], tried.hidden[predicate], tried.trials)
-        shares, is_agreed = missing_shares(list(plateaus.values()), tried.share, tried.trials)
-        for (predicate, plateau), share in zip(plateaus.items(), shares, strict=True):
-            name = network.graph.predicates[predicate].name
+        labels = np.flatnonzero(network.has_form(Form.LABEL)).tolist()
+        chances, groups, plateaus = _chances(trees, rows, ranked), _groups(rows, labels), {}
+        for group in np.unique(groups[is_hidden]).tolist():
+            own = groups == group
+            hidden = tried.hidden[group] if group >= 0 else is_hidden[own].sum()
+            plateaus[group] = Plateau.of(chances[own], is_hidden[own], hidden, tried.trials)
+        shares, usual, is_agreed = missing_shares(list(plateaus.values()), tried.share, tried.trials)
+        for (group, plateau), share in zip(plateaus.items(), shares, strict=True):
+            name = network.graph.predicates[group].name if group >= 0 else network.names[~group // 2]
             log.info("links: %s seems to lack %.3f for each that it has; %s", name, share, plateau)
-        missing = {predicate: share / tried.share for predicate, share in zip(plateaus, shares, strict=True)}
-        telling = {predicate: plateau for predicate, plateau in plateaus.items() if plateau.is_telling}
-        return cls(trees, Calibration.fit(chances, is_hidden), missing, telling, is_agreed)
+        missing = {group: share / tried.share for group, share in zip(plateaus, shares, strict=True)}
+        telling = {group: plateau for group, plateau in plateaus.items() if plateau.is_telling}
+        return cls(trees, Calibration.fit(chances, is_hidden), labels, missing, usual / tried.share, telling, is_agreed)
 
     def of(self, rows: Candidates, ranked: Floats) -> Floats:
-        chances, predicates = _chances(self.trees, rows, ranked), rows.steps >> 1
+        chances, groups = _chances(self.trees, rows, ranked), _groups(rows, self.label_predicates)
         # The curve is flat beyond the scores that were tried, where the score itself must keep the order.
-        expected = _odds(0.98 * self.calibration.confidence(chances) + 0.02 * chances)
-        for predicate in np.unique(predicates).tolist():
-            own, missing = predicates == predicate, self.missing[predicate]
-            # So far these were hidden links for each absent one. Now they are missing ones for each absent one.
-            share = expected[own] * missing
-            if plateau := self.plateaus.get(predicate):
-                height = min(missing * plateau.hidden / max(plateau.absent, 1), 1) ** FALL
-                nearness = _odds(chances[own]) / _odds(np.array(plateau.score))
-                share = np.minimum(share, np.inf if self.is_agreed else height)
-                share = np.maximum(share, height * np.where(nearness < 1, nearness**FALL, nearness**RISE))
-            else:  # no conclusions of its own were seen to be all true
-                share /= 1 + share * (not self.is_agreed) + share * DOUBT_UNSEEN
-            expected[own] = share
-        return np.asarray(MOST_CONFIDENCE * expected / (1 + expected**SHARPNESS) ** (1 / SHARPNESS))
+        odds = _odds(0.98 * self.calibration.confidence(chances) + 0.02 * chances)
+        shares = np.zeros(len(odds))
+        for group in np.unique(groups).tolist():
+            own, missing = groups == group, self.missing.get(group, self.usually_missing)
+            share = odds[own] * missing  # from hidden links for each absent one, to missing links for each
+            if plateau := self.plateaus.get(group):
+                height = min(missing * plateau.hidden / max(plateau.absent, 1), 1) ** IMPURITY
+                lead = np.log(_odds(chances[own]) / _odds(np.array(plateau.score)))
+                standing = np.where(lead < 0, np.exp(-FALL * lead**2) * (chances[own] > plateau.floor), 1 + RISE * lead)
+                shares[own] = np.maximum(np.minimum(share, np.inf if self.is_agreed else height), height * standing)
+            else:
+                shares[own] = share / (1 + share * (DOUBT_UNSEEN + (not self.is_agreed)))
+        return np.asarray(MOST_CONFIDENCE * shares / (1 + shares**SHARPNESS) ** (1 / SHARPNESS))
+
+
+def _groups(rows: Candidates, label_predicates: list[int]) -> Positions:
+    """What may be incomplete on its own: a predicate, or, below 0, a label as a node's first or as a further one."""
+    ends, is_first = np.where(rows.steps & 1, rows.nodes, rows.ends), _by_start(rows)[:, 0] == 0
+    return np.where(np.isin(rows.steps >> 1, label_predicates), ~(2 * ends + is_first), rows.steps >> 1)
 
 
 def _odds(chances: Floats) -> Floats:
@@ -108,6 +121,11 @@ def _chances(trees: list[Trees], rows: Candidates, ranked: Floats) -> Floats:
 
 def _inputs(rows: Candidates, ranked: Floats) -> Floats:
     """They are the same from whichever end a link is asked for."""
+    constants = rows.rule_signs[:, evidence.READ_PATHS :, 0].max(axis=1)
+    return np.column_stack([rows.steps >> 1, ranked, _by_start(rows), rows.rule_signs[:, 0, 0], constants])
+
+
+def _by_start(rows: Candidates) -> Floats:
+    """The links and the need of the start, and then of the end."""
     ends = rows.features[:, [evidence.OWN_LINKS, evidence.OWN_NEED, evidence.END_LINKS, evidence.END_NEED]]
-    ends = np.where(rows.steps[:, None] & 1, np.roll(ends, 2, axis=1), ends)
-    return np.column_stack([rows.steps >> 1, ranked, ends, rows.rule_signs[:, 0, 0]])
+    return np.where(rows.steps[:, None] & 1, np.roll(ends, 2, axis=1), ends)

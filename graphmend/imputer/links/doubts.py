@@ -26,6 +26,8 @@ LEAST_DOUBT, MOST_DOUBT = 0.2, 0.9
 TELLING_RULES, LEAST_CONFIDENCE = 8, 0.1
 """The rules whose silence counts. A weaker one would fire for a wrong link too."""
 MOST_UNSUPPORTED = 0.02
+WRONG_IF_UNSUPPORTED = 0.25
+"""More often the link that would support it is missing, and that one is then listed too."""
 HONEST_EXCEPTIONS = 0.003
 """Even a sign that is rarer than errors is shown by this share of right relationships."""
 
@@ -46,8 +48,7 @@ def doubted_links(walker: Walker, rules: dict[int, PathRules]) -> tuple[pl.DataF
                 continue
             texts: dict[str, str | None] = dict.fromkeys(["rule", "source_rule", "path"])
             if cause is LinkCause.UNSUPPORTED:
-                # Many right links of a graph that lacks others lose their support too.
-                doubt /= 2
+                doubt *= WRONG_IF_UNSUPPORTED
                 best = int(own.hits[: _telling(own)].argmax())
                 rule = Speller(network).path_rule(predicate, own.paths[best][own.paths[best] != NO_STEP].tolist())
                 cited.append(record_of(rule, own.hits[best], own.matches[best]))

@@ -25,6 +25,8 @@ SLIGHT = 0.85
 """A step down to this share of the odds is too slight to end a plateau."""
 EDGE = 0.05
 """A plateau ends above this share of its hidden links, since the last of them lie among false conclusions."""
+SPARE_ABSENT = 2
+"""So many missing links may lie just below a plateau that holds none."""
 
 
 class Plateau(NamedTuple):
@@ -32,6 +34,8 @@ class Plateau(NamedTuple):
 
     score: float
     """The least among them."""
+    floor: float
+    """A little below. Beyond it there were too many absent conclusions for them to be missing."""
     hidden: int
     absent: int
     covered: float
@@ -39,31 +43,36 @@ class Plateau(NamedTuple):
 
     @classmethod
     def of(cls, scores: Floats, is_hidden: Mask, all_hidden: float, trials: int) -> "Plateau":
-        """An absent link comes up in each trial, but is only one witness."""
-        if not is_hidden.any():
-            return cls(np.inf, 0, len(scores), 0.0)
+        """Some must be hidden. An absent link comes up in each trial, but is only one witness."""
         ranked = np.sort(scores[is_hidden])[::-1]
         levels = np.unique(ranked)[::-1]
         hidden = np.searchsorted(-ranked, -levels, "right")
-        absent = np.searchsorted(np.sort(-scores[~is_hidden]), -levels, "right")
+        others = np.sort(-scores[~is_hidden])
+        absent = np.searchsorted(others, -levels, "right")
         last = _last_alike(hidden.astype(float), absent / trials)
         last = int(np.searchsorted(hidden, (1 - EDGE) * hidden[last]))
-        return cls(float(levels[last]), int(hidden[last]), int(absent[last]), float(hidden[last] / max(all_hidden, 1)))
+        beyond = int((1 + 2 * EDGE) * absent[last]) + SPARE_ABSENT * trials
+        floor, covered = -others[beyond] if beyond < len(others) else 0, hidden[last] / max(all_hidden, 1)
+        return cls(float(levels[last]), float(floor), int(hidden[last]), int(absent[last]), float(covered))
 
     @property
     def is_telling(self) -> bool:
         return self.hidden >= LEAST_HIDDEN and self.covered >= LEAST_COVERED
 
 
-def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) -> tuple[list[float], bool]:
-    """For each predicate, the missing links for each known one; and whether several agree on that."""
+def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) -> tuple[list[float], float, bool]:
+    """The missing links for each known one: by each plateau, and as a rule; and whether several agree on that."""
     telling = sorted((own for own in plateaus if own.is_telling), key=lambda own: own.absent / own.hidden)
     usual, is_agreed = UNKNOWN, False
     if telling:
         # The middle hidden link stands for all, so that neither a whole predicate nor a weak rule decides.
         hidden = np.cumsum([own.hidden for own in telling])
         middle = telling[int(np.searchsorted(hidden, hidden[-1] / 2))]
-        alike = [own for own in telling if _difference(own.hidden, own.absent / trials, middle.hidden, middle.absent / trials) <= LUCK]
+        alike = [
+            own
+            for own in telling
+            if _difference(own.hidden, own.absent / trials, middle.hidden, middle.absent / trials) <= LUCK
+        ]
         usual = hidden_share * sum(own.absent for own in alike) / sum(own.hidden for own in alike)
         is_agreed = len(alike) >= AGREEING and usual <= MOST_AGREED
         usual = usual if is_agreed else min(usual, UNKNOWN)
@@ -71,7 +80,7 @@ def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) ->
     for own in plateaus:
         share = hidden_share * own.absent / own.hidden if own.hidden >= LEAST_HIDDEN else np.inf
         shares.append(max(min(share, max(usual, MOST_ALONE) if own.is_telling else usual), LEAST))
-    return shares, is_agreed
+    return shares, max(usual, LEAST), is_agreed
 
 
 def _last_alike(hidden: Floats, absent: Floats) -> int:
@@ -86,7 +95,9 @@ def _last_alike(hidden: Floats, absent: Floats) -> int:
     return last
 
 
-def _difference(hidden: Floats | float, absent: Floats | float, others: Floats | float, theirs: Floats | float) -> Floats:
+def _difference(
+    hidden: Floats | float, absent: Floats | float, others: Floats | float, theirs: Floats | float
+) -> Floats:
     """The G statistic of two groups' hidden and absent links."""
 
     def fit(first: Floats | float, second: Floats | float) -> Floats:

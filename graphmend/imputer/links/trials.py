@@ -96,7 +96,9 @@ def _learn(
     if batches := [(trial.hidden, batch) for trial in trials for batch in trial.concluded]:
         rows, is_hidden = _marked(batches)
     counted = np.sum([trial.counted for trial in trials], axis=0) if batches else np.full(len(network.counts), np.inf)
-    return ranking, Confidence.fit(network, rows, ranking.held_out(rows), is_hidden, Tried(len(trials), hidden_share, counted))
+    return ranking, Confidence.fit(
+        network, rows, ranking.held_out(rows), is_hidden, Tried(len(trials), hidden_share, counted)
+    )
 
 
 def _marked(batches: list[tuple[Network, Candidates]]) -> tuple[Candidates, Mask]:

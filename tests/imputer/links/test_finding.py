@@ -125,3 +125,9 @@ def test_odd_small_graphs_get_an_answer_and_no_error(seed):
     assert answers["confidence"].is_between(0, 1).all()
     for text in answers["source_rule"].drop_nulls():
         assert rule_text(parse_any_rule(text)) == text
+
+
+def test_a_few_gaps_in_a_whole_graph_are_sure():
+    lost = {(f"p{number}", "label", "Person") for number in (2, 40, 66, 108, 150)}
+    lost.add(min(t for t in WHOLE if t[1] == "FRIEND"))
+    assert triples(find_links(link_graph(WHOLE - lost), FAST).links.filter(status="applied")) == lost
