@@ -113,3 +113,12 @@ def test_a_span_in_words():
 def test_a_span_that_makes_no_sense_is_refused(span, cause):
     with pytest.raises(RuleError, match=cause):
         plan(graph_of(stays(0)).schema, parse_rule(f"FOR (x:T) THEN x.days = {span}").dependencies[0])
+
+
+def test_years_that_look_like_times_of_day_get_no_span():
+    rng = np.random.default_rng(0)
+    born, age = rng.integers(1900, 1925, ROWS), rng.integers(1, 35, ROWS)
+    prepared = PreparedGraph.of(graph_of({"born": born, "died": born + age, "age": age}), Config())
+    texts = [rule_text(record.rule) for record in mine_rules(prepared, []).rules]
+    assert [text for text in texts if "+" in text]
+    assert not [text for text in texts if "_between" in text]

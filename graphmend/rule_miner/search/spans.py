@@ -6,8 +6,9 @@ from math import floor
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
-from graphmend.graph_schema.columns.coded import Column, Floats, sample
+from graphmend.graph_schema.columns.coded import Column, Domain, Floats, sample
 from graphmend.graph_schema.columns.times import DAY, HOUR, MICROSECONDS_IN, microseconds
 from graphmend.graph_schema.model.schema import Path, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
@@ -27,6 +28,8 @@ WRAPPING_ROWS = 100_000
 
 
 def find_spans(search: Search, label: str, quantities: list[Term], paths: list[Path]) -> Iterator[Found]:
+    if not quantities:
+        return
     rows = sample(search.graph.size(label), SCREENED_ROWS)
     terms = [term for path in [(), *paths] for term in terms_at(search.schema, search.profile, label, path)]
     dates = [term for term in terms if search.schema.type_of(term.field).is_time]
@@ -43,7 +46,9 @@ def _is_clock(search: Search, term: Term, rows: Positions) -> bool:
         return False
     column = term.column(search.graph, rows)
     values = column.domain.values.gather(np.unique(column.codes[column.known]))  # a domain may be huge
-    times = microseconds(Column.of(values))
+    if values.dtype == pl.String and not any(text[:1].isdigit() for text in values):
+        return False
+    times = microseconds(Column(np.arange(len(values)), Domain(values)))
     return bool(len(times) and np.isfinite(times).mean() >= READ_AS_CLOCK and (times >= HOUR).any())
 
 
@@ -57,12 +62,16 @@ def _spans(
     ways += [(start, end, unit, 1) for start, end, unit, _ in ways if unit == "days"]
     spans = np.array([(at[end] - at[start]) / MICROSECONDS_IN[unit] + added for start, end, unit, added in ways])
     days = np.array([[DAY / MICROSECONDS_IN[unit]] for _, _, unit, _ in ways])
+    numbers = {term: term.column(search.graph, rows).numbers for term in times if not are_dates}
     for term in quantities:
         target = term.column(search.graph, rows).numbers
         baseline = commonest_share(target)
         shares = equal_share(search, term, target, spans if are_dates else _nearest(spans, target, days))
         is_own = np.array([term not in way[:2] and not (term.path and way[0].path and way[1].path) for way in ways])
         leads = np.flatnonzero(is_lead(search, shares, baseline) & is_own)
+        if len(leads) and not are_dates:  # 1955 less 1910 is 45 as plain numbers too, and they are likelier years
+            plain = np.array([numbers[ways[lead][1]] - numbers[ways[lead][0]] for lead in leads])
+            leads = leads[is_lead(search, shares[leads], equal_share(search, term, target, plain))]
         for start, end, unit, added in (ways[lead] for lead in leads[np.argsort(-shares[leads], kind="stable")][:1]):
             builder, least = (
                 RuleBuilder(search.schema, term.root),
