@@ -1,4 +1,4 @@
-"""The reason for each decision, in words. Nothing reads these sentences back: code goes by `cause`."""
+"""The reason for each decision, in words. Code goes by `cause`, and never by these sentences."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -59,3 +59,8 @@ def _reason(
         f"It counts as right within {plain_number(tolerance)} of the truth." if source and tolerance else None,
     ]
     return " ".join(filter(None, sentences))
+
+
+def evidence_about_blank(reason: str, cause: Cause) -> str:
+    """The part of a stored reason that tells why its blank is meant or unclear. It is only ever shown."""
+    return reason.removeprefix(SENTENCES[cause]).partition(" From ")[0].strip()

@@ -8,16 +8,26 @@ import polars as pl
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import find_fields
+from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.phrases import plain_number
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.cell_reviews import read_cells
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record
+from graphmend.services.summary import percent
 from graphmend.services.templates import clipped
 
 LONGEST_VALUE = 80
+STATUSES = {
+    Status.APPLIED: "graphmend wrote it",
+    Status.SUGGESTED: "it is not written until someone accepts it",
+    Status.SKIPPED: "the cell stays as it is",
+    Status.ACCEPTED: "a person chose it",
+    Status.REJECTED: "a person said that the cell stays as it is",
+}
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,14 @@ class Explanation:
         value = "has no value" if cell["value"] is None else f"= {cell['value']}"
         facts = [
             ("in place of", cell.get("old")),
-            *((name, cell.get(name)) for name in ("status", "flag", "doubt", "confidence")),
-            ("90% interval", None if cell["low"] is None else f"{cell['low']:.15g} to {cell['high']:.15g}"),
+            ("status", cell["status"]),
+            ("that is", STATUSES[cell["status"]]),
+            ("flag", cell.get("flag")),
+            ("doubt", _chance(cell.get("doubt"), "the old value is wrong")),
+            ("confidence", _chance(cell["confidence"], "this value is right")),
+            ("90% interval", _interval(cell["low"], cell["high"])),
             ("or else", ", ".join(cell["alternatives"] or ()) or None),
-            *((name, cell[name]) for name in ("method", "reason", "rule", "run", "reviewed")),
+            *((name, cell[name]) for name in ("reason", "rule", "method", "run", "reviewed")),
             ("record", _listed(own.values)),
             *(("evidence", f"{donor.label} {donor.name}: {_listed(self._telling(donor))}") for donor in self.donors),
         ]
@@ -82,6 +96,16 @@ def find_cell(
         f"No run has looked at {field} in row {row}. "
         "imputations.csv and repairs.csv list the cells; 1 is the first data row."
     )
+
+
+def _chance(chance: float | None, that: str) -> str | None:
+    return None if chance is None else f"{percent(chance)} sure that {that}"
+
+
+def _interval(low: float | None, high: float | None) -> str | None:
+    if low is None or high is None or low == high:
+        return None
+    return f"the truth lies from {plain_number(low)} to {plain_number(high)}, nine times in ten"
 
 
 def _listed(values: dict[str, object]) -> str:

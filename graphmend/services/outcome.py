@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
@@ -36,6 +37,12 @@ class Listed(NamedTuple):
         return self.finder.headline(self.changes)
 
 
+class Advice(NamedTuple):
+    title: str
+    effect: str
+    command: str
+
+
 @dataclass(frozen=True)
 class Outcome:
     run: Run
@@ -50,6 +57,9 @@ class Outcome:
     kinds: tuple[Kind, ...] = (Kind.HOLES,)
     """Those that it looked for."""
     listed: dict[Kind, Listed] = field(default_factory=dict)
+    advice: list[Advice] = field(default_factory=list)
+    totals: dict[Status, int] = field(default_factory=dict)
+    """Of all the holes in the store, those of earlier runs and reviews too."""
 
     @property
     def looked_for_holes(self) -> bool:

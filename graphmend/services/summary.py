@@ -1,33 +1,49 @@
-"""A run in a few numbers."""
+"""A run in a few numbers and sentences."""
 
 import shlex
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Cause, Status
+from graphmend.graph_schema.model.decision import REVIEWED, Cause, Status
 from graphmend.graph_schema.model.verdict import ColumnVerdict, Verdict
-from graphmend.graph_schema.reasons import SENTENCES
+from graphmend.graph_schema.phrases import counted, plain_number
 from graphmend.imputer.trials.measures import Measured
 
-if TYPE_CHECKING:
-    from graphmend.services.outcome import Outcome
-
-LISTED_CAUSES = 8
-KIND = ["cause", "is_estimate", "reason"]
-"""What holes must share to be counted together. The reason counts only where there is no value to tell of."""
 ASKED_COLUMNS = 5
+MOSTLY_EXACT = 0.5
+"""An estimate is hardly ever exactly right, so its error says more, unless this share of them are."""
+SHOWN_DIGITS = 3
+ESTIMATE, REJECTED, UNRECORDED = "estimate", "rejected", "unrecorded"
+WHY_LEFT = {
+    Cause.UNSURE: "The best value is less than {least} sure.",
+    ESTIMATE: "The number can be estimated, but is less than {least} sure to be right.",
+    Cause.MEANT: "These cells seem to be blank on purpose.",
+    Cause.UNCLEAR: "It is unclear whether these cells should have a value.",
+    Cause.ONLY_COMMONEST: "Nothing speaks for the best value but that it is the column's commonest.",
+    Cause.CONFLICTS: "The value conflicts with another that was filled.",
+    Cause.WITHHELD: "The value is sure enough, but the run was only to suggest.",
+    Cause.REFUSED: "A constraint of the graph does not allow the value. Two records may be the same one.",
+    Cause.BREAKS_RULE: "Every likely value breaks a rule that has no exception.",
+    Cause.ALL_DIFFER: "Each row has a value of its own, so the other rows cannot tell this one.",
+    Cause.NOTHING_FITS: "Nothing in the data points to a value.",
+    Cause.NOTHING_KNOWN: "No row has a value in this column.",
+    Cause.NOT_IN_GRAPH: "The likeliest value is not one that the graph holds.",
+    REJECTED: "A person decided that the cell stays blank.",
+    UNRECORDED: "They were left by a review or an earlier version. imputations.csv gives the reason for each.",
+}
 
 
 class Left(NamedTuple):
     holes: int
     cause: str
-    """With its cure."""
-    columns: list[str]
+    columns: list[tuple[str, int]]
+    """Each with its share of the holes, the largest first."""
 
     @property
     def where(self) -> str:
-        return _some(self.columns, 3)
+        return _some([column for column, _ in self.columns], 3)
 
 
 def percent(share: float) -> str:
@@ -35,27 +51,38 @@ def percent(share: float) -> str:
     return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def headline(decisions: pl.DataFrame) -> str:
-    if decisions.is_empty():
+def count_statuses(changes: pl.DataFrame) -> dict[Status, int]:
+    return {status: int((changes["status"] == status.value).sum()) for status in Status}
+
+
+def headline(counts: Mapping[Status, int]) -> str:
+    if not (holes := sum(counts.values())):
         return "There are no holes to fill."
-    applied, suggested, skipped = ((decisions["status"] == name).sum() for name in ("applied", "suggested", "skipped"))
-    return f"Of {len(decisions):,} holes, {applied:,} were applied, {suggested:,} suggested and {skipped:,} skipped."
+    applied, suggested, skipped = (counts[status] for status in (Status.APPLIED, Status.SUGGESTED, Status.SKIPPED))
+    accepted, rejected = (counts[status] for status in REVIEWED)
+    reviewed = f" In a review, {accepted:,} were accepted and {rejected:,} rejected." * bool(accepted or rejected)
+    return f"Of {holes:,} holes, {applied:,} were applied, {suggested:,} suggested and {skipped:,} skipped.{reviewed}"
 
 
-def on_hidden_cells(measured: Measured | None) -> str | None:
-    """An estimate is hardly ever exactly right, so its error says more, unless it mostly is."""
-    if measured is None:
-        return None
-    if measured.error is None or measured.accuracy >= 0.5:
-        return f"{percent(measured.accuracy)} right (the mode: {percent(measured.mode_accuracy)})"
-    return f"off by {measured.error:.3g} on average (the mean: {measured.mean_error:.3g})"
+def on_hidden_cells(measured: Measured, tolerance: float) -> tuple[str, str]:
+    """How graphmend did, and how the plainest guess would."""
+    guess = f"the commonest value: {percent(measured.mode_accuracy)}"
+    if measured.error is None or measured.mean_error is None:
+        within = f" (within {plain_number(tolerance)})" * bool(tolerance)
+        return f"{percent(measured.accuracy)} right{within}", guess
+    off = f"off by {plain_number(measured.error, SHOWN_DIGITS)} on average"
+    if tolerance:
+        return f"{percent(measured.accuracy)} within {plain_number(tolerance)} of the truth, {off}", guess
+    if measured.accuracy >= MOSTLY_EXACT:
+        return f"{percent(measured.accuracy)} exactly right", guess
+    return off, f"the average: off by {plain_number(measured.mean_error, SHOWN_DIGITS)}"
 
 
-def by_property(decisions: pl.DataFrame) -> pl.DataFrame:
-    """For each property, most holes first: how many have each status."""
+def by_group(lines: pl.DataFrame, *columns: str, **further: pl.Expr) -> pl.DataFrame:
+    """For each group, the largest first: its `total`, and how many have each status."""
     counts = {status.value: (pl.col("status") == status.value).sum() for status in Status}
-    frame = decisions.group_by("label", "property", maintain_order=True).agg(holes=pl.len(), **counts)
-    return frame.sort("holes", descending=True, maintain_order=True)
+    frame = lines.group_by(columns, maintain_order=True).agg(total=pl.len(), **counts, **further)
+    return frame.sort("total", descending=True, maintain_order=True)
 
 
 def by_urgency(verdicts: list[ColumnVerdict]) -> list[ColumnVerdict]:
@@ -88,62 +115,34 @@ def question_about(verdicts: list[ColumnVerdict]) -> Question | None:
 
 
 def _some(columns: list[str], most: int) -> str:
-    return ", ".join(columns[:most]) + (f" and {len(columns) - most} more" if columns[most:] else "")
-
-
-def why_left(outcome: "Outcome") -> list[Left]:
-    """The causes for which holes stay empty, the commonest first."""
-    cause = pl.col("cause").replace(
-        dict.fromkeys((Cause.TAKEN.value, Cause.CLOSES_CIRCLE.value), Cause.CONFLICTS.value)
+    return ", ".join(columns[:most]) + (
+        f" and {counted(len(columns) - most, 'other column')}" if columns[most:] else ""
     )
-    reach = pl.max_horizontal(pl.col("high") - pl.col("number"), pl.col("number") - pl.col("low"))
+
+
+def why_left(decisions: pl.DataFrame, min_confidence: float) -> list[Left]:
+    """The causes for which holes are still empty, the commonest first. Together they count every one."""
+    cause = pl.col("cause").replace([Cause.TAKEN.value, Cause.CLOSES_CIRCLE.value], Cause.CONFLICTS.value)
+    cause = (
+        pl.when(status=Status.REJECTED.value)
+        .then(pl.lit(REJECTED))
+        .when(cause == Cause.UNSURE.value, pl.col("low").is_not_null())
+        .then(pl.lit(ESTIMATE))
+        .when(cause.is_in(list(map(str, WHY_LEFT))))
+        .then(cause)
+        .otherwise(pl.lit(UNRECORDED))
+    )
     found = (
-        outcome.decisions.filter(pl.col("status").is_in([Status.SUGGESTED.value, Status.SKIPPED.value]))
-        .with_columns(
-            cause,
-            number=pl.col("value").cast(pl.Float64, strict=False),
-            is_estimate=(cause == Cause.UNSURE.value) & pl.col("low").is_not_null(),
-            reason=pl.when(pl.col("value").is_null() & ~cause.is_in((Cause.MEANT, Cause.UNCLEAR))).then("reason"),
-        )
-        .group_by(*KIND, column=pl.format("{}.{}", "label", "property"))
-        .agg(holes=pl.len(), reach=reach.median())
-        .sort(-pl.col("holes").cast(pl.Int64), "column", *KIND)
-        .group_by(KIND, maintain_order=True)
-        .agg(pl.col("holes").sum(), "column", pl.col("reach").first())
+        decisions.filter(~pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value]))
+        .group_by(cause=cause, column=pl.format("{}.{}", "label", "property"))
+        .len()
+        .sort("len", "column", "cause", descending=[True, False, False])
+        .group_by("cause", maintain_order=True)
+        .agg("column", "len", holes=pl.col("len").sum())
         .sort("holes", descending=True, maintain_order=True)
     )
-    sure = f"{outcome.settings.min_confidence * 100:g}% sure"
+    least = f"{plain_number(min_confidence * 100, 6)}%"
     return [
-        Left(
-            holes,
-            _too_wide(columns[0], reach, sure) if is_estimate else reason or _cure(cause, columns[0], sure),
-            columns,
-        )
-        for cause, is_estimate, reason, holes, columns, reach in found.head(LISTED_CAUSES).iter_rows()
+        Left(holes, WHY_LEFT[cause].format(least=least), list(zip(columns, sizes, strict=True)))
+        for cause, columns, sizes, holes in found.iter_rows()
     ]
-
-
-def _too_wide(column: str, reach: float | None, sure: str) -> str:
-    """`reach` is how far the column's typical interval goes from its estimate, so about that tolerance would do."""
-    tolerance = shlex.join(["--tolerance", f"{column}={float(f'{reach or 1:.2g}'):g}"])
-    return (
-        f"The estimate is less than {sure} to be close enough. Say how close that is, as in {tolerance}, "
-        "or write every estimate with --min-confidence 0."
-    )
-
-
-def _cure(cause: Cause, column: str, sure: str) -> str:
-    match cause:
-        case Cause.MEANT:
-            return f"These blanks are meant. If they have a true value, say so: {shlex.join(['--fill', column])}"
-        case Cause.UNCLEAR:
-            return "It is unclear whether these blanks have a true value."
-        case Cause.ONLY_COMMONEST:
-            return "Nothing speaks for the best value but that it is the column's commonest. Review these."
-        case Cause.REFUSED:
-            return f"{SENTENCES[cause]} Two records may be the same one. Review these."
-        case Cause.CONFLICTS:
-            return "The value conflicts with another of this run. Review these."
-        case Cause.WITHHELD:
-            return "The value is sure enough, but this run was only to suggest."
-    return f"The best value is less than {sure}. Review these, or lower --min-confidence."

@@ -30,6 +30,10 @@ SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
             "FOR (x:t), (y:t) IF left(x.a, 1) = left(y.a, 1) THEN diff(x.b, y.b) <= 2398000",
             "Rows of t with the same first character of a have b within 2,398,000.",
         ),
+        (
+            "FOR (x:t)-[:OF]->(a:u), (y:t)-[:OF]->(b:u) IF id(a) = id(b) OR a.kind = b.kind THEN x.price = y.price",
+            "Rows of t with the same u, or the same u.kind have the same price.",
+        ),
     ],
 )
 def test_rules_read_as_sentences(text, words):

@@ -33,7 +33,7 @@ def towns(out, *rows):
 def test_a_known_value_changes_only_when_asked_and_comes_back(cli, source, location, tmp_path):
     out = tmp_path / "out"
     clean = ("clean", source, "--out", out, "--store", location, *QUICK)
-    assert "2 lines of repairs.csv are sure enough to write, with --fix errors" in cli(*clean).out
+    assert "Repairs 2 values." in cli(*clean).out
     assert towns(out, 8, 21, 30) == ["Chemmitz", "Düsseldorf ", "Augsburg"]
     assert {cell: (line["old"], line["value"], line["status"]) for cell, line in listed(out).items()} == {
         TYPO: ("Chemmitz", "Chemnitz", "suggested"),

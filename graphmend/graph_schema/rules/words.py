@@ -1,5 +1,7 @@
 """Rules in plain words, for people who do not read the rule language."""
 
+from collections import Counter
+
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.phrases import plain_number, with_and
 from graphmend.graph_schema.rules.link_rule import LinkRule
@@ -29,12 +31,11 @@ def in_words(rule: Rule, schema: Schema) -> str:
     words = _Words(rule, schema)
     labels = list(dict.fromkeys(node.label for node in rule.pattern.nodes))
     constraints = [*(c for premise in rule.premises for c in premise), *rule.conclusions]
-    is_pair = len(rule.pattern.nodes) == 2 and not rule.pattern.edges and any(rule.premises)
-    is_likeness = is_pair and all(map(words.is_mirror, constraints))
+    is_likeness = words.twice is not None and any(rule.premises) and all(map(words.is_mirror, constraints))
     say = words.shared if is_likeness else words.stated
     given, then = ", or ".join(say(premise) for premise in rule.premises if premise), say(rule.conclusions)
     if is_likeness:
-        return f"Rows of {labels[0]} with {given} have {then}."
+        return f"Rows of {words.twice} with {given} have {then}."
     tables = with_and(labels)
     subject = f"linked rows of {tables}" if rule.pattern.edges else f"rows of {tables}" if given else tables
     return f"In {subject}{f' where {given}' if given else ''}, {then}."
@@ -55,11 +56,11 @@ class _Words:
             if len(twins := [other for other, its in self._labels.items() if its == label]) > 1:
                 row = "row" if len(set(self._labels.values())) == 1 else f"{label} row"
                 self._twins[var] = f"the {ORDINALS.get(place := twins.index(var) + 1, f'{place}th')} {row}"
+        self.twice = _compared_with_itself(rule)
 
     def is_mirror(self, constraint: Constraint) -> bool:
-        """It compares the same thing in two rows of the only label."""
-        left, right = self._operand(constraint.left, False), self._operand(constraint.right, False)
-        return left == right and len(set(self._labels.values())) == 1
+        """It compares the same thing in the two halves of the pattern."""
+        return self._operand(constraint.left, False) == self._operand(constraint.right, False)
 
     def shared(self, mirrors: tuple[Constraint, ...]) -> str:
         same = [self._operand(c.left, False) for c in mirrors if c.distance is None]
@@ -83,7 +84,8 @@ class _Words:
         def of(var: str, name: str) -> str:
             if is_qualified and var in self._twins:
                 return f"{self._twins[var]}'s {name}"
-            return f"{self._labels[var]}.{name}" if is_qualified else name
+            is_linked = self.twice not in (None, self._labels[var])
+            return f"{self._labels[var]}.{name}" if is_qualified or is_linked else name
 
         def inner(part: Operand) -> str:
             text = self._operand(part, is_qualified)
@@ -92,8 +94,10 @@ class _Words:
         match operand:
             case Attribute(var=var, name=name):
                 return of(var, name)
+            case Entity(var=var) if is_qualified:
+                return self._twins.get(var, f"the row of {self._labels[var]}")
             case Entity(var=var):
-                return self._twins.get(var, f"the row of {self._labels[var]}") if is_qualified else "row"
+                return "identity" if self.twice in (None, self._labels[var]) else self._labels[var]
             case Relation(var=var, type=link_type):
                 links = self._schema.links_from(self._labels[var])
                 return of(var, next((", ".join(k.columns) for k in links if k.type == link_type), "") or link_type)
@@ -110,6 +114,15 @@ class _Words:
             case Arithmetic(operator=operator, left=left, right=right):
                 return f"{inner(left)} {operator} {inner(right)}"
         return operand_text(operand)
+
+
+def _compared_with_itself(rule: Rule) -> str | None:
+    """The label of the two rows that a rule compares, each with the same rows linked to it."""
+    labels, edges = {node.var: node.label for node in rule.pattern.nodes}, rule.pattern.edges
+    steps = Counter((labels[edge.source], edge.type, labels[edge.target]) for edge in edges)
+    is_doubled = {*Counter(labels.values()).values(), *steps.values()} == {2} and not any(edge.var for edge in edges)
+    roots = set(labels.values()) - {target for _, _, target in steps}
+    return roots.pop() if is_doubled and len(roots) == 1 else None
 
 
 def _within(constraint: Constraint) -> str | None:

@@ -20,6 +20,7 @@ LOWER_CONFIDENCES = (0.8, 0.7)
 """The first that fills anything is advised. Below these, too many values are wrong to write them unseen."""
 MOST_OF_THE_HOLES = 0.8
 """Unless this share of the holes' intervals fit in a tolerance, they are harder than the cells that measured it."""
+NUMBER = pl.col("number")
 
 
 class Prospect(NamedTuple):
@@ -58,14 +59,16 @@ def prospects(context: Context, beliefs: dict[Field, Beliefs], decisions: pl.Dat
 
 def _with_tolerance(context: Context, believed: Beliefs, holes: pl.DataFrame) -> Iterator[Prospect]:
     field, measured, unsure = believed.field, believed.measured, holes.filter(cause=Cause.UNSURE)
-    if not measured.reach or not measured.mean_error or unsure.is_empty() or not _is_amount(context, field):
+    if not measured.reach or unsure.is_empty() or not _is_amount(context, field):
         return
     step = max(10.0 ** (floor(log10(measured.reach)) - 1), 10.0 ** -context.profile[field].decimals)
     tolerance = float(f"{ceil(round(measured.reach / step, 6)) * step:.3g}")
     narrow = len(unsure.filter(pl.col("high") - pl.col("low") <= 2 * tolerance))
     are_like_trials = narrow >= MOST_OF_THE_HOLES * len(unsure)
-    # A tolerance that the column's mean mostly meets would call any guess right.
-    if are_like_trials and tolerance <= measured.mean_error and context.settings.min_confidence <= COVERAGE:
+    # Where half of the column lies that close to its median, any guess would be called right.
+    known = context.graph.snapshot.values(field).cast(pl.Float64)
+    is_telling = known.to_frame("number").select(tolerance <= (NUMBER - NUMBER.median()).abs().median()).item()
+    if are_like_trials and is_telling and context.settings.min_confidence <= COVERAGE:
         yield Prospect("tolerance", field, tolerance, len(unsure), len(unsure) * (1 - WITHIN_REACH))
 
 

@@ -111,13 +111,14 @@ def donor_lists(snapshot: Snapshot, labels: Positions, positions: Positions) -> 
 
 def _with_tallies(frame: pl.DataFrame, at: Positions, counts: Floats, totals: Floats) -> pl.DataFrame:
     """Say in the `source` of these lines how many rows have the value, of how many."""
-    is_told = (totals > 1) & (counts > 0) & (counts % 1 == 0) & (totals % 1 == 0)
+    is_told = (counts > 0) & (counts % 1 == 0) & (totals % 1 == 0)
     told = frame[at[is_told]].with_columns(count=counts[is_told].astype(int), total=totals[is_told].astype(int))
     is_all = pl.col("count") == pl.col("total")
     every = pl.when(total=2).then(pl.lit("both")).otherwise(pl.format("all {}", "total"))
     share = pl.when(is_all).then(every).otherwise(pl.format("{} of the {}", "count", "total"))
     rows = pl.when(pl.col("source_rule").is_null()).then("source").otherwise("rows that match, by " + pl.col("source"))
-    sources = told.select(pl.format("{} {}", share, rows)).to_series()
+    one = pl.col("source").str.replace("^rows ", "the one other row ")
+    sources = told.select(pl.when(total=1).then(one).otherwise(pl.format("{} {}", share, rows))).to_series()
     return frame.with_columns(frame["source"].scatter(at[is_told], sources))
 
 

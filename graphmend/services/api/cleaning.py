@@ -58,7 +58,7 @@ def clean(
         if data is None:
             request.check_complete()
         taken = None if data is None else take(data, reading_config(request))
-        outcome = direct.run(request, dataset=taken.dataset if taken else None)
+        outcome = direct.run(request, dataset=taken.dataset if taken else None, is_kept=bool(options.get("out")))
         schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), credited(read_cells(opened, schema))

@@ -21,7 +21,7 @@ from graphmend.services.draws import Draws
 from graphmend.services.explain import Explanation, find_cell, row_number
 from graphmend.services.jobs.request import MOST_DRAWS
 from graphmend.services.outcome import Outcome
-from graphmend.services.summary import headline
+from graphmend.services.summary import count_statuses, headline
 from graphmend.services.tables import IMPUTATION_COLUMNS, spelled
 
 
@@ -114,7 +114,7 @@ class Result:
         return {name: value for name, value in vars(self).items() if name != "_run"}
 
     def __repr__(self) -> str:
-        return f"<graphmend.Result: {headline(self._holes)}>"
+        return f"<graphmend.Result: {headline(count_statuses(self._holes))}>"
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""

@@ -142,6 +142,8 @@ def query(statement: str, store: arg.Store, row_format: arg.RowFormat = arg.Form
 def export(out: arg.Out, store: arg.Store) -> None:
     """Write each loaded file to DIR/tables/, with the values that the graph holds now.
 
+    After a run, it also writes the lists and report.html anew, with all that has been decided since.
+
     Example: graphmend export --store shop.graph --out cleaned/
     """
     from graphmend.graph_schema.store import open_store

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from graphmend.services.cli.printing import print_other_kinds, print_rows, print_verdicts, say
+from graphmend.services.cli.printing import print_advice, print_other_kinds, print_rows, print_verdicts, say
 
 if TYPE_CHECKING:
     from graphmend.services.outcome import Outcome
@@ -35,3 +35,4 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
     else:
         say("No value was written, as graphmend did not load this graph. It holds the suggestions as nodes.")
         say("Run again with --apply to write the sure ones, or go through them with `graphmend review`.")
+        print_advice(outcome)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from graphmend.services.outcome import Outcome
 
 LISTED_PROPERTIES = 12
-LISTED_CAUSES = 4
 
 
 def printable(text: str) -> str:
@@ -71,39 +70,52 @@ def print_outcome(outcome: "Outcome", store: str) -> None:
     if outcome.looked_for_holes:
         _print_holes(outcome)
     print_other_kinds(outcome)
+    print_advice(outcome)
     if commands := _next_commands(outcome):
         say("", "Next:", *("  " + shlex.join(["graphmend", *command, "--store", store]) for command in commands))
 
 
 def print_other_kinds(outcome: "Outcome") -> None:
-    from graphmend.graph_schema.model.decision import Cause, Status
-
     for kind, listed in outcome.listed.items():
         if kind in outcome.kinds:
             say(*[""] * (len(outcome.decisions) > 0), listed.headline, *(f"  {note}" for note in listed.notes))
-            if sure := len(listed.changes.filter(cause=Cause.WITHHELD.value, status=Status.SUGGESTED.value)):
-                say(f"  {sure:,} lines of {listed.finder.file} are sure enough to write, with --fix {kind}.")
+
+
+def print_advice(outcome: "Outcome") -> None:
+    if outcome.advice:
+        say("", "To mend more, take one of these steps, and then go by what it prints.")
+    for advice in outcome.advice:
+        say("", f"{advice.title}. {advice.effect}", f"  {advice.command}")
 
 
 def _print_holes(outcome: "Outcome") -> None:
     from graphmend.graph_schema.model.schema import Field
-    from graphmend.services.summary import by_property, headline, on_hidden_cells, why_left
+    from graphmend.services.summary import by_group, count_statuses, headline, on_hidden_cells, why_left
 
-    decisions, properties = outcome.decisions, by_property(outcome.decisions)
-    say(headline(decisions))
+    decisions, properties = outcome.decisions, by_group(outcome.decisions, "label", "property")
+    if (own := count_statuses(decisions)) == outcome.totals:
+        say(headline(own))
+    else:
+        say(f"This run: {headline(own) if len(decisions) else 'There are no new holes to fill.'}")
+        say(f"With earlier runs and reviews: {headline(outcome.totals)}")
     if decisions.is_empty():
         return
     rows = []
     for p in properties.head(LISTED_PROPERTIES).to_dicts():
         field = Field(p["label"], p["property"])
-        rows.append((field, p["applied"], p["suggested"], p["skipped"], on_hidden_cells(outcome.measures.get(field))))
+        measured, tolerance = outcome.measures.get(field), outcome.prepared.config.column(field).tolerance
+        tried = measured and "{} (always taking {})".format(*on_hidden_cells(measured, tolerance or 0))
+        rows.append((field, p["applied"], p["suggested"], p["skipped"], tried))
     say("")
-    print_rows(["property", "applied", "suggested", "skipped", "on hidden known cells"], rows)
-    say(*([f"and {len(properties) - len(rows)} more properties"] if len(properties) > len(rows) else []), "")
+    print_rows(["column", "applied", "suggested", "skipped", "tested on hidden known cells"], rows)
+    say(
+        *([f"and {len(properties) - len(rows)} more columns, with fewer holes"] if len(properties) > len(rows) else []),
+        "",
+    )
     if outcome.settings.min_confidence == 0:
         but = ", except as follows" if properties["suggested"].sum() else ""
         say(f"With --min-confidence 0, every estimate was written, however unsure{but}.")
-    for left in why_left(outcome)[:LISTED_CAUSES]:
+    for left in why_left(decisions, outcome.settings.min_confidence):
         say(f"{left.holes:,} left empty in {left.where}:", f"  {left.cause}")
     print_verdicts(outcome.verdicts, LISTED_PROPERTIES)
 
@@ -132,7 +144,7 @@ def print_verdicts(verdicts: "list[ColumnVerdict]", most: int | None = None) -> 
         return
     rows = [(found.field, f"{found.holes:,}", found.verdict, found.evidence) for found in by_urgency(verdicts)[:most]]
     say("")
-    print_rows(["property", "blanks", "verdict", "because"], rows)
+    print_rows(["column", "blanks", "verdict", "because"], rows)
     say(*([f"and {len(verdicts) - len(rows)} more, which `graphmend profile` lists"] if verdicts[len(rows) :] else []))
     if question := question_about(verdicts):
         say("", question.text, *(f"  {answer + ':':<29}{option}" for answer, option in question.answers))

@@ -57,7 +57,7 @@ def _parameter(field: OptionField) -> inspect.Parameter:
         declared = typer.Argument(help=shown.help, metavar=shown.metavar)
     else:
         declared = typer.Option(
-            _flag(field),
+            field.flag,
             help=shown.help,
             metavar=shown.metavar,
             min=field.limits.ge,
@@ -68,16 +68,12 @@ def _parameter(field: OptionField) -> inspect.Parameter:
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _flag(field: OptionField) -> str:
-    return field.shown.flag or f"--{field.name.replace('_', '-')}"
-
-
 def _read(field: OptionField, given: Any) -> object:
     """The options that stand for a dict have a spelling of their own."""
 
     def parts(pattern: str, example: str) -> list[tuple[str, ...]]:
         for text in (text for text in given if not re.fullmatch(pattern, text, re.DOTALL)):
-            raise InputError(f"{_flag(field)} {text} is not {field.shown.metavar}, as in {_flag(field)} {example}")
+            raise InputError(f"{field.flag} {text} is not {field.shown.metavar}, as in {field.flag} {example}")
         return [found.groups() for text in given if (found := re.fullmatch(pattern, text, re.DOTALL))]
 
     match field.name:

@@ -16,12 +16,6 @@ from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.records import read_changes
-from graphmend.graph_schema.store.journal.provenance import (
-    has_reviews,
-    live_runs,
-    read_decisions,
-)
-from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.links.added_rows import read_added_rows
 from graphmend.loaders.dataset import tables_of
@@ -30,21 +24,9 @@ from graphmend.loaders.export.patching import EDITED, export_source
 from graphmend.loaders.export.triples import export_triples
 from graphmend.loaders.names import file_stem
 from graphmend.loaders.sources import Source, stored_sources
+from graphmend.services.jobs.listing import lists_of_store
 from graphmend.services.jobs.output import OutputFolder
-from graphmend.services.outcome import SHOWN, Outcome
-from graphmend.services.report import render_report
-from graphmend.services.tables import imputations_csv, safe_csv, spelled
-
-
-def cleaned_files(store: Store, outcome: Outcome, sources: list[Source]) -> dict[str, bytes]:
-    schema, decisions = outcome.prepared.snapshot.schema, outcome.decisions
-    if has_reviews(store) or len(live_runs(store)) > 1:
-        decisions = credited(read_decisions(store, schema, SHOWN))
-    files = exported_tables(store, schema, sources)
-    if outcome.looked_for_holes or len(decisions):
-        files["imputations.csv"] = imputations_csv(spelled(decisions, tables_of(sources), ["value"]))
-    files |= {listed.finder.file: safe_csv(listed.lines) for listed in outcome.listed.values()}
-    return files | {"report.html": render_report(outcome).encode()}
+from graphmend.services.tables import safe_csv
 
 
 def export(store: Store, out: Path) -> list[str]:
@@ -54,7 +36,8 @@ def export(store: Store, out: Path) -> list[str]:
             f"graphmend did not load {store.location}, so it has no files to export. Use `graphmend query`."
         )
     with OutputFolder(out, store.location) as output:
-        files = exported_tables(store, schema, stored_sources(store))
+        sources = stored_sources(store)
+        files = exported_tables(store, schema, sources) | lists_of_store(store, schema, tables_of(sources))
         output.write(files)
     return list(files)
 

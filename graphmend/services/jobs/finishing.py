@@ -8,14 +8,14 @@ from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import write_changes
 from graphmend.graph_schema.store.journal.models import save_link_model
 from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
-from graphmend.graph_schema.store.journal.rules import cite_rules, read_rule_texts
+from graphmend.graph_schema.store.journal.rules import cite_rules
 from graphmend.graph_schema.store.journal.undo import close_empty_runs, undo_holes
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.imputing import Imputed
+from graphmend.services.jobs.listing import read_listed
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import FAULT_KINDS, Clean, Impute
 from graphmend.services.jobs.writing import rehearse_run, write_run
@@ -60,13 +60,10 @@ def finish_changes(store: Store, request: Clean, run: str, given: Given, tables:
 
 def with_listed(store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables) -> Outcome:
     """The kinds that were not looked for are listed as earlier runs left them."""
-    schema, listed, notes = given.prepared.snapshot.schema, {}, []
-    changes = read_changes(store).with_columns(pl.col("rule").replace(read_rule_texts(store)))
-    for kind, finder in FINDERS.items():
-        if len(of_kind := changes.filter(finder.owns(kind))) or kind in (request.settings.only or FAULT_KINDS):
-            said = given.found[kind].notes if kind in given.found else []
-            listed[kind] = Listed(finder, of_kind, finder.lines(of_kind, schema, tables), said)
-        if earlier := len(of_kind.filter(pl.col("run") != outcome.run.id, status=Status.APPLIED)):
+    listed, notes = read_listed(store, given.prepared.snapshot.schema, tables, request.settings.only or FAULT_KINDS), []
+    for kind, (finder, changes, lines, _) in listed.items():
+        listed[kind] = Listed(finder, changes, lines, given.found[kind].notes if kind in given.found else [])
+        if earlier := len(changes.filter(pl.col("run") != outcome.run.id, status=Status.APPLIED)):
             notes.append(f"{earlier:,} applied lines of {finder.file} are from an earlier run, which can be undone.")
     return replace(outcome, listed=listed, notes=outcome.notes + notes)
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.phrases import plain_number
 from graphmend.services.jobs.request import Option
 
 S = TypeVar("S", bound=Struct)
@@ -23,6 +24,10 @@ class OptionField(NamedTuple):
     """`msgspec.NODEFAULT` if it is required."""
     shown: Option
     limits: Meta
+
+    @property
+    def flag(self) -> str:
+        return self.shown.flag or f"--{self.name.replace('_', '-')}"
 
     @property
     def allowed(self) -> str:
@@ -60,6 +65,36 @@ def from_options(struct: type[S], options: Mapping[str, object]) -> S:
         name = next((word for word in re.findall(r"\w+", path) if word in known), "An option")
         cure = known[name].allowed if name in known else ""
         raise InputError(f"{name} cannot be used: {problem}. {cure}".rstrip()) from None
+
+
+def given_options(request: Struct) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    values = msgspec.structs.asdict(request)
+    for inner in [value for value in values.values() if isinstance(value, Struct)]:
+        values |= msgspec.structs.asdict(inner)
+    return {f.name: values[f.name] for f in options_of(type(request)) if values[f.name] != f.default}
+
+
+def as_arguments(struct: type[Struct], options: Mapping[str, Any]) -> Iterator[str]:
+    """The options as a command takes them."""
+    flags = {field.name: field.flag for field in options_of(struct)}
+    for name, value in options.items():
+        if value is True:
+            yield flags[name]
+        else:
+            yield from (word for text in _texts(value) for word in (flags[name], text))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from (f"{name}{':' if isinstance(inner, dict) else '='}{text}" for text in _texts(inner))
+    elif isinstance(value, tuple | list):
+        yield from (text for item in value for text in _texts(item))
+    elif isinstance(value, bool):
+        yield str(value).lower()
+    else:
+        yield plain_number(value, grouped=False) if isinstance(value, float) else str(value)
 
 
 def _nested(struct: type[Struct], options: Mapping[str, object]) -> dict[str, object]:

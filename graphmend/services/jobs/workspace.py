@@ -20,10 +20,14 @@ if TYPE_CHECKING:
 class Workspace:
     """The output folder and the store are opened on first use, and stay open and locked until the block ends."""
 
-    def __init__(self, request: Request, progress: Progress, dataset: Dataset | None = None) -> None:
+    def __init__(
+        self, request: Request, progress: Progress, dataset: Dataset | None = None, *, is_kept: bool = True
+    ) -> None:
         self.request, self.progress = request, progress
         self.dataset = dataset
         """Tables that a Python program holds, in place of the request's sources."""
+        self.is_kept = is_kept
+        """Whether the store outlives the run, so that advice can name it."""
         self.sources: list[Source] | None = None
         """As they were read, which saves the export from reading them back from the store."""
         self.imputing: Imputing | None = None

@@ -20,14 +20,14 @@ from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.duplicates.finding import find_duplicates
-from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses
+from graphmend.services.kinds.finder import Finder, Found, Given, Tables
+from graphmend.services.summary import count_statuses
 
 RECORD = ["label", "row"]
 
 
 class DuplicateFinder(Finder):
     file = "duplicates.csv"
-    title = "Duplicates"
 
     def find(self, given: Given) -> Found:
         stored = given.prepared.changes.filter("is_in_force", kind=Kind.DUPLICATES.value)
@@ -77,11 +77,6 @@ class DuplicateFinder(Finder):
             f"{len(members):,} records seem to describe {things:,} {'thing' if things == 1 else 'things'}: "
             f"{counts[Status.APPLIED]:,} were merged{accepted} and {counts[Status.SUGGESTED]:,} are suggested."
         )
-
-    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """The surest groups, each with all its records."""
-        least = pl.col("confidence").min().over("entity")
-        return lines.drop("rule", "key", "survivor").sort(least, descending=True, maintain_order=True)
 
 
 def _with_heads(records: pl.DataFrame) -> pl.DataFrame:

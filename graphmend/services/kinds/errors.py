@@ -13,9 +13,10 @@ from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.imputer.errors.finding import find_errors
-from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses, with_keys
+from graphmend.services.kinds.finder import Finder, Found, Given, Tables, with_keys
 from graphmend.services.kinds.links import as_repair_lines, doubted_links
 from graphmend.services.kinds.padding import padded_cells
+from graphmend.services.summary import count_statuses
 from graphmend.services.tables import spelled_repairs
 
 COLUMNS = ["table", "row", "column", "old", "value", "status", "doubt", "confidence", "fault", "rule", "reason", "key"]
@@ -28,7 +29,6 @@ LISTED_ROWS = 10
 
 class ErrorFinder(Finder):
     file = "repairs.csv"
-    title = "Suspect cells"
 
     def owns(self, kind: Kind) -> pl.Expr:
         return super().owns(kind) | IS_DOUBTED_LINK
@@ -71,12 +71,6 @@ class ErrorFinder(Finder):
             f"{counts[Status.SUGGESTED]:,} have a suggested repair and {counts[Status.SKIPPED]:,} have none."
         )
 
-    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """One cell of each column in turn, so that a column with many does not hide the others."""
-        lines = suspects_among(lines).sort("doubt", descending=True, maintain_order=True)
-        turn = pl.int_range(pl.len()).over("table", "column")
-        return lines.sort(turn, maintain_order=True).drop("fault", "rule", "key")
-
 
 def suspects_among(repairs: pl.DataFrame) -> pl.DataFrame:
     return repairs.filter(~IS_REVIEWED, pl.col("doubt") >= SUSPECT_FROM)
@@ -85,4 +79,5 @@ def suspects_among(repairs: pl.DataFrame) -> pl.DataFrame:
 def _worth_checking(rows: pl.DataFrame, layout: GraphLayout) -> list[str]:
     by_table = rows.head(LISTED_ROWS).group_by("label", maintain_order=True).agg(pl.col(layout.address).cast(pl.String))
     named = "; ".join(f"{label} {', '.join(places)}" for label, places in by_table.rows())
-    return [f"It would learn most from these rows, checked and given as --corrected: {named}."] if named else []
+    worth = f"These rows are the most worth checking by hand: {named}. graphmend learns from them with --corrected."
+    return [worth] if named else []

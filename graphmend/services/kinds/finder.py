@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import DOUBTS
 from graphmend.graph_schema.model.schema import Schema
@@ -44,8 +43,6 @@ class Given(NamedTuple):
 
 class Finder(ABC):
     file: str
-    title: str
-    """Of its part of the report."""
 
     def owns(self, kind: Kind) -> pl.Expr:
         """The stored changes that it lists, and that a run of its `kind` replaces."""
@@ -66,10 +63,6 @@ class Finder(ABC):
     @abstractmethod
     def headline(self, changes: pl.DataFrame) -> str: ...
 
-    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """The lines in the order, and with the columns, in which the report shows the first few."""
-        return lines.drop("rule").sort("confidence", descending=True, nulls_last=True, maintain_order=True)
-
 
 def with_keys(snapshot: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
     """Give each `label` and `row` its `key`."""
@@ -78,7 +71,3 @@ def with_keys(snapshot: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
         for (label,), part in found.group_by("label", maintain_order=True)
     )
     return pl.concat([found.clear().with_columns(key=pl.lit(None, pl.String)), *parts])
-
-
-def count_statuses(changes: pl.DataFrame) -> dict[Status, int]:
-    return {status: int((changes["status"] == status.value).sum()) for status in Status}

@@ -13,10 +13,11 @@ from graphmend.graph_schema.store.journal.changes.links import AS_FACT, IS_LINK
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.imputer.links.finding import find_doubted_links, find_links
 from graphmend.imputer.models import save_model
-from graphmend.services.kinds.finder import Finder, Found, Given, Tables, count_statuses
+from graphmend.services.kinds.finder import Finder, Found, Given, Tables
 from graphmend.services.kinds.link_graph import Numbered, lacks_own_key
 from graphmend.services.link_names import named_links
 from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.summary import count_statuses
 
 log = logging.getLogger(__name__)
 COLUMNS = ["start", "type", "end", "status", "confidence", "rule", "reason", "start_table", "end_table"]
@@ -26,7 +27,6 @@ NOTHING = Found(CHANGES.to_frame(), [], [])
 
 class LinkFinder(Finder):
     file = "links.csv"
-    title = "Missing links"
 
     def owns(self, kind: Kind) -> pl.Expr:
         return IS_LINK
@@ -61,9 +61,6 @@ class LinkFinder(Finder):
             f"Of {len(missing):,} links that may be missing, {counts[Status.APPLIED]:,} were added "
             f"and {counts[Status.SUGGESTED]:,} are suggested."
         )
-
-    def examples(self, lines: pl.DataFrame) -> pl.DataFrame:
-        return lines.drop("rule", "start_table", "end_table")
 
 
 def numbered_graph(prepared: PreparedGraph) -> Numbered | None:

@@ -1,91 +1,112 @@
-"""Where each table and link of the schema goes in its picture. Links run from left to right."""
+"""The picture of the tables and their links. Graphviz places the boxes and routes the arrows, from left to right.
 
+It is told only sizes and numbers. The template draws all text, so no name passes through Graphviz's own syntax.
+"""
+
+import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from graphmend.graph_schema.model.schema import Link, Table
-from graphmend.graph_schema.model.snapshot import Snapshot
+import pygraphviz
+from rich.cells import cell_len, set_cell_size
 
-MOST_TABLES = 40
-MOST_LINKS = 10
-WIDTH, HEAD, LINE = 156, 46, 17
-COLUMN_GAP, ROW_GAP = 56, 16
+from graphmend.graph_schema.model.schema import GUEST_KEY, Link, Schema
+from graphmend.graph_schema.phrases import counted
+
+MOST_TABLES, MOST_LINKS = 60, 150
+"""More cannot be followed on a page, and are slow to place. The report says what it leaves out."""
+LONGEST_LINE = 38
+CHARACTER, LINE, MARGIN = 7.3, 18, 8
+"""In pixels, for the fixed-width font of report.css."""
+LOOP = 22
+"""How far the arrow from a table to itself stands out. It fits between two columns of boxes."""
+LAYOUT = "rankdir=LR ranksep=0.8 nodesep=0.25 edge [arrowsize=0.6]"
 
 
-@dataclass
-class Box:
-    """A table. Each of its links has a line in the box, from which its arrow starts."""
-
-    table: Table
-    links: list[Link]
-    x: float = 0
-    y: float = 0
-    width: int = WIDTH
-
-    @property
-    def height(self) -> int:
-        return HEAD + LINE * len(self.links)
-
-    def line(self, place: int) -> float:
-        return self.y + HEAD + LINE * place + 3
+class Box(NamedTuple):
+    label: str
+    lines: list[tuple[str, str]]
+    """Each is a style and a text."""
+    x: float
+    y: float
+    width: float
+    height: float
+    arrows: list[str]
+    """The SVG paths of its links."""
 
 
 @dataclass(frozen=True)
 class Diagram:
     boxes: list[Box]
-    arrows: list[str]
-    """SVG paths."""
     width: float
     height: float
 
 
-def draw_schema(snapshot: Snapshot) -> Diagram:
-    schema = snapshot.schema
-    labels = sorted(schema.tables, key=lambda label: -len(snapshot.frames[label]))[:MOST_TABLES]
-    boxes = {
-        label: Box(schema.tables[label], [k for k in schema.links_from(label) if k.target in labels][:MOST_LINKS])
-        for label in labels
-    }
-    columns = _columns(boxes)
-    heights = [sum(box.height + ROW_GAP for box in column) for column in columns]
-    starts: dict[str, list[float]] = {label: [] for label in labels}
-    for number, (column, height) in enumerate(zip(columns, heights, strict=True)):
-        y = (max(heights) - height) / 2 + ROW_GAP
-        # In the order in which their arrows start, so that few of them cross.
-        for box in sorted(column, key=lambda box: min(starts[box.table.label], default=0)):
-            box.x, box.y = 10 + number * (WIDTH + COLUMN_GAP), y
-            y += box.height + ROW_GAP
-            for place, link in enumerate(box.links):
-                starts[link.target].append(box.line(place))
-    arrows = [
-        _arrow(box, place, boxes[link.target], columns)
-        for box in boxes.values()
-        for place, link in enumerate(box.links)
+def key_of(schema: Schema, label: str) -> str:
+    return " + ".join(name for name in schema.tables[label].key if name != GUEST_KEY)
+
+
+def link_text(link: Link) -> str:
+    return f"{' + '.join(link.columns) or link.type.strip('_')} → {link.target}"
+
+
+def draw_schema(schema: Schema, sizes: dict[str, int]) -> Diagram:
+    """Past the limits, the tables with the most links are drawn."""
+    ends = [label for link in schema.links for label in (link.source, link.target)]
+    labels = sorted(schema.tables, key=lambda label: (-ends.count(label), -sizes[label]))[:MOST_TABLES]
+    links = [link for link in schema.links if link.source in labels and link.target in labels][:MOST_LINKS]
+    lines = {label: _lines(schema, label, sizes[label], links) for label in labels}
+    statements = [_node(place, lines[label]) for place, label in enumerate(labels)]
+    loops: dict[str, list[int]] = {label: [] for label in labels}
+    for place, label in enumerate(labels):
+        own = [link for link in links if link.source == label]
+        for line, link in enumerate(own, len(lines[label]) - len(own)):
+            if link.target == label:  # Graphviz would draw it across the neighbours
+                loops[label].append(line)
+            else:
+                statements.append(f"{place}:p{line}:e -> {labels.index(link.target)}:p0:w")
+    graph = pygraphviz.AGraph(string=f"digraph {{ {LAYOUT} {' '.join(statements)} }}")
+    placed = json.loads(graph.draw(format="json0", prog="dot"))
+    _, _, width, height = map(float, placed["bb"].split(","))
+    boxes = []
+    for node in placed.get("objects", []):
+        label, (x, y) = labels[int(node["name"])], map(float, node["pos"].split(","))
+        wide, high = _width(lines[label]), LINE * len(lines[label]) + MARGIN
+        arrows = [_path(edge["pos"], height) for edge in placed.get("edges", []) if edge["tail"] == node["_gvid"]]
+        left, top = x - wide / 2, height - y - high / 2
+        arrows += [_loop(left + wide, top + MARGIN + LINE / 2, LINE * line) for line in loops[label]]
+        boxes.append(Box(label, lines[label], left, top, wide, high, arrows))
+    return Diagram(boxes, width + LOOP, height)
+
+
+def _lines(schema: Schema, label: str, rows: int, links: list[Link]) -> list[tuple[str, str]]:
+    """The links come last."""
+    key = key_of(schema, label)
+    lines = [("name", label), ("soft", counted(rows, "row")), ("primary", f"key: {key}") if key else ("soft", "no key")]
+    lines += [("foreign", link_text(link)) for link in links if link.source == label]
+    return [
+        (style, text if cell_len(text) <= LONGEST_LINE else f"{set_cell_size(text, LONGEST_LINE - 1)}…")
+        for style, text in lines
     ]
-    return Diagram(list(boxes.values()), arrows, len(columns) * (WIDTH + COLUMN_GAP) - 10, max(heights) + ROW_GAP)
 
 
-def _columns(boxes: dict[str, Box]) -> list[list[Box]]:
-    """Peel off the tables that no other points to. In a cycle there is none, and the largest goes first."""
-    columns, left = [], dict(boxes)
-    while left:
-        targets = {link.target for box in left.values() for link in box.links if link.target != link.source}
-        free = [label for label in left if label not in targets] or list(left)[:1]
-        columns.append([left.pop(label) for label in free])
-    return columns
+def _width(lines: list[tuple[str, str]]) -> int:
+    return round(CHARACTER * max(cell_len(text) for _, text in lines)) + 2 * MARGIN
 
 
-def _arrow(source: Box, place: int, target: Box, columns: list[list[Box]]) -> str:
-    x, y, end_y = source.x + WIDTH, source.line(place), target.y + HEAD / 2
-    if target.x <= source.x:
-        return f"M{x} {y}C{x + 36} {y} {target.x + WIDTH + 36} {end_y} {target.x + WIDTH} {end_y}"
-    path = f"M{x} {y}"
-    for column in (column for column in columns if source.x < column[0].x < target.x):
-        # It passes between the boxes, or it would seem to start from one of them.
-        gaps = [edge for box in column for edge in (box.y - ROW_GAP / 2, box.y + box.height + ROW_GAP / 2)]
-        gap = min((abs(edge - (y + end_y) / 2), edge) for edge in gaps)[1]
-        path, y = f"{path}{_bend(column[0].x, y, gap)}h{WIDTH}", gap
-    return path + _bend(target.x, y, end_y)
+def _node(place: int, lines: list[tuple[str, str]]) -> str:
+    """An empty cell for each line, from which an arrow can start."""
+    cell = '<tr><td port="p{}" fixedsize="true" width="{}" height="{}"></td></tr>'
+    rows = "".join(cell.format(line, _width(lines), LINE + MARGIN * (line == 0)) for line in range(len(lines)))
+    return f'{place} [shape=plain label=<<table border="0" cellspacing="0" cellpadding="0">{rows}</table>>]'
 
 
-def _bend(x: float, start_y: float, end_y: float) -> str:
-    return f"C{x - COLUMN_GAP / 2} {start_y} {x - COLUMN_GAP / 2} {end_y} {x} {end_y}"
+def _loop(x: float, y: float, drop: float) -> str:
+    return f"M{x:.0f} {y + drop:.0f}c{LOOP} 0 {LOOP} {-drop} 0 {-drop}"
+
+
+def _path(spline: str, height: float) -> str:
+    """Graphviz gives the tip of the arrow as `e,x,y`, and then the points of a curve. Its y runs upwards."""
+    pairs = (point.split(",")[-2:] for point in spline.split())
+    tip, start, *curve = (f"{float(x):.0f} {height - float(y):.0f}" for x, y in pairs)
+    return f"M{start}C{' '.join(curve)}L{tip}"

@@ -182,6 +182,19 @@ def has_reviews(store: Store) -> bool:
     return bool(store.run("MATCH (i:Imputation) WHERE i.status IN $of RETURN 1 LIMIT 1", of=list(map(str, REVIEWED))))
 
 
+def count_holes(store: Store) -> dict[Status, int]:
+    found = {row[0]: row[1] for row in store.run("MATCH (i:Imputation) RETURN i.status, count(*)")}
+    return {status: int(found.get(status.value, 0)) for status in Status}
+
+
+def latest_run(store: Store) -> Run | None:
+    """One that has been undone counts only if all have."""
+    found = store.run(
+        "MATCH (r:CleaningRun) RETURN r.id, r.started, r.settings ORDER BY r.undone, r.started DESC LIMIT 1"
+    )
+    return Run(*found[0]) if found else None
+
+
 def live_runs(store: Store) -> list[str]:
     """The runs that have not been undone, the latest last."""
     return [run for (run,) in store.run("MATCH (r:CleaningRun) WHERE NOT r.undone RETURN r.id ORDER BY r.started")]

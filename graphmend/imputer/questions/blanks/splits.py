@@ -95,7 +95,7 @@ def by_value(context: Context, term: Term) -> Split:
         return Split(
             lambda rows: term.column(context.graph, rows).codes,
             np.bincount(codes + 1, minlength=len(domain) + 1)[1:],
-            lambda groups: f"{term} is {listed(domain.values, groups)}",
+            lambda groups: f"{'the ' * bool(term.part)}{term} is {listed(domain.values, groups)}",
             context.profile[term.field].type.is_time,
         )
 

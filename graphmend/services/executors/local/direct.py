@@ -29,9 +29,16 @@ def run(
     progress: Progress = ...,
     second: SecondProcess | None = ...,
     dataset: Dataset | None = ...,
+    *,
+    is_kept: bool = ...,
 ) -> Outcome: ...
 def run(
-    request: Request, progress: Progress = SILENT, second: SecondProcess | None = None, dataset: Dataset | None = None
+    request: Request,
+    progress: Progress = SILENT,
+    second: SecondProcess | None = None,
+    dataset: Dataset | None = None,
+    *,
+    is_kept: bool = True,
 ) -> Any:
     """Give the result of the last step. `dataset` stands in for the request's sources."""
     results: dict[Step, Any] = {}
@@ -39,7 +46,7 @@ def run(
     def graph() -> StepGraph:
         return steps_of(request.kind, results.get(PLAN, []), request.kinds)
 
-    with Workspace(request, progress, dataset) as workspace:
+    with Workspace(request, progress, dataset, is_kept=is_kept) as workspace:
         while step := next((step for step in graph() if step not in results), None):
             started = time.monotonic()
             if step.stage.is_by_label:
