@@ -57,7 +57,7 @@ def review(store: str) -> None:
         with stage("start"):
             server = ReviewServer(ReviewList(opened))
         threading.Thread(target=server.serve, daemon=True).start()
-        for cell in ask("page", {"cells": {}})["cells"][:1]:
+        for cell in ask("page", {"cells": {"status": "suggested"}})["cells"][:1]:
             ask("detail", cell["id"])
             ask("decide", {"action": "accept", "cells": {"id": cell["id"]}})
             ask("undo", None)

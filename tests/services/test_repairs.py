@@ -10,6 +10,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.repairs import listed, repair, shops, statuses
+from tests.support.reviewing import page_of
 from tests.support.servers import slow_on_neo4j
 
 QUICK = ("--effort", "fast", "--engine", "rules")
@@ -178,8 +179,8 @@ def test_a_repair_is_reviewed_like_a_hole(cli, source, tmp_path):
     with open_store(str(tmp_path / "graph")) as store:
         repair(store, {TYPO: "Chemnitz"}, fixes=False)
         review, errors = ReviewList(store), Filter(kind="errors")
-        [cell] = review.page(errors, 0)["cells"]
-        assert (cell["old"], cell["value"], review.detail(cell["id"])["cell"]["doubt"]) == (
+        [cell] = page_of(review, kind="errors")["cells"]
+        assert (cell["old"], cell["value"], review.reader.detail(cell["id"])["cell"]["doubt"]) == (
             "Chemmitz",
             "Chemnitz",
             0.99,
@@ -192,7 +193,7 @@ def test_a_repair_is_reviewed_like_a_hole(cli, source, tmp_path):
             assert review.decide(Decision(action, errors, value)) == {"changed": 1, "stale": 0}
             assert store.run("MATCH (n:shops {_row: 8}) RETURN n.town") == [(town,)]
             review.undo()
-            assert review.page(errors, 0)["cells"] == [cell]
+            assert page_of(review, kind="errors")["cells"] == [cell]
             assert store.run("MATCH (n:shops {_row: 8}) RETURN n.town") == [("Chemmitz",)]
 
 

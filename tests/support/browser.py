@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from playwright.sync_api import sync_playwright
 
@@ -12,14 +12,19 @@ MARKUP = "<img src=x onerror=alert(1)></td><script>alert(2)</script>"
 
 
 @contextmanager
-def open_page():
-    """A page on which any script error, refused resource or request to another server fails the test."""
+def open_browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if not program:
         unavailable("The browser tests need Chromium on PATH, or its path in CHROMIUM.")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"]).new_page()
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@contextmanager
+def open_page(browser=None):
+    """A page on which any script error, refused resource or request to another server fails the test."""
+    with nullcontext(browser) if browser else open_browser() as opened, opened.new_page() as page:
         problems = []
         page.on("pageerror", problems.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and problems.append(said.text))

@@ -1,6 +1,8 @@
 """The command that serves the review page."""
 
 import sys
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,23 +16,32 @@ app = typer.Typer()
 @app.command()
 def review(
     store: arg.Store,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the page writes the files. By default the folder that has the store."),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page, unless the output is piped.")] = True,
 ) -> None:
-    """Accept, edit or reject suggestions on a local web page.
+    """Accept, correct or reject changes of every kind on a local web page.
 
     Example: graphmend review --store cleaned/graph
     """
     from graphmend.graph_schema.store import open_store
+    from graphmend.services.jobs.exporting import export
+    from graphmend.services.jobs.output import MANIFEST
     from graphmend.services.review.review_list import ReviewList
-    from graphmend.services.review.server import ReviewServer
+    from graphmend.services.review.server import Files, ReviewServer
 
     with open_store(store) as opened:
         review_list = ReviewList(opened)
-        if not any(review_list.counts().values()):
-            say("There are no suggestions to review. `graphmend clean` and `graphmend impute` make them.")
+        if review_list.is_empty():
+            say("There is nothing to review. `graphmend clean` and `graphmend impute` find the changes.")
             return
-        server = ReviewServer(review_list, port)
+        if out is None and not opened.is_shared and (Path(opened.location).parent / MANIFEST).exists():
+            out = Path(opened.location).parent
+        server = ReviewServer(review_list, port, Files(out, partial(export, opened, out)) if out else None)
+        review_list.prepare()
         say(f"Review {review_list.counts()['suggested']:,} suggestions at {server.url}", "Ctrl-C stops the page.")
         sys.stdout.flush()
         if browser and sys.stdout.isatty():

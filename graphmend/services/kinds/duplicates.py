@@ -18,6 +18,7 @@ from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested
+from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.duplicates.finding import find_duplicates
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables
@@ -55,7 +56,7 @@ class DuplicateFinder(Finder):
 
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
         names = {label: table.raw.name for label, table in tables.items()}
-        members = _members(changes).sort(RECORD).with_row_index("place")
+        members = credited(_members(changes)).sort(RECORD).with_row_index("place")
         return members.sort(pl.col("place").min().over("entity"), "place").select(
             "entity",
             pl.col("label").replace(names).alias("table"),

@@ -72,6 +72,7 @@ class Numbered:
         start, end = self.nodes[found["start_node"]], self.nodes[found["end_node"] * is_edge]
         return found.with_columns(
             fault=forms,
+            method="path",
             label=start["table"],
             row=start["row"],
             key=start["key"],

@@ -11,6 +11,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store.journal.changes.links import AS_FACT, IS_LINK
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
+from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.imputer.links.finding import find_doubted_links, find_links
 from graphmend.imputer.models import save_model
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables
@@ -50,7 +51,9 @@ class LinkFinder(Finder):
         return Found(as_changes(Kind.LINKS, links), found.cited, [], model=save_model(found.model))
 
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
-        lines = named_links(changes, schema).with_columns(pl.col("start_table", "end_table").replace("", None))
+        lines = named_links(credited(changes), schema).with_columns(
+            pl.col("start_table", "end_table").replace("", None)
+        )
         return lines.sort(-pl.col("confidence"), "type", "start", "end").select(COLUMNS)
 
     def headline(self, changes: pl.DataFrame) -> str:

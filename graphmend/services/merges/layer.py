@@ -5,17 +5,17 @@ A record of a duplicate says what is to be merged. Its `old` says what the merge
 
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 import polars as pl
 
 from graphmend.graph_schema.merges.merging import MERGES, Merger
 from graphmend.graph_schema.merges.traces import restored, traces_between, traces_in
 from graphmend.graph_schema.model.decision import REVIEWED, Cause, Status
-from graphmend.graph_schema.model.duplicates import IS_SURVIVOR
+from graphmend.graph_schema.model.duplicates import IS_PAIR, IS_SURVIVOR
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Field, Link, Schema
+from graphmend.graph_schema.model.schema import IMPUTED, ROW, Field, Link, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog
 from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
@@ -23,6 +23,7 @@ from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.transitions import move
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested
 from graphmend.graph_schema.store.journal.provenance import read_stored
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.inference.declarations import nesting_links
 from graphmend.loaders.sources import stored_sources
@@ -30,6 +31,7 @@ from graphmend.services.merges.stored_graph import StoredGraph
 
 log = logging.getLogger(__name__)
 GROUP = ["entity", "label"]
+ELEMENT = ["label", "row"]
 
 
 @contextmanager
@@ -52,15 +54,35 @@ def beneath_merges(store: Store, *, may_add: bool = False) -> Iterator[None]:
             _merge(store)
 
 
-def beneath_merges_of(store: Store, schema: Schema, cells: pl.DataFrame) -> AbstractContextManager[None]:
-    """Unmerging takes about as long as a load, so it is spared where no merge has to do with these cells."""
+def touches_merges(store: Store, schema: Schema, records: pl.DataFrame) -> bool:
+    """Whether writing these records of any kind needs `beneath_merges`, which takes about as long as two loads."""
+    if not layout_of(schema).has_files:
+        return False
+    is_duplicate, is_link = (pl.col("kind") == kind.value for kind in (Kind.DUPLICATES, Kind.LINKS))
+    members = records.filter(is_duplicate, ~IS_PAIR)
+    if len(members.filter(IS_MADE)):
+        return True
     if not is_merged(store):
-        return nullcontext()
-    traces = traces_in(read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED))
-    is_link = any(schema.links_through(Field(*field)) for field in cells["label", "property"].unique().rows())
-    return (
-        beneath_merges(store) if is_link or len(cells.join(traces, on=["label", "row"], how="semi")) else nullcontext()
+        return False
+    merged = read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)
+    links, cells, traces = records.filter(is_link), records.filter(~is_link, ~is_duplicate), traces_in(merged)
+    ends = pl.concat([links.select(ELEMENT), links.select(label="other_label", row="other_row")])
+    return bool(
+        len(members.join(merged, on="id", how="semi"))
+        or len(ends.join(merged, on=ELEMENT, how="semi"))
+        or len(cells.join(traces.filter(pl.col("property").is_in([ROW, IMPUTED])), on=ELEMENT, how="semi"))
+        or len(cells.join(traces, on=[*ELEMENT, "property"], how="semi"))
+        or any(_may_relink(schema, Field(*of), part, traces) for of, part in cells.group_by("label", "property"))
     )
+
+
+def _may_relink(schema: Schema, field: Field, cells: pl.DataFrame, traces: pl.DataFrame) -> bool:
+    """Whether the cells are foreign keys that name, or have named, a row that a merge has changed or removed."""
+    for link in schema.links_through(field):
+        keys = traces.filter(label=link.target, property=link.target_columns[link.columns.index(field.name)])
+        if len(cells.filter(pl.any_horizontal(pl.col("old", "value").is_in(keys["old"].implode())))):
+            return True
+    return field.name in schema.linked_to(field.label)
 
 
 def _unmerge(store: Store) -> None:

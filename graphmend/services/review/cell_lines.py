@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.schema import Field, Schema, to_text
 from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, NOT_ALLOWED
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
+from graphmend.loaders.formats.parquet import Parquet
+from graphmend.loaders.formats.triples import TripleFiles
+from graphmend.loaders.raw import Edits
 from graphmend.loaders.sources import SourceTable
 from graphmend.services.review.decision_file import Mistake, unguarded
 from graphmend.services.review.typed_values import is_same_number
@@ -86,3 +90,25 @@ def unfit_values(of: Cells, cells: pl.DataFrame) -> Iterator[Mistake]:
         is_found = to_text(keys).is_in(to_text(pl.Series([one for (one,) in found], dtype=key_type.dtype)).implode())
         for line, value in own.filter(~is_found.fill_null(False))["line", "new_value"].rows():
             yield Mistake(line, f"No row of {link.target} has the key {value}.")
+
+
+def unwritable_values(source: SourceTable | None, name: str, cells: pl.DataFrame) -> Iterator[Mistake]:
+    """What an export would refuse, such as 300 for a column of 8 bits, or a letter that the file's encoding lacks."""
+    if source is None or isinstance(source.part.format, TripleFiles) or not cells["new_value"].count():
+        return
+    cells, value_type = cells.drop_nulls("new_value").unique("new_value"), source.table.type_of(name)
+    values = value_type.from_text(cells["new_value"])
+    # A trial writes the whole file, so it is spared where it cannot fail.
+    is_safe = values.is_in(source.frame()[name].implode())
+    if not isinstance(source.part.format, Parquet):
+        is_safe |= cells["new_value"].str.contains(r"^[ -~\n]*$")
+    if is_safe.all():
+        return
+    tried = cells.with_columns(text=source.spell(name, values)).filter(~is_safe)
+    edits = Edits({row: {source.place(name): text} for row, text in tried["row", "text"].rows()}, frozenset())
+    try:
+        source.part.patch(
+            [edits if raw.name == source.raw.name else Edits({}, frozenset()) for raw in source.part.read()]
+        )
+    except InputError as error:
+        yield Mistake(tried["line"].sort()[0], f"Its file could not take this. {error}")

@@ -26,7 +26,7 @@ from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.loaders.cell_types.spelling import stray_padding
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
-from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, without_repeats
+from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, unwritable_values, without_repeats
 from graphmend.services.review.decision_file import CORRECTED, Mistake, read_decision_file, refuse, unguarded
 from graphmend.services.review.taken_lines import without_earlier_lines
 from graphmend.services.review.typed_values import ValueReader
@@ -51,7 +51,7 @@ def take_corrections(store: Store, path: Path) -> list[str]:
     for of, part in layout_of(schema).by_field(store, cells):
         reader = ValueReader(of.field, schema.type_of(of.field), sources.get(of.field.label), has_decimal_comma)
         parts.append(part := _as_decided(snapshot, reader, part, mistakes))
-        mistakes += unfit_values(of, part)
+        mistakes += [*unfit_values(of, part), *unwritable_values(reader.source, of.field.name, part)]
     cells = without_repeats(pl.concat(parts), mistakes)
     refuse(path, mistakes)
 

@@ -16,7 +16,7 @@ from graphmend.graph_schema.store.journal.changes.writing import decide_changes
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
-from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, without_repeats
+from graphmend.services.review.cell_lines import addressed, other_keys, unfit_values, unwritable_values, without_repeats
 from graphmend.services.review.deciding_links import doubted_links_among
 from graphmend.services.review.decision_file import CELLS, Decided, Mistake, read_decision_file, refuse, unguarded
 from graphmend.services.review.typed_values import ValueReader
@@ -35,7 +35,7 @@ def decide_cells(store: Store, path: Path) -> Decided:
     for of, part in layout.by_run_and_field(store, cells):
         reader = ValueReader(of.field, of.schema.type_of(of.field), sources.get(of.field.label), has_decimal_comma)
         part = _with_values(reader, part, mistakes)
-        mistakes += unfit_values(of, part)
+        mistakes += [*unfit_values(of, part), *unwritable_values(reader.source, of.field.name, part)]
         parts.append(part)
     cells = without_repeats(pl.concat(parts), mistakes)
     is_same = (pl.col("status") == pl.col("new_status")) & (

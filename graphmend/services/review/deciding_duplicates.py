@@ -7,7 +7,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.duplicates import IS_PAIR, IS_SURVIVOR, PAIR
-from graphmend.graph_schema.model.journal import IS_MADE
+from graphmend.graph_schema.model.journal import CHANGES, IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store
@@ -15,7 +15,7 @@ from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.makers import as_changes, with_ids
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.transitions import move
-from graphmend.graph_schema.store.journal.changes.writing import only_suggested, take_back_changes, time_of_review
+from graphmend.graph_schema.store.journal.changes.writing import NONE, only_suggested, time_of_review
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
@@ -34,12 +34,10 @@ def decide_duplicates(store: Store, path: Path) -> Decided:
     schema, stored = read_catalog(store).schema, read_changes(store, kind=Kind.DUPLICATES)
     lines = with_labels(lines, schema, tables_of(stored_sources(store)), mistakes)
     members = _with_lines(schema, stored, lines, mistakes)
-    pairs = with_ids(store, schema, as_changes(Kind.DUPLICATES, _pairs(members, mistakes)))
+    wanted = answers(store, schema, members, mistakes)
     refuse(path, mistakes)
-    new = pairs.join(stored, on=["id", "status"], how="anti").unique("id", maintain_order=True)
-    leaving = members.filter(pl.col("group") != pl.col("entity"))
-    move(store, schema, stored, new.with_columns(reviewed=pl.lit(time_of_review())))
-    _regroup(store, schema, stored.filter(~IS_PAIR), leaving)
+    new = wanted.filter(IS_PAIR).join(stored, on=["id", "status"], how="anti")
+    move(store, schema, stored, pl.concat([new, wanted.filter(~IS_PAIR)]))
     log.info("%s decided %d pairs anew", path, len(new))
     ends = pl.concat([new.select("label", "key"), new.select(label="other_label", key="other_key")])
     decided = members.drop_nulls("line").join(ends, on=["label", "key"], how="semi")
@@ -47,8 +45,20 @@ def decide_duplicates(store: Store, path: Path) -> Decided:
     return Decided(len(decided) - rejected, rejected, lines["label", "at"].n_unique() - len(decided), 0, "records")
 
 
+def answers(store: Store, schema: Schema, members: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:
+    """The records to `move`: a pair for each answer, and the members that leave or are no longer merged.
+
+    `members` has whole groups. A decided one has a `line` and a `new_status`, and may have another group `named`.
+    """
+    group = pl.when(IS_REJECTED).then("id").otherwise(pl.coalesce(pl.col("named").replace("", None), "entity"))
+    members = members.with_columns(group=group)
+    pairs = with_ids(store, schema, as_changes(Kind.DUPLICATES, _pairs(members, mistakes)))
+    pairs = pairs.unique("id", maintain_order=True).with_columns(reviewed=pl.lit(time_of_review()))
+    return pl.concat([pairs, _regrouped(members).select(CHANGES.names())])
+
+
 def _with_lines(schema: Schema, stored: pl.DataFrame, lines: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:
-    """All the members of groups, each with its line, if any, and with the `group` that it is in after that."""
+    """All the members of groups, each with its line, if any."""
     address, on = layout_of(schema).address, ["label", "at"]
     lines = lines.select(
         *on, "line", "table", "given_key", new_status="status", named=pl.col("entity").str.strip_chars()
@@ -71,8 +81,7 @@ def _with_lines(schema: Schema, stored: pl.DataFrame, lines: pl.DataFrame, mista
         )
     members = members.join(lines.unique(on, keep="first"), on=on, how="left", maintain_order="left")
     mistakes += other_keys(members)
-    group = pl.when(IS_REJECTED).then("id").otherwise(pl.coalesce(pl.col("named").replace("", None), "entity"))
-    return members.with_columns(group=group)
+    return members
 
 
 def _pairs(members: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:
@@ -97,10 +106,10 @@ def _pairs(members: pl.DataFrame, mistakes: list[Mistake]) -> pl.DataFrame:
     return pl.concat(part.select(*columns, status=pl.lit(status.value), fault=pl.lit(PAIR)) for part, status in said)
 
 
-def _regroup(store: Store, schema: Schema, members: pl.DataFrame, leaving: pl.DataFrame) -> None:
+def _regrouped(members: pl.DataFrame) -> pl.DataFrame:
     """A merge that has lost its survivor is taken back whole. The next run finds the groups that people have named."""
-    leaves, is_gone = pl.col("id").is_in(leaving["id"].implode()), pl.col("is_gone")
+    leaves, is_gone = pl.col("group") != pl.col("entity"), pl.col("is_gone")
     members = members.with_columns(is_gone=leaves | ((~leaves).sum().over("entity") < 2))
-    take_back_changes(store, schema, members.filter(is_gone))
     headless = members.filter(~is_gone, IS_MADE, (is_gone & IS_SURVIVOR & IS_MADE).any().over("entity"))
-    move(store, schema, headless, only_suggested(headless, pl.lit(True), Cause.NOT_MERGED))
+    gone = members.filter(is_gone).with_columns(status=NONE)
+    return pl.concat([gone, only_suggested(headless, pl.lit(True), Cause.NOT_MERGED)])

@@ -1,178 +1,149 @@
-"""The suggestions under review. They are read once and filtered in memory, and each decision goes to the store."""
+"""One sitting of a review. Each decision goes to the store at once, and can be undone and redone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import polars as pl
-from msgspec import Meta, Struct
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.graph_schema.model.decision import REVIEWED, Flag, Status
-from graphmend.graph_schema.model.journal import IS_MADE
-from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.decision import REVIEWED, Status
+from graphmend.graph_schema.model.journal import IS_REVIEWED
 from graphmend.graph_schema.model.verdict import Verdict
-from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal import reviews
-from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, decide_cells, read_cells, reopen_cells
-from graphmend.graph_schema.store.layouts import layout_of
-from graphmend.graph_schema.store.layouts.records import Record
-from graphmend.services.explain import Explanation
-from graphmend.services.merges.layer import beneath_merges_of
-from graphmend.services.review.typed_values import ValueReader
+from graphmend.graph_schema.store.journal.changes.writing import time_of_review
+from graphmend.graph_schema.store.journal.reviews import PartlyRefusedError
+from graphmend.services.review.page import overview
+from graphmend.services.review.page.checks import Checks
+from graphmend.services.review.page.decisions import Decision, Settlement
+from graphmend.services.review.page.graph import Graph
+from graphmend.services.review.page.history import History, Step
+from graphmend.services.review.page.items import IS_CELL, IS_UNCLEAR, Filter, items_of
+from graphmend.services.review.page.journal import Journal
+from graphmend.services.review.page.reading import Reader
+from graphmend.services.review.page.wording import LONGEST_VALUE, named
+from graphmend.services.review.page.writing import Writer, Written
 from graphmend.services.templates import clipped
 
-PAGE_ROWS = 50
-LISTED_RULES = 100
-LISTED_COLUMNS = (
-    *("id", "label", "property", "row", "key", "kind", "old", "value"),
-    *("status", "blank", "confidence", "rule", "flag"),
-)
-STATUSES = (Status.SUGGESTED, *REVIEWED)
-
-
-class Filter(Struct, frozen=True, forbid_unknown_fields=True):
-    status: Status | None = None
-    field: Field | None = None
-    rule: str | None = None
-    least: Annotated[float, Meta(ge=0, le=1)] | None = None
-    """The least confidence. Any value leaves out the unclear blanks: theirs holds only if they are missing."""
-    id: str | None = None
-    flag: Flag | None = None
-    kind: Kind | None = None
-
-    def tests(self) -> list[pl.Expr]:
-        label, name = self.field or (None, None)
-        equal = {"status": self.status, "label": label, "property": name, "rule": self.rule, "id": self.id}
-        equal |= {"flag": self.flag, "kind": self.kind}
-        tests = [pl.col(column) == str(wanted) for column, wanted in equal.items() if wanted is not None]
-        is_clear = pl.col("blank").ne_missing(Verdict.UNCLEAR.value)
-        return tests if self.least is None else [*tests, is_clear, pl.col("confidence") >= self.least]
-
-
-class Decision(Struct, frozen=True, forbid_unknown_fields=True):
-    action: Literal["accept", "reject", "reopen"]
-    cells: Filter
-    value: str | None = None
-    """To accept in place of the suggestion."""
+__all__ = ["Decision", "Filter", "ReviewList"]
+VERBS = {"accept": "Accepted", "reject": "Rejected", "reopen": "Took back"}
+Counted = dict[str, int]
+"""How many items were `changed`, and how many were `stale`: someone else had changed them."""
 
 
 class ReviewList:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._schema = read_catalog(store).schema
-        self._layout = layout_of(self._schema)
-        cells = pl.concat([read_cells(store, self._schema, status=status) for status in STATUSES])
-        cells = cells.filter(~IS_REPAIR | IS_MADE | pl.col("doubt").is_not_null())  # the others were only confirmed
-        is_unclear = pl.col("blank").eq_missing(Verdict.UNCLEAR.value)
-        self._cells = cells.sort(is_unclear, -pl.col("confidence"), "label", "property", "row", nulls_last=True)
+        catalog = read_catalog(store)
+        self._store, self._started = store, time_of_review()
+        self._journal, self._graph = Journal(store, catalog.schema), Graph(store, catalog.schema, catalog.config)
+        self._checks, self._history = Checks(store, self._graph), History()
+        self._writer = Writer(store, catalog.schema, self._journal)
+        self.reader = Reader(store, self._journal, self._graph)
+
+    def prepare(self) -> None:
+        """Read now what the first clicks would have to wait for."""
+        self._checks.prepare()
+
+    def is_empty(self) -> bool:
+        return self._journal.items.is_empty()
 
     def counts(self) -> dict[str, int]:
-        return {status.value: int((self._cells["status"] == status.value).sum()) for status in STATUSES}
+        statuses = self._journal.items["status"]
+        return {status.value: int((statuses == status.value).sum()) for status in (Status.SUGGESTED, *REVIEWED)}
 
-    def choices(self) -> dict[str, Any]:
-        """What the filters offer."""
-        rules = self._cells["rule"].drop_nulls().value_counts().sort("count", "rule", descending=[True, False])
-        return {
-            "kinds": [kind for kind in Kind if (self._cells["kind"] == kind.value).any()],
-            "fields": self._cells.select("label", "property").unique().sort("label", "property").rows(),
-            "rules": [(text, text_in_words(text, self._schema)) for text in rules["rule"].head(LISTED_RULES)],
+    def state(self) -> dict[str, Any]:
+        """What the page always shows: the counts, and what undo and redo would be about."""
+        done, undone = self._history.done[-1:] or self._earlier_decision(), self._history.undone[-1:]
+        steps = {
+            name: {"title": found[0].title, "item": found[0].items[0]} if found else None
+            for name, found in (("undo", done), ("redo", undone))
         }
+        return steps | {"counts": overview.counts_by_kind(self._journal.items)}
 
-    def page(self, cells: Filter, offset: int) -> dict[str, Any]:
-        """The page that holds the match at `offset`, or else the last."""
-        found = self._cells.select(LISTED_COLUMNS)
-        found = found.filter(True, *cells.tests())
-        start = max(0, min(offset, len(found) - 1)) // PAGE_ROWS * PAGE_ROWS
-        rows = (
-            found.slice(start, PAGE_ROWS).with_columns(name=self._layout.record_name()).drop("rule", "key").to_dicts()
-        )
-        return {"total": len(found), "start": start, "cells": rows, "counts": self.counts()}
-
-    def detail(self, cell_id: str) -> dict[str, Any]:
-        found = self._cells.filter(pl.col("id") == cell_id)
-        if found.is_empty():
-            raise InputError("That suggestion is not in this store. Reload the page.")
-        cell = reviews.credited(found).row(0, named=True)
-        layout = self._layout.as_in_run(self._store, cell["run"])
-        explained = Explanation(cell, *layout.read_evidence(self._store, cell))
-        return {
-            "cell": explained.imputation,
-            "record": _shown(explained.record),
-            "donors": [_shown(donor) for donor in explained.donors],
-            "neighbours": [_shown(record) for record in layout.read_neighbours(self._store, cell)],
-        }
-
-    def decide(self, decision: Decision) -> dict[str, int]:
-        with self._noting_partial_changes():
-            return self._decide(decision)
-
-    def _decide(self, decision: Decision) -> dict[str, int]:
-        cells = self._cells.filter(True, *decision.cells.tests())
-        is_open = pl.col("status") == Status.SUGGESTED.value
-        takes = {
-            "accept": is_open | pl.col("flag").eq_missing(Flag.ROW_CHANGED.value),
-            "reject": is_open,
-            "reopen": ~is_open,
-        }
-        cells = cells.filter(takes[decision.action])
-        if decision.action == "accept" and decision.value is not None:
-            edited = self._as(Status.ACCEPTED, cells, pl.lit(self._checked(cells, decision.value)))
-            if edited.is_empty():
-                raise InputError("Nothing was written. Someone has changed the cell, or no node has that key.")
-            return self._note(cells, edited)
+    def decide(self, decision: Decision) -> Counted:
+        asked = self._journal.items.filter(*decision.cells.tests(), decision.asks_for())
+        items = asked.filter(~decision.holds_back())
+        if decision.cells.id is not None and len(items) < len(asked):
+            raise InputError("There is nothing here to accept. Give a value, or reject it.")
+        if decision.cells.id is not None and self._journal.items.filter(*decision.cells.tests()).is_empty():
+            return {"changed": 0, "stale": 1}  # as another window has decided it
+        records, verb = self._journal.records_of(items["id"]), VERBS[decision.action]
         if decision.action == "reopen":
-            return self._note(cells, self._reopen(cells))
-        status = Status.ACCEPTED if decision.action == "accept" else Status.REJECTED
-        return self._note(cells, self._as(status, cells, pl.col("value")))
+            return self._note(verb, records, self._writer.reopen(records))
+        if decision.action == "reject":
+            return self._note(verb, records, self._writer.decide(records, Status.REJECTED, pl.col("value")))
+        value = pl.col("value")
+        if decision.value is not None:
+            if len(records.filter(IS_CELL)) != 1 or len(records) != 1:
+                raise InputError("A value of your own goes into one cell.")
+            typed = self._checks.value(records, decision.value, insists=decision.insists)
+            value = pl.lit(typed, pl.String)
+            verb = "Emptied" if typed is None else f"Put “{clipped(typed, LONGEST_VALUE)}” in"
+        return self._note(verb, records, self._accept(records, value, decision.apart))
 
-    def _as(self, status: Status, cells: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:
-        decided = cells.with_columns(new_status=pl.lit(status.value), new_value=value)
-        with beneath_merges_of(self._store, self._schema, cells):
-            return decide_cells(self._store, self._schema, decided)
+    def settle(self, answer: Settlement) -> Counted:
+        """Meant blanks stay empty. Of lost ones, those that are sure enough are filled, and the rest stay open."""
+        blanks = self._journal.where(*Filter(field=answer.field).tests(), IS_UNCLEAR, ~IS_REVIEWED)
+        if not answer.are_lost:
+            return self._note("Left empty", blanks, self._writer.decide(blanks, Status.REJECTED, pl.col("value")))
+        is_sure = overview.is_sure(overview.least_confidence(self._store))
+        filled, rest = self._accept(blanks.filter(is_sure), pl.col("value"), []), blanks.filter(~is_sure)
+        written = filled.plus(self._writer.restore(rest, rest.with_columns(blank=pl.lit(Verdict.MISSING.value))))
+        return self._note(f"Filled {len(filled.after):,} and took as lost", blanks, written)
 
-    def _reopen(self, cells: pl.DataFrame) -> pl.DataFrame:
-        with beneath_merges_of(self._store, self._schema, cells):
-            return reopen_cells(self._store, self._schema, cells)
+    def undo(self) -> Counted:
+        """Undo this sitting's latest step. Before its first, take back the latest decision of an earlier one."""
+        if self._history.done:
+            step = self._history.done[-1]
+            written = self._writer.restore(step.after, step.before)
+            self._history.done.pop()
+        elif earlier := self._earlier_decision():
+            step, written = earlier[0], self._writer.reopen(earlier[0].after)
+        else:
+            return {"changed": 0, "stale": 0}
+        if written.items.len():
+            self._history.undone.append(Step(step.title, written.after, written.before))
+        return self._count(step.items, written)
 
-    def undo(self) -> dict[str, int]:
-        """Take back the latest decision, however many cells it covered, and in whichever sitting it was made."""
-        cells = self._cells.filter(pl.col("reviewed") == pl.col("reviewed").max())
-        with self._noting_partial_changes():
-            return self._note(cells, self._reopen(cells))
+    def redo(self) -> Counted:
+        if not self._history.undone:
+            return {"changed": 0, "stale": 0}
+        step = self._history.undone[-1]
+        written = self._writer.restore(step.before, step.after)
+        self._history.undone.pop()
+        if written.items.len():
+            self._history.done.append(Step(step.title, written.before, written.after))
+        return self._count(step.items, written)
 
-    @contextmanager
-    def _noting_partial_changes(self) -> Iterator[None]:
-        try:
-            yield
-        except reviews.PartlyRefusedError as error:
-            self._note(error.changed, error.changed)
-            raise
+    def _accept(self, records: pl.DataFrame, value: pl.Expr, apart: list[str]) -> Written:
+        self._checks.check_files(records.filter(IS_CELL).with_columns(new_value=value))
+        return self._writer.decide(records, Status.ACCEPTED, value, apart)
 
-    def _checked(self, cells: pl.DataFrame, text: str) -> str:
-        if len(cells) != 1:
-            raise InputError("A value of your own goes into one open cell. Take back its decision first.")
-        cell = cells.row(0, named=True)
-        field, layout = Field(cell["label"], cell["property"]), self._layout.as_in_run(self._store, cell["run"])
-        if not layout.takes_any_value(field) and text not in (cell["value"], *(cell["alternatives"] or ())):
-            raise InputError(
-                f"{field} has a type that cannot be typed here. Accept a listed value, or set it in Cypher."
-            )
-        return ValueReader(field, layout.schema.type_of(field)).read(text)
+    def _earlier_decision(self) -> list[Step]:
+        """None, or one whose `before` is not known."""
+        times = self._journal.items["reviewed"].drop_nulls()
+        if (latest := times.filter(times < self._started).max()) is None:
+            return []
+        records = self._journal.where(pl.col("reviewed") == latest)
+        title = f"Decided on {str(latest)[:16].replace('T', ' at ')} UTC: {self._named(records)}"
+        return [Step(title, records, records)]
 
-    def _note(self, asked: pl.DataFrame, changed: pl.DataFrame) -> dict[str, int]:
-        """A cell that the store refused was changed by someone else, so it is no longer ours to review."""
-        stale = asked.select("id").join(changed, on="id", how="anti")
-        update = changed.select("id", "status", "value", "proposed", "reviewed", "flag", "fingerprint")
-        cells = self._cells.update(update, on="id", include_nulls=True)
-        self._cells = cells.drop_nulls("status").join(stale, on="id", how="anti", maintain_order="left")
-        return {"changed": len(changed), "stale": len(stale)}
+    def _named(self, records: pl.DataFrame) -> str:
+        return named(self._graph, items_of(records).sort("order", "id"))
 
+    def _note(self, verb: str, asked: pl.DataFrame, written: Written) -> Counted:
+        changed = asked.filter(pl.col("item").is_in(written.items.implode()))
+        if written.items.len():
+            self._history.add(Step(f"{verb} {self._named(changed)}", written.before, written.after))
+        return self._count(asked["item"].unique(), written)
 
-def _shown(record: Record) -> dict[str, object]:
-    """Values go as text, since JavaScript would round a long whole number."""
-    values = [(name, None if value is None else clipped(str(value))) for name, value in record.values.items()]
-    return record._asdict() | {"values": values}
+    def _count(self, asked: pl.Series, written: Written) -> Counted:
+        cells = pl.concat([written.before.with_columns(status=None), written.after], how="vertical_relaxed")
+        held = pl.when(status=Status.ACCEPTED.value).then("value").otherwise("old")
+        self._graph.follow(cells.filter(IS_CELL).unique("id", keep="last").with_columns(held=held))
+        refused = pl.concat([asked.clear(), *(refusal.cell["id"] for refusal in written.refusals)])
+        stale = asked.filter(~asked.is_in(written.items.implode()) & ~asked.is_in(refused.implode()))
+        if len(stale):
+            self._journal.give_up(stale)
+        if written.refusals:
+            raise PartlyRefusedError(written.after, written.refusals)
+        return {"changed": len(asked) - len(stale), "stale": len(stale)}

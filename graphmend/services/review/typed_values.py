@@ -57,7 +57,9 @@ class ValueReader:
         ):
             found.append(spelling.parse(pl.Series([text])))
         values = pl.concat(found).drop_nulls().unique(maintain_order=True)
-        return [one for one in to_text(values.filter(values.is_finite()) if values.dtype.is_float() else values) if one]
+        readings = to_text(values.filter(values.is_finite()) if values.dtype.is_float() else values)
+        # A parser takes 24-03-25 for a day of the year 24.
+        return [one for one in readings if one and not (self.type.is_time and one[0] == "0" and one[:4] not in text)]
 
     def _as_saved_date(self, text: str) -> list[str]:
         if not (self.type.is_time and re.search(r"[./]\d{4}\b", text)):

@@ -9,6 +9,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.guest import Owner
+from tests.support.reviewing import page_of
 
 QUICK = ("--engine", "rules", "--effort", "fast")
 
@@ -37,7 +38,7 @@ def clean(cli, tmp_path):
 def accept(location, cell_row, value):
     with open_store(str(location)) as store:
         review_list = ReviewList(store)
-        [cell] = (c for c in review_list.page(Filter(), 0)["cells"] if (c["row"], c["property"]) == cell_row)
+        [cell] = (c for c in page_of(review_list, kind="holes")["cells"] if (c["row"], c["property"]) == cell_row)
         review_list.decide(Decision("accept", Filter(id=cell["id"]), value))
 
 

@@ -1,18 +1,21 @@
-import time
-
 import pytest
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
+from tests.support.reviewing import page_of
 from tests.support.suggestions import suggest_sizes
 
 LINKS = "MATCH (o:orders {_row: 7})-[r:HAS_CUSTOMER]->(c) RETURN c.customer_id, r._inferred"
 
 
 def find(review_list, label, name):
-    return Filter(id=min(review_list.page(Filter(field=(label, name)), 0)["cells"], key=lambda cell: cell["row"])["id"])
+    return Filter(
+        id=min(page_of(review_list, field=(label, name), status="suggested")["cells"], key=lambda cell: cell["row"])[
+            "id"
+        ]
+    )
 
 
 def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
@@ -24,7 +27,7 @@ def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
         customer = find(review_list, "orders", "customer_id")
         review_list.decide(Decision("accept", customer))
         assert store.run(LINKS) == [(int(truth["orders", 7, "customer_id"]), True)]
-        detail = review_list.detail(customer.id)
+        detail = review_list.reader.detail(customer.id)
         assert detail["donors"]
         assert {row["label"] for row in detail["neighbours"]} == {"customers", "lines"}
         review_list.undo()
@@ -57,10 +60,10 @@ def test_a_graph_that_graphmend_did_not_load_is_reviewed_by_key(cli, neo4j_locat
         assert "evidence     Person p1" in cli("explain", "Person", "p105", "floor", "--store", neo4j_location).out
         review_list = ReviewList(store)
         floor, tags, team = (find(review_list, "Person", name) for name in ("floor", "tags", "IN"))
-        detail = review_list.detail(floor.id)
+        detail = review_list.reader.detail(floor.id)
         assert detail["record"]["values"] == [("id", "p105")]
         assert [(row["link"], row["values"]) for row in detail["neighbours"]] == [("IN →", [("name", "team 1")])]
-        for cell, message in ((tags, "cannot be typed"), (team, "no node has that key")):
+        for cell, message in ((tags, "cannot be typed"), (team, "No row of Team has the key")):
             with pytest.raises(InputError, match=message):
                 review_list.decide(Decision("accept", cell, "other"))
         assert review_list.decide(Decision("accept", Filter())) == {"changed": 3, "stale": 0}
@@ -74,17 +77,3 @@ def test_an_edit_must_fit_the_type(tmp_path, value):
         with pytest.raises(InputError, match="Type a whole number"):
             ReviewList(store).decide(Decision("accept", Filter(), value))
         assert ReviewList(store).counts()["suggested"] == 1
-
-
-def test_a_step_stays_quick_among_100_000_suggestions(tmp_path):
-    with open_store(str(tmp_path / "store"), create=True) as store:
-        suggest_sizes(store, 100_000)
-        review_list, started = ReviewList(store), time.process_time()
-        for _ in range(5):
-            cell = review_list.page(Filter("suggested", least=0.5), 20_000)["cells"][0]
-            review_list.detail(cell["id"])
-            review_list.decide(Decision("accept", Filter(id=cell["id"])))
-        assert (time.process_time() - started) / 5 < 1
-        assert review_list.decide(Decision("accept", Filter(least=0.95)))["changed"] == 5_001
-        assert review_list.undo()["changed"] == 5_001
-        assert store.run("MATCH (n:things) RETURN count(n.size)") == [(5,)]

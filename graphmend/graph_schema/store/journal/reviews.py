@@ -21,6 +21,10 @@ from graphmend.graph_schema.store.layouts.cells import Cells
 
 IN_CELL = pl.when(pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value])).then("value")
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
+SAVED = ["id", "status", "value", "proposed", "reviewed", "flag", "fingerprint", "blank"]
+"""What a review can change of an `Imputation`."""
+HELD_BACK = r"Not (?:applied|merged)[:,] .*?\.(?: |$)"
+"""How each release has worded that."""
 WARNINGS = {
     Flag.ROW_CHANGED.value: "Its row has changed since it was accepted.",
     Flag.OUTDATED.value: "Its evidence has changed. The next run that may change it judges it again.",
@@ -98,17 +102,37 @@ def take_back(store: Store, schema: Schema, cells: pl.DataFrame) -> pl.DataFrame
     return _in_batches(store, schema, cells.filter(pl.col("status").is_in(REVIEWED)), reopen)
 
 
+def restore(store: Store, schema: Schema, cells: pl.DataFrame, wanted: pl.DataFrame) -> pl.DataFrame:
+    """Make each as its record in `wanted` has it, unless someone else has changed it."""
+
+    def change(of: Cells, part: pl.DataFrame) -> pl.DataFrame:
+        held = _as_stored(store, of.hold(part)).with_columns(was=IN_CELL)
+        held = held.update(wanted.select(SAVED), on="id", include_nulls=True)
+        return of.apply(Change.of(held, before=pl.col("was"), after=IN_CELL)).drop("was")
+
+    return _in_batches(store, schema, cells, change)
+
+
 def count_reviews(store: Store, *, of_cells: bool = False) -> int:
     changes = "GraphmendChange {kind: 'errors'}" if of_cells else "GraphmendChange"
     statement = "MATCH (i:{}) WHERE i.reviewed IS NOT NULL RETURN count(*)"
     return sum(int(store.run(statement.format(nodes))[0][0]) for nodes in ("Imputation", changes))
 
 
+def reason_now() -> pl.Expr:
+    """Why a run held a change back stays in the store for a take-back, but says nothing once a person accepts it."""
+    held_back = pl.col("reason").str.replace_all(HELD_BACK, "").str.strip_chars()
+    accepted = pl.concat_str(
+        pl.lit("A person accepted this."), held_back.replace("", None), separator=" ", ignore_nulls=True
+    )
+    return pl.when(status=Status.ACCEPTED.value).then(accepted).otherwise("reason")
+
+
 def credited(decisions: pl.DataFrame) -> pl.DataFrame:
     """The confidence and evidence of an edited value are those of the proposal, and must not vouch for the edit."""
     is_proposal = pl.col("proposed").is_null()
     in_place_of = pl.format(" in place of {}", pl.col("proposed").replace(NO_PROPOSAL, None)).fill_null("")
-    reason = pl.when(is_proposal).then("reason").otherwise(pl.format("A person chose this{}.", in_place_of))
+    reason = pl.when(is_proposal).then(reason_now()).otherwise(pl.format("A person chose this{}.", in_place_of))
     flag = pl.col("flag") if "flag" in decisions.columns else NONE
     warning = flag.replace_strict(WARNINGS, default=None, return_dtype=pl.String)
     evidence = [name for name in ("confidence", "low", "high", "method", "rule") if name in decisions.columns]
@@ -123,7 +147,7 @@ def _in_batches(
 ) -> pl.DataFrame:
     def save(of: Cells, batch: pl.DataFrame) -> pl.DataFrame:
         changed = change(of, batch.filter(pl.col("id").is_unique()))
-        rows = changed.select("id", "status", "value", "proposed", "reviewed", "flag", "fingerprint")
+        rows = changed.select(SAVED)
         if store.keeps_types:
             rows = rows.with_columns(of.schema.type_of(of.field).from_text(rows["value"]))
         assignments = ", ".join(f"i.{name} = {name}" for name in rows.columns[1:])

@@ -51,7 +51,7 @@ class DuplicateMaker(Maker):
 
     def make(self, changes: pl.DataFrame) -> pl.Series:
         if self.layout.has_files:
-            if is_merged(self.store):  # its record may hold the only copy of a row
+            if len(changes.filter(~IS_PAIR)) and is_merged(self.store):  # a member may hold the only copy of a row
                 raise StoreError(f"Another command has merged records in {self.store.location}. Start this one again.")
             return changes["id"]
         pairs, members = changes.filter(IS_PAIR), changes.filter(~IS_PAIR)

@@ -11,6 +11,8 @@ from graphmend.graph_schema.store.journal.provenance import PAGE_ROWS
 PLACES = {name: f"c.{name}" for name in CHANGE_PROPERTIES} | {"run": "run.id", "rule": "r.id"}
 STAMP = pl.concat_str("run", "status", pl.col("reviewed").fill_null(""), separator=" ")
 """Differs once a run or a reviewer has decided a change anew."""
+FEW_IDS = 20
+"""Ladybug follows one id by its index, but for a frame of ids it reads every `IN_RUN`."""
 
 
 def read_changes(store: Store, **wanted: str | int) -> pl.DataFrame:
@@ -29,10 +31,13 @@ def read_changes(store: Store, **wanted: str | int) -> pl.DataFrame:
 
 def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
     """The `id` and `stamp` of those that are stored."""
-    found = store.each(
-        ids.unique().to_frame("id"),
-        "MATCH (c:GraphmendChange {id: id})-[:IN_RUN]->(r:CleaningRun) RETURN id, r.id, c.status, c.reviewed",
+    statement = (
+        "MATCH (c:GraphmendChange {{id: {}}})-[:IN_RUN]->(r:CleaningRun) RETURN c.id, r.id, c.status, c.reviewed"
     )
+    if len(ids) <= FEW_IDS and not store.is_shared:
+        found = [row for one in ids.unique() for row in store.run(statement.format("$id"), id=one)]
+    else:
+        found = store.each(ids.unique().to_frame("id"), statement.format("id"))
     columns = dict.fromkeys(["id", "run", "status", "reviewed"], pl.String)
     return pl.DataFrame(found, columns, orient="row").select("id", stamp=STAMP)
 

@@ -1,0 +1,1 @@
+"""What the review page lists, shows and decides."""
