@@ -103,7 +103,7 @@ def plant(store):
     holes += [cell("people", 7, "born", None, None, status="skipped")]
     if "visits" in schema.tables:
         holes += [
-            cell("visits", 1001, "person_id", "3", 0.5, alternatives=["4"]),
+            cell("visits", 1001, "person_id", "3", 0.5, alternatives=["51"]),
             cell("visits", 1002, "rooms", "2", 0.4),
         ]
     holes = pl.concat([DECISIONS.to_frame(), pl.DataFrame(holes).drop("old")], how="diagonal")

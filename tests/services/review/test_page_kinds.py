@@ -60,7 +60,7 @@ def decide_each_kind(page, store, likes):
     assert store.run(likes) == [("Song 4",)]
 
     click(page, "nav >> text=Duplicates")
-    expect(page.locator("#view .differs").first).to_have_text("61")
+    expect(page.locator("#view .differs", has_text="Name61")).to_be_visible()
     click(page, "text=They are the same")
     page.locator("#view input").last.uncheck()
     click(page, "text=They are the same")

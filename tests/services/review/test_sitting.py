@@ -5,6 +5,7 @@ import random
 import pytest
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.records import read_changes
@@ -12,6 +13,7 @@ from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.services.jobs.exporting import export
 from graphmend.services.merges import layer
 from graphmend.services.review.page.decisions import Settlement
+from graphmend.services.review.page.reading import Search
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.repairs import repair, shops
@@ -51,6 +53,8 @@ def test_merges_are_made_again_only_for_a_click_that_concerns_them(planted, monk
     for cells in (visitor, Filter(kind="links"), Filter(kind="duplicates"), Filter(id="group:g50")):
         assert review_list.decide(Decision("accept", cells))["changed"]
     assert not unmerged
+    found = review_list.reader.search(Search(Field("visits", "person_id"), "name5"))["found"]
+    assert [record["value"] for record in found[:3]] == ["5", "50", "52"]
     review_list.decide(Decision("accept", visitor, "51"))
     assert len(unmerged) == 1
     assert planted.run("MATCH (v:visits {_row: 1})-[]->(p:people) RETURN v.person_id, p.name") == [(50, "Name50")]

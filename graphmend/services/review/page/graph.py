@@ -80,13 +80,13 @@ class Graph:
         values.pop(GUEST_KEY, None)
         return Record(label, name, values, link)
 
-    def search(self, target: Field, text: str) -> dict[str, Any]:
-        """The records that hold every word, each with its value of `target`. One with the text as that is first."""
+    def search(self, target: Field, text: str, gone: pl.Series) -> dict[str, Any]:
+        """The records that hold every word, but for the rows that are `gone`. One whose `target` is the text leads."""
         values, words = to_text(self.snapshot.values(target)), self._words(target.label)
-        fits = values.is_not_null()
+        fits = values.is_not_null() & ~self.snapshot.frames[target.label][ROW].is_in(gone.implode())
         for word in text.lower().split():
             fits &= words.str.contains(word, literal=True)
-        exact = (values == text.strip()).arg_true().head(1).to_list()
+        exact = (fits & (values == text.strip())).arg_true().head(1).to_list()
         places = dict.fromkeys([*exact, *fits.arg_true().head(FOUND_RECORDS)])
         found = [{"value": values[at], "caption": self.caption(target.label, at)} for at in places]
         return {"found": found[:FOUND_RECORDS], "total": int(fits.sum())}

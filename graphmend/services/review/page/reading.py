@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.duplicates import IS_PAIR, IS_SURVIVOR
+from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.store import Store
 from graphmend.services.review.page import details, overview
 from graphmend.services.review.page.decisions import Decision
 from graphmend.services.review.page.graph import Graph
-from graphmend.services.review.page.items import MAY_HAVE_NO_VALUE, Filter
+from graphmend.services.review.page.items import IS_DUPLICATE, MAY_HAVE_NO_VALUE, Filter
 from graphmend.services.review.page.journal import Journal
 from graphmend.services.review.page.wording import listed
 
@@ -74,7 +76,9 @@ class Reader:
     def search(self, asked: Search) -> dict[str, Any]:
         if (target := details.key_named_by(self._graph.schema, asked.field)) is None:
             raise InputError(f"{asked.field} names no other record.")
-        return self._graph.search(target, asked.text)
+        is_merged_away = IS_DUPLICATE & IS_MADE & ~IS_PAIR & ~IS_SURVIVOR & (self._graph.address == "row")
+        gone = self._journal.where(is_merged_away, pl.col("label") == target.label)["row"]
+        return self._graph.search(target, asked.text, gone)
 
     def preview(self, decision: Decision) -> dict[str, Any]:
         """What a decision about many would cover. The least sure are its examples, since they are the risk."""
