@@ -47,8 +47,10 @@ def test_every_interface_gives_the_verdicts_and_asks_once(cli, visits, location,
     assert [row["blank"] for row in found] == ["meant", "missing", "unclear"]
     with open_store(location) as store:
         review_list = ReviewList(store)
-        assert [field[:2] for field in page_of(review_list, status="suggested")["fields"]] == [("visits", "floor")]
-        assert page_of(review_list, status="suggested", least=0)["total"] == 0
+        assert [field[:2] for field in page_of(review_list, kind="holes", status="suggested")["fields"]] == [
+            ("visits", "floor")
+        ]
+        assert page_of(review_list, kind="holes", status="suggested", least=0)["total"] == 0
 
 
 def test_a_placeholder_stays_and_is_no_evidence(cli, visits, tmp_path):
@@ -86,7 +88,7 @@ def test_a_few_decisions_in_a_review_answer_the_question(cli, visits, location, 
     cli(*command)
     with open_store(location) as store:
         review_list = ReviewList(store)
-        for cell in page_of(review_list, status="suggested")["cells"][:5]:
+        for cell in page_of(review_list, kind="holes", status="suggested")["cells"][:5]:
             review_list.decide(Decision("accept", Filter(id=cell["id"])))
     assert "A person gave 5 such blanks a value" in cli(*command).out
     assert outcomes(tmp_path / "out", "floor") == {("unclear", "accepted"), ("missing", "applied")}
