@@ -5,7 +5,6 @@ conclude in the trials. That gives the odds of being hidden, and the graph's inc
 """
 
 import logging
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -17,7 +16,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.links import evidence
 from graphmend.imputer.links.evidence import Candidates
-from graphmend.imputer.links.incompleteness import Plateau, missing_shares
+from graphmend.imputer.links.incompleteness import Plateau, Tried, missing_shares
 from graphmend.imputer.links.ranking import MEMBERS, member_of
 from graphmend.imputer.scoring.calibration import Calibration
 from graphmend.rule_miner.links.network import Network
@@ -38,20 +37,12 @@ SHARPNESS, MOST_CONFIDENCE = 16, 0.995
 """Odds as good as a plateau's give 0.95, and better ones still rise."""
 FALL, RISE = 3, 0.01
 """By the log odds from a plateau's edge: a steep fall below it, and just enough of a rise for an order above."""
+WIDEST_GAP = 6
+"""In log odds. The wider the gap from a plateau down to the false conclusions, the slower that fall."""
 IMPURITY = 3
 """A plateau with more absent links than can be missing has false ones, likely more than the least: hence a power."""
 DOUBT_UNSEEN = 0.5
 """With it, a predicate that has no plateau needs twice the odds of the others to be sure."""
-
-
-class Tried(NamedTuple):
-    """What the trials hid."""
-
-    trials: int
-    share: float
-    """Of the links, in each trial."""
-    hidden: Floats
-    """By predicate, at the start nodes whose conclusions were examined."""
 
 
 class Confidence(Struct, frozen=True):
@@ -76,7 +67,7 @@ class Confidence(Struct, frozen=True):
             own = groups == group
             hidden = tried.hidden[group] if group >= 0 else is_hidden[own].sum()
             plateaus[group] = Plateau.of(chances[own], is_hidden[own], hidden, tried.trials)
-        shares, usual, is_agreed = missing_shares(list(plateaus.values()), tried.share, tried.trials)
+        shares, usual, is_agreed = missing_shares(list(plateaus.values()), tried)
         for (group, plateau), share in zip(plateaus.items(), shares, strict=True):
             name = network.graph.predicates[group].name if group >= 0 else network.names[~group // 2]
             log.info("links: %s seems to lack %.3f for each that it has; %s", name, share, plateau)
@@ -94,7 +85,8 @@ class Confidence(Struct, frozen=True):
             share = odds[own] * missing  # from hidden links for each absent one, to missing links for each
             if plateau := self.plateaus.get(group):
                 height = min(missing * plateau.hidden / max(plateau.absent, 1), 1) ** IMPURITY
-                lead = np.log(_odds(chances[own]) / _odds(np.array(plateau.score)))
+                edge, floor = _odds(np.array([plateau.score, plateau.floor]))
+                lead = np.log(_odds(chances[own]) / edge) / np.clip(np.log(edge / floor), 1, WIDEST_GAP)
                 standing = np.where(lead < 0, np.exp(-FALL * lead**2) * (chances[own] > plateau.floor), 1 + RISE * lead)
                 shares[own] = np.maximum(np.minimum(share, np.inf if self.is_agreed else height), height * standing)
             else:

@@ -13,10 +13,12 @@ from scipy.special import xlogy
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
 
-LEAST_HIDDEN, LEAST_COVERED = 8, 0.15
+LEAST_HIDDEN, LEAST_COVERED = 8, 0.25
 """A plateau must hold so many hidden links, and this share of them. A few may be the tip of a weak rule."""
 MOST_ALONE, MOST_AGREED, AGREEING = 0.13, 0.4, 3
 """Missing links for each known one. One predicate's rules may simply have exceptions, so more needs agreement."""
+AGREED_COVER = 0.5
+"""Those that agree must hold this share of all hidden links. In a graph of weak rules, some agree by chance."""
 UNKNOWN, LEAST = 0.05, 0.002
 """Where nothing shows it; and in a graph that seems whole, so that its candidates still have an order."""
 LUCK = 9.0
@@ -27,6 +29,16 @@ EDGE = 0.05
 """A plateau ends above this share of its hidden links, since the last of them lie among false conclusions."""
 SPARE_ABSENT = 2
 """So many missing links may lie just below a plateau that holds none."""
+
+
+class Tried(NamedTuple):
+    """What the trials hid."""
+
+    trials: int
+    share: float
+    """Of the links, in each trial."""
+    hidden: Floats
+    """By predicate, at the start nodes whose conclusions were examined."""
 
 
 class Plateau(NamedTuple):
@@ -60,10 +72,10 @@ class Plateau(NamedTuple):
         return self.hidden >= LEAST_HIDDEN and self.covered >= LEAST_COVERED
 
 
-def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) -> tuple[list[float], float, bool]:
+def missing_shares(plateaus: list[Plateau], tried: Tried) -> tuple[list[float], float, bool]:
     """The missing links for each known one: by each plateau, and as a rule; and whether several agree on that."""
     telling = sorted((own for own in plateaus if own.is_telling), key=lambda own: own.absent / own.hidden)
-    usual, is_agreed = UNKNOWN, False
+    usual, is_agreed, hidden_share, trials = UNKNOWN, False, tried.share, tried.trials
     if telling:
         # The middle hidden link stands for all, so that neither a whole predicate nor a weak rule decides.
         hidden = np.cumsum([own.hidden for own in telling])
@@ -74,7 +86,8 @@ def missing_shares(plateaus: list[Plateau], hidden_share: float, trials: int) ->
             if _difference(own.hidden, own.absent / trials, middle.hidden, middle.absent / trials) <= LUCK
         ]
         usual = hidden_share * sum(own.absent for own in alike) / sum(own.hidden for own in alike)
-        is_agreed = len(alike) >= AGREEING and usual <= MOST_AGREED
+        is_wide = sum(own.hidden for own in alike) >= AGREED_COVER * tried.hidden.sum()
+        is_agreed = bool(len(alike) >= AGREEING and usual <= MOST_AGREED and is_wide)
         usual = usual if is_agreed else min(usual, UNKNOWN)
     shares = []
     for own in plateaus:

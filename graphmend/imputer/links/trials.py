@@ -7,9 +7,10 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.links.conclusions import Conclusions, conclusions, most_promising
-from graphmend.imputer.links.confidence import Confidence, Tried
+from graphmend.imputer.links.confidence import Confidence
 from graphmend.imputer.links.embeddings import EmbeddingTrainer, suits_embeddings
 from graphmend.imputer.links.evidence import Candidates, Evidence
+from graphmend.imputer.links.incompleteness import Tried
 from graphmend.imputer.links.knowledge import Knowledge, Reasoner, for_each, mine_paths
 from graphmend.imputer.links.model import LinkModel, Spending
 from graphmend.imputer.links.ranking import Ranking
