@@ -16,7 +16,7 @@ from pykeen.models import ComplEx
 from pykeen.training import LCWATrainingLoop
 from pykeen.triples import TriplesFactory
 
-RANK, RATE, BATCH, DROPOUT, EPOCHS_AT_ONCE = 128, 0.003, 512, 0.3, 5
+RANK, RATE, BATCH, DROPOUT, EPOCHS_AT_ONCE = 128, 0.01, 512, 0.3, 5
 
 
 def main(folder: Path, split: str, seconds: float) -> None:

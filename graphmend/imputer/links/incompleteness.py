@@ -21,11 +21,12 @@ AGREED_COVER = 0.5
 """Those that agree must hold this share of all hidden links. In a graph of weak rules, some agree by chance."""
 UNKNOWN, LEAST = 0.05, 0.002
 """Where nothing shows it; and in a graph that seems whole, so that its candidates still have an order."""
-LUCK = 9.0
-"""The G statistic up to which a step down in the share of hidden links may be luck."""
+LUCK, LUCK_AT_THE_TIP = 10.0, 25.0
+"""The G statistic up to which a step down in the share of hidden links may be luck. A few conclusions at the
+top are often lucky, and a cut there would leave no plateau."""
 SLIGHT = 0.85
 """A step down to this share of the odds is too slight to end a plateau."""
-EDGE = 0.05
+EDGE = 0.1
 """A plateau ends above this share of its hidden links, since the last of them lie among false conclusions."""
 SPARE_ABSENT = 2
 """So many missing links may lie just below a plateau that holds none."""
@@ -61,9 +62,9 @@ class Plateau(NamedTuple):
         hidden = np.searchsorted(-ranked, -levels, "right")
         others = np.sort(-scores[~is_hidden])
         absent = np.searchsorted(others, -levels, "right")
-        last = _last_alike(hidden.astype(float), absent / trials)
+        last = _last_alike(hidden.astype(float), absent / trials, LEAST_COVERED * all_hidden / (1 - EDGE))
         last = int(np.searchsorted(hidden, (1 - EDGE) * hidden[last]))
-        beyond = int((1 + 2 * EDGE) * absent[last]) + SPARE_ABSENT * trials
+        beyond = int((1 + 1.5 * EDGE) * absent[last]) + SPARE_ABSENT * trials
         floor, covered = -others[beyond] if beyond < len(others) else 0, hidden[last] / max(all_hidden, 1)
         return cls(float(levels[last]), float(floor), int(hidden[last]), int(absent[last]), float(covered))
 
@@ -96,13 +97,14 @@ def missing_shares(plateaus: list[Plateau], tried: Tried) -> tuple[list[float], 
     return shares, max(usual, LEAST), is_agreed
 
 
-def _last_alike(hidden: Floats, absent: Floats) -> int:
+def _last_alike(hidden: Floats, absent: Floats, tip: float) -> int:
     """Cut running totals at their clearest step down, until none is left."""
     last = len(hidden) - 1
     while last:
         above, below = (hidden[:last], absent[:last]), (hidden[last] - hidden[:last], absent[last] - absent[:last])
         steps = _difference(*above, *below) * (below[0] * above[1] < SLIGHT * above[0] * below[1])
-        if steps.max() <= LUCK:
+        steps *= steps > np.where(above[0] < tip, LUCK_AT_THE_TIP, LUCK)
+        if not steps.any():
             break
         last = int(steps.argmax())
     return last
