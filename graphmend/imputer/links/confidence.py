@@ -37,7 +37,7 @@ SHARPNESS, MOST_CONFIDENCE = 16, 0.995
 """Odds as good as a plateau's give 0.95, and better ones still rise."""
 FALL, RISE = 3, 0.01
 """By the log odds from a plateau's edge: a steep fall below it, and just enough of a rise for an order above."""
-WIDEST_GAP = 6
+GAPS = 0.6, 2
 """In log odds. The wider the gap from a plateau down to the false conclusions, the slower that fall."""
 IMPURITY = 3
 """A plateau with more absent links than can be missing has false ones, likely more than the least: hence a power."""
@@ -86,8 +86,8 @@ class Confidence(Struct, frozen=True):
             if plateau := self.plateaus.get(group):
                 height = min(missing * plateau.hidden / max(plateau.absent, 1), 1) ** IMPURITY
                 edge, floor = _odds(np.array([plateau.score, plateau.floor]))
-                lead = np.log(_odds(chances[own]) / edge) / np.clip(np.log(edge / floor), 1, WIDEST_GAP)
-                standing = np.where(lead < 0, np.exp(-FALL * lead**2) * (chances[own] > plateau.floor), 1 + RISE * lead)
+                lead = np.log(_odds(chances[own]) / edge) / np.clip(np.log(edge / floor) / 2, *GAPS)
+                standing = np.where(lead < 0, np.exp(-FALL * lead**4) * (chances[own] > plateau.floor), 1 + RISE * lead)
                 shares[own] = np.maximum(np.minimum(share, np.inf if self.is_agreed else height), height * standing)
             else:
                 shares[own] = share / (1 + share * (DOUBT_UNSEEN + (not self.is_agreed)))
