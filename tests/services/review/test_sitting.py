@@ -17,7 +17,7 @@ from graphmend.services.review.page.reading import Search
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.repairs import repair, shops
-from tests.support.reviewing import page_of, person
+from tests.support.reviewing import RULE, page_of, person
 
 
 def everything(store):
@@ -69,6 +69,13 @@ def test_like_changes_are_grouped_and_those_that_teach_most_come_first(planted):
     assert person(planted, 22, "name") == "???"
     assert review_list.decide(Decision("accept", Filter(group=groups[2]["group"])))["changed"] == 1
     assert person(planted, 22, "name") is None
+
+
+def test_a_rule_that_no_longer_fits_the_graph_checks_nothing(planted):
+    planted.run("MATCH (r:GddRule) SET r.text = $text", text=RULE.replace("postcode", "gone"))
+    review_list = ReviewList(planted)
+    town = Filter(id=page_of(review_list, field=("people", "town"))["cells"][0]["id"])
+    assert review_list.decide(Decision("accept", town, "Ulm"))["changed"] == 1
 
 
 def test_a_value_that_its_file_cannot_hold_is_refused_here_and_by_decide(cli, tmp_path):

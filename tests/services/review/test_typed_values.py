@@ -32,6 +32,7 @@ def test_a_respelled_value_is_told_from_an_edited_one(value_type, text, stored, 
     ("value_type", "text", "stored", "error"),
     [
         ("date", "4/2/2024", "2024-04-01", "could be 2024-02-04 or 2024-04-02"),
+        ("date", "24-03-25", "2024-04-01", "cannot hold"),
         ("date", "3/31/24", "2024-04-01", "cannot hold"),
         ("integer", "9,99999E+11", "123456789012", "has shortened"),
         ("real", "nan", "1.0", "cannot hold"),

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.errors import InputError, RuleError
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.rules import read_rules
@@ -18,6 +19,7 @@ from graphmend.imputer.context import Context
 from graphmend.imputer.scoring.validation import Validator
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import SourceTable, stored_sources
+from graphmend.rule_miner.matching.plan import plan
 from graphmend.services.review.cell_lines import unfit_values, unwritable_values
 from graphmend.services.review.page.graph import Graph
 from graphmend.services.review.typed_values import ValueReader
@@ -42,7 +44,8 @@ class Checks:
 
     @cached_property
     def validator(self) -> Validator:
-        return Validator(Context(self._graph.evidence, {}, [], read_rules(self._store)))
+        rules = [record for record in read_rules(self._store) if _fits(self._schema, record.rule)]
+        return Validator(Context(self._graph.evidence, {}, [], rules))
 
     def value(self, record: pl.DataFrame, text: str, *, insists: bool) -> str | None:
         """The value that the text stands for, as `to_text` spells it. A wrong value may be replaced by none."""
@@ -82,3 +85,11 @@ class Checks:
         if not insists and (rule := self.validator.broken(filled, field, at, others)[0]):
             words = text_in_words(rule, self._schema)
             raise BrokenRuleError(f"{value} breaks a rule that all other rows keep. {words}")
+
+
+def _fits(schema: Schema, rule: Rule) -> bool:
+    """The owner of a guest graph may have changed it since the rule was mined."""
+    try:
+        return all(plan(schema, dependency) for dependency in rule.dependencies)
+    except RuleError:
+        return False

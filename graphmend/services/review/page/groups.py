@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.duplicates import IS_PAIR
+from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Schema
@@ -84,7 +85,7 @@ def with_groups(records: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Likeness
 def _in_order(records: pl.DataFrame) -> pl.DataFrame:
     """An answer teaches most where it is hard to foresee and holds for many changes. In a group the surest is first."""
     chance = pl.when(IS_HOLE).then("confidence").otherwise(pl.coalesce("confidence", "doubt"))
-    teaches = (chance * (1 - chance) + LEAST_UNCERTAINTY).sum().over("group")
+    teaches = (chance * (1 - chance) + LEAST_UNCERTAINTY).filter(~IS_MADE & ~IS_REVIEWED).sum().over("group")
     surest = -pl.when(IS_DUPLICATE).then(chance.min().over("item")).otherwise(chance)
     ordered = records.sort(MAY_HAVE_NO_VALUE, -teaches, "group", surest, "row", "id", nulls_last=True)
     return ordered.with_row_index("order")

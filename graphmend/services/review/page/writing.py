@@ -12,7 +12,7 @@ from graphmend.graph_schema.model.duplicates import IS_PAIR
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal import reviews
-from graphmend.graph_schema.store.journal.cell_reviews import as_cell_records, decide_cells
+from graphmend.graph_schema.store.journal.cell_reviews import as_cell_records, decide_cells, reopen_cells
 from graphmend.graph_schema.store.journal.changes.records import STAMP, read_stamps
 from graphmend.graph_schema.store.journal.changes.transitions import Moved, move
 from graphmend.graph_schema.store.journal.changes.writing import NONE, decide_changes, reopen_changes
@@ -60,17 +60,17 @@ class Writer:
         return self._beneath_merges(write(), cells, cells.with_columns(value="new_value"), links, answered)
 
     def reopen(self, records: pl.DataFrame) -> Written:
-        holes, changes, pairs = (records.filter(which) for which in (IS_HOLE, ~IS_HOLE & ~IS_DUPLICATE, IS_PAIR))
+        cells, links, pairs = (records.filter(which) for which in (IS_CELL, ~IS_CELL & ~IS_DUPLICATE, IS_PAIR))
 
         def write() -> Iterator[Written]:
-            if len(holes):
-                yield self._of_cells(holes, lambda: reviews.take_back(self._store, self._schema, holes))
-            if len(changes):
-                yield self._of_changes(changes, reopen_changes(self._store, self._schema, _as_changes(changes)))
+            if len(cells):
+                yield self._of_cells(cells, lambda: reopen_cells(self._store, self._schema, cells))
+            if len(links):
+                yield self._of_changes(links, reopen_changes(self._store, self._schema, _as_changes(links)))
             if len(pairs):
                 yield self._put(pairs.with_columns(status=NONE))
 
-        return self._beneath_merges(write(), holes, changes)
+        return self._beneath_merges(write(), cells, links)
 
     def restore(self, now: pl.DataFrame, wanted: pl.DataFrame) -> Written:
         """Make the records that are as `now` has them as `wanted` has them."""

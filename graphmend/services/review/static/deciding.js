@@ -49,7 +49,7 @@ export function edit() {
     $("own").value = value;
     forShown(accept);
   });
-  showButtons({ ...shown, accept: "Accept this value", edit: "Cancel" });
+  showButtons({ ...shown, accept: "Accept this value", reject: false, edit: "Cancel" });
 }
 
 export function cancelEdit() {

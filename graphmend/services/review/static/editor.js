@@ -12,7 +12,7 @@ export function openEditor({ cell, example, target }, pick) {
   original = cell.value ?? cell.old ?? "";
   $("editor").hidden = false;
   $("hint").textContent = target
-    ? `Search ${target.label} by any of its values, or type a key.`
+    ? `Search ${target.label} by any of its values, and click a record to accept it. Or type a key.`
     : `Type ${example}. Enter accepts it, Shift+Enter starts a line, and Escape cancels.`;
   $("own").value = target ? "" : original;
   $("own").oninput = () => {

@@ -36,6 +36,6 @@ export function summary(item) {
   const part = (...children) => element("span", "", ...children);
   if (item.kind === "links") return [part(item.start), part(element("span", "soft", `${item.property || "label"} → `), item.end)];
   if (item.kind === "duplicates") return [part(recordName(item)), part(`${item.size} records`)];
-  const old = item.old !== null && element("del", "soft", item.old);
-  return [part(recordName(item)), part(old, old && " ", element("b", "", item.value ?? ""))];
+  const old = item.old !== null && item.old !== item.value && element("del", "soft", item.old);
+  return [part(recordName(item)), element("span", "values", old, element("b", "", item.value ?? ""))];
 }
