@@ -59,19 +59,20 @@ class Parquet(Struct, frozen=True, tag="parquet"):
                 if zone := self._local_zone(field.type):
                     local = ValueType.DATETIME.from_text(cells).dt.replace_time_zone(zone, ambiguous="earliest")
                     cells = to_text(local.dt.convert_time_zone("UTC"))
-                try:
+                with _fitting(name, field):
                     table = table.set_column(index, field, with_cells(table.column(index), list(texts), cells))
-                except (ValueError, ArithmeticError) as error:
-                    raise InputError(
-                        f"{name}: {field.name} is {field.type}, which cannot hold all of its new values. "
-                        "Save it with a wider type."
-                    ) from error
         if edit.deleted_rows:
             ends = [0, *sorted(edit.deleted_rows), len(table) + 1]
             table = pa.concat_tables(table[start : end - 1] for start, end in pairwise(ends))
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, use_deprecated_int96_timestamps=bool(_int96_columns(content)))
         return bytes(sink.getvalue())
+
+    def check_cells(self, name: str, content: bytes, header: str, cells: pl.Series) -> None:
+        """Refuse what `patch` would, without reading any row."""
+        field = next(field for field in pq.read_schema(pa.BufferReader(content)) if field.name == header)
+        with _fitting(name, field):
+            with_cells(pa.chunked_array([pa.nulls(len(cells), field.type)]), list(range(len(cells))), cells)
 
     def _table(self, name: str, content: bytes) -> pa.Table:
         with _reading(name):
@@ -94,6 +95,16 @@ class Parquet(Struct, frozen=True, tag="parquet"):
 
     def _local_zone(self, of: pa.DataType) -> str | None:
         return of.tz if pa.types.is_timestamp(of) and not self.exact_times else None
+
+
+@contextmanager
+def _fitting(name: str, field: pa.Field) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(
+            f"{name}: {field.name} is {field.type}, which cannot hold all of its new values. Save it with a wider type."
+        ) from error
 
 
 @contextmanager

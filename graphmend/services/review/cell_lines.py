@@ -96,19 +96,27 @@ def unwritable_values(source: SourceTable | None, name: str, cells: pl.DataFrame
     """What an export would refuse, such as 300 for a column of 8 bits, or a letter that the file's encoding lacks."""
     if source is None or isinstance(source.part.format, TripleFiles) or not cells["new_value"].count():
         return
-    cells, value_type = cells.drop_nulls("new_value").unique("new_value"), source.table.type_of(name)
-    values = value_type.from_text(cells["new_value"])
-    # A trial writes the whole file, so it is spared where it cannot fail.
-    is_safe = values.is_in(source.frame()[name].implode())
-    if not isinstance(source.part.format, Parquet):
-        is_safe |= cells["new_value"].str.contains(r"^[ -~\n]*$")
-    if is_safe.all():
+    cells = cells.drop_nulls("new_value").sort("line").unique("new_value", keep="first", maintain_order=True)
+    if not (refusal := _refusal_of_file(source, name, cells)):
         return
-    tried = cells.with_columns(text=source.spell(name, values)).filter(~is_safe)
-    edits = Edits({row: {source.place(name): text} for row, text in tried["row", "text"].rows()}, frozenset())
+    while len(cells) > 1:  # find the first such line, by halves
+        first, rest = cells.head(len(cells) // 2), cells.slice(len(cells) // 2)
+        earlier = _refusal_of_file(source, name, first)
+        cells, refusal = (first, earlier) if earlier else (rest, refusal)
+    yield Mistake(cells["line"][0], f"Its file could not take this. {refusal}")
+
+
+def _refusal_of_file(source: SourceTable, name: str, cells: pl.DataFrame) -> InputError | None:
+    part, place = source.part, source.place(name)
     try:
-        source.part.patch(
-            [edits if raw.name == source.raw.name else Edits({}, frozenset()) for raw in source.part.read()]
-        )
+        if isinstance(part.format, Parquet):
+            part.format.check_cells(part.name, part.content, source.raw.headers[place], cells["new_value"])
+        # A trial writes the whole file, so it is spared for plain letters and for those that the column has.
+        elif len(cells := cells.filter(pl.col("new_value").str.contains(r"[^ -~\n]"))):
+            cells = cells.filter(~pl.col("new_value").is_in(source.cells(name).implode()))
+            edits = Edits({row: {place: text} for row, text in cells["row", "new_value"].rows()}, frozenset())
+            if edits:
+                part.patch([edits if raw.name == source.raw.name else Edits({}, frozenset()) for raw in part.read()])
     except InputError as error:
-        yield Mistake(tried["line"].sort()[0], f"Its file could not take this. {error}")
+        return error
+    return None

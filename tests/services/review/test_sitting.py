@@ -71,10 +71,24 @@ def test_like_changes_are_grouped_and_those_that_teach_most_come_first(planted):
     assert person(planted, 22, "name") is None
 
 
+def test_an_accepted_value_is_evidence_for_the_next_until_it_is_undone(planted):
+    planted.run("MATCH (n:people) WHERE n._row IN [1, 2] SET n.postcode = 'P9'")
+    review_list = ReviewList(planted)
+    first, second = (
+        Filter(id=cell["id"])
+        for cell in page_of(review_list, field=("people", "town"), status="suggested")["cells"][:2]
+    )
+    review_list.decide(Decision("accept", first, "Ulm"))
+    with pytest.raises(InputError, match="Jena breaks a rule"):
+        review_list.decide(Decision("accept", second, "Jena"))
+    review_list.undo()
+    assert review_list.decide(Decision("accept", second, "Jena"))["changed"] == 1
+
+
 def test_a_rule_that_no_longer_fits_the_graph_checks_nothing(planted):
     planted.run("MATCH (r:GddRule) SET r.text = $text", text=RULE.replace("postcode", "gone"))
     review_list = ReviewList(planted)
-    town = Filter(id=page_of(review_list, field=("people", "town"))["cells"][0]["id"])
+    town = Filter(id=page_of(review_list, field=("people", "town"), status="suggested")["cells"][0]["id"])
     assert review_list.decide(Decision("accept", town, "Ulm"))["changed"] == 1
 
 
@@ -83,10 +97,12 @@ def test_a_value_that_its_file_cannot_hold_is_refused_here_and_by_decide(cli, tm
     (source / "shops.csv").write_bytes((source / "shops.csv").read_text("utf-8").encode("cp1252"))
     cli("load", source, "--store", graph)
     with open_store(str(graph)) as store:
-        repair(store, {("shops", 8, "town"): "Ulm"}, fixes=False)
+        repair(store, {("shops", 8, "town"): "Ulm", ("shops", 9, "town"): "Ulm"}, fixes=False)
         with pytest.raises(InputError, match="has no 'Ł'"):
-            ReviewList(store).decide(Decision("accept", Filter(), "Łódź"))
-        assert ReviewList(store).decide(Decision("accept", Filter(), "Köln"))["changed"] == 1
+            ReviewList(store).decide(Decision("accept", Filter(text="108"), "Łódź"))
+        assert ReviewList(store).decide(Decision("accept", Filter(text="108"), "Köln"))["changed"] == 1
         export(store, tmp_path / "out")
-    file.write_text("table,row,column,status,value\nshops,8,town,accepted,Łódź\n", "utf-8")
-    cli("decide", file, "--store", graph, error="Line 2: Its file could not take this")
+    file.write_text(
+        "table,row,column,status,value\nshops,9,town,accepted,Gießen\nshops,8,town,accepted,Łódź\n", "utf-8"
+    )
+    cli("decide", file, "--store", graph, error="Line 3: Its file could not take this")

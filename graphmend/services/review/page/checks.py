@@ -45,7 +45,7 @@ class Checks:
     @cached_property
     def validator(self) -> Validator:
         rules = [record for record in read_rules(self._store) if _fits(self._schema, record.rule)]
-        return Validator(Context(self._graph.evidence, {}, [], rules))
+        return Validator(Context(self._graph.evidence(), {}, [], rules))
 
     def value(self, record: pl.DataFrame, text: str, *, insists: bool) -> str | None:
         """The value that the text stands for, as `to_text` spells it. A wrong value may be replaced by none."""
@@ -70,7 +70,7 @@ class Checks:
                 raise InputError(mistake.text)
 
     def _check_in_graph(self, field: Field, position: int, value: str, *, insists: bool) -> None:
-        graph, at, table = self._graph.evidence, np.array([position]), self._schema.tables[field.label]
+        graph, at, table = self._graph.evidence(), np.array([position]), self._schema.tables[field.label]
         others = graph.hiding(field, at)
         filled = others.filling(field, at, self._schema.type_of(field).from_text(pl.Series([value])))
         for link in self._schema.links_through(field):

@@ -33,6 +33,7 @@ class Graph:
     def __init__(self, store: Store, schema: Schema, config: Config) -> None:
         self._store, self._config, self.schema = store, config, schema
         self.address = layout_of(schema).address
+        self._decided: list[pl.DataFrame] = []
         self.keys, self._captions, self._words = cache(self._keys), cache(self._read_captions), cache(self._read_words)
 
     @cached_property
@@ -40,8 +41,7 @@ class Graph:
         return read_snapshot(self._store, self.schema)
 
     @cached_property
-    def evidence(self) -> EncodedGraph:
-        """What rules are tested on."""
+    def _evidence(self) -> EncodedGraph:
         return EncodedGraph(without_placeholders(self.snapshot, self._config)[0])
 
     @cached_property
@@ -92,17 +92,25 @@ class Graph:
         return {"found": found[:FOUND_RECORDS], "total": int(fits.sum())}
 
     def follow(self, cells: pl.DataFrame) -> None:
-        """Make the `evidence` of these cells their `held`."""
-        if "snapshot" not in vars(self):  # it is still to be read, and will have them
-            return
+        """Note what these cells have as evidence now: their `held`."""
+        self._decided.append(cells.select("id", "label", "property", self.address, "held"))
+
+    def evidence(self) -> EncodedGraph:
+        """What rules are tested on. Only now does it take up the latest decisions, which most clicks do not need."""
+        if self._decided:
+            self._take_up(pl.concat(self._decided).unique("id", keep="last"))
+            self._decided.clear()
+        return self._evidence
+
+    def _take_up(self, cells: pl.DataFrame) -> None:
         for (label, name), part in cells.group_by("label", "property"):
             if (field := Field(label, name)) in self.schema.fields:
                 names = self.keys(label) if self.address == "key" else self.snapshot.frames[label][ROW]
                 part = part.join(names.to_frame(self.address).with_row_index("at"), on=self.address)
                 known, blank = part.drop_nulls("held"), part.filter(pl.col("held").is_null())
                 values = self.schema.type_of(field).from_text(known["held"])
-                filled = self.evidence.filling(field, known["at"].to_numpy(), values)
-                self.evidence = filled.hiding(field, blank["at"].to_numpy())
+                filled = self._evidence.filling(field, known["at"].to_numpy(), values)
+                self._evidence = filled.hiding(field, blank["at"].to_numpy())
 
     def _keys(self, label: str) -> pl.Series:
         return self.snapshot.keys(label, np.arange(len(self.snapshot.frames[label])))
