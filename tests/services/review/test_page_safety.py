@@ -26,17 +26,17 @@ def test_a_double_click_decides_one_cell_and_accept_takes_a_typed_value(planted,
     page.dblclick("#accept")
     idle(page)
     assert decided(planted) == {("holes", "1", "town"): "accepted"}
-    page.click("#accept")  # a slow second click comes when the next cell is on show already
-    idle(page)
-    page.click("#accept", click_count=2)
-    idle(page)
-    assert len(decided(planted)) == 3
+    for count in (1, 2):  # a slow second click comes when the next cell is on show already
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        idle(page)
+    assert len(decided(planted)) == 2
 
     type_value(page, "Ulm")
     expect(page.locator("#decision-error")).to_contain_text("Ulm breaks a rule")
-    assert person(planted, 4, "town") is None
+    assert person(planted, 3, "town") is None
     click(page, "#insist")
-    assert person(planted, 4, "town") == "Ulm"
+    assert person(planted, 3, "town") == "Ulm"
 
 
 def test_filters_decide_nothing_and_stay_in_the_address(planted, page, url):
