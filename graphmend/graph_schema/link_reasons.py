@@ -24,5 +24,18 @@ def with_link_reasons(links: pl.DataFrame) -> pl.DataFrame:
     opening = pl.col("cause").replace_strict(
         {str(k): v for k, v in OPENINGS.items()}, default=None, return_dtype=pl.String
     )
-    sentences = opening, pl.col("source_rule").replace(words), pl.format("Here: {}.", "path")
+    sentences = opening, pl.col("source_rule").replace(words), pl.format("Here, {}.", _in_words(pl.col("path")))
     return links.with_columns(reason=pl.concat_str(sentences, separator=" ", ignore_nulls=True))
+
+
+def _in_words(path: pl.Expr) -> pl.Expr:
+    """Of a walk, or of a node with a label.
+
+    >>> pl.select(_in_words(pl.lit("(Ann)-[:WROTE]->(Emma)<-[:READ]-(Bo)"))).item()
+    'Ann is linked by WROTE to Emma, which is linked by READ from Bo'
+    """
+    steps = path.str.replace_all(r"\)-\[:(.*?)\]->\(", ", which is linked by ${1} to ")
+    steps = steps.str.replace_all(r"\)<-\[:(.*?)\]-\(", ", which is linked by ${1} from ")
+    return (
+        steps.str.replace(", which is linked", " is linked", literal=True).str.strip_prefix("(").str.strip_suffix(")")
+    )

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import graphmend
+from graphmend.graph_schema.store import open_store
 from tests.support import data, people, rdf
 
 ADVICE = re.compile(r"\. (Fills|Repairs|Adds|Merges) (?:about )?(\d+) .*\n  (graphmend .*)")
@@ -99,3 +100,14 @@ def test_a_run_that_only_suggests_is_advised_to_write_and_python_gets_a_call(sho
     result = eval(call.replace("&#39;", "'"), {"graphmend": graphmend, "data": folder})
     assert (result.imputations["status"] == "applied").sum() == int(promised)
     assert "--store" not in report
+
+
+def test_a_guest_graph_is_advised_to_apply_and_its_rows_go_by_their_key(cli, neo4j_location):
+    shops = [{"id": 100 + n, "postcode": f"P{n % 5}", "town": f"town {n % 5}" if n > 2 else None} for n in range(90)]
+    with open_store(neo4j_location) as store:
+        store.run("UNWIND $shops AS shop CREATE (n:Shop) SET n = shop", shops=shops)
+    said = cli("clean", "--store", neo4j_location, "--out", "out", "--effort", "fast").out
+    [(_, promised, command)] = ADVICE.findall(said)
+    assert "Shop · id 101<" in Path("out/report.html").read_text()
+    assert f"{promised} were applied" in cli(*shlex.split(command)[1:]).out
+    assert promised == "3"

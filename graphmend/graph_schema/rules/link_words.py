@@ -9,10 +9,10 @@ def link_rule_in_words(rule: LinkRule) -> str:
     """
     >>> from graphmend.graph_schema.rules.parser import parse_any_rule
     >>> link_rule_in_words(parse_any_rule('FOR (x)-[:IN]->(a), (y) IF id(a) = "Lyon" THEN (x)-[:PAYS]->(y)'))
-    'If x is linked by IN to "Lyon", then x is linked by PAYS to y.'
+    'If X is linked by IN to "Lyon", then X is linked by PAYS to Y.'
     """
     named = [c for c in rule.given if isinstance(c, Equal) and isinstance(c.left, Entity)]
-    names = {node.var: node.var for node in rule.nodes} | {c.left.var: operand_text(c.right) for c in named}
+    names = {node.var: node.var.upper() for node in rule.nodes} | {c.left.var: operand_text(c.right) for c in named}
 
     def value(operand: Attribute | Entity | Constant) -> str:
         return (
@@ -34,6 +34,6 @@ def link_rule_in_words(rule: LinkRule) -> str:
             case Known():
                 return f"{value(part.of)} is known"
 
-    labelled = [node for node in rule.nodes if node.label and names[node.var] == node.var]
+    labelled = [node for node in rule.nodes if node.label and names[node.var] == node.var.upper()]
     parts: list[Condition | Edge | Node] = [*labelled, *rule.edges, *(c for c in rule.given if c not in named)]
     return f"If {' and '.join(map(say, parts))}, then {say(rule.then)}." if parts else f"As a rule, {say(rule.then)}."

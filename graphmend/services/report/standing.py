@@ -1,10 +1,12 @@
 """All that a report tells. It covers the whole store, as the files beside it do, and not only the latest run."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import polars as pl
 from msgspec import Struct
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import Cause
 from graphmend.graph_schema.model.journal import IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
@@ -51,11 +53,13 @@ class _Scoring(Struct):
 
 
 def stored_measures(models: Models, schema: Schema) -> tuple[dict[Field, Measured], dict[str, float]]:
-    """With their tolerances. Models of another format give none."""
-    if not models or format_of(models) != FORMAT:
-        return {}, {}
+    """With their tolerances. Models that are absent, damaged or of another format give none, and stop no export."""
     saved = {of: models[name] for of in schema.fields if (name := model_name(SCORING, of)) in models}
-    return {of: load_model(model, _Scoring).measured for of, model in saved.items()}, Manifest.read(models).tolerances
+    with suppress(InputError):
+        if format_of(models) == FORMAT:
+            measures = {of: load_model(model, _Scoring).measured for of, model in saved.items()}
+            return measures, Manifest.read(models).tolerances
+    return {}, {}
 
 
 def stored_verdicts(holes: pl.DataFrame) -> list[ColumnVerdict]:

@@ -50,8 +50,8 @@ def test_each_link_has_a_rule_that_parses_back_and_a_path(found):
         assert line["reason"].startswith("If ")
     friend = with_link_reasons(found.links.filter(type="FRIEND")).row(0, named=True)
     assert friend["reason"] == (
-        "If y is linked by FRIEND to x, then x is linked by FRIEND to y. "
-        f"Here: ({friend['start']})<-[:FRIEND]-({friend['end']})."
+        "If Y is linked by FRIEND to X, then X is linked by FRIEND to Y. "
+        f"Here, {friend['start']} is linked by FRIEND from {friend['end']}."
     )
 
 
