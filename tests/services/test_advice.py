@@ -103,7 +103,9 @@ def test_a_run_that_only_suggests_is_advised_to_write_and_python_gets_a_call(sho
 
 
 def test_a_guest_graph_is_advised_to_apply_and_its_rows_go_by_their_key(cli, neo4j_location):
-    shops = [{"id": 100 + n, "postcode": f"P{n % 5}", "town": f"town {n % 5}" if n > 2 else None} for n in range(90)]
+    shops = [
+        {"id": 100 + n, "postcode": f"P{n % 5}", "town": f"town {n % 5}" if n % 31 != 1 else None} for n in range(90)
+    ]
     with open_store(neo4j_location) as store:
         store.run("UNWIND $shops AS shop CREATE (n:Shop) SET n = shop", shops=shops)
     said = cli("clean", "--store", neo4j_location, "--out", "out", "--effort", "fast").out

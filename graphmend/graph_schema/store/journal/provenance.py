@@ -188,9 +188,10 @@ def count_holes(store: Store) -> dict[Status, int]:
 
 
 def latest_run(store: Store) -> Run | None:
-    """One that has been undone counts only if all have."""
+    """One that has been undone, or that only took people's corrections, counts only if there is no other."""
     found = store.run(
-        "MATCH (r:CleaningRun) RETURN r.id, r.started, r.settings ORDER BY r.undone, r.started DESC LIMIT 1"
+        "MATCH (r:CleaningRun) RETURN r.id, r.started, r.settings "
+        "ORDER BY r.undone, r.settings CONTAINS 'min_confidence' DESC, r.started DESC LIMIT 1"
     )
     return Run(*found[0]) if found else None
 
