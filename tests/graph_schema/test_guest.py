@@ -83,7 +83,7 @@ def test_values_and_relationships_come_back_in_their_own_types_and_purge_leaves_
         "MATCH (i:Imputation {label: 'Person'}), (n:Person {id: i.key}) WHERE n[i.property] = i.value RETURN count(*)"
     )
     assert owner.one(joined) == len(PROPERTIES)
-    assert "no holes" in impute("--apply").out
+    assert "no new holes" in impute("--apply").out
     assert owner.dump(marks=False) > whole
 
     assert "16 values were taken back" in cli("undo", "--purge", "--store", neo4j_location).out

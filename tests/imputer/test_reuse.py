@@ -90,7 +90,7 @@ def test_clean_reuses_what_it_stored_for_a_grown_file(cli, shop, location, tmp_p
     source, out = shop[0], tmp_path / "out"
     cli("clean", source, "--out", out, "--store", location, "--reuse", error="no stored models")
     cli("clean", source, "--out", out, "--store", location)
-    assert "no holes" in cli("impute", "--store", location, "--reuse").out
+    assert "no new holes" in cli("impute", "--store", location, "--reuse").out
     tables = data.shop(orders=260)
     truth = data.punch(tables, [("orders", 250, "town"), ("orders", 255, "total"), ("orders", 256, "email")])
     data.write_tables(source, tables)

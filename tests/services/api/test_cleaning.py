@@ -22,7 +22,7 @@ def test_a_frame_keeps_its_index_order_and_dtypes_and_is_not_changed():
     explained = pickle.loads(pickle.dumps(result)).explain("table", 11, "group")
     assert {donor.values["group"] for donor in explained.donors} == {"g2"}
     assert explained.imputation["rule"] in result.rules["text"].tolist()
-    assert "10 of 10 holes were filled" in result._repr_html_()
+    assert "10 filled" in result._repr_html_()
     assert "<h1>" not in result._repr_html_()
 
 

@@ -111,7 +111,7 @@ def test_a_total_goes_with_its_terms_and_with_the_written_values_among_them(cli,
         return said, [row["total"] for row in json.loads(cli("query", found, *store, "--format", "json").out)]
 
     before = impute()[1]
-    assert "no holes" in impute()[0]
+    assert "no new holes" in impute()[0]
     tables["products"][tables["lines"][0]["product_id"] - 1]["price"] = price = "77.00"
     for line in tables["lines"][1:]:
         line["price"] = price if line["product_id"] == tables["lines"][0]["product_id"] else line["price"]
@@ -199,7 +199,7 @@ def test_what_was_previewed_is_applied_where_it_still_holds(owner, impute, cli, 
     explained = cli("explain", "Shop", 41, "town", "--store", neo4j_location).out
     assert "evidence" in explained
     assert "--apply" not in explained
-    assert "no holes" in impute("--apply", "--reuse")
+    assert "no new holes" in impute("--apply", "--reuse")
     assert "2 values were taken back" in cli("undo", "--store", neo4j_location, owner.one(APPLYING_RUN)).out
 
 
