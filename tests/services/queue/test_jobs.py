@@ -53,7 +53,8 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
     def files(out):
         written = (path for path in (tmp_path / out).rglob("*") if path.suffix in (".csv", ".html"))
         texts = {path.relative_to(tmp_path / out).as_posix(): path.read_text("utf-8") for path in written}
-        return {name: re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN", text) for name, text in texts.items()}
+        own = rf"\d{{8}}-\d{{6}}-[0-9a-f]{{4}}|last run on .* UTC|{re.escape(str(tmp_path / out))}"
+        return {name: re.sub(own, "OWN", text) for name, text in texts.items()}
 
     def clean_both_ways(*options):
         cli("clean", shop[0], "--out", tmp_path / "direct", *RULES, *options)
