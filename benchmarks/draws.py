@@ -49,7 +49,9 @@ def pooled(copies: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def by_graphmend(tables: list[pd.DataFrame], draws: int) -> list[list[pd.DataFrame]]:
-    results = (graphmend.clean(table, only="holes", effort="fast", seed=seed) for seed, table in enumerate(tables))
+    """It is told that the blanks are lost, as the peer assumes. Unaided, it takes some at one end for meant."""
+    options = {"only": "holes", "effort": "fast", "fill": ["x", "y"]}
+    results = (graphmend.clean(table, seed=seed, **options) for seed, table in enumerate(tables))
     return [result.draws(draws) for result in results]
 
 
@@ -81,13 +83,14 @@ def scores(drawn: list[list[pd.DataFrame]]) -> list[dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--simulations", type=int, default=200, help="for each mechanism")
+    parser.add_argument("--mechanism", choices=MECHANISMS, action="append", help="by default, both")
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--peer-python", help="without it, only graphmend runs")
     arguments = parser.parse_args()
     tools = {"graphmend": by_graphmend}
     if arguments.peer_python:
         tools["miceforest"] = lambda tables, draws: by_miceforest(tables, draws, arguments.peer_python)
-    for mechanism in MECHANISMS:
+    for mechanism in arguments.mechanism or MECHANISMS:
         tables, lines = [simulated(mechanism, seed) for seed in range(arguments.simulations)], []
         for tool, draw in tools.items():
             started = time.monotonic()

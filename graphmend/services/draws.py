@@ -10,6 +10,7 @@ from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import ROW, Field
 from graphmend.graph_schema.model.snapshot import look_up
+from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.draws.drawing import Drawing
 from graphmend.services.kinds.errors import suspects_among
@@ -27,6 +28,10 @@ class Draws:
         self._frames, self._seed = frames, outcome.settings.seed
         self._places: dict[Field, pl.DataFrame] = {}
         self._empty: dict[Field, int] = {}
+        self._meant = (
+            decisions.filter(blank=Verdict.MEANT.value).group_by("label", "property", maintain_order=True).len()
+        )
+        self._config = prepared.config
         for field, holes in self._drawing.holes.items():
             frame, rows = frames[field.label], pl.Series(prepared.snapshot.rows(field.label)[holes])
             at = look_up(rows.to_frame(), frame.select(ROW))
@@ -49,7 +54,14 @@ class Draws:
     @property
     def notes(self) -> list[str]:
         """On the holes that the copies so far have left empty."""
-        return [
+        meant = {Field(label, name): count for label, name, count in self._meant.rows()}
+        partly = [
+            f"{field}: {meant[field]:,} blanks seem meant, so they stay empty in the draws while the column's others "
+            f"are drawn. If they were lost too, say --fill {field}."
+            for field in self._drawing.holes
+            if field in meant and not self._config.column(field).meant_if
+        ]
+        return partly + [
             f"{field}: {count:,} holes stay empty in the draws, since no other row's value can stand in for them."
             if field in self._drawing.not_drawn
             else f"{field}: up to {count:,} holes stay empty in a draw, since every value tried breaks a binding rule."

@@ -137,3 +137,8 @@ def test_a_delay_is_drawn_and_the_time_follows_from_it():
     [copy] = graphmend.clean(table, **QUICK).draws(1)
     assert copy["delay"].between(-5, 30).all()
     assert ((planned + copy["delay"]) % 1440 == copy["actual"] // 100 * 60 + copy["actual"] % 100).all()
+
+
+def test_a_column_that_is_drawn_only_in_part_is_named():
+    with pytest.warns(UserWarning, match=r"refund: \d+ blanks seem meant.*--fill table.refund"):
+        graphmend.clean(lose(orders(), 0.05, "refund"), **QUICK).draws(1)
