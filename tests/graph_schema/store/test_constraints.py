@@ -12,6 +12,7 @@ from graphmend.graph_schema.store.journal.undo import undo_run
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
+from graphmend.services.summary import WHY_LEFT
 from tests.support.cells import decided
 from tests.support.suggestions import suggest_sizes
 
@@ -42,7 +43,7 @@ def test_a_run_suggests_the_value_that_collides_and_writes_the_rest(server, cli,
     assert "Of 10 holes, 9 have a value" in cli(*impute, "--dry-run").out
     first = cli(*impute, "--apply").out
     assert "9 were applied, 1 suggested" in first
-    assert SENTENCES[Cause.REFUSED] in first
+    assert WHY_LEFT[Cause.REFUSED] in " ".join(first.split())
     assert "0 were applied, 1 suggested" in cli(*impute, "--apply").out
     assert server.run("MATCH (n:Town) WHERE n.country IS NULL RETURN properties(n)") == [
         ({"id": 30, "name": "n33", "dial": "d0"},)

@@ -89,6 +89,12 @@ def test_a_unit_after_some_numbers_is_cut_off():
     assert by_position(found, "grams") == {3: (grams[3], "applied"), 4: ("4100", "suggested")}
 
 
+def test_a_unit_that_may_be_another_than_the_columns_own_is_not_cut_off_unasked():
+    inches = [str(60 + n % 15 if n % 20 else 160 + n % 25) for n in range(400)]
+    found = errors_in(shop=spoiled(shops() | {"height": inches}, "height", {3: "165cm"}))
+    assert by_position(found, "height")[3] == ("165", "suggested")
+
+
 def test_kilograms_among_grams_and_a_slipped_decimal_point_are_brought_back():
     right = shops() | {"latitude": np.random.default_rng(1).uniform(35, 60, 400).round(3).tolist()}
     table = spoiled(right, "grams", dict.fromkeys([1, 50, 99], lambda grams: grams / 1000))

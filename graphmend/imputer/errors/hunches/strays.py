@@ -51,13 +51,17 @@ def units(texts: pl.Series, counts: Floats) -> Iterator[Hunch]:
     if counts @ is_plain < max(MOSTLY_PLAIN * counts.sum(), LEAST_NUMBERS) or is_plain.all():
         return
     plain = texts.filter(is_plain).cast(pl.Float64).to_numpy()
-    low, high = np.quantile(plain, [0.02, 0.98], weights=counts[is_plain] + 1e-9, method="inverted_cdf")
+    low, least, most, high = np.quantile(
+        plain, [0.02, 0.1, 0.9, 0.98], weights=counts[is_plain] + 1e-9, method="inverted_cdf"
+    )
     parts = texts.str.extract_groups(WITH_UNIT).struct.unnest().with_row_index("code").filter(~is_plain)
     for (_, unit), group in parts.drop_nulls("number").group_by("before", "after", maintain_order=True):
         numbers = group["number"].cast(pl.Float64).to_numpy()
         factors = [factor for factor in (1.0, *POWERS_OF_TEN) if low <= np.median(numbers) * factor <= high]
         name = (unit or "").strip(" .").lower()
         odds = ODDS_OF_UNIT if not name.isalpha() or name in UNITS else ODDS_OF_OTHER_WORD
+        if factors[:1] == [1.0] and name.isalpha() and not least <= np.median(numbers) <= most:
+            odds /= LESS_IF_RESCALED  # the unit may be all that tells it from the column's own
         for code, text, number in zip(group["code"], group["number"], numbers, strict=True):
             if factors[:1] == [1.0]:
                 value = text if len(text) < DIGITS else spelled_number(number)
