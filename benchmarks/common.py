@@ -49,7 +49,7 @@ def empty_store(kind: str) -> Iterator[str]:
         if kind == "embedded":
             yield f"{folder}/graph"
             return
-        with Neo4jServer(Path(folder), heap="4g", page_cache="2g") as server:
+        with Neo4jServer(Path(folder), heap="4g", page_cache="2g", java_options=()) as server:
             os.environ.update(NEO4J_USERNAME="neo4j", NEO4J_PASSWORD=server.password)
             yield server.uri
 

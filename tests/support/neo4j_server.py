@@ -12,6 +12,8 @@ from tests.support.servers import free_port
 
 VERSION = os.environ.get("NEO4J_TEST_VERSION", "5.26.30")
 IS_CALENDAR_VERSION = not VERSION.startswith("5.")
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+"""A server that lives for minutes spends more on optimising its code than that saves."""
 POM = """<project>
   <modelVersion>4.0.0</modelVersion><groupId>graphmend</groupId><artifactId>server</artifactId><version>1</version>
   <dependencies>
@@ -39,7 +41,7 @@ def _libraries(scratch):
 
 
 class Neo4jServer:
-    def __init__(self, home, heap="1g", page_cache="256m", transaction_memory="0"):
+    def __init__(self, home, heap="1g", page_cache="256m", transaction_memory="0", java_options=QUICK_START):
         self.home, self.password = home, secrets.token_hex(8)
         address = f"127.0.0.1:{free_port()}"
         self.uri = f"bolt://{address}"
@@ -58,7 +60,7 @@ class Neo4jServer:
         (home / "conf").mkdir(parents=True)
         (home / "conf/neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")]
-        self._java = ["java", f"-Xmx{heap}", *opens, "-cp", _libraries(home)]
+        self._java = ["java", f"-Xmx{heap}", *java_options, *opens, "-cp", _libraries(home)]
         admin = [*self._java, "org.neo4j.cli.AdminTool", "dbms", "set-initial-password", self.password]
         subprocess.run(admin, env=os.environ | {"NEO4J_HOME": str(home)}, check=True, capture_output=True)
 
