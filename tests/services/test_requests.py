@@ -107,7 +107,13 @@ def test_a_graph_of_ones_own_on_neo4j_gets_values_only_with_apply(cli, neo4j_loc
             cli(*clean, *options)
             assert owner.one("MATCH (n:T) RETURN count(n.town)") == towns
             assert listed(out, "key", "value") == expected
-        assert sorted(path.name for path in out.glob("[!.]*")) == ["imputations.csv", "report.html"]
+        assert sorted(path.name for path in out.glob("[!.]*")) == [
+            "duplicates.csv",
+            "imputations.csv",
+            "links.csv",
+            "repairs.csv",
+            "report.html",
+        ]
         result = graphmend.clean(store=neo4j_location, engine="rules", effort="fast")
         assert result.tables["T"]["town"].notna().all()
         assert result.explain("T", 1020, "town").imputation["value"] == "t0"
