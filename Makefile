@@ -22,12 +22,13 @@ $(VENV)/.installed: pyproject.toml
 demo: install
 	$(BIN)/graphmend demo --out demo
 
+# The two test processes fill two cores, where the libraries' own threads would only wait for each other.
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The oldest version of each dependency that pyproject.toml allows. The test tools have no floors, so they come second.
 $(FLOORS)/.installed: pyproject.toml

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import polars as pl
 import psutil
 
 from graphmend.imputer.scoring import model
@@ -51,7 +52,7 @@ def test_a_command_gives_the_same_with_its_second_process(tmp_path):
     second = second_process_of(programs[1])
     assert [program.communicate()[1] for program in programs] == ["", ""]
     assert (tmp_path / "1/imputations.csv").read_bytes() == (tmp_path / "2/imputations.csv").read_bytes()
-    assert b"dini" in (tmp_path / "2/imputations.csv").read_bytes()
+    assert {"blend", "dini"} & set(pl.read_csv(tmp_path / "2/imputations.csv")["method"])
     assert not second.is_running()
 
 

@@ -5,6 +5,8 @@ import random
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support import data
 
 PROVENANCE = (
@@ -82,6 +84,7 @@ def test_cleaning_again_depends_only_on_the_input_and_settings(cli, shop, tmp_pa
     assert files_in(out / "tables").keys() == files_in(source).keys()
 
 
+@pytest.mark.faults
 def test_both_stores_agree_on_chinook(cli, neo4j_location, tmp_path):
     uri = f"file:{data.shared('chinook/Chinook_Sqlite.sqlite')}?immutable=1"
     with closing(sqlite3.connect(uri, uri=True)) as database:

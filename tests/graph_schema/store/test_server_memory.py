@@ -36,6 +36,7 @@ def small(small_server, monkeypatch):
         yield store
 
 
+@pytest.mark.faults
 def test_a_wide_table_is_loaded_read_filled_undone_and_dropped(small):
     rows = pl.int_range(1, 801, eager=True)
     frame = graphs.numbered({f"c{k}": (rows * k).cast(pl.String) for k in range(60)} | {"hole": rows.clear(len(rows))})
