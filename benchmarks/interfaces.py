@@ -24,7 +24,7 @@ def python(folder: str, store: str, effort: str) -> None:
 
     frames = {path.stem: pl.read_csv(path, infer_schema_length=None) for path in Path(folder).iterdir()}
     with stage("clean"):
-        graphmend.clean(frames, store=store, effort=effort)
+        graphmend.clean(frames, store=store, effort=effort, only=["holes"])
 
 
 def transformer(folder: str, effort: str) -> None:

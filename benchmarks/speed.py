@@ -48,7 +48,7 @@ class Trial:
 
     @property
     def cleaning(self) -> tuple[object, ...]:
-        return "clean", self.source, "--out", self.scratch / "out", *self.effort
+        return "clean", self.source, "--out", self.scratch / "out", "--only", "holes", *self.effort
 
 
 def clean(trial: Trial) -> Timings:
