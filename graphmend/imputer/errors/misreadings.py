@@ -14,6 +14,8 @@ from graphmend.imputer.errors.slips import slip_between
 RIGHT_DESPITE = {Fault.CASE: 0.02, Fault.SPACING: 0.02, Fault.VARIANT: 0.15, Fault.STRAY_TEXT: 0.3, Fault.SCALE: 0.05}
 """The share of exceptions that look like such a slip and are right. For typos and swaps it depends on the column."""
 LEAST_RIGHT_DESPITE = 0.002
+USUAL_SHAPE = 0.25
+"""The share of a column, as when two systems each write a telephone number in their own way."""
 SWAPPED_COLUMNS = 40
 RARE_THERE = 0.02
 """A commoner value of another column is beside any cell by chance."""
@@ -32,8 +34,8 @@ def with_slips(case: Case, field: Field, named: pl.DataFrame) -> pl.DataFrame:
         if (slip := slip_between(old, value))
     ]
     slips = pl.DataFrame(found, SLIPS, orient="row")
-    if slips["despite"].has_nulls():
-        slips = slips.with_columns(pl.col("despite").fill_null(pl.Series(_right_despite_typo(case, field, slips))))
+    if len(slips):
+        slips = slips.with_columns(despite=_right_despite(case, field, slips))
     named = named.join(slips, on=["old", "value"], how="left", maintain_order="left")
     despite_swap = pl.Series(_right_despite_swap(case, field, named))
     is_swap = pl.when(pl.col("fault").is_null() & (despite_swap < 1))
@@ -52,14 +54,18 @@ def shares_of(case: Case, field: Field, texts: pl.Series) -> Floats:
     return np.asarray(np.append(counts, 0)[codes] / max(counts.sum(), 1))
 
 
-def _right_despite_typo(case: Case, field: Field, slips: pl.DataFrame) -> Floats:
-    """Right values may be alike, but they seldom leave the column's shape."""
+def _right_despite(case: Case, field: Field, slips: pl.DataFrame) -> Floats:
+    """Right values may be alike, but they seldom leave the column's shape. A second usual shape is no slip."""
+    despite, is_variant = slips["despite"].to_numpy(), (slips["fault"] == Fault.VARIANT).to_numpy()
+    if not (np.isnan(despite).any() or is_variant.any()):
+        return despite
     texts, counts = distinct_texts(case.observed.column(field)), case.counts(field)
     shapes = pl.DataFrame({"shape": shapes_of(texts), "cells": counts}).group_by("shape").sum()
     cells = np.append(shapes["cells"].to_numpy(), 0)
     old, value = (cells[look_up(shapes_of(slips[name]).to_frame(), shapes[:, :1])] + 1 for name in ("old", "value"))
     alike = Likeness(texts, counts).share(slips["value"].str.len_chars().to_numpy())
-    return np.asarray(np.maximum(alike * np.minimum(old / value, 1), LEAST_RIGHT_DESPITE))
+    despite = np.where(np.isnan(despite), np.maximum(alike * np.minimum(old / value, 1), LEAST_RIGHT_DESPITE), despite)
+    return np.where(is_variant & (np.minimum(old, value) > USUAL_SHAPE * counts.sum()) & (old != value), 1.0, despite)
 
 
 def _right_despite_swap(case: Case, field: Field, named: pl.DataFrame) -> Floats:

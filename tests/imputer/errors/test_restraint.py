@@ -43,6 +43,11 @@ def test_exceptions_that_make_up_a_group_are_facts_about_it():
     assert found.repairs.is_empty()
 
 
+def test_two_usual_ways_to_write_a_value_are_both_right():
+    numbers = [f"{200 + n % 150}{'/-'[n // 150 % 2]}555-{1000 + 7 * (n % 150)}" for n in range(260)]
+    assert errors_in(shop={"name": [f"shop {n % 150}" for n in range(260)], "phone": numbers}).repairs.is_empty()
+
+
 def test_a_value_that_changes_over_the_years_is_no_dispute_between_sources():
     random = np.random.default_rng(0)
     moves = random.integers(1, 12, 100)
