@@ -57,8 +57,7 @@ def rates_of(hearing: Hearing, is_plain: Mask, slips: int, slips_nearby: float, 
     by_chance = 1 - counts @ counts / max(counts.sum(), 1) ** 2 + 1 / len(is_plain)
     even_at = np.where(hearing.has_rule, EVEN_AT_BY_RULE, EVEN_AT)
     unshown = np.minimum(even_at / (even_at + least / by_chance), MOST_UNSHOWN)
-    votes = (hearing.weights * hearing.totals).sum(axis=0)
-    unshown *= np.where(hearing.has_rule, 1, votes / (votes + FEW_VOTES))
+    unshown *= np.where(hearing.has_rule, 1, hearing.votes / (hearing.votes + FEW_VOTES))
     scattered = _scattered(hearing, is_plain, expected) if by_chance > 1 / 2 and least < MOST_SCATTERED else 0.0
     own, nearby = (
         min(PLAIN_PER_SLIP * count / (least * cells.sum() + FEW_SLIPS), 1) for count in (slips - 1, slips_nearby)
@@ -73,7 +72,7 @@ def rates_of(hearing: Hearing, is_plain: Mask, slips: int, slips_nearby: float, 
 
 def _scattered(hearing: Hearing, is_plain: Mask, expected: int) -> float:
     """From 0 to 1: how far the exceptions in large groups each stand alone, and are spread over the groups."""
-    is_deep = hearing.known & ((hearing.weights * hearing.totals).sum(axis=0) >= MANY_FROM)
+    is_deep = hearing.known & (hearing.votes >= MANY_FROM)
     alone = int((is_deep & is_plain & (hearing.support < ALONE_BELOW)).sum())
     repeated = int((is_deep & (hearing.support >= ALONE_BELOW) & (hearing.support < 1 / 2)).sum())
     return IF_SCATTERED * max(alone - PER_REPEATED * repeated - LEAST_SCATTERED, 0) / max(alone, 1) * (expected > 2)

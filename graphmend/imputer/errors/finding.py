@@ -10,7 +10,6 @@ import polars as pl
 
 from graphmend.graph_schema.model.repair import DOUBTS, REPAIRS
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord
 from graphmend.graph_schema.rules.text import rule_id
@@ -40,21 +39,15 @@ class FoundErrors(NamedTuple):
     """As `DOUBTS`."""
 
 
-def find_errors(
-    context: Context,
-    placeholders: pl.DataFrame,
-    corrections: pl.DataFrame,
-    entities: dict[str, Positions] | None = None,
-) -> FoundErrors:
+def find_errors(context: Context, placeholders: pl.DataFrame, corrections: pl.DataFrame) -> FoundErrors:
     """`placeholders` are the `CELLS` that were emptied in the snapshot, and `corrections` are as `CORRECTIONS`.
 
-    The snapshot holds people's values, and the data's own where graphmend has repaired one. `entities` numbers the
-    records of a label that are one thing alike, and has -1 for the others.
+    The snapshot holds people's values, and the data's own where graphmend has repaired one.
     """
     emptied, corrected = _by_field(context, placeholders), _by_field(context, corrections)
     case = _first_case(context, emptied, corrected)
     fields = [field for field in context.schema.fields if _is_judged(case, field)]
-    examination = Examination(case, fields, _given_hunches(case), entities or {})
+    examination = Examination(case, fields, _given_hunches(case), context.graph.snapshot.entities)
     examination.run()
     judgements = measured(examination)
     repairs = pl.concat(

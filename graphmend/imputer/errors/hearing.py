@@ -68,6 +68,11 @@ class Hearing:
         return np.asarray((best * len(GRADES) + grades) * 2 + ((self._grades > SPLIT).sum(axis=0) > 1))
 
     @cached_property
+    def votes(self) -> Floats:
+        """About each cell, as its witnesses are weighed."""
+        return np.asarray((self.weights * self.totals).sum(axis=0))
+
+    @cached_property
     def has_rule(self) -> Mask:
         """Whether a copy or a formula speaks about each cell."""
         rules = [index for index, witness in enumerate(self.witnesses) if not isinstance(witness, GroupWitness)]

@@ -15,8 +15,9 @@ import polars as pl
 
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.phrases import counted
 from graphmend.imputer.errors.case import Case, distinct_texts
-from graphmend.imputer.errors.hunches.hunch import Hunch, about_values, cells_in_words
+from graphmend.imputer.errors.hunches.hunch import Hunch, about_values
 from graphmend.imputer.errors.hunches.strays import NUMBER, spelled_number
 from graphmend.imputer.errors.slips import LONGEST_TEXT, POWERS_OF_TEN, number_in, slip_between
 
@@ -87,7 +88,7 @@ def taught_hunches(case: Case, field: Field, corrections: pl.DataFrame) -> pl.Da
     texts = distinct_texts(column).to_list()
     values, hunches = set(texts), []
     for odds, (old, value), hits, program in scored[:MOST_PROGRAMS]:
-        source = f"{old!r} was corrected to {value or ''!r}, and {cells_in_words(hits)} in all in that way."
+        source = f"{old!r} was corrected to {value or ''!r}, and {counted(hits, 'cell')} in all in that way."
         for code, text in enumerate(texts):
             if (result := program(text)) not in (text, ""):
                 factor = IF_RESULT_IS_KNOWN if result in values and not isinstance(program, Recasing) else 1

@@ -21,8 +21,6 @@ from graphmend.services.tables import spelled_repairs
 
 COLUMNS = ["table", "row", "column", "old", "value", "status", "doubt", "confidence", "fault", "rule", "reason", "key"]
 CELL = ["label", "property", "row"]
-DIGITS = 4
-"""Of a probability, as in the other lists."""
 LISTED_ROWS = 10
 """Of those that are worth checking. A person can check so many in a few minutes."""
 
@@ -36,10 +34,9 @@ class ErrorFinder(Finder):
     def find(self, given: Given) -> Found:
         prepared, layout = given.prepared, layout_of(given.prepared.snapshot.schema)
         context = prepared.context(given.rules, given.settings)
-        found = find_errors(context, prepared.placeholders, prepared.corrections, prepared.snapshot.entities)
+        found = find_errors(context, prepared.placeholders, prepared.corrections)
         repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
-        repairs = repairs.with_columns(pl.col("doubt", "confidence").round(DIGITS))
         notes = _worth_checking(found.worth_checking, layout)
         doubted = doubted_links(prepared)
         changes = pl.concat([as_changes(Kind.ERRORS, with_repair_reasons(repairs)), doubted.changes])

@@ -51,7 +51,3 @@ def about_values(hunches: Iterable[Hunch], column: Column) -> pl.DataFrame:
     positions: Positions = np.flatnonzero(np.isin(column.codes, found["code"].to_numpy()))
     cells = pl.DataFrame({"position": positions, "code": column.codes[positions]})
     return cells.join(found, on="code", maintain_order="left_right").drop("code")
-
-
-def cells_in_words(count: float) -> str:
-    return "1 cell" if count == 1 else f"{count:,.0f} cells"

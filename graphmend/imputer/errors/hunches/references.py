@@ -11,8 +11,9 @@ from graphmend.graph_schema.columns.coded import count_in, group_ids
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field, Link, ValueType
+from graphmend.graph_schema.phrases import counted
 from graphmend.imputer.errors.case import distinct_texts
-from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
+from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.likeness import ESTABLISHED, Likeness
 from graphmend.imputer.errors.slips import letters_of, slip_between
 
@@ -80,6 +81,8 @@ def defaults(graph: EncodedGraph, field: Field) -> Iterator[Hunch]:
         agreement = (count_in(alike, alike) - 1) / np.maximum(others, 1)
         within, elsewhere = agreement[groups == code], agreement[(groups != code) & (others > 0)]
         if min(len(within), len(elsewhere)) >= LEAST_REPEATS and within.mean() < DISAGREES < AGREES < elsewhere.mean():
-            source = f"The {cells_in_words(counts[code])} that have it differ in {name}, which no other value's do."
+            source = (
+                f"The {counted(int(counts[code]), 'cell')} that have it differ in {name}, which no other value's do."
+            )
             yield Hunch(code, None, Fault.PLACEHOLDER, ODDS_OF_DEFAULT, source, 1.0)
             return

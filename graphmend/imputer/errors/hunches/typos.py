@@ -13,7 +13,8 @@ from rapidfuzz.distance import OSA, Hamming, Levenshtein
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
 from graphmend.graph_schema.model.repair import Fault
-from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
+from graphmend.graph_schema.phrases import counted
+from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.likeness import Likeness, usual_look_alikes
 from graphmend.imputer.errors.slips import LONGEST_TEXT, MOST_EDITS, Habits, Slip, slip_between
 
@@ -44,7 +45,9 @@ class Typos:
         """`trusted` counts the cells that are not known to be wrong."""
         values = self._values.with_columns(trusted=trusted)
         for code, _, common, odds, cells in self._near_misses(values):
-            yield Hunch(code, common, Fault.TYPO, odds, f"{cells_in_words(cells)} of the column have that spelling.")
+            yield Hunch(
+                code, common, Fault.TYPO, odds, f"{counted(int(cells), 'cell')} of the column have that spelling."
+            )
 
     def in_formats(self, trusted: Floats) -> Iterator[Hunch]:
         """Where digits vary and the rest does not, as in `12 items`, a text can be right without being common."""

@@ -6,7 +6,8 @@ import polars as pl
 
 from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.model.repair import Fault
-from graphmend.imputer.errors.hunches.hunch import Hunch, cells_in_words
+from graphmend.graph_schema.phrases import counted
+from graphmend.imputer.errors.hunches.hunch import Hunch
 from graphmend.imputer.errors.slips import abbreviates, slip_between
 
 ODDS = {Fault.CASE: 4.0, Fault.SPACING: 4.0, Fault.VARIANT: 1.0, Fault.STRAY_TEXT: 0.3}
@@ -47,7 +48,9 @@ def variants(texts: pl.Series, counts: Floats, is_free_text: bool) -> Iterator[H
         is_plain = _is_plain_slip(text, usual)
         if max(len(text), len(usual)) < SHORTEST or (len(texts) > MANY_NAMES and not is_plain):
             odds *= IN_FREE_TEXT
-        source = f"{cells_in_words(usual_count)} of the column {'has' if usual_count == 1 else 'have'} that spelling."
+        source = (
+            f"{counted(int(usual_count), 'cell')} of the column {'has' if usual_count == 1 else 'have'} that spelling."
+        )
         yield Hunch(code, usual, fault, odds, source, IF_VOUCHED_FOR * is_plain)
 
 
