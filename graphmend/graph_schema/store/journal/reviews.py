@@ -166,7 +166,10 @@ def _as_stored(store: Store, cells: pl.DataFrame) -> pl.DataFrame:
     """Leave out the cells that another run or reviewer has decided anew since they were read."""
     found = store.each(
         cells.select("id", "run", "status", reviewed=pl.col("reviewed").fill_null("")),
-        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) "
-        "WHERE r.id = run AND i.status = status AND coalesce(i.reviewed, '') = reviewed RETURN collect(i.id)",
+        # With a plain MATCH of the run, Ladybug would also read the properties of every record.
+        "MATCH (i:Imputation {id: id}) "
+        "WITH i, id, run, i.status = status AND coalesce(i.reviewed, '') = reviewed AS is_same "
+        "OPTIONAL MATCH (i)-[:IN_RUN]->(r:CleaningRun) "
+        "RETURN collect(CASE WHEN is_same AND r.id = run THEN id ELSE '' END)",
     )
     return cells.filter(pl.col("id").is_in([cell for (ids,) in found for cell in ids or []]))

@@ -7,12 +7,15 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, ROW, Link, Table
 from graphmend.graph_schema.model.vocabulary import RELATED
+from graphmend.graph_schema.store.base import Rows
 from graphmend.graph_schema.store.links.writer import LinkWriter, Nodes
 
 ADDED_ROWS = (-(2**62), -(2**40))
 """The `_row` of what has no place in a file is drawn from here. Snapshots read none below 1, and an update that moves
 rows makes them only slightly negative for a while."""
 IS_ADDED = f"r.{ROW} < {ADDED_ROWS[1]}"
+MOST_NAMED_STARTS = 2_000
+"""Ladybug reads all relationships of a type unless a list names their starts. A longer list costs more than that."""
 
 
 class Cypher(NamedTuple):
@@ -36,30 +39,39 @@ class Relationships(LinkWriter):
         from_start = f"{start.match()} WITH n, id, other_place, name, own_row"
         self._both_ends = f"{from_start} {end.match('m', 'other_place')} WITH n, m, id, name, own_row"
         at_ends = f"{start.is_at('n', 'place')} AND {end.is_at('m', 'other_place')}"
-        self._alike = f"MATCH {cypher.pattern} WHERE {at_ends} AND {cypher.is_alike}"
+        self._between = f"MATCH {cypher.pattern} WHERE {at_ends} AND {cypher.is_alike}"
 
     def ours(self, links: pl.DataFrame) -> pl.DataFrame:
-        return links.filter(self._is_found(links, f"{self._alike} AND {self._cypher.is_ours}"))
+        return links.filter(self._is_found(links, f"{self._alike(links)} AND {self._cypher.is_ours}"))
 
     def disown(self, links: pl.DataFrame) -> None:
         if self._cypher.disowning:
-            self._each(links, f"{self._alike} {self._cypher.disowning}")
+            self._each(links, f"{self._alike(links)} {self._cypher.disowning}")
 
     def _add(self, links: pl.DataFrame) -> pl.DataFrame:
-        links = links.filter(~self._is_found(links, self._alike))
+        links = links.filter(~self._is_found(links, self._alike(links)))
         if self._cypher.is_barred:
             links = links.filter(~self._is_found(links, f"{self._both_ends} WHERE {self._cypher.is_barred}"))
         return links.filter(self._is_found(links, f"{self._both_ends} {self._cypher.creating}"))
 
     def _remove(self, links: pl.DataFrame) -> None:
-        self._each(links, f"{self._alike} AND {self._cypher.is_ours} {self._cypher.deleting}")
+        self._each(links, f"{self._alike(links)} AND {self._cypher.is_ours} {self._cypher.deleting}")
 
     def _is_found(self, links: pl.DataFrame, statement: str) -> pl.Expr:
-        return pl.col("id").is_in([id for (id,) in self._each(links, f"{statement} RETURN id")])
+        found = self._each(links, f"{statement} RETURN collect(id)")
+        return pl.col("id").is_in([id for (ids,) in found for id in ids or ()])
 
-    def _each(self, links: pl.DataFrame, statement: str) -> list[tuple[str]]:
+    def _each(self, links: pl.DataFrame, statement: str) -> Rows:
         own_rows = np.random.default_rng().integers(*ADDED_ROWS, len(links))
-        return self.store.each(links.select("id", "place", "other_place", name="property", own_row=own_rows), statement)
+        rows = links.select("id", "place", "other_place", name="property", own_row=own_rows)
+        places = {"places": links["place"].unique().to_list()} if self._names_starts(links) else {}
+        return self.store.each(rows, statement, **places)
+
+    def _alike(self, links: pl.DataFrame) -> str:
+        return self._between + f" AND n.{ROW} IN $places" * self._names_starts(links)
+
+    def _names_starts(self, links: pl.DataFrame) -> bool:
+        return not self.store.is_shared and len(links) <= MOST_NAMED_STARTS
 
 
 def plain(start: Nodes, end: Nodes, name: str) -> Relationships:

@@ -11,6 +11,8 @@ from graphmend.graph_schema.store.journal.provenance import PAGE_ROWS
 PLACES = {name: f"c.{name}" for name in CHANGE_PROPERTIES} | {"run": "run.id", "rule": "r.id"}
 STAMP = pl.concat_str("run", "status", pl.col("reviewed").fill_null(""), separator=" ")
 """Differs once a run or a reviewer has decided a change anew."""
+DECIDED = ["status", "value", "proposed", "reviewed", "cause", "reason"]
+"""What a decision changes of a record. The rest is what its run found."""
 FEW_IDS = 20
 """Ladybug follows one id by its index, but for a frame of ids it reads every `IN_RUN`."""
 
@@ -31,13 +33,21 @@ def read_changes(store: Store, **wanted: str | int) -> pl.DataFrame:
 
 def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
     """The `id` and `stamp` of those that are stored."""
-    statement = (
-        "MATCH (c:GraphmendChange {{id: {}}})-[:IN_RUN]->(r:CleaningRun) RETURN c.id, r.id, c.status, c.reviewed"
-    )
+    returned = "RETURN collect([id, run.id, status, coalesce(reviewed, '')])"
     if len(ids) <= FEW_IDS and not store.is_shared:
-        found = [row for one in ids.unique() for row in store.run(statement.format("$id"), id=one)]
+        statement = (
+            "MATCH (c:GraphmendChange {id: $id})-[:IN_RUN]->(run:CleaningRun) "
+            f"WITH run, c.id AS id, c.status AS status, c.reviewed AS reviewed {returned}"
+        )
+        lists = [row for one in ids.unique() for row in store.run(statement, id=one)]
     else:
-        found = store.each(ids.unique().to_frame("id"), statement.format("id"))
+        # With a plain MATCH of the run, Ladybug would also read the properties of every record.
+        lists = store.each(
+            ids.unique().to_frame("id"),
+            "MATCH (c:GraphmendChange {id: id}) WITH c, id, c.status AS status, c.reviewed AS reviewed "
+            f"OPTIONAL MATCH (c)-[:IN_RUN]->(run:CleaningRun) {returned}",
+        )
+    found = [stamp for (stamps,) in lists for stamp in stamps or ()]
     columns = dict.fromkeys(["id", "run", "status", "reviewed"], pl.String)
     return pl.DataFrame(found, columns, orient="row").select("id", stamp=STAMP)
 
@@ -53,6 +63,13 @@ def add_records(store: Store, changes: pl.DataFrame) -> None:
             f"MATCH (c:GraphmendChange {{id: id}}) WITH c, other MATCH (n:{label} {{id: other}}) "
             f"CREATE (c)-[:{edge_type}]->(n)",
         )
+
+
+def decide_records(store: Store, changes: pl.DataFrame) -> None:
+    """Set what is `DECIDED`. That is several times quicker than to forget a record and add it again."""
+    assignments = ", ".join(f"c.{name} = {name}" for name in DECIDED)
+    rows = changes.select("id", *DECIDED).unique("id", maintain_order=True)
+    store.each(rows, f"MATCH (c:GraphmendChange {{id: id}}) SET {assignments}")
 
 
 def forget_records(store: Store, ids: pl.Series) -> None:

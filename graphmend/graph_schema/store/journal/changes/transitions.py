@@ -13,10 +13,19 @@ from graphmend.graph_schema.store.base import Store, take_turn
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.journal.changes.maker import Maker
 from graphmend.graph_schema.store.journal.changes.makers import by_maker
-from graphmend.graph_schema.store.journal.changes.records import STAMP, add_records, forget_records, read_stamps
+from graphmend.graph_schema.store.journal.changes.records import (
+    DECIDED,
+    STAMP,
+    add_records,
+    decide_records,
+    forget_records,
+    read_stamps,
+)
 from graphmend.graph_schema.store.journal.provenance import Refusal
 
 TOUCHES_GRAPH = pl.col("was_made") | pl.col("is_made")
+FINDING = [name for name, dtype in CHANGES.items() if name not in DECIDED and not dtype.is_nested()]
+"""Two records that agree in these are one finding of one run, so their lists agree too."""
 
 
 class Moved(NamedTuple):
@@ -40,6 +49,8 @@ def move(
     was = stored.select("id", stamp=STAMP, was_made=IS_MADE, was_value="value")
     changes = wanted.select(CHANGES.names()).join(was, on="id", how="left", maintain_order="left")
     changes = changes.with_columns(pl.col("was_made").fill_null(False), is_made=IS_MADE)
+    same = wanted.drop_nulls("status").join(stored, on=FINDING, how="semi", nulls_equal=True)["id"]
+    changes = changes.with_columns(is_same_finding=pl.col("id").is_in(same.implode()))
     if store.is_shared and len(changes):  # a graph of format 1 lacks it
         require_unique(store, ["GraphmendChange"], "id")
     results: list[pl.DataFrame | Refusal] = [CHANGES.to_frame()]
@@ -72,6 +83,8 @@ def _move_batch(maker: Maker, batch: pl.DataFrame) -> pl.DataFrame:
     given_up = batch.filter(pl.col("status").is_null()).join(moved, on="id", how="anti")
     if len(given_up):
         maker.disown(given_up)
-    forget_records(store, pl.concat([moved.drop_nulls("stamp")["id"], given_up["id"]]))
-    add_records(store, moved.drop_nulls("status"))
+    anew = moved.filter(~pl.col("is_same_finding"))
+    decide_records(store, moved.filter("is_same_finding"))
+    forget_records(store, pl.concat([anew.drop_nulls("stamp")["id"], given_up["id"]]))
+    add_records(store, anew.drop_nulls("status"))
     return moved.select(CHANGES.names()).unique("id", maintain_order=True)
