@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from graphmend.graph_schema.errors import InputError, RuleError
 from graphmend.graph_schema.model.decision import Status
@@ -37,6 +38,7 @@ class Checks:
         for table in self.sources.values():
             table.frame()
         _ = self.validator
+        pa.array([])  # its first array imports pandas, which takes longer than a click may
 
     @cached_property
     def sources(self) -> dict[str, SourceTable]:

@@ -48,8 +48,7 @@ class Journal:
         kept = self._changed.filter(~_among("id", both["id"]))
         self._changed = pl.concat([kept, after.select(kept.columns)], rechunk=True)
         self._outdated = pl.concat([self._outdated, both["id"]]).unique()
-        others = self.items.filter(~_among("id", both["item"]))
-        self.items = pl.concat([others, items_of(self.records_of(both["item"]))], rechunk=True)
+        self.items = _replacing(self.items, _among("id", both["item"]), items_of(self.records_of(both["item"])))
 
     def catch_up(self) -> None:
         """Take over what other reviewers of a server have decided. Anything but a plain decision needs a new read."""
@@ -85,6 +84,17 @@ class Journal:
         records = as_cell_records(holes, read_changes(self._store, **wanted), read_rule_texts(self._store))
         records = records.filter(~IS_REPAIR | IS_MADE | pl.col("doubt").is_not_null())
         return records.with_columns(pl.when(~IS_DUPLICATE).then("old"))
+
+
+def _replacing(items: pl.DataFrame, which: pl.Expr, new: pl.DataFrame) -> pl.DataFrame:
+    """Most decisions leave the same items, and then only the few columns that differ are copied."""
+    at = items.select(which.arg_true()).to_series()
+    old = items[at]
+    aligned = old.select("id").join(new, on="id", maintain_order="left")
+    if not len(old) == len(new) == len(aligned):
+        return pl.concat([items.filter(~which), new], rechunk=True)
+    differing = (name for name in items.columns if not old[name].equals(aligned[name]))
+    return items.with_columns(items[name].clone().scatter(at, aligned[name]) for name in differing)
 
 
 def _among(column: str, values: pl.Series) -> pl.Expr:

@@ -117,7 +117,7 @@ class Writer:
 
     def _put(self, wanted: pl.DataFrame, stored: pl.DataFrame | None = None) -> Written:
         stored = self._journal.having(wanted["id"]) if stored is None else stored
-        moved = move(self._store, self._schema, stored, _as_changes(wanted))
+        moved = move(self._store, self._schema, _as_changes(stored), _as_changes(wanted))
         before, after = (side.join(moved.changes, on="id", how="semi") for side in (stored, wanted))
         return Written(before, after.drop_nulls("status"), moved.refusals)
 
