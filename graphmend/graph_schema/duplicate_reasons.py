@@ -9,11 +9,11 @@ def with_duplicate_reasons(records: pl.DataFrame) -> pl.DataFrame:
     """Put `reason` in place of `agree`, `alike`, `overlap` and `differ`."""
     sentences = [
         pl.when(pl.col("cause") == DuplicateCause.DECIDED.value).then(pl.lit("A person said that they are the same.")),
-        pl.format("Compared with {} {}.", "match_label", "match_key"),
-        pl.format("Equal: {}.", "agree"),
-        pl.format("Alike: {}.", "alike"),
-        pl.format("Partly alike: {}.", "overlap"),
-        pl.format("Different: {}.", "differ"),
+        pl.format("It matches {} {}.", "match_label", "match_key"),
+        pl.format("The two agree in {}.", "agree"),
+        pl.format("They nearly agree in {}.", "alike"),
+        pl.format("They share some words in {}.", "overlap"),
+        pl.format("They differ in {}.", "differ"),
     ]
     reason = pl.concat_str(sentences, separator=" ", ignore_nulls=True)
     return records.with_columns(reason=reason).drop("agree", "alike", "overlap", "differ")

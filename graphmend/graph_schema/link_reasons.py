@@ -1,11 +1,20 @@
 """The reason for each missing or doubted link, in words. Nothing reads these sentences back."""
 
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
 import polars as pl
 
-from graphmend.graph_schema.model.links import LinkCause
-from graphmend.graph_schema.rules.link_rule import LinkRule
+from graphmend.graph_schema.model.links import Form, LinkCause
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.vocabulary import RESOURCE
+from graphmend.graph_schema.phrases import counted, with_and
+from graphmend.graph_schema.rules.link_rule import Equal, LinkRule, LinkRuleRecord
 from graphmend.graph_schema.rules.link_words import link_rule_in_words
 from graphmend.graph_schema.rules.parser import parse_any_rule
+from graphmend.graph_schema.rules.rule import Constant, Edge, Origin, Strength
+from graphmend.graph_schema.rules.text import rule_text
 
 OPENINGS = {
     LinkCause.WRONG_END: "Hardly any other relationship of this type joins nodes with these labels.",
@@ -15,27 +24,87 @@ OPENINGS = {
         "It is wrong, or the graph lacks what this rule needs:"
     ),
 }
+NO_RULE = "No single rule gives it, but things whose other links are much like these often have such a link."
+STEP = re.compile(r"\)(<?)-\[:(.*?)\]->?\(")
+"""Between two nodes of a walk, as in `(Ann)-[:WROTE]->(Emma)<-[:READ]-(Bo)`."""
+Ends = Mapping[str, tuple[str | None, str | None]]
+"""The tables that each type of relationship joins."""
 
 
-def with_link_reasons(links: pl.DataFrame) -> pl.DataFrame:
-    """Add `reason` to `LINKS` or `DOUBTED_LINKS`. Each distinct rule is worded once."""
+class Step(NamedTuple):
+    before: str
+    type: str
+    after: str
+    is_back: bool
+
+
+def walks_of(path: str) -> list[str]:
+    return re.split(r"(?<=\))\n(?=\()", path)
+
+
+def steps_of(walk: str) -> list[Step]:
+    first, *rest = STEP.split(walk[1:-1])
+    names = [first, *rest[2::3]]
+    return [Step(*step) for step in zip(names, rest[1::3], names[1:], map(bool, rest[::3]), strict=False)]
+
+
+def ends_by_type(facts: pl.DataFrame, schema: Schema) -> Ends:
+    """Of the foreign keys, and of the relationships among some `FACTS`. An end in several tables has none."""
+    tables = pl.col("start_table", "end_table")
+    edges = facts.filter(form=Form.RELATIONSHIP.value).group_by("type")
+    edges = edges.agg(pl.when(tables.n_unique() == 1).then(tables.first()))
+    by_keys = {link.type: (link.source, link.target) for link in schema.foreign_keys}
+    return {**by_keys, **{name: (start, end) for name, start, end in edges.rows()}}
+
+
+def with_link_reasons(links: pl.DataFrame, cited: Iterable[LinkRuleRecord], ends: Ends) -> pl.DataFrame:
+    """Add `reason` to `LINKS` or `DOUBTED_LINKS`: what the graph has, and how often the link goes with that."""
+    records = {rule_text(record.rule): record for record in cited}
     rules = {text: parse_any_rule(text) for text in links["source_rule"].drop_nulls().unique()}
     words = {text: link_rule_in_words(rule) for text, rule in rules.items() if isinstance(rule, LinkRule)}
-    opening = pl.col("cause").replace_strict(
-        {str(k): v for k, v in OPENINGS.items()}, default=None, return_dtype=pl.String
-    )
-    sentences = opening, pl.col("source_rule").replace(words), pl.format("Here, {}.", _in_words(pl.col("path")))
-    return links.with_columns(reason=pl.concat_str(sentences, separator=" ", ignore_nulls=True))
+
+    def reason(cause: LinkCause | None, text: str | None, path: str | None) -> str:
+        record, facts = records.get(text or ""), path and _facts(path, ends)
+        if record and facts and _is_told_by_its_path(record):
+            pairs = counted(record.strength.support, "pair")
+            rule = f"The data has such a link for {_held(record.strength)} of the {pairs} that are joined in this way."
+        else:
+            rule = words.get(text or "", "") + (_record_of(record) if record else "")
+        return " ".join(filter(None, [cause and OPENINGS.get(cause), facts, rule])) or NO_RULE
+
+    reasons = [reason(*link) for link in links.select("cause", "source_rule", "path").iter_rows()]
+    return links.with_columns(reason=pl.Series(reasons, dtype=pl.String))
 
 
-def _in_words(path: pl.Expr) -> pl.Expr:
-    """Of a walk, or of a node with a label.
+def _is_told_by_its_path(record: LinkRuleRecord) -> bool:
+    """It names nothing, so the walk that fired it is an example of the whole rule."""
+    rule = record.rule
+    has_constant = any(isinstance(given, Equal) and isinstance(given.right, Constant) for given in rule.given)
+    return record.origin is Origin.MINED and isinstance(rule.then, Edge) and not has_constant
 
-    >>> pl.select(_in_words(pl.lit("(Ann)-[:WROTE]->(Emma)<-[:READ]-(Bo)"))).item()
-    'Ann is linked by WROTE to Emma, which is linked by READ from Bo'
+
+def _held(strength: Strength) -> str:
+    return f"{strength.support - strength.violations:,}"
+
+
+def _record_of(record: LinkRuleRecord) -> str:
+    held = f" That is so in {_held(record.strength)} of {counted(record.strength.support, 'case')}."
+    return " A person gave this rule." if record.origin is Origin.USER else held
+
+
+def _facts(path: str, ends: Ends) -> str:
+    """Of walks, one on each line. A step that is no relationship leads to a value.
+
+    >>> _facts("(Ann)-[:town]->(Ely)<-[:town]-(Bo)-[:READ]->(7)", {"READ": ("Resource", "books")})
+    'Ann has the town Ely, Bo has the town Ely and Bo is linked by READ to books 7.'
     """
-    steps = path.str.replace_all(r"\)-\[:(.*?)\]->\(", ", which is linked by ${1} to ")
-    steps = steps.str.replace_all(r"\)<-\[:(.*?)\]-\(", ", which is linked by ${1} from ")
-    return (
-        steps.str.replace(", which is linked", " is linked", literal=True).str.strip_prefix("(").str.strip_suffix(")")
-    )
+
+    def fact(step: Step) -> str:
+        names = (step.before, step.after)[:: -1 if step.is_back else 1]
+        tables = (None if table == RESOURCE else table for table in ends.get(step.type, (None, None)))
+        start, end = (f"{table} {name}" if table else name for table, name in zip(tables, names, strict=True))
+        verb = f"is linked by {step.type} to" if step.type in ends else f"has the {step.type}"
+        return f"{start} {verb} {end}"
+
+    facts = [fact(step) for walk in walks_of(path) for step in steps_of(walk)]
+    return f"{with_and(facts)}." if facts else ""

@@ -1,5 +1,6 @@
 """The reason for each decision, in words. Code goes by `cause`, and never by these sentences."""
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -10,17 +11,19 @@ from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.phrases import plain_number
 from graphmend.graph_schema.rules.words import text_in_words
 
+HELD_BACK = r"(?:The run held it back|Not applied|Not merged)[:,] .*?\.(?: |$)"
+"""How this release and earlier ones say why. It tells of the run, so it stays true when a person decides otherwise."""
 SENTENCES = {
-    Cause.MEANT: "Not applied: the cell seems to be blank on purpose.",
-    Cause.UNCLEAR: "Not applied: it is unclear whether the cell should have a value.",
-    Cause.ONLY_COMMONEST: "Not applied: nothing speaks for this value but that it is the column's commonest.",
-    Cause.TAKEN: "Not applied: another row takes this value.",
-    Cause.CLOSES_CIRCLE: "Not applied: with other values of this run it makes a row its own ancestor.",
-    Cause.CONFLICTS: "Not applied: with other values of this run it breaks a rule that has no exception:",
-    Cause.WITHHELD: "Not applied, as the run was only to suggest.",
+    Cause.MEANT: "The run held it back: the cell seems to be blank on purpose.",
+    Cause.UNCLEAR: "The run held it back: it is unclear whether the cell should have a value.",
+    Cause.ONLY_COMMONEST: "The run held it back: nothing speaks for it but that it is the column's commonest.",
+    Cause.TAKEN: "The run held it back: another row takes this value.",
+    Cause.CLOSES_CIRCLE: "The run held it back: with its other values this makes a row its own ancestor.",
+    Cause.CONFLICTS: "The run held it back: with its other values this breaks a rule that has no exception:",
+    Cause.WITHHELD: "The run held it back, as it was only to suggest.",
     Cause.REFUSED: "A constraint or an index of the graph does not allow this value.",
-    Cause.ONLY_LISTED: "Not merged: only the rows of one table are.",
-    Cause.NOT_MERGED: "Not merged: its group has changed, or the merge would break a key or lose something.",
+    Cause.ONLY_LISTED: "The run held it back: only the rows of one table can be merged.",
+    Cause.NOT_MERGED: "The run held it back: its group has changed, or a merge would break a key or lose something.",
     Cause.BREAKS_RULE: "Every likely value breaks a rule that has no exception:",
     Cause.ALL_DIFFER: "Each row has a value of its own here, so the other rows cannot tell this one.",
     Cause.NOTHING_FITS: "Nothing in the data points to a value.",
@@ -61,6 +64,6 @@ def _reason(
     return " ".join(filter(None, sentences))
 
 
-def evidence_about_blank(reason: str, cause: Cause) -> str:
+def evidence_about_blank(reason: str) -> str:
     """The part of a stored reason that tells why its blank is meant or unclear. It is only ever shown."""
-    return reason.removeprefix(SENTENCES[cause]).partition(" From ")[0].strip()
+    return re.sub(HELD_BACK, "", reason, count=1).partition(" From ")[0].strip()

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from graphmend.graph_schema.errors import RuleError
@@ -30,7 +32,9 @@ RULES = {
 @pytest.mark.parametrize("text", [*RULES, 'FOR (x:`a b`) IF x.in = true THEN date("2020-01-02") IN x.`if`'])
 def test_a_rule_about_links_parses_back_and_has_words(text):
     assert rule_text(parse_any_rule(text)) == text
-    assert text_in_words(text, None).startswith("If ")
+    words = text_in_words(text, None)
+    assert all(name in words for name in re.findall(r"(?<=\[:)\w+|(?<=[xa]\.)\w+", text))
+    assert not re.search(r"(?i)\b[xy]\b", words)
     with pytest.raises(RuleError, match="concludes a link"):
         parse_rule(text)
 

@@ -17,6 +17,21 @@ SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
             "Rows of t with the same a and b, or c within 1 typo have the same d.",
         ),
         ('FOR (x:t) IF x.a = "new" THEN x.b = 0', 'In rows of t where a is "new", b is 0.'),
+        ("FOR (x:t), (y:t) IF x.a = y.a THEN id(x) = id(y)", "Rows of t with the same a are duplicates."),
+        ("FOR (x:t), (y:u) IF x.a = y.b THEN id(x) = id(y)", "Rows of t and u are duplicates where t.a is u.b."),
+        (
+            "FOR (a)-[:wrote]->(y), (x) IF x.town = a.town THEN (x)-[:read]->(y)",
+            "One thing tends to be linked by read to another "
+            "if it has the same town as something that is linked by wrote to that other.",
+        ),
+        (
+            'FOR (x:Prize), (y:Book) IF id(x) = "p1" AND "sad" IN y.tags THEN (x)-[:honours]->(y)',
+            'One Book tends to be linked by honours from Prize "p1" if it has "sad" among its tags.',
+        ),
+        (
+            "FOR (x)-[:wrote]->(a) THEN (x:Author)",
+            "Something tends to have the label Author if it is linked by wrote to something.",
+        ),
         ("FOR (x:t) THEN x.a = (x.b + x.c) * 2", "In t, a is (b + c) * 2."),
         (
             "FOR (x:t)-[:OF]->(y:u) THEN y.total = sum(x.price * x.count)",
@@ -51,6 +66,6 @@ def test_a_reason_is_worded_from_its_cause_and_what_that_refers_to():
     assert with_reasons(decisions, SCHEMA)["reason"].to_list() == [
         "From the rule: In t, a is 1. It counts as right within 1.5 of the truth.",
         "Every likely value breaks a rule that has no exception: In t, a is 1.",
-        "Not applied: it is unclear whether the cell should have a value. Many are blank. "
+        "The run held it back: it is unclear whether the cell should have a value. Many are blank. "
         "From rows with the same rule FOR.",
     ]

@@ -34,6 +34,11 @@ def in_words(rule: Rule, schema: Schema) -> str:
     is_likeness = words.twice is not None and any(rule.premises) and all(map(words.is_mirror, constraints))
     say = words.shared if is_likeness else words.stated
     given, then = ", or ".join(say(premise) for premise in rule.premises if premise), say(rule.conclusions)
+    is_identity = all(isinstance(side, Entity) for c in rule.conclusions for side in (c.left, c.right))
+    is_identity &= not rule.pattern.edges
+    if is_identity and given:
+        rows = f"Rows of {with_and(labels)}"
+        return f"{rows} with {given} are duplicates." if is_likeness else f"{rows} are duplicates where {given}."
     if is_likeness:
         return f"Rows of {words.twice} with {given} have {then}."
     tables = with_and(labels)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from graphmend.graph_schema.columns.coded import Floats
 
 STANDARD_ERRORS = 2

@@ -132,8 +132,8 @@ def _next_commands(outcome: "Outcome") -> list[list[str]]:
         row = str(cell[layout_of(outcome.prepared.snapshot.schema).address])
         commands.append(["explain", cell["label"], row, cell["property"]])
     everything = [outcome.decisions, *(listed.changes for listed in outcome.listed.values())]
-    for name, status, frames in (("review", "suggested", about_cells), ("undo", "applied", everything)):
-        commands += [[name]] * any((frame["status"] == status).any() for frame in frames)
+    for name, status in (("review", "suggested"), ("undo", "applied")):
+        commands += [[name]] * any((frame["status"] == status).any() for frame in everything)
     return commands
 
 

@@ -4,11 +4,12 @@ import logging
 
 import polars as pl
 
-from graphmend.graph_schema.link_reasons import with_link_reasons
+from graphmend.graph_schema.link_reasons import ends_by_type, with_link_reasons
 from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.journal import CHANGES, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
 from graphmend.graph_schema.store.journal.changes.links import AS_FACT, IS_LINK
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.reviews import credited
@@ -22,7 +23,7 @@ from graphmend.services.summary import count_statuses
 
 log = logging.getLogger(__name__)
 COLUMNS = ["start", "type", "end", "status", "confidence", "rule", "reason", "start_table", "end_table"]
-NEEDS_KEY = "Not applied: a row of this table needs a key of its own. "
+NEEDS_KEY = "The run held it back: a row of this table needs a key of its own. "
 NOTHING = Found(CHANGES.to_frame(), [], [])
 
 
@@ -38,7 +39,7 @@ class LinkFinder(Finder):
             return NOTHING
         rejected = numbered.triples(_stored(given.prepared, Status.REJECTED))
         found = find_links(numbered.graph, given.settings, rejected)
-        links = numbered.with_a_place(numbered.as_records(with_link_reasons(found.links)))
+        links = numbered.with_a_place(_as_records(numbered, found.links, found.cited))
         schema = given.prepared.snapshot.schema
         unkeyed = [name for name in links["property"].unique() if lacks_own_key(schema, name)]
         is_held_back = pl.col("property").is_in(unkeyed) & (pl.col("status") == Status.APPLIED.value)
@@ -76,7 +77,7 @@ def doubted_links(prepared: PreparedGraph) -> Found:
     if not (numbered := numbered_graph(prepared)):
         return NOTHING
     doubted, cited = find_doubted_links(numbered.graph)
-    records = numbered.as_records(with_link_reasons(doubted))
+    records = _as_records(numbered, doubted, cited)
     records = records.with_columns(pl.col("doubt").round(4), status=pl.lit(Status.SKIPPED.value))
     return Found(as_changes(Kind.LINKS, records), cited, [])
 
@@ -84,6 +85,10 @@ def doubted_links(prepared: PreparedGraph) -> Found:
 def as_repair_lines(doubted: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     named = named_links(doubted, schema)
     return named.with_columns(table="label", column="type", old="end", value=pl.lit(None, pl.String))
+
+
+def _as_records(numbered: Numbered, links: pl.DataFrame, cited: list[LinkRuleRecord]) -> pl.DataFrame:
+    return numbered.as_records(with_link_reasons(links, cited, ends_by_type(numbered.kinds, numbered.snapshot.schema)))
 
 
 def _stored(prepared: PreparedGraph, status: Status) -> pl.DataFrame:

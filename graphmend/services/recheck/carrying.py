@@ -9,7 +9,7 @@ from graphmend.graph_schema.model.decision import DECISIONS, Cause, Method, Stat
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.verdict import Verdict
-from graphmend.graph_schema.reasons import SENTENCES
+from graphmend.graph_schema.reasons import HELD_BACK
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.base import stored_donors
@@ -105,7 +105,7 @@ def as_applied(store: Store, snapshot: Snapshot, cells: pl.DataFrame) -> pl.Data
         label="table",
         status=pl.lit(Status.APPLIED.value),
         cause=pl.when(is_declared).then(pl.lit(Cause.DECLARED.value)).otherwise(pl.lit(Cause.SURE.value)),
-        earlier_reason=pl.col("reason").str.strip_prefix(SENTENCES[Cause.WITHHELD]).str.strip_chars(),
+        earlier_reason=pl.col("reason").str.replace(HELD_BACK, "").str.strip_chars(),
     )
     kept = [name for name in cells.columns if name in NO_DECISIONS.columns]
     return pl.concat([NO_DECISIONS, cells.select(kept)], how="diagonal")

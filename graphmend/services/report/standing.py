@@ -67,6 +67,6 @@ def stored_verdicts(holes: pl.DataFrame) -> list[ColumnVerdict]:
     held_back = holes.filter(pl.col("cause").is_in([Cause.MEANT, Cause.UNCLEAR]), ~IS_REVIEWED)
     groups = held_back.group_by("label", "property", "cause", maintain_order=True)
     return [
-        ColumnVerdict(Field(label, name), Verdict(cause), size, evidence_about_blank(reason, Cause(cause)))
+        ColumnVerdict(Field(label, name), Verdict(cause), size, evidence_about_blank(reason))
         for label, name, cause, size, reason in groups.agg(pl.len(), pl.col("reason").mode().min()).iter_rows()
     ]

@@ -44,14 +44,15 @@ def test_sure_links_are_the_removed_ones_of_every_form(found):
 
 
 def test_each_link_has_a_rule_that_parses_back_and_a_path(found):
-    cited = {rule_id(record.rule): record.rule for record in found.cited}
-    for line in with_link_reasons(found.links).iter_rows(named=True):
-        assert parse_any_rule(line["source_rule"]) == cited[line["rule"]]
-        assert line["reason"].startswith("If ")
-    friend = with_link_reasons(found.links.filter(type="FRIEND")).row(0, named=True)
-    assert friend["reason"] == (
-        "If Y is linked by FRIEND to X, then X is linked by FRIEND to Y. "
-        f"Here, {friend['start']} is linked by FRIEND from {friend['end']}."
+    cited = {rule_id(record.rule): record for record in found.cited}
+    lines = with_link_reasons(found.links, found.cited, {"FRIEND": ("Person", "Person")})
+    for line in lines.iter_rows(named=True):
+        assert parse_any_rule(line["source_rule"]) == cited[line["rule"]].rule
+        strength = cited[line["rule"]].strength
+        assert f" {strength.support - strength.violations:,} of " in line["reason"]
+    friend = lines.filter(type="FRIEND").row(0, named=True)
+    assert friend["reason"].startswith(
+        f"Person {friend['end']} is linked by FRIEND to Person {friend['start']}. The data has such a link for "
     )
 
 

@@ -12,6 +12,7 @@ from graphmend.graph_schema.errors import ConstraintError
 from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import NO_PROPOSAL, REVIEWED, Flag, Status
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.reasons import HELD_BACK
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.changes.writing import NONE, PROPOSAL, time_of_review
 from graphmend.graph_schema.store.journal.provenance import Refusal, in_transactions
@@ -23,8 +24,6 @@ IN_CELL = pl.when(pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.
 IS_SUGGESTED = pl.col("status") == Status.SUGGESTED.value
 SAVED = ["id", "status", "value", "proposed", "reviewed", "flag", "fingerprint", "blank"]
 """What a review can change of an `Imputation`."""
-HELD_BACK = r"Not (?:applied|merged)[:,] .*?\.(?: |$)"
-"""How each release has worded that."""
 WARNINGS = {
     Flag.ROW_CHANGED.value: "Its row has changed since it was accepted.",
     Flag.OUTDATED.value: "Its evidence has changed. The next run that may change it judges it again.",

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
+from graphmend.graph_schema.link_reasons import Ends, ends_by_type
 from graphmend.graph_schema.model.all_facts import all_facts
 from graphmend.graph_schema.model.config import Config
-from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.placeholders import without_placeholders
 from graphmend.graph_schema.model.schema import GUEST_KEY, ROW, Field, Schema, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot, pick
@@ -45,12 +45,8 @@ class Graph:
         return EncodedGraph(without_placeholders(self.snapshot, self._config)[0])
 
     @cached_property
-    def edge_ends(self) -> dict[str, tuple[str | None, str | None]]:
-        """The tables that each type of relationship joins, where those are always the same."""
-        edges = all_facts(self.snapshot).filter(form=Form.RELATIONSHIP.value).select("type", "start_table", "end_table")
-        edges = edges.unique().filter(pl.col("type").is_unique())
-        by_keys = {link.type: (link.source, link.target) for link in self.schema.foreign_keys}
-        return {**by_keys, **{name: (start, end) for name, start, end in edges.rows()}}
+    def edge_ends(self) -> Ends:
+        return ends_by_type(all_facts(self.snapshot), self.schema)
 
     def position(self, label: str | None, row: int | None, key: str | None) -> int | None:
         """Of an element as the journal names it. It may be gone."""

@@ -8,9 +8,9 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.reasons import HELD_BACK
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import settings_in_force
-from graphmend.graph_schema.store.journal.reviews import HELD_BACK
 from graphmend.imputer.settings import Settings
 from graphmend.services.review.page.decisions import IS_FLAGGED
 from graphmend.services.review.page.items import IS_OPEN, IS_UNCLEAR
