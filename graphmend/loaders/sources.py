@@ -163,6 +163,13 @@ def stored_sources(store: Store) -> list[Source]:
     return [Source.restore(stored) for stored in read_sources(store)]
 
 
+def stored_tables(store: Store, labels: set[str]) -> dict[str, SourceTable]:
+    """Only the files that hold these tables are read again."""
+    layouts = ((stored, msgspec.json.decode(stored.layout, type=Layout)) for stored in read_sources(store))
+    wanted = (stored for stored, layout in layouts if any(table.label in labels for table in layout.tables))
+    return {table.layout.label: table for stored in wanted for table in Source.restore(stored).tables}
+
+
 def _infer_layout(label: str, raw: RawTable, config: Config, *, has_null: bool) -> TableLayout:
     places = [p for p, header in enumerate(raw.headers) if header.strip() or raw.columns[p].str.contains(r"\S").any()]
     names = dict(zip(places, property_names([raw.headers[place] for place in places]), strict=True))

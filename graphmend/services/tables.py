@@ -38,15 +38,20 @@ def spelled(cells: pl.DataFrame, tables: dict[str, SourceTable], values: list[st
 
 
 def spelled_repairs(repairs: pl.DataFrame, tables: dict[str, SourceTable]) -> pl.DataFrame:
-    """`spelled`, with `old` just as the file has it, unless someone has since set another value in the graph."""
+    """`spelled`, with `old` as in its file."""
     parts = [repairs.clear()]
     for (label, name), part in repairs.group_by("label", "property", maintain_order=True):
         if table := tables.get(label):
-            old, at = table.table.type_of(name).from_text(part["old"]), positions_of(table.frame(), part["row"])
-            is_as_loaded = old.eq_missing(table.frame()[name].gather(at))
-            part = part.with_columns(old=table.cells(name).gather(at).zip_with(is_as_loaded, table.spell(name, old)))
+            part = part.with_columns(old=as_in_file(table, name, part))
         parts.append(part)
     return spelled(pl.concat(parts), tables, ["value"])
+
+
+def as_in_file(table: SourceTable, name: str, cells: pl.DataFrame) -> pl.Series:
+    """The `old` of each `row` just as the file has it, unless someone has since set another value in the graph."""
+    old, at = table.table.type_of(name).from_text(cells["old"]), positions_of(table.frame(), cells["row"])
+    own, is_as_loaded = table.cells(name).gather(at), old.eq_missing(table.frame()[name].gather(at))
+    return own if is_as_loaded.all() else own.zip_with(is_as_loaded, table.spell(name, old))
 
 
 def imputations_csv(imputations: pl.DataFrame) -> bytes:

@@ -40,7 +40,10 @@ def test_links_are_added_explained_exported_and_undone(cli, books, location, tmp
     assert listed(out, "applied") == set(LOST.values())
     line = pl.read_csv(out / "links.csv").filter(start=EX + "w3", status="applied").row(0, named=True)
     assert "author" in line["rule"]
-    assert EX + "b6" in line["reason"]
+    assert f"{EX}b6 is linked by author to {EX}w3. The data has such a link for " in line["reason"]
+    told = cli("explain", "--link", *(line[name] for name in TRIPLE), "--store", location).out
+    assert "graphmend added it" in told
+    assert line["reason"] in told
     whole = rdf.canonical_file(rdf.write_turtle(tmp_path / "whole.ttl", rdf.library()))
     assert rdf.canonical_file(out / "tables/books.ttl") == whole
     assert rdf.canonical_file(out / "added.nt") == whole - rdf.canonical_file(books)
@@ -125,6 +128,8 @@ def test_a_link_table_from_python_gains_its_rows(library, tmp_path):
     friends = result.data["friends"]
     assert list(zip(friends["person_id"], friends["friend_id"], strict=True)) == kept + sorted(lost)
     assert list(result.links["type"][:3]) == ["friends"] * 3
+    start, end = min(lost)
+    assert f"people {end} is linked by friends to people {start}." in repr(result.explain_link(start, "friends", end))
     answers = graphmend.predict([(*kept[0][:1], "friends", kept[0][1])], tmp_path / "graph")
     assert answers["confidence"].tolist() == [1]
 

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 import polars as pl
 
+from graphmend.graph_schema.model.decision import Status
+from graphmend.graph_schema.model.journal import IS_MADE
+
 
 class DuplicateCause(StrEnum):
     """Why a record of a group has its status."""
@@ -64,3 +67,11 @@ JUDGED_PAIRS = pl.Schema(
 
 EARLIER_ENTITIES = pl.Schema({"entity": pl.String(), "label": pl.String(), "row": pl.Int64()})
 """The groups of the last run."""
+
+
+def members_as_answered(changes: pl.DataFrame) -> pl.DataFrame:
+    """One that is not merged, and that a person has said is the same as another of its group, reads as accepted."""
+    members, same = changes.filter(~IS_PAIR), changes.filter(IS_PAIR, IS_MADE)
+    ends = pl.concat([same.select("label", "key"), same.select(label="other_label", key="other_key")])
+    accepted = members.filter(~IS_MADE).join(ends, on=ends.columns, how="semi")
+    return members.update(accepted.select("id", status=pl.lit(Status.ACCEPTED.value)), on="id")

@@ -11,7 +11,6 @@ import networkx as nx
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.cell_reviews import read_cells
-from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
@@ -61,7 +60,7 @@ def clean(
         outcome = direct.run(request, dataset=taken.dataset if taken else None, is_kept=bool(options.get("out")))
         schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
-            frames, decisions = _read_frames(opened, schema), credited(read_cells(opened, schema))
+            frames, decisions = _read_frames(opened, schema), read_cells(opened, schema)
             sources = taken.dataset.sources if taken else stored_sources(opened)
             edited, added = edited_cells(opened, schema, sources), added_rows(opened, schema, sources)
         report = (out / "report.html").read_text("utf-8")

@@ -10,15 +10,14 @@ import polars as pl
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import ROW, Field, to_text
+from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.journal.rules import rule_table
-from graphmend.graph_schema.store.layouts import layout_of
-from graphmend.graph_schema.store.layouts.records import Record, named_donors
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import Source
 from graphmend.services.api.inputs import Frame, Frames
 from graphmend.services.draws import Draws
-from graphmend.services.explain import Explanation, find_cell, row_number
+from graphmend.services.explain.explainer import Explanation
+from graphmend.services.explain.journals import ResultExplainer
 from graphmend.services.jobs.request import MOST_DRAWS
 from graphmend.services.outcome import Outcome
 from graphmend.services.summary import count_statuses, headline
@@ -56,8 +55,9 @@ class Result:
         decisions: pl.DataFrame,
         report: str,
     ) -> None:
-        self._schema, self._frames, self._decisions = outcome.prepared.snapshot.schema, frames, decisions
-        self._holes = decisions.filter(kind=Kind.HOLES.value)
+        schema, changes = outcome.prepared.snapshot.schema, [of.changes for of in outcome.listed.values()]
+        self._explainer = ResultExplainer(schema, frames, tables_of(sources), decisions, changes)
+        self._frames, self._holes = frames, credited(decisions.filter(kind=Kind.HOLES.value))
         self.data, self.tables = give_back(frames)
         self._run = outcome, give_back
         self.notes, self.report = outcome.notes, report
@@ -70,26 +70,16 @@ class Result:
         self.links = lines.get(Kind.LINKS)
         self.duplicates = lines.get(Kind.DUPLICATES)
 
-    def explain(self, table: str, row: int | str, column: str) -> Explanation:
-        """The value for a hole or a suspect cell, with its evidence. 1 is the first row.
+    def explain(self, table: str, row: int | str, column: str | None = None) -> Explanation:
+        """The value for a hole or a suspect cell, with its evidence. Without a column, the record as a duplicate.
 
-        In a graph that graphmend did not load, `row` is the element's key.
+        1 is the first row. In a graph that graphmend did not load, `row` is the element's key.
         """
-        by_key = layout_of(self._schema).address == "key"
+        return self._explainer.explain(table, row, column)
 
-        def read(field: Field) -> pl.DataFrame:
-            is_named = pl.col("key") == str(row) if by_key else pl.col("row") == row_number(row)
-            return self._decisions.filter(is_named, label=field.label, property=field.name)
-
-        cell = find_cell(self._schema, table, row, column, read).row(0, named=True)
-        donors = [
-            donor
-            for label, key in named_donors(self._schema, cell)
-            for donor in self._records(label, self._schema.tables[label].identity, key)
-        ]
-        named_by = self._schema.tables[cell["label"]].identity if by_key else ROW
-        own = self._records(cell["label"], named_by, str(row)) or [Record(cell["label"], f"row {row}", {})]  # if merged
-        return Explanation(cell, own[0], donors)
+    def explain_link(self, start: object, link_type: str, end: object) -> Explanation:
+        """One of the `links`, with its evidence."""
+        return self._explainer.link(str(start), link_type, str(end))
 
     def draws(self, m: int) -> list[Any]:
         """`m` completed copies of `data`, for multiple imputation. Analyse each, and combine the results with `pool`.
@@ -121,7 +111,3 @@ class Result:
         frame = 'sandbox title="graphmend report" style="width: 100%; height: 40rem; border: 0"'
         page = self.report + "<style>nav { display: none; }</style>"  # its links would lead to the notebook's address
         return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
-
-    def _records(self, label: str, name: str, text: str) -> list[Record]:
-        rows = self._frames[label].filter(to_text(self._frames[label][name]) == text).to_dicts()
-        return [Record(label, f"row {values.pop(ROW)}", values) for values in rows]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
@@ -60,18 +61,24 @@ def explain(
     row: Annotated[
         str, typer.Argument(help="1 is the first data row. In a graph that graphmend did not load, the key.")
     ],
-    column: str,
     store: arg.Store,
+    column: Annotated[str | None, typer.Argument(help="Without it, the record is explained as a duplicate.")] = None,
+    link: Annotated[
+        bool, typer.Option("--link", help="The three are a link's start, type and end, as in links.csv.")
+    ] = False,
 ) -> None:
-    """Show the value for a hole or a suspect cell, with its confidence, its rule and the records behind it.
+    """Show a cell's value, a duplicate or a link, with its confidence, its reason and the records behind it.
 
     Example: graphmend explain Invoice 12 BillingCity --store cleaned/graph
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services.explain import explain
+    from graphmend.services.explain.journals import StoreExplainer
 
+    if link and column is None:
+        raise InputError("--link needs a start, a type and an end, as in `graphmend explain --link Ann KNOWS Bo`.")
     with open_store(store, read_only=True) as opened:
-        say(explain(opened, table, row, column))
+        explainer = StoreExplainer(opened)
+        say(explainer.link(table, row, column or "") if link else explainer.explain(table, row, column))
 
 
 @app.command()
@@ -88,7 +95,7 @@ def demo(
     from graphmend.graph_schema.store import open_store
     from graphmend.services.demo import write_demo_tables
     from graphmend.services.executors.local import direct
-    from graphmend.services.explain import explain
+    from graphmend.services.explain.journals import StoreExplainer
 
     if tables:
         say(f"Wrote four tables to {tables}, with {len(write_demo_tables(tables))} known cells blanked.")
@@ -110,7 +117,7 @@ def demo(
     cell = applied.drop_nulls("rule").row(0, named=True)
     with open_store(request.location, read_only=True) as opened:
         say(
-            explain(opened, cell["label"], cell["row"], cell["property"]),
+            StoreExplainer(opened).explain(cell["label"], cell["row"], cell["property"]),
             "",
             f"Open {out / 'report.html'} for the rest.",
         )

@@ -11,6 +11,7 @@ from graphmend.graph_schema.model.duplicates import (
     JUDGED_PAIRS,
     SAME_AS,
     SURVIVOR,
+    members_as_answered,
 )
 from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
@@ -56,7 +57,7 @@ class DuplicateFinder(Finder):
 
     def lines(self, changes: pl.DataFrame, schema: Schema, tables: Tables) -> pl.DataFrame:
         names = {label: table.raw.name for label, table in tables.items()}
-        members = credited(_members(changes)).sort(RECORD).with_row_index("place")
+        members = credited(members_as_answered(changes)).sort(RECORD).with_row_index("place")
         return members.sort(pl.col("place").min().over("entity"), "place").select(
             "entity",
             pl.col("label").replace(names).alias("table"),
@@ -70,7 +71,7 @@ class DuplicateFinder(Finder):
         )
 
     def headline(self, changes: pl.DataFrame) -> str:
-        if (members := _members(changes)).is_empty():
+        if (members := members_as_answered(changes)).is_empty():
             return "No records seem to be duplicates."
         counts, things = count_statuses(members), members["entity"].n_unique()
         accepted = f", {counts[Status.ACCEPTED]:,} are accepted" * bool(counts[Status.ACCEPTED])
@@ -89,11 +90,3 @@ def _with_heads(records: pl.DataFrame) -> pl.DataFrame:
     is_head = (pl.col("label") == pl.col("other_label")) & (pl.col("row") == pl.col("other_row"))
     records = records.join(heads, on="entity", how="left", maintain_order="left")
     return records.with_columns(value=pl.when(~is_head).then(pl.lit(SAME_AS)))
-
-
-def _members(changes: pl.DataFrame) -> pl.DataFrame:
-    """One that is not merged, and that a person has said is the same as another of its group, reads as accepted."""
-    members, same = changes.filter(~IS_PAIR), changes.filter(IS_PAIR, IS_MADE)
-    ends = pl.concat([same.select("label", "key"), same.select(label="other_label", key="other_key")])
-    accepted = members.filter(~IS_MADE).join(ends, on=ends.columns, how="semi")
-    return members.update(accepted.select("id", status=pl.lit(Status.ACCEPTED.value)), on="id")

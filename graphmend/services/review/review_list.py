@@ -7,11 +7,14 @@ import polars as pl
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import REVIEWED, Status
 from graphmend.graph_schema.model.journal import IS_REVIEWED
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.writing import time_of_review
 from graphmend.graph_schema.store.journal.reviews import PartlyRefusedError
+from graphmend.loaders.dataset import tables_of
+from graphmend.loaders.sources import stored_sources
 from graphmend.services.review.page import overview
 from graphmend.services.review.page.checks import Checks
 from graphmend.services.review.page.decisions import Decision, Settlement
@@ -22,6 +25,7 @@ from graphmend.services.review.page.journal import Journal
 from graphmend.services.review.page.reading import Reader
 from graphmend.services.review.page.wording import LONGEST_VALUE, named
 from graphmend.services.review.page.writing import Writer, Written
+from graphmend.services.spellings import Spellings
 from graphmend.services.templates import clipped
 
 __all__ = ["Decision", "Filter", "ReviewList"]
@@ -34,7 +38,9 @@ class ReviewList:
     def __init__(self, store: Store) -> None:
         catalog = read_catalog(store)
         self._store, self._started = store, time_of_review()
-        self._journal, self._graph = Journal(store, catalog.schema), Graph(store, catalog.schema, catalog.config)
+        spellings = Spellings(tables_of(stored_sources(store)))
+        self._journal = Journal(store, catalog.schema, spellings)
+        self._graph = Graph(store, catalog.schema, catalog.config, spellings)
         self._checks, self._history = Checks(store, self._graph), History()
         self._writer = Writer(store, catalog.schema, self._journal)
         self.reader = Reader(store, self._journal, self._graph)
@@ -77,7 +83,8 @@ class ReviewList:
                 raise InputError("A value of your own goes into one cell.")
             typed = self._checks.value(records, decision.value, insists=decision.insists)
             value = pl.lit(typed, pl.String)
-            verb = "Emptied" if typed is None else f"Put “{clipped(typed, LONGEST_VALUE)}” in"
+            [shown] = self._graph.spellings.of(Field(records["label"][0], records["property"][0]), [typed])
+            verb = "Emptied" if shown is None else f"Put “{clipped(shown, LONGEST_VALUE)}” in"
         return self._note(verb, records, self._accept(records, value, decision.apart))
 
     def settle(self, answer: Settlement) -> Counted:

@@ -40,11 +40,13 @@ class ValueReader:
             raise InputError(f"A spreadsheet has shortened a long number to {text}. Format the column as text.")
         if len(readings) > 1 and not self.has_decimal_comma:  # a number that is spelled just as its file would
             readings = [one for one in readings if self.spelled(pl.Series([one]))[0] == text] or readings
+        if len(readings) > 1 and self.source and self.type.is_number and not self.has_decimal_comma:
+            raise InputError(f"{text!r} could be {' or '.join(self.spelled(pl.Series(readings)))}. Type one of those.")
         if len(readings) > 1:
             raise InputError(f"{text!r} could be {' or '.join(readings)}. Type {self.type.example}.")
         if not readings:
             raise InputError(f"{self.field} cannot hold {text!r}. Type {self.type.example}.")
-        return self._padded_codes.get(readings[0], readings[0])
+        return self._padded_codes.get(readings[0], readings[0]) if readings[0].isdecimal() else readings[0]
 
     def _readings(self, text: str) -> list[str]:
         spelling = self.source.layout.spellings[self.field.name] if self.source else None
@@ -72,18 +74,23 @@ class ValueReader:
             return is_same_number(text, stored)
         if self.type is ValueType.REAL:
             return any(math.isclose(float(one), float(stored), rel_tol=SAVED_PRECISION) for one in readings)
-        return self.type is ValueType.TEXT and text not in self._known and is_same_number(text, stored)
+        return self.type is ValueType.TEXT and is_same_number(text, stored) and text not in self._known
 
     @cached_property
-    def _known(self) -> set[str]:
-        is_text = self.source is not None and self.type is ValueType.TEXT
-        return set(self.source.frame()[self.field.name].drop_nulls().unique()) if self.source and is_text else set()
+    def _known(self) -> pl.Series:
+        """The column's texts that could be numbers."""
+        if not self.source or self.type is not ValueType.TEXT:
+            return pl.Series(dtype=pl.String)
+        texts = self.source.frame()[self.field.name]
+        return texts.filter(texts.str.contains(r"^[-+]?[\d.,]")).unique()
 
     @cached_property
     def _padded_codes(self) -> dict[str, str]:
         """The column's codes such as 01067, by what a spreadsheet leaves of them."""
-        padded = {code.lstrip("0"): code for code in sorted(self._known) if code.isdecimal() and code.startswith("0")}
-        return {short: code for short, code in padded.items() if short not in self._known}
+        padded = self._known.filter(self._known.str.contains(r"^0\d*$")).sort()
+        short = padded.str.strip_chars_start("0")
+        is_free = ~short.is_in(self._known.implode())
+        return dict(zip(short.filter(is_free), padded.filter(is_free), strict=True))
 
 
 def is_same_number(text: str, stored: str) -> bool:

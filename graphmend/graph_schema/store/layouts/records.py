@@ -11,6 +11,8 @@ class Record(NamedTuple):
     """Its row, as in "row 4". In a graph that graphmend did not load, its key."""
     values: dict[str, object]
     link: str = ""
+    row: int | None = None
+    """In its file, if it has one."""
 
 
 def named_donors(schema: Schema, cell: dict[str, Any]) -> list[tuple[str, str]]:

@@ -18,8 +18,6 @@ from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.context import Context
 from graphmend.imputer.scoring.validation import Validator
-from graphmend.loaders.dataset import tables_of
-from graphmend.loaders.sources import SourceTable, stored_sources
 from graphmend.rule_miner.matching.plan import plan
 from graphmend.services.review.cell_lines import unfit_values, unwritable_values
 from graphmend.services.review.page.graph import Graph
@@ -33,16 +31,13 @@ class BrokenRuleError(InputError):
 class Checks:
     def __init__(self, store: Store, graph: Graph) -> None:
         self._store, self._graph, self._schema = store, graph, graph.schema
+        self.sources = graph.spellings.tables
 
     def prepare(self) -> None:
         for table in self.sources.values():
             table.frame()
         _ = self.validator
         pa.array([])  # its first array imports pandas, which takes longer than a click may
-
-    @cached_property
-    def sources(self) -> dict[str, SourceTable]:
-        return tables_of(stored_sources(self._store))
 
     @cached_property
     def validator(self) -> Validator:
@@ -55,13 +50,15 @@ class Checks:
         [(of, _)] = layout_of(self._schema).by_run_and_field(self._store, record)
         if cell["kind"] == Kind.ERRORS and not text.strip():
             return None
-        is_listed = text in (cell["value"], cell["proposed"] or None, *(cell["alternatives"] or ()))
-        value = text if is_listed else ValueReader(of.field, of.schema.type_of(of.field)).read(text)
+        values = [value for value in (cell["value"], cell["proposed"], *(cell["alternatives"] or ())) if value]
+        listed = dict(zip(self._graph.spellings.of(of.field, values), values, strict=True))
+        reader = ValueReader(of.field, of.schema.type_of(of.field), self.sources.get(of.field.label))
+        value = listed.get(text) or reader.read(text)
         decided = record.with_columns(line=0, new_status=pl.lit(Status.ACCEPTED.value), new_value=pl.lit(value))
         for mistake in unfit_values(of, decided):
             raise InputError(mistake.text)
         position = self._graph.position(cell["label"], cell["row"], cell["key"])
-        if not is_listed and position is not None and of.field in self._schema.fields:
+        if value not in values and position is not None and of.field in self._schema.fields:
             self._check_in_graph(of.field, position, value, insists=insists)
         return value
 

@@ -22,7 +22,10 @@ def detail(store: Store, graph: Graph, records: pl.DataFrame) -> dict[str, Any]:
     if records["kind"][0] == Kind.DUPLICATES:
         return _of_group(graph, records)
     cell = credited(records).row(0, named=True)
-    return {"cell": cell} | (_of_link(graph, cell) if cell["kind"] == Kind.LINKS else _of_cell(store, graph, cell))
+    if cell["kind"] == Kind.LINKS:
+        return {"cell": cell} | _of_link(graph, cell)
+    shown = credited(graph.spellings.cell(records)).with_columns(old="shown_old").row(0, named=True)
+    return {"cell": shown} | _of_cell(store, graph, cell, shown)
 
 
 def key_named_by(schema: Schema, field: Field) -> Field | None:
@@ -31,26 +34,30 @@ def key_named_by(schema: Schema, field: Field) -> Field | None:
     return Field(link.target, link.target_columns[link.columns.index(field.name)]) if link else None
 
 
-def _of_cell(store: Store, graph: Graph, cell: dict[str, Any]) -> dict[str, Any]:
+def _of_cell(store: Store, graph: Graph, cell: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
     layout, field = layout_of(graph.schema).as_in_run(store, cell["run"]), Field(cell["label"], cell["property"])
     own, donors = layout.read_evidence(store, cell)
     if not own.values:  # a merge has taken it
         own = _element(graph, cell, "", "")
     target = key_named_by(graph.schema, field)
-    values = dict.fromkeys(filter(None, [cell["value"], cell["old"], *(cell["alternatives"] or ())]))
+    stored, spelled = ([of["value"], of["old"], *(of["alternatives"] or ())] for of in (cell, shown))
+    values = [value for value in stored if value]
     places = {value: graph.position_of_value(target, value) for value in values} if target else {}
     named = {value: at for value, at in places.items() if at is not None}
     return {
-        "record": _shown(own),
-        "donors": [_shown(donor) for donor in donors],
-        "neighbours": [_shown(record) for record in layout.read_neighbours(store, cell)],
-        "example": layout.schema.type_of(field).example,
+        "record": _shown(graph, own),
+        "donors": [_shown(graph, donor) for donor in donors],
+        "neighbours": [_shown(graph, record) for record in layout.read_neighbours(store, cell)],
+        "example": layout.schema.type_of(field).example
+        + ", or as its file spells it" * _has_own_spelling(graph, field),
         "target": target
         and {
             "label": target.label,
-            "captions": [(value, graph.caption(target.label, at)) for value, at in named.items()],
+            "captions": [
+                (text, graph.caption(target.label, named.get(of))) for of, text in zip(stored, spelled, strict=True)
+            ],
             "records": [
-                _shown(graph.record(target.label, named[cell[side]], side))
+                _shown(graph, graph.record(target.label, named[cell[side]], side))
                 for side in ("old", "value")
                 if cell[side] in named
             ],
@@ -58,9 +65,14 @@ def _of_cell(store: Store, graph: Graph, cell: dict[str, Any]) -> dict[str, Any]
     }
 
 
+def _has_own_spelling(graph: Graph, field: Field) -> bool:
+    table = graph.spellings.tables.get(field.label)
+    return bool(table and table.layout.spellings[field.name].pattern not in ("", "%Y-%m-%d"))
+
+
 def _of_link(graph: Graph, link: dict[str, Any]) -> dict[str, Any]:
     ends = [_element(graph, link, end, role) for end, role in zip(ENDS, ("start", "end"), strict=True)]
-    return {"drawing": drawing(graph, link), "ends": [_shown(end) for end in ends if end.values]}
+    return {"drawing": drawing(graph, link), "ends": [_shown(graph, end) for end in ends if end.values]}
 
 
 def _of_group(graph: Graph, records: pl.DataFrame) -> dict[str, Any]:
@@ -68,9 +80,9 @@ def _of_group(graph: Graph, records: pl.DataFrame) -> dict[str, Any]:
     members = credited(records.filter(~IS_PAIR).sort(~IS_SURVIVOR, "label", "row")).to_dicts()
     if not members:
         pair = records.row(0, named=True)
-        return {"cell": pair, "members": [_shown(_element(graph, pair, end, "")) for end in ENDS]}
+        return {"cell": pair, "members": [_shown(graph, _element(graph, pair, end, "")) for end in ENDS]}
     shown = [
-        _shown(_element(graph, member, "", "kept in a merge" * (member["method"] == SURVIVOR)))
+        _shown(graph, _element(graph, member, "", "kept in a merge" * (member["method"] == SURVIVOR)))
         | {name: member[name] for name in ("id", "confidence", "reason")}
         for member in members
     ]
@@ -83,6 +95,5 @@ def _element(graph: Graph, record: dict[str, Any], end: str, role: str) -> Recor
     return Record(label, graph.name(row, key), {}, role) if position is None else graph.record(label, position, role)
 
 
-def _shown(record: Record) -> dict[str, object]:
-    values = [(name, None if value is None else str(value)) for name, value in record.values.items()]
-    return record._asdict() | {"values": values}
+def _shown(graph: Graph, record: Record) -> dict[str, object]:
+    return record._asdict() | {"values": list(graph.spellings.record(record).values.items())}

@@ -17,6 +17,7 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.records import Record
+from graphmend.services.spellings import Spellings
 from graphmend.services.templates import clipped
 
 CAPTION_COLUMNS = 2
@@ -30,8 +31,8 @@ FOUND_RECORDS = 8
 class Graph:
     """It is as a run sees it when the page starts, with the values that people accept later."""
 
-    def __init__(self, store: Store, schema: Schema, config: Config) -> None:
-        self._store, self._config, self.schema = store, config, schema
+    def __init__(self, store: Store, schema: Schema, config: Config, spellings: Spellings) -> None:
+        self._store, self._config, self.schema, self.spellings = store, config, schema, spellings
         self.address = layout_of(schema).address
         self._decided: list[pl.DataFrame] = []
         self.keys, self._captions, self._words = cache(self._keys), cache(self._read_captions), cache(self._read_words)
@@ -72,9 +73,8 @@ class Graph:
 
     def record(self, label: str, position: int, link: str = "") -> Record:
         values = self.snapshot.frames[label].row(position, named=True)
-        name = self.name(values.pop(ROW), self.keys(label)[position])
-        values.pop(GUEST_KEY, None)
-        return Record(label, name, values, link)
+        row, _ = values.pop(ROW), values.pop(GUEST_KEY, None)
+        return Record(label, self.name(row, self.keys(label)[position]), values, link, row)
 
     def search(self, target: Field, text: str, gone: pl.Series) -> dict[str, Any]:
         """The records that hold every word, but for the rows that are `gone`. One whose `target` is the text leads."""

@@ -93,7 +93,7 @@ def _in_order(records: pl.DataFrame) -> pl.DataFrame:
 
 def _shared_edits(records: pl.DataFrame) -> pl.Series:
     """For each repair: the edit that it shares with other values of its column, or else with cells of its value."""
-    column, pair = ["label", "property"], ["old", "value"]
+    column, pair = ["label", "property"], ["shown_old", "shown_value"]
     pairs = records.filter(IS_REPAIR, pl.col("old") != pl.col("value"))
     pairs = pairs.group_by(*column, *pair).agg(cells=pl.len(), is_text=pl.col("fault").is_in(EDITED_TEXTS).any())
     edits = [_edit(old, new) if is_text else None for old, new, is_text in pairs.select(*pair, "is_text").rows()]

@@ -62,6 +62,7 @@ def with_items(records: pl.DataFrame) -> pl.DataFrame:
 
 def items_of(records: pl.DataFrame) -> pl.DataFrame:
     """A suspect value with no repair is skipped in the store, and open here: only a person can say what is right."""
+    records = records.with_columns(old="shown_old", value="shown_value")
     is_unanswered = ~IS_HOLE & (pl.col("status") == Status.SKIPPED.value)
     singles = records.filter(~IS_DUPLICATE).with_columns(
         status=pl.when(is_unanswered).then(pl.lit(Status.SUGGESTED.value)).otherwise("status")

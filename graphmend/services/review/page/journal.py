@@ -5,7 +5,7 @@ import polars as pl
 from graphmend.graph_schema.model.decision import REVIEWED
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, as_cell_records
 from graphmend.graph_schema.store.journal.changes.records import read_changes
@@ -13,19 +13,20 @@ from graphmend.graph_schema.store.journal.provenance import STORED, read_decisio
 from graphmend.graph_schema.store.journal.reviews import SAVED
 from graphmend.graph_schema.store.journal.rules import read_rule_texts
 from graphmend.services.review.page.groups import with_groups
-from graphmend.services.review.page.items import IS_DUPLICATE, items_of, with_items
+from graphmend.services.review.page.items import IS_CELL, IS_DUPLICATE, items_of, with_items
+from graphmend.services.spellings import Spellings
 
 DECIDED = [*SAVED, "cause", "reason"]
 """What a review can change of a record."""
 
 
 class Journal:
-    def __init__(self, store: Store, schema: Schema) -> None:
-        self._store, self._schema = store, schema
+    def __init__(self, store: Store, schema: Schema, spellings: Spellings) -> None:
+        self._store, self._schema, self._spellings = store, schema, spellings
         self.read()
 
     def read(self) -> None:
-        self._read, self.groups = with_groups(with_items(self._stored()))
+        self._read, self.groups = with_groups(with_items(self._spelled(self._stored(), is_new=True)))
         # Copying all records for each decision would be slow, so the changed ones lie on top of those that were read.
         self.no_records = self._changed = self._read.clear()
         self._outdated = self._read["id"].clear()
@@ -46,7 +47,7 @@ class Journal:
         if (both := pl.concat([before.select("id", "item"), after.select("id", "item")])).is_empty():
             return
         kept = self._changed.filter(~_among("id", both["id"]))
-        self._changed = pl.concat([kept, after.select(kept.columns)], rechunk=True)
+        self._changed = pl.concat([kept, self._spelled(after).select(kept.columns)], rechunk=True)
         self._outdated = pl.concat([self._outdated, both["id"]]).unique()
         self.items = _replacing(self.items, _among("id", both["item"]), items_of(self.records_of(both["item"])))
 
@@ -77,6 +78,18 @@ class Journal:
         stored = read_changes(self._store, kind=Kind.DUPLICATES).select("id", "status", "cause", "reason")
         differing = self.where(IS_DUPLICATE).join(stored, on=["id", "status"], how="anti")
         self.replace(differing, differing.update(stored, on="id"))
+
+    def _spelled(self, records: pl.DataFrame, *, is_new: bool = False) -> pl.DataFrame:
+        """With `shown_old` and `shown_value`, as their files spell them. A decision changes only the second."""
+        shown = {"shown_value": records["value"].clone()} | ({"shown_old": records["old"].clone()} if is_new else {})
+        cells = records.select("kind", "label", "property", "row", "old", "value", "proposed", "alternatives")
+        for of, part in cells.with_row_index("at").filter(IS_CELL).group_by("label", "property"):
+            if is_new:  # so that no click has to wait for these
+                self._spellings.of(Field(*of), [*part["value"], *part["proposed"], *part["alternatives"].explode()])
+                shown["shown_old"].scatter(part["at"], self._spellings.old_values(Field(*of), part))
+            values = self._spellings.of(Field(*of), part["value"].to_list())
+            shown["shown_value"].scatter(part["at"], pl.Series(values, dtype=pl.String))
+        return records.with_columns(**shown)
 
     def _stored(self, **wanted: str) -> pl.DataFrame:
         """Without the rows that a merge keeps in its records, and the cells that a person has only confirmed."""

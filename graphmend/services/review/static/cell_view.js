@@ -34,8 +34,7 @@ function oldBesideNew({ property, old, value, status }, target) {
   const [before, after] = value === null || target ? [null, null] : differences(old, value);
   const side = (name, ...children) => element("div", "", element("p", "soft", name), element("h2", "", ...children));
   const unknown = value === null && status !== "accepted" && element("span", "caption", "not known");
-  const trimmed = old === value && element("span", "caption", " without its spaces");
-  const sides = [side(`${property} in the data`, valueOf(old, target, before)), side("Repaired", unknown || valueOf(value, target, after), trimmed)];
+  const sides = [side(`${property} in the data`, valueOf(old, target, before)), side("Repaired", unknown || valueOf(value, target, after))];
   return [element("div", "sides", ...sides)];
 }
 

@@ -15,7 +15,8 @@ def read_record(store: Store, schema: Schema, label: str, row: int, link: str = 
     table = schema.tables[label]
     values = ", ".join(f"n.{store.dialect.name(name)}" for name in table.properties)
     found = store.run(f"MATCH {store.dialect.elements(table, row='$row')} RETURN {values}", row=row)
-    return Record(label, f"row {row}", dict(zip(table.properties, found[0], strict=True)) if found else {}, link)
+    stored = dict(zip(table.properties, found[0], strict=True)) if found else {}
+    return Record(label, f"row {row}", stored, link, row)
 
 
 def find(store: Store, schema: Schema, label: str, key: str) -> list[tuple[str, int]]:
