@@ -11,12 +11,13 @@ from msgspec.structs import replace
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import RuleError
-from graphmend.graph_schema.rules.rule import Origin, Rule, RuleRecord
+from graphmend.graph_schema.rules.counts import Counts
+from graphmend.graph_schema.rules.rule import Dependency, Origin, Rule, RuleRecord
 from graphmend.graph_schema.rules.text import by_usefulness, rule_id
-from graphmend.rule_miner.matching.agreement import agreement
+from graphmend.rule_miner.matching.agreement import agreement, strength_of
 from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.search.constants import find_constants
-from graphmend.rule_miner.search.context import Found, Search, best_for_each_property
+from graphmend.rule_miner.search.context import Found, Measured, Search, best_for_each_property
 from graphmend.rule_miner.search.copies import find_copies
 from graphmend.rule_miner.search.cover import joint_strength, merge, minimal_cover, without_weakened
 from graphmend.rule_miner.search.equalities import find_equalities
@@ -83,6 +84,28 @@ def remeasured(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRe
             record = replace(record, strength=strength)
         records.append(record)
     return records
+
+
+def recounted(
+    records: Sequence[RuleRecord], count: Callable[[Dependency], Counts | None], least_share: float
+) -> list[RuleRecord]:
+    """The rules with other counts, such as those of the graph that they were mined on a sample of.
+
+    A mined dependency goes if it holds in less than `least_share`. Where `count` gives None, the rule stays as it is.
+    """
+    kept, holding, dropped = [], [], 0
+    for record in records:
+        counted = {dependency: counts for dependency in record.rule.dependencies if (counts := count(dependency))}
+        parts = [Measured(part, strength_of(counts, record.strength.usefulness)) for part, counts in counted.items()]
+        if len(counted) < len(record.rule.dependencies):
+            kept.append(record)
+        elif record.origin is Origin.USER or not record.enabled:
+            kept.append(replace(record, strength=joint_strength([part.strength for part in parts])))
+        else:
+            holding += [part for part in parts if counted[part.dependency].share >= least_share]
+            dropped += sum(counts.share < least_share for counts in counted.values())
+    log.info("Counted the rules again: %d dependencies hold, and %d do not", len(holding), dropped)
+    return by_usefulness(kept + merge(holding))
 
 
 def user_rule(graph: EncodedGraph, rule: Rule) -> RuleRecord:

@@ -13,8 +13,9 @@ from graphmend.graph_schema.rules.rule import Total
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.catalog import create_graph
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
-from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
-from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+from graphmend.graph_schema.store.queries.evidence import Evidence
+from graphmend.graph_schema.store.queries.patterns import count_matches
+from graphmend.graph_schema.store.queries.violations import violations_cypher
 from graphmend.rule_miner.matching import agreement as agreement_module
 from graphmend.rule_miner.matching.agreement import agreement
 from graphmend.rule_miner.matching.plan import plan
@@ -95,9 +96,7 @@ def test_each_store_finds_the_same_matches_and_violations(store, seed):
         expected = Counter(
             tuple(oracle.row_of(graph, match[node.var]) for node in dependency.pattern.nodes) for match in broken
         )
-        assert Counter(store.query(violations_cypher(parse_rule(text), graph.schema, store.dialect))[1]) == expected, (
-            text
-        )
+        assert Counter(store.query(violations_cypher(store, graph.schema, parse_rule(text)))[1]) == expected, text
 
     people, towns = graph.frames["Person"], graph.frames["Town"]
     ages = {code: people.filter(town=code)["age"] for code in towns["code"]}
@@ -108,14 +107,15 @@ def test_each_store_finds_the_same_matches_and_violations(store, seed):
     ]
     assert wrong
     total = parse_rule(f"{HOME} THEN t.age = sum(x.age)")
-    assert sorted(store.query(violations_cypher(total, graph.schema, store.dialect))[1]) == wrong
+    assert sorted(store.query(violations_cypher(store, graph.schema, total))[1]) == wrong
     assert agreement(plan(graph.schema, total.dependencies[0]), stored).violations == len(wrong)
 
 
 def test_each_store_counts_patterns_as_the_definition_does(store):
     graph = oracle.random_graph(0, people=6)
     create_graph(store, graph, Config(), "digest", [])
-    shapes = frequent_shapes(graph.schema, partial(count_matches, store, graph.schema))
+    count = partial(count_matches, store, graph.schema, Evidence(store, graph.schema))
+    shapes = frequent_shapes(graph.schema, count)
     assert any(shape.meet for shape in shapes)
     for shape in shapes:
         builder = RuleBuilder(graph.schema, *shape.roots)
@@ -124,7 +124,7 @@ def test_each_store_counts_patterns_as_the_definition_does(store):
         else:
             builder.var(0, shape.left), builder.var(0, shape.right)
         pattern = builder.dependency([], None).pattern
-        assert count_matches(store, graph.schema, shape) == len(list(oracle.matches(graph, pattern))), shape
+        assert count(shape) == len(list(oracle.matches(graph, pattern))), shape
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -16,7 +16,7 @@ from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.rules.words import in_words
 from graphmend.graph_schema.store.catalog import create_graph
-from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
+from graphmend.graph_schema.store.queries.violations import violations_cypher
 from graphmend.rule_miner.matching.agreement import agreement
 from graphmend.rule_miner.matching.expectation import expectations
 from graphmend.rule_miner.matching.plan import plan
@@ -98,7 +98,7 @@ def test_each_store_reads_times_as_the_miner_does(store):
         rule = parse_rule(f"FOR (x:T) THEN {then}")
         measured = agreement(plan(graph.schema, rule.dependencies[0]), EncodedGraph(graph))
         assert list(measured.rows[measured.agreeing < measured.matches] + 1) == broken, then
-        assert sorted(row for (row,) in store.query(violations_cypher(rule, graph.schema, store.dialect))[1]) == broken
+        assert sorted(row for (row,) in store.query(violations_cypher(store, graph.schema, rule))[1]) == broken
 
 
 def test_a_span_in_words():

@@ -31,6 +31,7 @@ class Dialect:
     count_shared: str
     split: str
     """The piece of a text between colons, by its number from 1. It is null or empty where there is none."""
+    random: str
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -84,6 +85,7 @@ NEO4J = Dialect(
     ),
     count_shared="size([word IN {0} WHERE word IN {1}])",
     split="split({0}, ':')[{1} - 1]",
+    random="rand()",
 )
 
 LADYBUG = Dialect(
@@ -100,4 +102,5 @@ LADYBUG = Dialect(
     words="list_distinct(string_split(lower({0}), ' '))",
     count_shared="(size({0}) + size({1}) - size(list_distinct(list_concat({0}, {1}))))",
     split="split_part({0}, ':', {1})",
+    random="random()",
 )

@@ -9,13 +9,14 @@ from graphmend.graph_schema.columns.coded import Column, Mask
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.schema import Field, Path, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.places import Read
 from graphmend.graph_schema.rules.rule import Rule, Total, references
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.imputer.context import Context
 from graphmend.imputer.scoring.text_forms import has_usual_form
 from graphmend.rule_miner.matching.agreement import agreement
 from graphmend.rule_miner.matching.expectation import rows_at
-from graphmend.rule_miner.matching.plan import Plan, Read, plan
+from graphmend.rule_miner.matching.plan import Plan, plan
 
 
 def fits_property(

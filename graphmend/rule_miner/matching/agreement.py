@@ -1,6 +1,7 @@
 """How well a dependency holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import log, sqrt
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from graphmend.graph_schema.columns.coded import count_in, group_ids
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.counts import Counts
 from graphmend.graph_schema.rules.rule import Attribute, Strength, Total
 from graphmend.rule_miner.matching.evaluation import Matches
-from graphmend.rule_miner.matching.pairing import Pairing, equated, shared_codes
+from graphmend.rule_miner.matching.pairing import Pairing, shared_codes
 from graphmend.rule_miner.matching.plan import Plan
 
 Z = 1.96
@@ -28,7 +30,6 @@ class Agreement:
     """For each of one root's rows: in how many matches the premise holds and the conclusion's values are known."""
     agreeing: Positions
     independent: float
-    """How many separate observations the matches amount to: ten equal rows make 90 pairs, but only nine."""
     is_complete: bool = True
     sampled: int = 0
     """How many rows were looked at, if not all."""
@@ -43,13 +44,15 @@ class Agreement:
     def violations(self) -> int:
         return int((self.matches - self.agreeing).sum())
 
+    @cached_property
+    def counts(self) -> Counts:
+        weights = 1 / (self.matches + 1)
+        by_row = float(self.matches @ weights), float(self.agreeing @ weights)
+        return Counts(int(self.matches.sum()), int(self.agreeing.sum()), *by_row, self.independent)
+
     @property
     def share(self) -> float:
-        """The share of matches that agree, or the mean share of a row if that is lower: one hub must not decide."""
-        if not self.matches.any():
-            return 0.0
-        weights = 1 / (self.matches + 1)
-        return float(min(self.agreeing.sum() / self.matches.sum(), self.agreeing @ weights / (self.matches @ weights)))
+        return self.counts.share
 
     def beats(self, baseline: float) -> bool:
         """Whether it at least halves the errors of a simpler explanation, and by more than chance would."""
@@ -72,7 +75,12 @@ class Agreement:
         coverage = np.count_nonzero(self.matches) / max(self.sampled or graph.size(counted), 1)
         length = len(plan.dependency.given) + len(plan.dependency.pattern.edges)
         usefulness = max(confidence - baseline, 0) * sqrt(coverage) / (1 + LENGTH_PENALTY * length)
-        return Strength(int(self.matches.sum()), self.violations, round(confidence, 4), round(usefulness, 4))
+        return strength_of(self.counts, round(usefulness, 4))
+
+
+def strength_of(counts: Counts, usefulness: float) -> Strength:
+    confidence = wilson_lower_bound(counts.share, counts.independent)
+    return Strength(counts.support, counts.support - counts.agreeing, round(confidence, 4), usefulness)
 
 
 def wilson_lower_bound(share: float, count: float) -> float:
@@ -100,14 +108,14 @@ def agreement(
             asking, known, holds, count = asking.take(first), known[first], holds[first], known[first].sum()
         return Agreement(asking.rows, known.astype(np.int64), holds.astype(np.int64), float(count))
     pairing = Pairing.of(asking, Matches.of_side(plan, others or graph, 1 - side))
-    if pairing.remaining or not equated(asking, plan.then):
+    if pairing.remaining or not plan.equated(plan.then, asking.side):
         return _by_pairs(plan, pairing)
     return _by_groups(plan, pairing)
 
 
 def _by_groups(plan: Plan, pairing: Pairing) -> Agreement:
     asking, split = pairing.asking, len(pairing.asking)
-    operands = equated(asking, plan.then)
+    operands = plan.equated(plan.then, asking.side)
     assert operands
     own, theirs = asking.column(operands[0]), pairing.others.column(operands[1])
     groups = np.concatenate([pairing.asking_groups, pairing.other_groups])

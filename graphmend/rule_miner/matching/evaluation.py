@@ -10,6 +10,7 @@ from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.columns.times import DAY, MICROSECONDS_IN, microseconds
 from graphmend.graph_schema.model.schema import Path
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.places import is_computed
 from graphmend.graph_schema.rules.rule import (
     SLACK,
     Arithmetic,
@@ -57,6 +58,11 @@ class Matches:
     @property
     def rows(self) -> Positions:
         return next(iter(self.sides.values()))[1]
+
+    @property
+    def side(self) -> int:
+        """The one that is bound, or the first."""
+        return next(iter(self.sides))
 
     def take(self, chosen: Mask | Positions) -> "Matches":
         return Matches(self.plan, {side: (graph, rows[chosen]) for side, (graph, rows) in self.sides.items()})
@@ -125,10 +131,6 @@ class Matches:
     def parents(self) -> Positions:
         """The node that each match's total belongs to."""
         return self.nodes(*self.plan.read(next(references(self.plan.then.left)))[:2])
-
-
-def is_computed(operand: Operand) -> bool:
-    return isinstance(operand, Arithmetic | Span | Total)
 
 
 def part_of(column: Column, name: str, length: int) -> Column:

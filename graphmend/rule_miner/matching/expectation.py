@@ -11,10 +11,11 @@ from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.columns.times import MICROSECONDS_IN, microseconds, written_like
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
+from graphmend.graph_schema.rules.places import Read, is_computed
 from graphmend.graph_schema.rules.rule import Arithmetic, Operand, Point, Reference, Span, Total, references
-from graphmend.rule_miner.matching.evaluation import Matches, is_computed
+from graphmend.rule_miner.matching.evaluation import Matches
 from graphmend.rule_miner.matching.pairing import Pairing
-from graphmend.rule_miner.matching.plan import Plan, Read
+from graphmend.rule_miner.matching.plan import Plan
 
 VALUES_PER_CELL = 4
 """A source's rarer values are seldom right, and each costs a row in every later table."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from graphmend.graph_schema.columns.coded import Column, group_ids, spread
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import Constraint, Operand
-from graphmend.rule_miner.matching.evaluation import Matches, is_computed
+from graphmend.graph_schema.rules.rule import Constraint
+from graphmend.rule_miner.matching.evaluation import Matches
 
 MOST_PAIRS = 4_000_000
 """It bounds the memory and the time of one rule."""
@@ -31,7 +31,7 @@ class Pairing:
         plan, keys, remaining = asking.plan, [], []
         for constraint in plan.given:
             if len(plan.sides(constraint.left, constraint.right)) == 2:
-                if (operands := equated(asking, constraint)) is None:
+                if (operands := plan.equated(constraint, asking.side)) is None:
                     remaining.append(constraint)
                 else:
                     keys.append(shared_codes(asking.column(operands[0]), others.column(operands[1])))
@@ -67,26 +67,13 @@ class Pairing:
 
     def _sort_keys(self) -> tuple[Positions, Positions]:
         groups = np.concatenate([self.asking_groups, self.other_groups])
-        if self.remaining and (operands := _by_side(self.asking, self.remaining[0])):
+        if self.remaining and (operands := self.asking.plan.by_side(self.remaining[0], self.asking.side)):
             first, second = self.asking.values(operands[0])[0], self.others.values(operands[1])[0]
             order = shared_codes(first, second) + 1
             groups = groups * (order.max(initial=0) + 1) + order
         return groups[: len(self.asking)], groups[len(self.asking) :]
 
 
-def equated(asking: Matches, constraint: Constraint) -> tuple[Operand, Operand] | None:
-    """The operands, the asking side's first, of a constraint that grouping can decide."""
-    is_exact = constraint.distance is None and not is_computed(constraint.left) and not is_computed(constraint.right)
-    return _by_side(asking, constraint) if is_exact else None
-
-
 def shared_codes(first: Column, second: Column) -> Positions:
     """The codes of both columns, one after the other, in the domain of the second."""
     return np.concatenate([first.codes_in(second.domain), second.codes])
-
-
-def _by_side(asking: Matches, constraint: Constraint) -> tuple[Operand, Operand] | None:
-    left, right = asking.plan.sides(constraint.left), asking.plan.sides(constraint.right)
-    if len(left) != 1 or len(right) != 1 or left == right:
-        return None
-    return (constraint.left, constraint.right) if left == set(asking.sides) else (constraint.right, constraint.left)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config
@@ -36,9 +35,14 @@ class MiningOptions:
         return self.rules_per_property // WEAKER_BY
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True)
+class Measured:
     dependency: Dependency
     strength: Strength
+
+
+@dataclass(frozen=True)
+class Found(Measured):
     about: Field
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.rules.rule import Constraint, Pattern, Rule, RuleRecord, Strength
 from graphmend.rule_miner.matching.plan import plan
-from graphmend.rule_miner.search.context import Found
+from graphmend.rule_miner.search.context import Found, Measured
 
 LEAST_SUPPORT_KEPT = 0.8
 """Where the steps between are mostly blank, a chain of rules says less than the rule that skips them."""
@@ -52,19 +52,19 @@ def _closure(given: Sequence[Constraint], rules: Sequence[Found]) -> set[Constra
     return known
 
 
-def merge(found: Sequence[Found]) -> list[RuleRecord]:
+def merge(found: Sequence[Measured]) -> list[RuleRecord]:
     """Join binding rules that share a premise, then those that share their conclusions.
 
     Only rules without a violation are joined, so that the joined rule is as true as each of its parts.
     """
     records = []
-    by_premise: dict[tuple[Pattern, tuple[Constraint, ...]], list[Found]] = {}
+    by_premise: dict[tuple[Pattern, tuple[Constraint, ...]], list[Measured]] = {}
     for item in found:
         if item.strength.is_binding and not (item.dependency.is_formula or item.dependency.is_about_closeness):
             by_premise.setdefault((item.dependency.pattern, item.dependency.given), []).append(item)
         else:
             records.append(RuleRecord(Rule.of(item.dependency), item.strength))
-    by_conclusions: dict[tuple[Pattern, frozenset[Constraint], bool], list[list[Found]]] = {}
+    by_conclusions: dict[tuple[Pattern, frozenset[Constraint], bool], list[list[Measured]]] = {}
     for (pattern, given), items in by_premise.items():
         key = (pattern, frozenset(item.dependency.then for item in items), bool(given))
         by_conclusions.setdefault(key, []).append(items)

@@ -49,8 +49,8 @@ def rules(
     from graphmend.graph_schema.store import open_store
     from graphmend.graph_schema.store.catalog import read_catalog
     from graphmend.graph_schema.store.journal.rules import cited_rule, read_rules, rule_table
-    from graphmend.graph_schema.store.layouts import layout_of
     from graphmend.graph_schema.store.link_cypher import missing_links_cypher
+    from graphmend.graph_schema.store.queries.violations import violations_cypher
     from graphmend.services.jobs.rulebook import change_rules, find_rule
 
     is_change = bool(add or disable or enable)
@@ -61,7 +61,7 @@ def rules(
             say(missing_links_cypher(cited, schema, opened.dialect))
             return
         if cypher:
-            say(layout_of(schema).violations_cypher(find_rule(read_rules(opened), cypher).rule, opened.dialect))
+            say(violations_cypher(opened, schema, find_rule(read_rules(opened), cypher).rule))
             return
     table = rule_table(records).select("id", "support", "violations", "confidence", "origin", "enabled", "text")
     print_rows(table.columns, table.rows(), row_format)

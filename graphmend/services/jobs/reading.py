@@ -17,6 +17,7 @@ from graphmend.services.jobs import sizing
 from graphmend.services.jobs.configuration import with_column_options
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.request import NEED_MINING, Filling
+from graphmend.services.jobs.rule_search import frequent_shapes_in
 from graphmend.services.jobs.scope import Scope
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import CHECKED, Revisit, recheck
@@ -52,8 +53,10 @@ def prepare_graph(
         snapshot, only_new = scope.narrowed(snapshot, config), revisit is Revisit.OUTDATED
         # Where nothing will be mined, counting in memory is quicker. And the store lacks the rows that are merged.
         in_memory = only_new or is_merged(store)
-        count = partial(count_in_snapshot, snapshot) if in_memory else partial(layout.count_matches, store, snapshot)
-        shapes = frequent_shapes(schema, count) if any(kind in NEED_MINING for kind in kinds) else []
+        shapes = []
+        if any(kind in NEED_MINING for kind in kinds):
+            count = partial(count_in_snapshot, snapshot)
+            shapes = frequent_shapes(schema, count) if in_memory else frequent_shapes_in(store, schema)
         prepared = PreparedGraph(snapshot, shapes, config, notes, findings, changes, placeholders, corrections)
         store.release_memory(snapshot.cells)
         return prepared

@@ -77,7 +77,7 @@ def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) ->
         steps[FINDING[Kind.DUPLICATES]] = [SNAPSHOT]
     steps[MINE] = [*steps]
     if kind == "mine":
-        return steps | {WRITE: [MINE]}
+        return steps | {WRITE: [SNAPSHOT, MINE]}
 
     def needs_of(fault: Kind) -> list[Step]:
         return [MINE, *(FINDING[other] for other in HELPED_BY.get(fault, ()) if other in faults)]

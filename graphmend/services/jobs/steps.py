@@ -11,6 +11,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import find_catalog
+from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
 from graphmend.graph_schema.store.journal.models import read_models
 from graphmend.graph_schema.store.journal.provenance import Run
 from graphmend.graph_schema.store.journal.reviews import count_reviews
@@ -26,7 +27,7 @@ from graphmend.services.jobs.load_step import load_sources
 from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute, Load, Mine
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
-from graphmend.services.jobs.rule_search import mine_rules
+from graphmend.services.jobs.rule_search import counted_in_store, mine_rules
 from graphmend.services.jobs.scope import Scope
 from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
@@ -58,9 +59,8 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
                 return plan_of(imputing_of(workspace, results))
         case Stage.DECIDE, _:
             return _decide(workspace, results)
-        case Stage.WRITE, Mine():
-            save_rules(workspace.store(), results[MINE].rules)
-            return results[MINE]
+        case Stage.WRITE, Mine() as request:
+            return _save_mined(request, workspace, results)
         case Stage.WRITE, (Clean() | Impute()) as request:
             return write(request, workspace, results)
     raise AssertionError(f"A {workspace.request.kind} job has no step {step.stage}.")
@@ -136,6 +136,17 @@ def _mine(request: Mine, workspace: Workspace, snapshot: SnapshotResult) -> Mine
     options = MiningOptions(request.min_share, request.max_premises, request.budget, request.max_rules)
     mined = mine_rules(snapshot.prepared, snapshot.rules, options, workspace.progress)
     return MineResult(mined.rules, True, mined.notes)
+
+
+def _save_mined(request: Mine, workspace: Workspace, results: Results) -> MineResult:
+    store = workspace.store()
+    mined: MineResult = results[MINE]
+    if not is_merged(store):  # or it would lack some of the rows that the rules were mined on
+        with workspace.progress.stage("Counting rules"):
+            rules = counted_in_store(store, results[SNAPSHOT].prepared, mined.rules, request.min_share)
+        mined = MineResult(rules, True, mined.notes)
+    save_rules(store, mined.rules)
+    return mined
 
 
 def _rules_for_run(request: Clean | Impute, workspace: Workspace, results: Results) -> MineResult:

@@ -7,12 +7,9 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field, Schema
-from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
-from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.batches import TOUCHED_CELLS
-from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.records import Record
 
@@ -51,9 +48,6 @@ class GraphLayout(ABC):
         """From the counts that the database keeps."""
 
     @abstractmethod
-    def count_matches(self, store: Store, snapshot: Snapshot, shape: Shape) -> int: ...
-
-    @abstractmethod
     def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
         """The blanks that are holes only if the user names their property."""
 
@@ -84,9 +78,6 @@ class GraphLayout(ABC):
     @abstractmethod
     def takes_any_value(self, field: Field) -> bool:
         """Whether each value of the property's column type can be written, so that a person may type one."""
-
-    @abstractmethod
-    def violations_cypher(self, rule: Rule, dialect: Dialect) -> str: ...
 
     @abstractmethod
     def record_name(self) -> pl.Expr:

@@ -6,13 +6,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.model.schema import Field, Schema
-from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
-from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.guest import records
 from graphmend.graph_schema.store.layouts.guest.cells import LinkCells, PropertyCells
@@ -53,10 +49,6 @@ class GuestLayout(GraphLayout):
             for pattern in [f"()-[n:{quote(table.relationship.type)}]->()"] if table.relationship else patterns:
                 widths[pattern] = len(table.properties) + 1
         return sum(width * store.run(f"MATCH {pattern} RETURN count(n)")[0][0] for pattern, width in widths.items())
-
-    def count_matches(self, store: Store, snapshot: Snapshot, shape: Shape) -> int:
-        """Cypher cannot name these tables and links: a label may span tables, and a link may run backwards."""
-        return count_in_snapshot(snapshot, shape)
 
     def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
         rows, holes = len(snapshot.frames[field.label]), snapshot.holes(field)
@@ -103,9 +95,6 @@ class GuestLayout(GraphLayout):
 
     def read_neighbours(self, store: Store, cell: dict[str, Any]) -> list[Record]:
         return records.read_neighbours(store, self.schema, cell["label"], cell["key"])
-
-    def violations_cypher(self, rule: Rule, dialect: Dialect) -> str:
-        raise RuleError("a rule has Cypher only in a graph that graphmend loaded; `graphmend check` lists its breaches")
 
 
 def schema_of_run(store: Store, run: str) -> Schema:

@@ -7,18 +7,13 @@ import polars as pl
 
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
-from graphmend.graph_schema.rules.rule import Rule
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, field_id
 from graphmend.graph_schema.store.layouts.loaded import records
 from graphmend.graph_schema.store.layouts.loaded.cells import LoadedCells
-from graphmend.graph_schema.store.layouts.loaded.patterns import count_matches
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of, read_graph
-from graphmend.graph_schema.store.layouts.loaded.violations import violations_cypher
 from graphmend.graph_schema.store.layouts.records import Record, named_donors
 
 
@@ -44,9 +39,6 @@ class LoadedLayout(GraphLayout):
                 len(table.properties) + 1
             )
         return sum(width * store.run(f"MATCH {pattern} RETURN count(n)")[0][0] for pattern, width in widths.items())
-
-    def count_matches(self, store: Store, snapshot: Snapshot, shape: Shape) -> int:
-        return count_matches(store, self.schema, shape)
 
     def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
         return np.empty(0, np.int64)
@@ -85,6 +77,3 @@ class LoadedLayout(GraphLayout):
 
     def read_neighbours(self, store: Store, cell: dict[str, Any]) -> list[Record]:
         return records.read_neighbours(store, self.schema, cell["label"], cell["row"])
-
-    def violations_cypher(self, rule: Rule, dialect: Dialect) -> str:
-        return violations_cypher(rule, self.schema, dialect)
