@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphmend.graph_schema.model.schema import to_text
+from graphmend.graph_schema.model.snapshot import Mask as Mask
 from graphmend.graph_schema.model.snapshot import Positions, look_up
 
 Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
 T = TypeVar("T")
 MICROSECONDS_PER_DAY = 86_400e6
 TABLE_SLOTS_PER_ROW = 4

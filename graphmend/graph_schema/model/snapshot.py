@@ -1,8 +1,10 @@
 """A frozen copy of a graph, in columns. Every stage of a run works on the same one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from graphmend.graph_schema.model.facts import no_facts
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
+from graphmend.graph_schema.model.schema import Path as LinkPath
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
@@ -36,6 +39,7 @@ class CellState(IntEnum):
 
 
 States = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,10 @@ class Snapshot:
     """The `FACTS` that no table shows, without those that graphmend added."""
     entities: dict[str, Positions] = field(default_factory=dict)
     """For a label with sure duplicates: a number for each record's group, or -1. A run adds them, and saves none."""
+    borrowed: dict[str, Mask] = field(default_factory=dict)
+    """In an excerpt of a graph: the rows that are only evidence. No fault is looked for in them."""
+    cut_families: dict[Link, Mask] = field(default_factory=dict)
+    """In an excerpt: the targets to which elements that were not read may lead."""
 
     @property
     def cells(self) -> int:
@@ -78,9 +86,21 @@ class Snapshot:
         states = self.states(of)
         return np.flatnonzero((states == CellState.BLANK) | (states == CellState.ANSWERED))
 
-    def blanks(self, of: Field) -> NDArray[np.bool_]:
+    def blanks(self, of: Field) -> Mask:
         """The cells that the data came without and that still have no value, whether or not they are holes."""
         return np.asarray(self.values(of).is_null().to_numpy() & (self.states(of) != CellState.UNUSABLE))
+
+    def is_own(self, label: str) -> Mask:
+        return ~self.borrowed[label] if label in self.borrowed else np.ones(len(self.frames[label]), bool)
+
+    def lacks_descendants(self, path: LinkPath) -> Mask:
+        """For each element at the end of the path: whether some that lead to it along the path may be unread."""
+        lacks = np.zeros(len(self.frames[path[0].source]), bool)
+        for link in path:
+            above = np.append(self.cut_families.get(link, np.zeros(len(self.frames[link.target]), bool)), False)
+            above[self.parents[link][lacks]] = True
+            lacks = above[:-1]
+        return lacks
 
     def marking(self, state: CellState, cells: dict[Field, Positions]) -> "Snapshot":
         marks = dict(self.marks)
@@ -129,11 +149,12 @@ class Snapshot:
             self.frames[label].write_ipc(folder / f"{index}.arrow")
         self.facts.write_ipc(folder / "facts.arrow")
         (folder / "reviewed.json").write_bytes(msgspec.json.encode(list(self.reviewed.items())))
-        arrays: dict[str, Positions | States] = {
+        arrays: dict[str, Positions | States | Mask] = {
             f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)
         }
-        for index, of in enumerate(self.schema.fields):
-            arrays |= {f"marks{index}": self.marks[of]} if of in self.marks else {}
+        for name, keys in _sparse_arrays(self.schema).items():
+            held = getattr(self, name)
+            arrays |= {f"{name}{index}": held[key] for index, key in enumerate(keys) if key in held}
         np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
 
     @classmethod
@@ -142,11 +163,21 @@ class Snapshot:
         frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
         with np.load(folder / "positions.npz") as arrays:
             parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
-            marks = {of: arrays[f"marks{i}"] for i, of in enumerate(schema.fields) if f"marks{i}" in arrays}
+            sparse: dict[str, Any] = {
+                name: {key: arrays[f"{name}{index}"] for index, key in enumerate(keys) if f"{name}{index}" in arrays}
+                for name, keys in _sparse_arrays(schema).items()
+            }
         reviewed = msgspec.json.decode(
             (folder / "reviewed.json").read_bytes(), type=list[tuple[Field, tuple[int, int]]]
         )
-        return cls(schema, frames, parents, marks, dict(reviewed), pl.read_ipc(folder / "facts.arrow"))
+        return cls(
+            schema, frames, parents, reviewed=dict(reviewed), facts=pl.read_ipc(folder / "facts.arrow"), **sparse
+        )
+
+
+def _sparse_arrays(schema: Schema) -> dict[str, Sequence[object]]:
+    """The attributes of a snapshot that hold an array for some of these keys."""
+    return {"marks": schema.fields, "borrowed": list(schema.tables), "cut_families": schema.links}
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

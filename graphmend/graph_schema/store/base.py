@@ -63,6 +63,15 @@ class Store(ABC):
         """`run`, for many rows."""
 
     @abstractmethod
+    def read_among(
+        self, match: str, among: dict[str, pl.Series], rest: str, dtypes: dict[str, pl.DataType], **parameters: object
+    ) -> pl.DataFrame:
+        """`read_frame` of `match`, a WHERE that keeps its expressions to the distinct rows of `among`, and `rest`.
+
+        It takes one pass at most, with or without an index.
+        """
+
+    @abstractmethod
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         """Run a statement for each of the rows, whose columns it sees as variables."""
 
@@ -104,12 +113,15 @@ class Store(ABC):
         """Remove the graph, and everything of graphmend's."""
 
     @abstractmethod
-    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
-        """Read `_row` and the properties, in any order. A value of another type is null, and its row is listed."""
+    def read_table(self, table: Table, rows: pl.Series | None = None) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+        """Read `_row` and the properties, of all elements or of these `rows`, in any order.
+
+        A value of another type is null, and its row is listed.
+        """
 
     @abstractmethod
-    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
-        """Match a one-hop pattern, and read the `source` and `target` row of each match."""
+    def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
+        """Match a one-hop pattern, and read the `source` and `target` row of each match that starts at the `rows`."""
 
     @abstractmethod
     def read_triples(self, schema: Schema) -> pl.DataFrame:

@@ -126,6 +126,9 @@ class Matches:
         terms = everything.numbers(total.of) if total.of else np.ones(len(everything))
         parents, own = everything.parents(), self.parents()
         sums, unknown = (sum_by(parents, weights)[own] for weights in (np.nan_to_num(terms), np.isnan(terms)))
+        if (snapshot := self.sides[0][0].snapshot).cut_families:
+            path = self.plan.read(next(references(self.plan.then.left))).path
+            unknown = np.where(snapshot.lacks_descendants(path)[own], np.inf, unknown)
         return sums, unknown
 
     def parents(self) -> Positions:

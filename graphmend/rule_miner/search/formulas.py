@@ -90,6 +90,7 @@ def _totals(search: Search, label: str, path: Path, terms: list[Term]) -> Iterat
     targets = _quantities(search, label, path)
     parents = search.graph.walk(np.arange(search.graph.size(label)), path)
     linked = np.unique(parents[parents >= 0])
+    linked = linked[~search.graph.snapshot.lacks_descendants(path)[linked]]
     screened = np.sort(linked[sample(len(linked), SCREENED_ROWS)])
     rows = np.flatnonzero(np.isin(parents, screened))
     rows = rows[np.argsort(parents[rows], kind="stable")]

@@ -14,11 +14,15 @@ from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.records import Record
 
 
+Places = dict[str, pl.Series]
+"""For some tables: the `place` of some of their elements, as `Cells.locate` gives it."""
+
+
 class GraphAsRead(NamedTuple):
     snapshot: Snapshot
     """With the values that graphmend wrote, which only the journal can tell from the others."""
-    places: dict[str, pl.Series]
-    """For each table: the `place` of each row, as `Cells.locate` gives it."""
+    places: Places
+    """Of each row."""
 
 
 class GraphLayout(ABC):
@@ -37,7 +41,8 @@ class GraphLayout(ABC):
         self.schema = schema
 
     @abstractmethod
-    def read_graph(self, store: Store) -> GraphAsRead: ...
+    def read_graph(self, store: Store, places: Places | None = None) -> GraphAsRead:
+        """Of a table that `places` names, only those elements."""
 
     @abstractmethod
     def find_rows(self, graph: GraphAsRead, field: Field, cells: pl.DataFrame) -> pl.DataFrame:

@@ -11,13 +11,13 @@ from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.model.vocabulary import CLASSES, RESOURCE, URI
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
 from graphmend.graph_schema.store.layouts.loaded.layout import LoadedLayout
 
 
 class TriplesLayout(LoadedLayout):
-    def read_graph(self, store: Store) -> GraphAsRead:
-        snapshot, places = super().read_graph(store)
+    def read_graph(self, store: Store, places: Places | None = None) -> GraphAsRead:
+        snapshot, places = super().read_graph(store, places)
         facts = store.read_triples(self.schema).filter(~pl.col("is_added")).select(FACT).unique(maintain_order=True)
         return GraphAsRead(replace(without_foreign_cells(snapshot), facts=facts), places)
 

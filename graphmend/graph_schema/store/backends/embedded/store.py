@@ -34,6 +34,7 @@ from graphmend.graph_schema.store.backends.embedded.own_tables import (
     REVIEW_COLUMNS,
 )
 from graphmend.graph_schema.store.backends.embedded.records import Copy, carried_records, column_names
+from graphmend.graph_schema.store.backends.embedded.some_rows import read_rows
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement, Tags, is_inferred
@@ -96,6 +97,16 @@ class EmbeddedStore(Store):
         return pl.DataFrame(
             [c.cast(dtype).alias(name) for c, (name, dtype) in zip(columns, dtypes.items(), strict=True)]
         )
+
+    def read_among(
+        self, match: str, among: dict[str, pl.Series], rest: str, dtypes: dict[str, pl.DataType], **parameters: object
+    ) -> pl.DataFrame:
+        """As a hash join. Ladybug would search a list from its start for each element."""
+        rows = pl.DataFrame({f"wanted{index}": values for index, values in enumerate(among.values())})
+        if rows.is_empty():
+            return pl.DataFrame(schema=dtypes)
+        tests = " AND ".join(f"{expression} = {name}" for expression, name in zip(among, rows.columns, strict=True))
+        return self.read_frame(f"LOAD FROM $rows {match} WHERE {tests} {rest}", dtypes, rows=_arrow(rows), **parameters)
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         return self.run(f"LOAD FROM $rows {statement}", rows=_arrow(rows), **parameters) if len(rows) else []
@@ -176,17 +187,22 @@ class EmbeddedStore(Store):
             for name in (*OWN_TYPES, *edges, *OWN_LABELS, *(t.label for t in tables if not t.relationship)):
                 self.run(f"DROP TABLE {self.dialect.name(name)}")
 
-    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+    def read_table(self, table: Table, rows: pl.Series | None = None) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         dtypes = {name: table.type_of(name).dtype for name in (ROW, *table.properties)}
         values = ", ".join(f"n.{self.dialect.name(name)} AS c{index}" for index, name in enumerate(dtypes))
         match = f"MATCH {self.dialect.elements(table)}"
+        if rows is not None:
+            return read_rows(self, match, rows, f"RETURN {values}", dtypes), {}
         [(last,)] = self.run(f"{match} RETURN max(n.{ROW})")
         page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {PAGE_ROWS} RETURN {values}"
         return pl.concat(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, PAGE_ROWS)), {}
 
-    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
-        statement = f"{link_matches(self.dialect, schema, link)} RETURN n.{ROW}, m.{ROW}"
-        return self.read_frame(statement, {"source": pl.Int64(), "target": pl.Int64()})
+    def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
+        match, returned = link_matches(self.dialect, schema, link), f"RETURN n.{ROW}, m.{ROW}"
+        dtypes: dict[str, pl.DataType] = {"source": pl.Int64(), "target": pl.Int64()}
+        if rows is None:
+            return self.read_frame(f"{match} {returned}", dtypes)
+        return read_rows(self, match, rows, returned, dtypes)
 
     def read_triples(self, schema: Schema) -> pl.DataFrame:
         return triples.read_triples(self, schema)

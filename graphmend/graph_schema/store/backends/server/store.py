@@ -85,6 +85,19 @@ class Neo4jStore(Store):
         series = [as_series(name, cells, dtypes[name]) for name, cells in zip(dtypes, columns, strict=False)]
         return pl.DataFrame(series or None, schema=dtypes)
 
+    def read_among(
+        self, match: str, among: dict[str, pl.Series], rest: str, dtypes: dict[str, pl.DataType], **parameters: object
+    ) -> pl.DataFrame:
+        """With IN, which Neo4j answers from an index or a hash table. UNWIND would scan the label for each row."""
+        rows, listed = (
+            pl.DataFrame(dict(zip(map(str, range(len(among))), among.values(), strict=True))),
+            ", ".join(among),
+        )
+        if rows.is_empty():
+            return pl.DataFrame(schema=dtypes)
+        tested, wanted = (listed, rows.to_series().to_list()) if len(among) == 1 else (f"[{listed}]", rows.rows())
+        return self.read_frame(f"{match} WHERE {tested} IN $wanted {rest}", dtypes, wanted=wanted, **parameters)
+
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         variables = ", ".join(f"cells[{index}] AS {name}" for index, name in enumerate(rows.columns))
         statement = f"UNWIND $rows AS cells WITH {variables} {statement}"
@@ -174,14 +187,14 @@ class Neo4jStore(Store):
         self.run("MATCH (s:GraphmendStore {id: 'store'}) SET s = {id: 'loading', labels: $labels}", labels=labels)
         drop_loaded(self, labels)
 
-    def read_table(self, table: Table) -> tuple[pl.DataFrame, dict[str, list[int]]]:
+    def read_table(self, table: Table, rows: pl.Series | None = None) -> tuple[pl.DataFrame, dict[str, list[int]]]:
         types = {name: table.type_of(name) for name in (ROW, *table.properties)}
         values = ", ".join(self._typed(f"stored.{self.dialect.name(name)}", of) for name, of in types.items())
         frames = [pl.DataFrame(schema={name: of.dtype for name, of in types.items()})]
         misfits: dict[str, list[int]] = {}
         # Each `n.name` would search the element's properties from their start.
         collecting = f"WITH properties(n) AS stored RETURN collect([{values}])"
-        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", collecting, len(types)):
+        for (page,) in self._pages(table, f"MATCH {self.dialect.elements(table)}", collecting, len(types), rows):
             series = []
             for (name, value_type), cells in zip(types.items(), zip(*page, strict=True), strict=True):
                 if list in set(map(type, cells)):
@@ -191,13 +204,13 @@ class Neo4jStore(Store):
             frames.append(pl.DataFrame(series))
         return pl.concat(frames), misfits
 
-    def read_link(self, schema: Schema, link: Link) -> pl.DataFrame:
+    def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
         ends = {"source": pl.Int64, "target": pl.Int64}
         matches, returned = (
             link_matches(self.dialect, schema, link),
             f"RETURN collect(n.{ROW}), collect(coalesce(m.{ROW}, 0))",
         )  # the owner may link to a node of no row
-        pages = self._pages(schema.tables[link.source], matches, returned, len(ends))
+        pages = self._pages(schema.tables[link.source], matches, returned, len(ends), rows)
         return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
 
     def read_triples(self, schema: Schema) -> pl.DataFrame:
@@ -254,17 +267,22 @@ class Neo4jStore(Store):
             parts = ceil((batch.height * batch.width * CELL_BYTES + batch.estimated_size()) / BATCH_BYTES)
             yield from batch.iter_slices(ceil(batch.height / max(parts, 1)))
 
-    def _pages(self, table: Table, matches: str, collecting: str, width: int) -> Iterator[tuple[Any, ...]]:
+    def _pages(
+        self, table: Table, matches: str, collecting: str, width: int, rows: pl.Series | None = None
+    ) -> Iterator[tuple[Any, ...]]:
         """The driver's cost is per record, so each record holds many rows."""
-        [(last,)] = self.run(f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})")
-        statement = f"{matches} WITH * WHERE $first <= n.{ROW} <= $last {collecting}"
 
-        def read(rows: range) -> tuple[Any, ...]:
-            return self.run(statement, first=rows[0], last=rows[-1])[0]
+        def read(places: range) -> tuple[Any, ...]:
+            if rows is not None:
+                wanted = rows[places.start : places.stop].to_list()
+                return self.run(f"{matches} WITH * WHERE n.{ROW} IN $rows {collecting}", rows=wanted)[0]
+            statement = f"{matches} WITH * WHERE $after < n.{ROW} <= $last {collecting}"
+            return self.run(statement, after=places.start, last=places.stop)[0]
 
+        last_row = f"MATCH {self.dialect.elements(table)} WHERE n.{ROW} > 0 RETURN max(n.{ROW})"
         size = min(PAGE_ROWS, PAGE_CELLS // width)
-        for first in range(1, (last or 0) + 1, size):
-            yield from (page for page in in_halves(read, range(first, first + size)) if page[0])
+        for start in range(0, (self.run(last_row)[0][0] or 0) if rows is None else len(rows), size):
+            yield from (page for page in in_halves(read, range(start, start + size)) if page[0])
 
     @staticmethod
     def _typed(value: str, value_type: ValueType) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.schema import GUEST_KEY, IMPUTED, INFERRED, Table
-from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.base import Rows, Store
 from graphmend.graph_schema.store.dialect import LOCK
 from graphmend.graph_schema.store.layouts.guest.keyless import name_in, namesake_key, unnamed_key
 from graphmend.graph_schema.store.layouts.guest.natives import reading
@@ -48,12 +48,19 @@ class Elements:
         around = "[elementId(n_start), elementId(n_end)]" if table.relationship else own_labels("n")
         self._returned = f"elementId(n), {self.key}, {around}, [{', '.join(values)}], n.{INFERRED}"
 
-    def read(self) -> list[Element]:
+    def run_on(self, places: pl.Series | None, statement: str) -> Rows:
+        """Run a statement with `n` as each element at these places, or as each of all."""
+        if places is None:
+            return self.store.run(f"{self.all} {statement}")
+        return self.store.each(places.to_frame("place"), f"{self.match} {statement}")
+
+    def read(self, places: pl.Series | None = None) -> list[Element]:
         """Without the relationships that graphmend added. An element is known by its bare name if no other has that."""
-        rows = list(map(Element._make, self.store.run(f"{self.all} RETURN {self._returned}")))
+        rows = list(map(Element._make, self.run_on(places, f"RETURN {self._returned}")))
         if self.table.relationship:
             rows = [row for row in rows if not row.inferred]
-        taken = Counter(name for row in rows for name in {row.key, self._name(row)}) if self.layout.name else {}
+        rivals = [] if not self.layout.name else rows if places is None else self._namesakes(rows)
+        taken = Counter(name for row in rivals for name in {row.key, self._name(row)})
         if not self.table.relationship:
             rows = [row for row in rows if tuple(sorted(row.around)) in self.layout.label_sets]
         keys = (self._keys_of(row) for row in rows)
@@ -111,6 +118,13 @@ class Elements:
                 row.place for row in map(Element._make, found) if row.key in self._keys_of(row._replace(key=None))
             ]
             self.store.each(pl.DataFrame({"place": places}, {"place": pl.String}), f"{self.match} REMOVE {self.key}")
+
+    def _namesakes(self, rows: list[Element]) -> list[Element]:
+        """All the elements that have the name or the key of one of these."""
+        names = list({name for row in rows for name in (row.key, self._name(row)) if name is not None})
+        has_name = f"n.{self.store.dialect.name(self.layout.name)} IN $names OR {self.key} IN $names"
+        found = self.store.run(f"{self.all} WHERE {has_name} RETURN {self._returned}", names=names)
+        return list(map(Element._make, found))
 
     def _keys_of(self, row: Element) -> list[Any]:
         """Those that it answers to. The last is its alone."""

@@ -16,7 +16,7 @@ from graphmend.graph_schema.store.layouts.guest.decisions import only_writable
 from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.graph_schema.store.layouts.guest.snapshots import read_graph
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, field_id
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, Places, field_id
 from graphmend.graph_schema.store.layouts.records import Record, named_donors
 
 BATCH_ROWS = 100
@@ -29,8 +29,8 @@ class GuestLayout(GraphLayout):
     needs_apply = True
     stored_text = "text"
 
-    def read_graph(self, store: Store) -> GraphAsRead:
-        return read_graph(store, self.schema)
+    def read_graph(self, store: Store, places: Places | None = None) -> GraphAsRead:
+        return read_graph(store, self.schema, places or {})
 
     def find_rows(self, graph: GraphAsRead, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
         """In any table, since a node may have moved to another. A node and a relationship never share a place."""

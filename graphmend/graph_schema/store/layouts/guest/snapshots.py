@@ -13,24 +13,24 @@ from graphmend.graph_schema.store.layouts.guest.cells import step_pattern
 from graphmend.graph_schema.store.layouts.guest.elements import Element, Elements
 from graphmend.graph_schema.store.layouts.guest.facts import Edge, Nodes, edge_facts, edges_around, node_facts
 from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
 
 
-def read_graph(store: Store, schema: Schema) -> GraphAsRead:
+def read_graph(store: Store, schema: Schema, places: Places) -> GraphAsRead:
     """Every absent property is a blank here. A value of an odd type is unusable."""
-    reader = _Reader(store, schema)
+    reader = _Reader(store, schema, places)
     for table in sorted(schema.tables.values(), key=lambda table: table.relationship is not None):
         reader.read_table(table)
     for link in schema.foreign_keys:
         reader.read_link(link)
-    if schema.unlabelled:
+    if schema.unlabelled and not places:
         reader.read_unlabelled(schema.unlabelled)
     return reader.graph()
 
 
 class _Reader:
-    def __init__(self, store: Store, schema: Schema) -> None:
-        self._store, self._schema = store, schema
+    def __init__(self, store: Store, schema: Schema, places: Places) -> None:
+        self._store, self._schema, self._places = store, schema, places
         self._columns: dict[Field, pl.Series] = {}
         self._positions: dict[str, dict[str, int]] = {}
         """For each label: the position of each place."""
@@ -43,7 +43,7 @@ class _Reader:
 
     def read_table(self, table: Table) -> None:
         elements = Elements(self._store, table)
-        rows = elements.read()
+        rows = elements.read(self._places.get(table.label))
         if elements.is_keyless:  # ids grow as elements are made, and that order is often evidence
             rows.sort(key=lambda row: (len(row[0]), row[0]))
         else:  # the owner may have added one without a proper key since the survey
@@ -68,9 +68,10 @@ class _Reader:
         field, elements = Field(link.source, link.columns[0]), Elements(self._store, self._schema.tables[link.source])
         sources, targets = self._positions[link.source], self._positions[link.target]
         step = elements.layout.steps[field.name]
-        found = self._store.run(
-            f"{elements.all} MATCH {step_pattern(self._store, step)} RETURN elementId(n), "
-            f"collect(CASE WHEN r.{INFERRED} IS NULL THEN elementId(m) END), collect(elementId(m))"
+        found = elements.run_on(
+            self._places.get(link.source),
+            f"MATCH {step_pattern(self._store, step)} RETURN elementId(n), "
+            f"collect(CASE WHEN r.{INFERRED} IS NULL THEN elementId(m) END), collect(elementId(m))",
         )
         parents, inferred, tangled = np.full(len(sources), -1, np.int64), [], []
         for place, theirs, all_ends in (row for row in found if row[0] in sources):

@@ -10,7 +10,7 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.cells import Cells
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, field_id
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, GraphLayout, Places, field_id
 from graphmend.graph_schema.store.layouts.loaded import records
 from graphmend.graph_schema.store.layouts.loaded.cells import LoadedCells
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of, read_graph
@@ -23,8 +23,8 @@ class LoadedLayout(GraphLayout):
     needs_apply = False
     stored_text = "value"
 
-    def read_graph(self, store: Store) -> GraphAsRead:
-        return read_graph(store, self.schema)
+    def read_graph(self, store: Store, places: Places | None = None) -> GraphAsRead:
+        return read_graph(store, self.schema, places or {})
 
     def find_rows(self, graph: GraphAsRead, field: Field, cells: pl.DataFrame) -> pl.DataFrame:
         positions = pl.Series(positions_of(graph.snapshot.frames[field.label], cells["place"]), dtype=pl.Int64)

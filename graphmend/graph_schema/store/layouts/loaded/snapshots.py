@@ -6,20 +6,22 @@ import polars as pl
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
 
 
-def read_graph(store: Store, schema: Schema) -> GraphAsRead:
+def read_graph(store: Store, schema: Schema, places: Places) -> GraphAsRead:
     frames, unusable = {}, {}
     for label, table in schema.tables.items():
-        frame, misfits = store.read_table(table)
+        frame, misfits = store.read_table(table, places.get(label))
         frames[label] = frame = frame.sort(ROW).rechunk()
         for name in table.properties if len(frame) else ():
             values, odd = frame.get_column(name), [positions_of(frame, [*table.unread_rows, *misfits.get(name, [])])]
             if values.dtype.is_float():
                 odd.append((~values.is_finite()).arg_true().to_numpy())
             unusable[Field(label, name)] = np.setdiff1d(np.concatenate(odd), -1)
-    parents = {link: _read_parents(store, schema, link, frames) for link in schema.links}
+    parents = {
+        link: _parents(store.read_link(schema, link, places.get(link.source)), link, frames) for link in schema.links
+    }
     snapshot = Snapshot(schema, frames, parents).marking(CellState.UNUSABLE, unusable).emptying(unusable)
     return GraphAsRead(snapshot, {label: frame[ROW] for label, frame in frames.items()})
 
@@ -33,8 +35,8 @@ def positions_of(frame: pl.DataFrame, rows: pl.Series | list[int]) -> Positions:
     return np.where(own[found] == wanted, found, -1)
 
 
-def _read_parents(store: Store, schema: Schema, link: Link, frames: dict[str, pl.DataFrame]) -> Positions:
-    matches = store.read_link(schema, link).sort("target", descending=True)  # of several, the first is set last
+def _parents(matches: pl.DataFrame, link: Link, frames: dict[str, pl.DataFrame]) -> Positions:
+    matches = matches.sort("target", descending=True)  # of several, the first is set last
     sources, targets = (
         positions_of(frames[label], matches[end]) for label, end in ((link.source, "source"), (link.target, "target"))
     )
