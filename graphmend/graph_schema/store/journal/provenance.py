@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from math import ceil
 
 import polars as pl
 
@@ -20,6 +19,7 @@ from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.reasons import with_reasons
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
+from graphmend.graph_schema.store.journal.pages import read_pages
 from graphmend.graph_schema.store.journal.uniqueness import as_suggested, colliding, read_constraints
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
@@ -32,8 +32,6 @@ STORED: dict[str, pl.DataType] = {
 }
 OPTIONAL = dict.fromkeys(["before", "fingerprint", "earlier_reason"], pl.String)
 """What a decision may have besides `DECISIONS`: the value that it replaces, and the reason that it keeps."""
-PAGE_ROWS = 200_000
-"""Imputations are read so many at a time, since each page is in memory with a copy of every reason."""
 
 
 @dataclass(frozen=True)
@@ -153,29 +151,23 @@ def save_flags(store: Store, cells: pl.DataFrame) -> None:
 def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **wanted: object) -> pl.DataFrame:
     """`read_stored` for the schema's properties, in the order of tables, columns and rows."""
     fields = pl.DataFrame(schema.fields, {"label": pl.String, "property": pl.String}, orient="row")
-    decisions = read_stored(store, schema, columns, **wanted)
+    decisions = read_stored(store, schema, columns, None, **wanted)
     return decisions.join(fields.with_row_index("order"), on=fields.columns).sort("order", "row").drop("order")
 
 
-def read_stored(store: Store, schema: Schema, columns: Sequence[str] = (), **wanted: object) -> pl.DataFrame:
+def read_stored(
+    store: Store, schema: Schema, columns: Sequence[str] = (), among: pl.DataFrame | None = None, **wanted: object
+) -> pl.DataFrame:
     """Read the imputations whose properties, or whose `run`, are as wanted. `rule` holds the rule's text.
 
     Given `columns`, it reads only those besides `label`, `property` and `row`.
     """
     names = ["label", "property", "row", *columns] if columns else list(STORED)
-    places = {"rule": "r.text", "run": "run.id", "value": f"i.{layout_of(schema).stored_text}"}
-    tests = " AND ".join(f"{places.get(name, f'i.{name}')} = ${name}" for name in wanted) or "true"
-    match = f"MATCH (i:Imputation){'-[:IN_RUN]->(run:CleaningRun)' * ('run' in {*names, *wanted})} WHERE {tests}"
-    values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
-    pages = ceil(store.run(f"{match} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
-    statement = (
-        f"{match} AND i.row % {pages} = $page {'OPTIONAL MATCH (i)-[:BY_RULE]->(r:GddRule)' * ('rule' in names)} "
-        f"RETURN {', '.join(places.get(name, f'i.{name}') for name in names)}"
-    )
+    places = {"rule": "rule.text", "value": f"n.{layout_of(schema).stored_text}"}
     dtypes = {name: STORED[name] for name in names}
     shared = pl.col({"rule", "reason", "run"} & {*names}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
-    found = (store.read_frame(statement, dtypes, page=page, **values).with_columns(shared) for page in range(pages))
-    return pl.concat([pl.DataFrame(schema=dtypes), *found])
+    pages = read_pages(store, "Imputation", places, dtypes, wanted, among)
+    return pl.concat([pl.DataFrame(schema=dtypes), *(page.with_columns(shared) for page in pages)])
 
 
 def has_reviews(store: Store) -> bool:

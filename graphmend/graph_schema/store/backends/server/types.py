@@ -30,6 +30,8 @@ def to_series(name: str, cells: Sequence[Any], value_type: ValueType) -> pl.Seri
 def as_series(name: str, cells: Sequence[Any], dtype: pl.DataType) -> pl.Series:
     """Where text is wanted, values of any type are spelled. Neo4j has its own classes for times."""
     kinds = set(map(type, cells)) - {type(None)}
+    if dtype.is_temporal():
+        return pl.Series(name, [cell and cell.to_native() for cell in cells], dtype)
     if dtype != pl.String or kinds <= {str}:
         return pl.Series(name, cells, dtype)
     texts = pl.Series(name, dtype=pl.String).clear(len(cells))

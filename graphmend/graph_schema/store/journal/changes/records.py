@@ -1,14 +1,11 @@
 """Reading, making and deleting `GraphmendChange` nodes. Nothing here touches the data."""
 
-from math import ceil
-
 import polars as pl
 
 from graphmend.graph_schema.model.journal import CHANGE_PROPERTIES, CHANGES
 from graphmend.graph_schema.store.base import Store
-from graphmend.graph_schema.store.journal.provenance import PAGE_ROWS
+from graphmend.graph_schema.store.journal.pages import read_pages
 
-PLACES = {name: f"c.{name}" for name in CHANGE_PROPERTIES} | {"run": "run.id", "rule": "r.id"}
 STAMP = pl.concat_str("run", "status", pl.col("reviewed").fill_null(""), separator=" ")
 """Differs once a run or a reviewer has decided a change anew."""
 DECIDED = ["status", "value", "proposed", "reviewed", "cause", "reason"]
@@ -17,17 +14,9 @@ FEW_IDS = 20
 """Ladybug follows one id by its index, but for a frame of ids it reads every `IN_RUN`."""
 
 
-def read_changes(store: Store, **wanted: str | int) -> pl.DataFrame:
+def read_changes(store: Store, among: pl.DataFrame | None = None, **wanted: str | int) -> pl.DataFrame:
     """The `CHANGES` whose properties, or whose `run`, are as wanted. They are in the order of their rows."""
-    tests = " AND ".join(f"{PLACES[name]} = ${name}" for name in wanted) or "true"
-    match = f"MATCH (c:GraphmendChange)-[:IN_RUN]->(run:CleaningRun) WHERE {tests}"
-    values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
-    pages = ceil(store.run(f"{match} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
-    statement = (
-        f"{match} AND c.row % {pages} = $page OPTIONAL MATCH (c)-[:BY_RULE]->(r:GddRule) "
-        f"RETURN {', '.join(PLACES.values())}"
-    )
-    found = (store.read_frame(statement, dict(CHANGES), page=page, **values) for page in range(pages))
+    found = read_pages(store, "GraphmendChange", {"rule": "rule.id"}, dict(CHANGES), dict(wanted), among)
     return pl.concat([CHANGES.to_frame(), *found]).sort("kind", "label", "row", "property", "id")
 
 

@@ -1,0 +1,39 @@
+"""Reading many records of the journal."""
+
+from collections.abc import Iterator
+from math import ceil
+
+import polars as pl
+
+from graphmend.graph_schema.store.base import Store
+
+PAGE_ROWS = 200_000
+"""Records are read so many at a time, since each page is in memory with a copy of every reason."""
+
+
+def read_pages(
+    store: Store,
+    label: str,
+    places: dict[str, str],
+    dtypes: dict[str, pl.DataType],
+    wanted: dict[str, object],
+    among: pl.DataFrame | None = None,
+) -> Iterator[pl.DataFrame]:
+    """The records whose properties are as `wanted`, and equal to a row of `among`. That one is read as a single page.
+
+    `places` has the Cypher for each name that is no property of the record `n`. It may read its `run` and its `rule`.
+    """
+    places = {name: f"n.{name}" for name in (*dtypes, *wanted)} | {"run": "run.id"} | places
+    match = f"MATCH (n:{label}){'-[:IN_RUN]->(run:CleaningRun)' * ('run' in {*dtypes, *wanted})}"
+    tests = " AND ".join(f"{places[name]} = ${name}" for name in wanted) or "true"
+    values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
+    with_rule = "OPTIONAL MATCH (n)-[:BY_RULE]->(rule:GddRule)" * ("rule" in dtypes)
+    returned = f"{with_rule} RETURN {', '.join(places[name] for name in dtypes)}"
+    if among is not None:
+        columns = {f"n.{column.name}": column for column in among}
+        yield store.read_among(match, columns, f"AND {tests} {returned}", dtypes, **values)
+        return
+    pages = ceil(store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
+    for page in range(pages):
+        statement = f"{match} WHERE {tests} AND abs(n.row) % {pages} = $page {returned}"
+        yield store.read_frame(statement, dtypes, page=page, **values)
