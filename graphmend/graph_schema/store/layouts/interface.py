@@ -13,7 +13,6 @@ from graphmend.graph_schema.store.batches import TOUCHED_CELLS
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.records import Record
 
-
 Places = dict[str, pl.Series]
 """For some tables: the `place` of some of their elements, as `Cells.locate` gives it."""
 
