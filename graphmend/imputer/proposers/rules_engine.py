@@ -11,6 +11,7 @@ from graphmend.imputer.proposers.evidence.absences import AbsenceSource, absence
 from graphmend.imputer.proposers.evidence.children import ChildSource, child_sources
 from graphmend.imputer.proposers.evidence.dependencies import DependencySource, Rulebook
 from graphmend.imputer.proposers.evidence.forest import ForestSource, forest_sources
+from graphmend.imputer.proposers.evidence.grids import GridSource, grid_sources
 from graphmend.imputer.proposers.evidence.groups import GroupSource, commonest, group_sources
 from graphmend.imputer.proposers.evidence.linked import LinkedSource, linked_sources
 from graphmend.imputer.proposers.evidence.order import OrderSource, order_sources
@@ -32,6 +33,7 @@ AnySource = (
     | ChildSource
     | DependencySource
     | ForestSource
+    | GridSource
     | GroupSource
     | LinkedSource
     | OrderSource
@@ -86,7 +88,7 @@ class RulesProposer:
             if selection.unsolved > WORTH_MORE_WORK:
                 selection.consider(costly(context, field))
         if selection.unsolved:
-            selection.consider(absence_sources(context, field))
+            selection.consider([*absence_sources(context, field), *grid_sources(context, field)])
         return selection
 
 

@@ -8,9 +8,11 @@ from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.features.grid import Axes, grid_of
 from graphmend.imputer.features.matrix import Feature, matrix
 from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.proposers.numbers.surroundings import Surroundings
+from graphmend.imputer.proposers.seating import Seating
 from graphmend.imputer.trials.hole_shape import Blocks
 from graphmend.imputer.trials.view import View
 
@@ -35,6 +37,7 @@ class Inputs(Struct, frozen=True):
     """The row's other readings. How far each lies from its own line tells how far this one does."""
     blanks: list[Feature]
     """The linear inputs whose being blank says something about the number."""
+    grid: Axes
 
     @classmethod
     def of(cls, context: Context, field: Field) -> "Inputs":
@@ -57,11 +60,13 @@ class Inputs(Struct, frozen=True):
         lacks = np.isnan(matrix(numbers, context.graph, rows))
         tells = _correlations(lacks.astype(float), values) > TELLING_STANDARD_ERRORS / np.sqrt(len(rows))
         blanks = [feature for feature, is_telling in zip(numbers, tells, strict=True) if is_telling]
-        return cls(own, numbers, [feature for feature in features if feature not in numbers], series, blanks)
+        others = [feature for feature in features if feature not in numbers]
+        return cls(own, numbers, others, series, blanks, grid_of(context, field.label))
 
     def tables(self, context: Context, blocks: Blocks, view: View, known: Positions) -> tuple[Floats, Floats]:
         """The linear inputs and the others, of the `known` rows and then the view's. shape: (known + cells, inputs)"""
-        graph, rows = view.graph, np.concatenate([known, view.cells])
+        graph = Seating.of(view.graph, self.grid).completed(but=view.field) if self.grid else view.graph
+        rows = np.concatenate([known, view.cells])
 
         def lacking(field: Field, numbers: Floats) -> Floats:
             """Rows to learn from lack what the holes lack."""
