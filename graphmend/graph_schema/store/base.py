@@ -17,6 +17,7 @@ from graphmend.graph_schema.model.schema import Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.dialect import LOCK, Dialect
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement
+from graphmend.graph_schema.store.writer import Writer
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -50,6 +51,14 @@ class Store(ABC):
     def replacing_at_once(self) -> AbstractContextManager[None]:
         """If the block drops the graph, that and all after it count only once the block ends. A server cannot wait."""
         return nullcontext()
+
+    def in_bulk(self, records: int, *, removing: bool = False) -> AbstractContextManager[None]:
+        """The block writes so many records. If that is quicker, its transactions count only together, at its end."""
+        return nullcontext()
+
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.each, self.dialect)
 
     @abstractmethod
     def run(self, statement: str, **parameters: object) -> Rows: ...

@@ -1,14 +1,15 @@
 """Reading many records of the journal."""
 
-from collections.abc import Iterator
 from math import ceil
 
 import polars as pl
 
+from graphmend.graph_schema.spill import batch_rows, spilled_batches
 from graphmend.graph_schema.store.base import Store
 
-PAGE_ROWS = 200_000
-"""Records are read so many at a time, since each page is in memory with a copy of every reason."""
+MOST_PAGE_ROWS = 200_000
+"""Each page is in the store's buffers, and then in memory with a copy of every reason."""
+REPEATED = {"rule", "reason", "run"}
 
 
 def read_pages(
@@ -18,7 +19,7 @@ def read_pages(
     dtypes: dict[str, pl.DataType],
     wanted: dict[str, object],
     among: pl.DataFrame | None = None,
-) -> Iterator[pl.DataFrame]:
+) -> pl.DataFrame:
     """The records whose properties are as `wanted`, and equal to a row of `among`. That one is read as a single page.
 
     `places` has the Cypher for each name that is no property of the record `n`. It may read its `run` and its `rule`.
@@ -29,11 +30,14 @@ def read_pages(
     values = {name: str(value) if isinstance(value, str) else value for name, value in wanted.items()}
     with_rule = "OPTIONAL MATCH (n)-[:BY_RULE]->(rule:GddRule)" * ("rule" in dtypes)
     returned = f"{with_rule} RETURN {', '.join(places[name] for name in dtypes)}"
+    once = pl.col(REPEATED & {*dtypes}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
     if among is not None:
         columns = {f"n.{column.name}": column for column in among}
-        yield store.read_among(match, columns, f"AND {tests} {returned}", dtypes, **values)
-        return
-    pages = ceil(store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0] / PAGE_ROWS)
-    for page in range(pages):
-        statement = f"{match} WHERE {tests} AND abs(n.row) % {pages} = $page {returned}"
-        yield store.read_frame(statement, dtypes, page=page, **values)
+        return store.read_among(match, columns, f"AND {tests} {returned}", dtypes, **values).with_columns(once)
+    if not (count := store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0]):
+        return pl.DataFrame(schema=dtypes)
+    pages = ceil(count / min(MOST_PAGE_ROWS, batch_rows(len(dtypes))))
+    statement = f"{match} WHERE {tests} AND abs(n.row) % {pages} = $page {returned}"
+    return spilled_batches(
+        store.read_frame(statement, dtypes, page=page, **values).with_columns(once) for page in range(pages)
+    )

@@ -17,6 +17,7 @@ from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.reasons import with_reasons
+from graphmend.graph_schema.spill import gathered
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.journal.pages import read_pages
@@ -87,11 +88,12 @@ def write_decisions(
     def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, layout, run.id, batch, link))
 
-    for batch in _batches(store, layout, pl.concat(located)) if located else ():
-        in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
-        if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
-            store.release_memory(len(cells) * len(STORED))
-        on_batch()
+    with store.in_bulk(len(cells)):
+        for batch in _batches(store, layout, pl.concat(located)) if located else ():
+            in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
+            if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
+                store.release_memory(len(cells) * len(STORED))
+            on_batch()
 
 
 def within_constraints(store: Store, schema: Schema, decisions: pl.DataFrame) -> pl.DataFrame:
@@ -113,24 +115,31 @@ def _batches(store: Store, layout: GraphLayout, cells: pl.DataFrame) -> Iterator
 def _write_batch(store: Store, layout: GraphLayout, run: str, batch: pl.DataFrame, link: bool) -> None:
     held = pl.concat(of.hold(cells) for of, cells in layout.by_field(store, batch))
     # When a batch comes twice, a value that its owner removed in between must not come back.
-    earlier = store.each(
-        held.select("id", replaces=pl.col("before").is_not_null()),
-        "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) "
-        "RETURN id, r.id = $run OR i.status = $rejected OR (replaces AND i.status = $accepted)",
-        accepted=Status.ACCEPTED.value,
-        run=run,
-        rejected=Status.REJECTED.value,
-    )
-    held = held.filter(~pl.col("id").is_in([id for id, is_decided in earlier if is_decided]))
+    earlier = with_stored(store, held.select("id", "before"))
+    was, replaces = pl.col("stored_status"), pl.col("before").is_not_null()
+    is_decided = (pl.col("stored_run") == run) | (was == Status.REJECTED) | (replaces & (was == Status.ACCEPTED))
+    held = held.join(earlier.filter(is_decided), on="id", how="anti", maintain_order="left")
     applied = pl.when(pl.col("status") == Status.APPLIED.value).then("value")
     parts = [
         of.apply(Change.of(cells, before=pl.col("before"), after=applied)) for of, cells in layout.by_field(store, held)
     ]
     written = pl.concat([held.drop("before").clear(), *parts])
-    forget(store, written.filter(pl.col("id").is_in([id for id, _ in earlier])))
+    forget(store, written.join(earlier, on="id", how="semi"))
     store.add_imputations(layout.schema, run, in_words(written.drop("place"), layout.schema))
     for of, cells in layout.by_field(store, written):
         of.complete_provenance(cells, link=link)
+
+
+def with_stored(store: Store, cells: pl.DataFrame) -> pl.DataFrame:
+    """Those of the cells that have an `Imputation` now, with its `stored_run` and `stored_status`."""
+    found = store.each(
+        cells.select("id").unique(),
+        # With a plain MATCH of the run, Ladybug would hold every record in memory.
+        "MATCH (i:Imputation {id: id}) WITH i, id, i.status AS status "
+        "OPTIONAL MATCH (i)-[:IN_RUN]->(r:CleaningRun) RETURN id, r.id, status",
+    )
+    stored = pl.DataFrame(found, dict.fromkeys(["id", "stored_run", "stored_status"], pl.String), orient="row")
+    return cells.join(stored, on="id", maintain_order="left")
 
 
 def in_words(decisions: pl.DataFrame, schema: Schema) -> pl.DataFrame:
@@ -152,7 +161,8 @@ def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **
     """`read_stored` for the schema's properties, in the order of tables, columns and rows."""
     fields = pl.DataFrame(schema.fields, {"label": pl.String, "property": pl.String}, orient="row")
     decisions = read_stored(store, schema, columns, None, **wanted)
-    return decisions.join(fields.with_row_index("order"), on=fields.columns).sort("order", "row").drop("order")
+    cells = decisions.select(*fields.columns, "row").with_row_index("place")
+    return gathered(decisions, cells.join(fields.with_row_index("order"), fields.columns).sort("order", "row")["place"])
 
 
 def read_stored(
@@ -164,10 +174,7 @@ def read_stored(
     """
     names = ["label", "property", "row", *columns] if columns else list(STORED)
     places = {"rule": "rule.text", "value": f"n.{layout_of(schema).stored_text}"}
-    dtypes = {name: STORED[name] for name in names}
-    shared = pl.col({"rule", "reason", "run"} & {*names}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
-    pages = read_pages(store, "Imputation", places, dtypes, wanted, among)
-    return pl.concat([pl.DataFrame(schema=dtypes), *(page.with_columns(shared) for page in pages)])
+    return read_pages(store, "Imputation", places, {name: STORED[name] for name in names}, wanted, among)
 
 
 def has_reviews(store: Store) -> bool:
@@ -216,4 +223,4 @@ def in_transactions(
 
 
 def forget(store: Store, cells: pl.DataFrame) -> None:
-    store.each(cells.select("id").unique(), "MATCH (i:Imputation {id: id}) DETACH DELETE i")
+    store.writer.forget("Imputation", cells["id"])

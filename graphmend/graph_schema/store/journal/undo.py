@@ -13,7 +13,7 @@ from graphmend.graph_schema.store.backends.server.schema import drop_labels, unt
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import take_back_changes
-from graphmend.graph_schema.store.journal.provenance import forget, in_transactions, live_runs, read_stored
+from graphmend.graph_schema.store.journal.provenance import forget, in_transactions, live_runs, read_stored, with_stored
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.cells import Cells
 from graphmend.graph_schema.store.layouts.guest.layout import schema_of_run
@@ -76,16 +76,14 @@ def take_back(store: Store, schema: Schema, decisions: pl.DataFrame) -> int:
     def undo(of: Cells, cells: pl.DataFrame) -> int:
         held = of.hold(cells.filter(status=Status.APPLIED))
         # Someone may have reviewed a cell, or a later run replaced it, since the decisions were read.
-        still = store.each(
-            cells.select("id", "run", "status"),
-            "MATCH (i:Imputation {id: id})-[:IN_RUN]->(r:CleaningRun) WHERE r.id = run AND i.status = status RETURN id",
-        )
-        is_ours = pl.col("id").is_in([id for (id,) in still])
+        still = with_stored(store, cells).filter(stored_run=pl.col("run"), stored_status=pl.col("status"))
+        is_ours = pl.col("id").is_in(still["id"].implode())
         removed = remove_values(of, held.filter(is_ours))
         forget(store, cells.filter(is_ours))
         return removed
 
-    removed, refusals = in_transactions(store, schema, undo, decisions)
+    with store.in_bulk(len(decisions), removing=True):
+        removed, refusals = in_transactions(store, schema, undo, decisions)
     if refusals:
         raise ConstraintError(
             f"{len(refusals):,} values stay, and the rest were taken back. {refusals[0].error} "

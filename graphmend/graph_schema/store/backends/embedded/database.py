@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import time
 from contextlib import suppress
 from math import ceil, log2
 from pathlib import Path
@@ -14,7 +15,7 @@ from graphmend.graph_schema import capacity
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 
 IN_USE = "The store {} is in use by another process. Wait for that to end, or share a Neo4j server."
-POOL_SHARE = 0.5
+POOL_SHARE = 0.2
 """Of the available memory. The run's own columns need the rest."""
 LEAST_POOL = 256 * 2**20
 """Enough to load and fill small tables."""
@@ -24,6 +25,8 @@ ADDRESS_SHARE = 1 / 8
 """Of what `ulimit -v` leaves, for the pool and again for the file."""
 KEPT_PLANS = 32
 """Ladybug keeps the plan of each statement with its buffers, about a megabyte, and each table has its own."""
+LONG_STATEMENT_SECONDS = 0.05
+"""The plan of one that takes longer keeps far more, and making plans anew costs little beside it."""
 FAILED_WRITE = re.compile("Cannot write to file|Failed to sync|refuses further writes")
 NO_SPACE = re.compile("No space left|not enough space|quota exceeded|File too large|numBytesWritten: [1-9]")
 NO_MEMORY = re.compile("buffer pool is full|bad_alloc|Mmap for size|Maximum database size|larger max_db_size")
@@ -57,12 +60,16 @@ class Database:
     def execute(self, statement: str, parameters: dict[str, object] | None = None) -> Any:
         if len(self._connection._pybind_implicit_prepared_cache) >= KEPT_PLANS:
             self.forget_plans()
+        started = time.monotonic()
         try:
             return self._connection.execute(statement, parameters or {})
         except (RuntimeError, MemoryError) as error:
             self.is_broken |= bool(FAILED_WRITE.search(str(error)))
             unknown = StoreError(f"The embedded store refused the statement: {error}")
             raise shortage(error, self._location) or unknown from error
+        finally:
+            if time.monotonic() - started > LONG_STATEMENT_SECONDS:
+                self.forget_plans()
 
     def forget_plans(self) -> None:
         """The only public way is a new connection, which would end the transaction."""

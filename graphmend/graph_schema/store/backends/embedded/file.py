@@ -25,6 +25,8 @@ MIGRATIONS = {
     + [f"ALTER TABLE {edge} ADD FROM GraphmendChange TO {end}" for edge, end in JOURNAL_EDGES.items()]
 }
 """What brings a store to each format from the one before."""
+DRAFT_ROOM = 4
+"""In times the file's size."""
 
 
 class StoreFile:
@@ -96,6 +98,12 @@ class StoreFile:
                 self._disconnect()
                 self._opened_path = self._path
                 remove_database(draft)
+
+    def can_draft(self, most_bytes: float) -> bool:
+        """Whether there is a draft, or else the file is no larger and its disk has room for one that grows."""
+        size = self._path.stat().st_size
+        fits = size <= most_bytes and DRAFT_ROOM * size < shutil.disk_usage(self._path.parent).free
+        return not self._read_only and (fits or self._opened_path != self._path)
 
     def start_draft(self) -> None:
         if self._may_draft and self._opened_path == self._path:

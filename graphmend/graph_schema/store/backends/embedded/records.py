@@ -1,4 +1,4 @@
-"""Taking graphmend's own nodes and relationships out of a store whole, to put them into the graph that replaces it.
+"""Copying whole tables in, and taking graphmend's own out to put them into the graph that replaces theirs.
 
 Ladybug cannot change a primary key, and `_row` is one. The columns are asked of the store, so that none is forgotten.
 """
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.schema import OWN_LABELS, OWN_TYPES, ROW
+from graphmend.graph_schema.model.schema import OWN_LABELS, OWN_TYPES
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.dialect import LADYBUG
 from graphmend.graph_schema.store.updates import GraphUpdate, RecordChanges
+from graphmend.graph_schema.store.writer import EdgeTable, key_of
 
 DESCRIBING_LABELS = ("GraphmendStore", "GraphmendSource")
 """Each load makes these anew."""
@@ -22,6 +23,21 @@ class Copy(NamedTuple):
     rows: pl.DataFrame
     start: str | None = None
     end: str | None = None
+
+
+def copy_rows(file: StoreFile, copy: Copy, columns: str = "") -> None:
+    """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""
+    if len(copy.rows):
+        quote = LADYBUG.literal
+        ends = f" (from={quote(copy.start)}, to={quote(copy.end)})" if copy.start and copy.end else ""
+        numbered = copy.rows.rename({name: f"c{index}" for index, name in enumerate(copy.rows.columns)})
+        file.execute(f"COPY {LADYBUG.name(copy.table)}{columns} FROM $rows{ends}", {"rows": as_arrow(numbered)})
+        file.forget_plans()  # this one holds up to 10 MB
+
+
+def as_arrow(frame: pl.DataFrame) -> object:
+    """Rows always go in as Arrow: Ladybug mixes up the values of dictionaries whose keys differ in order."""
+    return frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def carried_records(file: StoreFile, update: GraphUpdate) -> list[Copy]:
@@ -39,7 +55,13 @@ def carried_records(file: StoreFile, update: GraphUpdate) -> list[Copy]:
 
 
 def column_names(file: StoreFile, label: str) -> list[str]:
-    return [name for (name,) in file.execute(f"CALL table_info('{label}') RETURN name").get_all()]
+    return [name for (name,) in file.execute(f"CALL table_info({LADYBUG.literal(label)}) RETURN name").get_all()]
+
+
+def own_edge_tables(file: StoreFile) -> Iterator[EdgeTable]:
+    for edge_type in OWN_TYPES:
+        for start, end, *_ in file.execute(f"CALL show_connection('{edge_type}') RETURN *").get_all():
+            yield EdgeTable(edge_type, start, end)
 
 
 def _read_nodes(file: StoreFile, label: str) -> pl.DataFrame:
@@ -51,12 +73,10 @@ def _read_nodes(file: StoreFile, label: str) -> pl.DataFrame:
 
 
 def _read_edges(file: StoreFile) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
-    for edge_type in OWN_TYPES:
-        for start, end, *_ in file.execute(f"CALL show_connection('{edge_type}') RETURN *").get_all():
-            a, b = ("id" if label in OWN_LABELS else ROW for label in (start, end))
-            pattern = f"(s:{LADYBUG.name(start)})-[:{edge_type}]->(e:{LADYBUG.name(end)})"
-            if len(edges := file.read_frame(f"MATCH {pattern} RETURN s.{a} AS a, e.{b} AS b")):
-                yield edge_type, edges, start, end
+    for edge_type, start, end in own_edge_tables(file):
+        pattern = f"(s:{LADYBUG.name(start)})-[:{edge_type}]->(e:{LADYBUG.name(end)})"
+        if len(edges := file.read_frame(f"MATCH {pattern} RETURN s.{key_of(start)} AS a, e.{key_of(end)} AS b")):
+            yield edge_type, edges, start, end
 
 
 def _changed(nodes: pl.DataFrame, changes: RecordChanges) -> pl.DataFrame:

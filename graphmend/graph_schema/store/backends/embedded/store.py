@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain, islice
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from graphmend.graph_schema.model.schema import (
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
-from graphmend.graph_schema.store.backends.embedded import triples
+from graphmend.graph_schema.store.backends.embedded import bulk, triples
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.backends.embedded.own_tables import (
     IMPUTATION_COLUMNS,
@@ -33,11 +34,18 @@ from graphmend.graph_schema.store.backends.embedded.own_tables import (
     OWN_COLUMNS,
     REVIEW_COLUMNS,
 )
-from graphmend.graph_schema.store.backends.embedded.records import Copy, carried_records, column_names
+from graphmend.graph_schema.store.backends.embedded.records import (
+    Copy,
+    as_arrow,
+    carried_records,
+    column_names,
+    copy_rows,
+)
 from graphmend.graph_schema.store.backends.embedded.some_rows import read_rows
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement, Tags, is_inferred
+from graphmend.graph_schema.store.writer import EdgeTable, Writer
 
 TYPE_NAMES = {
     ValueType.TEXT: "STRING",
@@ -67,6 +75,7 @@ class EmbeddedStore(Store):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
         self._in_transaction = False
+        self._bulk: bulk.BulkWriter | None = None
         self._imputed_tables: set[str] = set()
         self._file = StoreFile(self.location, read_only=read_only)
 
@@ -79,6 +88,26 @@ class EmbeddedStore(Store):
 
     def replacing_at_once(self) -> AbstractContextManager[None]:
         return self._file.drafting()
+
+    @contextmanager
+    def in_bulk(self, records: int, *, removing: bool = False) -> Iterator[None]:
+        is_worth_it = records >= bulk.LEAST_RECORDS and not self._in_transaction
+        if not (is_worth_it and self._file.can_draft(inf if removing else records * bulk.FILE_BYTES_PER_RECORD)):
+            yield
+            return
+        with self._file.drafting():
+            self._file.start_draft()
+            self._bulk = bulk.BulkWriter(self, self._file)
+            self._in_transaction = True  # the draft is one
+            try:
+                yield
+                self._bulk.finish()
+            finally:
+                self._bulk, self._in_transaction = None, False
+
+    @property
+    def writer(self) -> Writer:
+        return self._bulk or super().writer
 
     def run(self, statement: str, **parameters: object) -> Rows:
         return [tuple(row) for row in self._file.execute(statement, parameters).get_all()]
@@ -106,10 +135,12 @@ class EmbeddedStore(Store):
         if rows.is_empty():
             return pl.DataFrame(schema=dtypes)
         tests = " AND ".join(f"{expression} = {name}" for expression, name in zip(among, rows.columns, strict=True))
-        return self.read_frame(f"LOAD FROM $rows {match} WHERE {tests} {rest}", dtypes, rows=_arrow(rows), **parameters)
+        return self.read_frame(
+            f"LOAD FROM $rows {match} WHERE {tests} {rest}", dtypes, rows=as_arrow(rows), **parameters
+        )
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
-        return self.run(f"LOAD FROM $rows {statement}", rows=_arrow(rows), **parameters) if len(rows) else []
+        return self.run(f"LOAD FROM $rows {statement}", rows=as_arrow(rows), **parameters) if len(rows) else []
 
     def query(self, statement: str) -> tuple[list[str], Rows]:
         if not READING_STATEMENT.match(statement):
@@ -210,22 +241,14 @@ class EmbeddedStore(Store):
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         self._imputed_tables.update(decisions["label"].unique())
         columns = [name for name in IMPUTATION_COLUMNS if name not in REVIEW_COLUMNS]
-        properties = ", ".join(f"{name}: {name}" for name in columns)
-        self.each(decisions.with_columns(stored_donors()).select(columns), f"CREATE (:Imputation {{{properties}}})")
-
-        def relate(pairs: pl.DataFrame, node: str, relationship: str) -> None:
-            # Two patterns in one MATCH would be joined as a cross product.
-            self.each(pairs, f"MATCH (i:Imputation {{id: id}}) WITH i, other MATCH {node} CREATE {relationship}")
-
-        relate(decisions.select("id", other=pl.lit(run)), "(n:CleaningRun {id: other})", "(i)-[:IN_RUN]->(n)")
-        relate(decisions.select("id", other="rule").drop_nulls(), "(n:GddRule {id: other})", "(i)-[:BY_RULE]->(n)")
+        self.writer.add("Imputation", decisions.with_columns(stored_donors()).select(columns))
+        self.writer.relate(EdgeTable("IN_RUN", "Imputation", "CleaningRun"), decisions.select("id", pl.lit(run)))
+        self.writer.relate(EdgeTable("BY_RULE", "Imputation", "GddRule"), decisions.select("id", "rule"))
         for (label,), cells in decisions.group_by("label", maintain_order=True):
             if not schema.tables[label].relationship:
-                node = self.dialect.elements(schema.tables[label], row="other")
-                relate(cells.select("id", other="row"), node, "(n)-[:HAS_IMPUTATION]->(i)")
+                self.writer.relate(EdgeTable("HAS_IMPUTATION", label, "Imputation"), cells.select("row", "id"))
         for label, donors in evidence_of(schema, decisions).items():
-            node = self.dialect.elements(schema.tables[label], row="other")
-            relate(donors.select("id", other="row"), node, "(i)-[:FROM_EVIDENCE]->(n)")
+            self.writer.relate(EdgeTable("FROM_EVIDENCE", "Imputation", label), donors)
 
     def _declare_graph(self, graph: Snapshot) -> None:
         schema = graph.schema
@@ -272,17 +295,9 @@ class EmbeddedStore(Store):
         """Say whether there may be more."""
         copied = 0
         for copy in islice(copies, COPIES_PER_COMMIT):
-            self._copy(*copy)
+            copy_rows(self._file, copy)
             copied += 1
         return copied == COPIES_PER_COMMIT
-
-    def _copy(self, table: str, rows: pl.DataFrame, start: str | None = None, end: str | None = None) -> None:
-        """COPY bypasses the log: a kill just after its commit loses its rows, and keeps the rest of the transaction."""
-        if len(rows):
-            ends = f" (from={self.dialect.literal(start)}, to={self.dialect.literal(end)})" if start and end else ""
-            numbered = rows.rename({name: f"c{index}" for index, name in enumerate(rows.columns)})
-            self.run(f"COPY {self.dialect.name(table)} FROM $rows{ends}", rows=_arrow(numbered))
-            self._file.forget_plans()  # this one holds up to 10 MB
 
     def _declare_nodes(self, table: Table, rows: int, more_columns: list[str]) -> None:
         label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS
@@ -344,8 +359,3 @@ def _check_calendar(result: Any) -> None:
 def _declare(table: Table) -> str:
     properties = (f"{LADYBUG.name(name)} {TYPE_NAMES[of]}" for name, of in table.properties.items())
     return ", ".join([f"{ROW} INT64", *properties, f"{IMPUTED} STRING[]"])
-
-
-def _arrow(frame: pl.DataFrame) -> object:
-    """Rows always go in as Arrow: Ladybug mixes up the values of dictionaries whose keys differ in order."""
-    return frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())

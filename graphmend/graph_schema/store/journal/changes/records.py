@@ -3,8 +3,10 @@
 import polars as pl
 
 from graphmend.graph_schema.model.journal import CHANGE_PROPERTIES, CHANGES
+from graphmend.graph_schema.spill import gathered
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.journal.pages import read_pages
+from graphmend.graph_schema.store.writer import EdgeTable
 
 STAMP = pl.concat_str("run", "status", pl.col("reviewed").fill_null(""), separator=" ")
 """Differs once a run or a reviewer has decided a change anew."""
@@ -17,7 +19,7 @@ FEW_IDS = 20
 def read_changes(store: Store, among: pl.DataFrame | None = None, **wanted: str | int) -> pl.DataFrame:
     """The `CHANGES` whose properties, or whose `run`, are as wanted. They are in the order of their rows."""
     found = read_pages(store, "GraphmendChange", {"rule": "rule.id"}, dict(CHANGES), dict(wanted), among)
-    return pl.concat([CHANGES.to_frame(), *found]).sort("kind", "label", "row", "property", "id")
+    return gathered(found, found.select(pl.arg_sort_by("kind", "label", "row", "property", "id")).to_series())
 
 
 def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
@@ -44,14 +46,9 @@ def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
 def add_records(store: Store, changes: pl.DataFrame) -> None:
     changes = changes.unique("id", maintain_order=True)
     names = [name for name in CHANGE_PROPERTIES if changes[name].count()]
-    store.each(changes.select(names), f"CREATE (:GraphmendChange {{{', '.join(f'{name}: {name}' for name in names)}}})")
+    store.writer.add("GraphmendChange", changes.select(names))
     for column, label, edge_type in (("run", "CleaningRun", "IN_RUN"), ("rule", "GddRule", "BY_RULE")):
-        # Two patterns in one MATCH would be joined as a cross product.
-        store.each(
-            changes.select("id", other=column).drop_nulls(),
-            f"MATCH (c:GraphmendChange {{id: id}}) WITH c, other MATCH (n:{label} {{id: other}}) "
-            f"CREATE (c)-[:{edge_type}]->(n)",
-        )
+        store.writer.relate(EdgeTable(edge_type, "GraphmendChange", label), changes.select("id", column))
 
 
 def decide_records(store: Store, changes: pl.DataFrame) -> None:
@@ -62,4 +59,4 @@ def decide_records(store: Store, changes: pl.DataFrame) -> None:
 
 
 def forget_records(store: Store, ids: pl.Series) -> None:
-    store.each(ids.unique().to_frame("id"), "MATCH (c:GraphmendChange {id: id}) DETACH DELETE c")
+    store.writer.forget("GraphmendChange", ids)

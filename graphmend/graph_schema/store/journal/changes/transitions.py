@@ -54,9 +54,11 @@ def move(
     if store.is_shared and len(changes):  # a graph of format 1 lacks it
         require_unique(store, ["GraphmendChange"], "id")
     results: list[pl.DataFrame | Refusal] = [CHANGES.to_frame()]
-    for maker, batch in _batches(store, schema, changes):
-        results += in_halves(partial(_attempt, maker), batch, Refusal)
-        on_batch()
+    anew = changes.filter(~pl.col("is_same_finding"))["stamp"]
+    with store.in_bulk(len(anew), removing=anew.count() > 0):
+        for maker, batch in _batches(store, schema, changes):
+            results += in_halves(partial(_attempt, maker), batch, Refusal)
+            on_batch()
     moved = pl.concat(result for result in results if not isinstance(result, Refusal))
     return Moved(moved, [result for result in results if isinstance(result, Refusal)])
 

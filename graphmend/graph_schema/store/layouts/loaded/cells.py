@@ -38,8 +38,7 @@ class LoadedCells(Cells):
     def disown(self, cells: pl.DataFrame) -> None:
         super().disown(cells)
         for link in self.schema.links_through(self.field):
-            inferred = f"(n)-[r:{self.store.dialect.name(link.type)}]->() WHERE r.{INFERRED}"
-            self.store.each(cells.select("place"), f"{self.match} MATCH {inferred} DELETE r")
+            self.store.writer.unlink(link, cells["place"], only_inferred=True)
 
     def cannot_take(self, cells: pl.DataFrame) -> pl.DataFrame:
         """A key stays unique. One that foreign keys can name stays as it is."""
@@ -56,9 +55,7 @@ class LoadedCells(Cells):
 
     def _unlink(self, cells: pl.DataFrame) -> None:
         for link in self.schema.links_through(self.field):
-            quote = self.store.dialect.name
-            step = f"(n)-[r:{quote(link.type)}]->(:{quote(link.target)})"
-            self.store.each(cells.select("place"), f"{self.match} MATCH {step} DELETE r")
+            self.store.writer.unlink(link, cells["place"], only_inferred=False)
 
     def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         super()._write(cells, is_ours=is_ours)

@@ -1,0 +1,84 @@
+"""Writing many records at once. That is safe only on a draft of the file, since COPY bypasses Ladybug's log.
+
+To delete a relationship, Ladybug searches the list of each end from its start. A run has a relationship for each of its
+records, so deleting those one by one takes time that grows with their square. Here their table is made anew instead.
+"""
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import INFERRED, Link
+from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.backends.embedded.records import Copy, column_names, copy_rows, own_edge_tables
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.writer import EdgeTable, Writer, key_of
+
+RECORDS = ("Imputation", "GraphmendChange")
+LEAST_RECORDS = 5_000
+"""Fewer are written sooner than a draft is made."""
+FILE_BYTES_PER_RECORD = 50_000
+"""Copying so much of the file takes as long as COPY saves on a record. A larger file is changed in place."""
+LEAST_COPIED = 1_000
+"""Each COPY ends in a checkpoint, which takes as long as creating so many."""
+SEARCHED_PER_COPIED, SEARCHED_PER_DELETED, SEARCHED_PER_TABLE = 2_000, 10_000, 50_000_000
+"""Ladybug passes over so many relationships in the time that it takes to copy one, to delete one that it has found, and
+to drop and declare a table."""
+
+
+class BulkWriter(Writer):
+    """Records that are forgotten stay until others are added, or until `finish`. So their tables are made anew once."""
+
+    def __init__(self, store: Store, file: StoreFile) -> None:
+        super().__init__(store.each, store.dialect)
+        self._file = file
+        self._forgotten: dict[str, list[pl.Series]] = {}
+
+    def add(self, label: str, records: pl.DataFrame) -> None:
+        if len(records):
+            self.finish()
+        if len(records) < LEAST_COPIED:
+            return super().add(label, records)
+        names = [name for name in column_names(self._file, label) if name in records.columns]
+        return copy_rows(self._file, Copy(label, records.select(names)), f"({', '.join(names)})")
+
+    def relate(self, edges: EdgeTable, pairs: pl.DataFrame) -> None:
+        if len(pairs := pairs.drop_nulls()) < LEAST_COPIED:
+            return super().relate(edges, pairs)
+        for side, label in zip(pairs.columns, (edges.start, edges.end), strict=True):
+            if label not in RECORDS:  # COPY refuses an end that is gone, and its `ignore_errors` drops sound ones too
+                keys = self._file.read_frame(f"MATCH (n:{self._quote(label)}) RETURN n.{key_of(label)}").to_series()
+                pairs = pairs.filter(pl.col(side).is_in(keys.implode()))
+        return copy_rows(self._file, Copy(edges.type, pairs, edges.start, edges.end))
+
+    def forget(self, label: str, ids: pl.Series) -> None:
+        if len(ids):
+            self._forgotten.setdefault(label, []).append(ids)
+
+    def finish(self) -> None:
+        while self._forgotten:
+            label, parts = self._forgotten.popitem()
+            ids = pl.concat(parts)
+            for edges in own_edge_tables(self._file):
+                if label in (edges.start, edges.end) and len(ids) >= LEAST_COPIED:
+                    self._thin_out(edges, pl.col("source" if edges.start == label else "target").is_in(ids.implode()))
+            super().forget(label, ids)
+
+    def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
+        goes = pl.col("source").is_in(rows.implode()) & (pl.col(INFERRED).fill_null(False) if only_inferred else True)
+        if len(rows) < LEAST_COPIED or not self._thin_out(EdgeTable(link.type, link.source, link.target), goes):
+            super().unlink(link, rows, only_inferred=only_inferred)
+
+    def _thin_out(self, edges: EdgeTable, goes: pl.Expr) -> bool:
+        """Make the table anew without some relationships, if that is quicker than to delete them. Say whether."""
+        name, start, end = map(self._quote, edges)
+        ends = f"a.{key_of(edges.start)} AS source, b.{key_of(edges.end)} AS target"
+        properties = "".join(f", r.{column} AS {column}" for column in column_names(self._file, edges.type))
+        held = self._file.read_frame(f"MATCH (a:{start})-[r:{name}]->(b:{end}) RETURN {ends}{properties}")
+        held = held.with_columns(goes=goes)
+        steps = (SEARCHED_PER_DELETED + pl.len().cast(pl.Int64)) * pl.col("goes").sum()
+        searched = held.group_by("target").agg(steps=steps)["steps"].sum()
+        if searched < SEARCHED_PER_TABLE + SEARCHED_PER_COPIED * (len(held) - held["goes"].sum()):
+            return False
+        for change in ("DROP", "ADD"):
+            self._file.execute(f"ALTER TABLE {name} {change} FROM {start} TO {end}")
+        copy_rows(self._file, Copy(edges.type, held.filter(~pl.col("goes")).drop("goes"), edges.start, edges.end))
+        return True
