@@ -1,6 +1,6 @@
 """The time of each action on the review page, with 100,000 open changes: a quarter of each kind.
 
-    python -m benchmarks.review [--store neo4j] [--changes 100000]
+    python -m benchmarks.review [--store embedded neo4j] [--changes 100000]
 
 An action is all the requests that one click makes, over HTTP. It exits 1 if the median of one is over 0.2 s.
 """
@@ -31,7 +31,7 @@ from graphmend.services.jobs.loading import load_dataset
 from tests.support.reviewing import serving
 
 TARGET_SECONDS = 0.2
-ROUNDS = 7
+ROUNDS = 5
 SONGS = 500
 
 
@@ -129,28 +129,37 @@ def review(page: Page, number: int) -> None:
             page.act(f"{kind}: type a value", "decide", typed, cells)
 
 
+def review_many(page: Page) -> None:
+    for kind in Kind:
+        cells = {"kind": kind, "status": "suggested"}
+        many = {"action": "accept", "cells": cells | {"least": 0.93}}
+        count = page.ask("preview", many)["count"]
+        page.act(f"{kind}: accept {count:,}", "decide", many, cells)
+        page.act(f"{kind}: undo {count:,}", "undo", None, cells)
+
+
+def measure(location: str, name: str) -> pl.DataFrame:
+    started = time.perf_counter()
+    with open_store(location) as store, serving(store) as url:
+        ready, page = time.perf_counter() - started, Page(url)
+        for number in range(1, ROUNDS + 1):
+            review(page, number)
+            review_many(page)
+    show(f"On {name}, where the page was ready after {ready:.1f} s. In seconds:", table := summed(page.times))
+    return table
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--store", choices=["embedded", "neo4j"], default="embedded")
+    parser.add_argument("--store", nargs="+", choices=["embedded", "neo4j"], default=["embedded"])
     parser.add_argument("--changes", type=int, default=100_000)
-    options = parser.parse_args()
-    with empty_store(options.store) as location:
-        with open_store(location, create=True) as store:
-            fill(store, options.changes // len(Kind))
-        started = time.perf_counter()
-        with open_store(location) as store, serving(store) as url:
-            print(f"The page was ready after {time.perf_counter() - started:.1f} s.")
-            page = Page(url)
-            for number in range(1, ROUNDS + 1):
-                review(page, number)
-            actions, page.times = page.times, defaultdict(list)
-            for kind in Kind:
-                cells = {"kind": kind, "status": "suggested"}
-                many = {"action": "accept", "cells": cells | {"least": 0.93}}
-                page.act(f"{kind}: accept {page.ask('preview', many)['count']:,}", "decide", many, cells)
-    show("One change, in seconds", table := summed(actions))
-    show("Many at once, in seconds", summed(page.times))
-    sys.exit(int((table["median"] > TARGET_SECONDS).any()))
+    options, tables = parser.parse_args(), []
+    for name in options.store:
+        with empty_store(name) as location:
+            with open_store(location, create=True) as store:
+                fill(store, options.changes // len(Kind))
+            tables.append(measure(location, name))
+    sys.exit(int((pl.concat(tables)["median"] > TARGET_SECONDS).any()))
 
 
 def summed(times: dict[str, list[tuple[float, float]]]) -> pl.DataFrame:

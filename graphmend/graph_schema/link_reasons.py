@@ -1,7 +1,7 @@
 """The reason for each missing or doubted link, in words. Nothing reads these sentences back."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -11,7 +11,7 @@ from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.vocabulary import RESOURCE
 from graphmend.graph_schema.phrases import counted, with_and
 from graphmend.graph_schema.rules.link_rule import Equal, LinkRule, LinkRuleRecord
-from graphmend.graph_schema.rules.link_words import link_rule_in_words
+from graphmend.graph_schema.rules.link_words import Ends, declared_ends, link_rule_in_words
 from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import Constant, Edge, Origin, Strength
 from graphmend.graph_schema.rules.text import rule_text
@@ -27,8 +27,6 @@ OPENINGS = {
 NO_RULE = "No single rule gives it, but things whose other links are much like these often have such a link."
 STEP = re.compile(r"\)(<?)-\[:(.*?)\]->?\(")
 """Between two nodes of a walk, as in `(Ann)-[:WROTE]->(Emma)<-[:READ]-(Bo)`."""
-Ends = Mapping[str, tuple[str | None, str | None]]
-"""The tables that each type of relationship joins."""
 
 
 class Step(NamedTuple):
@@ -48,20 +46,26 @@ def steps_of(walk: str) -> list[Step]:
     return [Step(*step) for step in zip(names, rest[1::3], names[1:], map(bool, rest[::3]), strict=False)]
 
 
+def tables_along(steps: list[Step], ends: Ends) -> list[str | None]:
+    """Of each node of a walk, as far as its relationships tell."""
+    sides = [ends.get(step.type, (None, None))[:: -1 if step.is_back else 1] for step in steps]
+    arriving, leaving = [None, *(after for _, after in sides)], [*(before for before, _ in sides), None]
+    return [one or other for one, other in zip(arriving, leaving, strict=True)]
+
+
 def ends_by_type(facts: pl.DataFrame, schema: Schema) -> Ends:
     """Of the foreign keys, and of the relationships among some `FACTS`. An end in several tables has none."""
     tables = pl.col("start_table", "end_table")
     edges = facts.filter(form=Form.RELATIONSHIP.value).group_by("type")
     edges = edges.agg(pl.when(tables.n_unique() == 1).then(tables.first()))
-    by_keys = {link.type: (link.source, link.target) for link in schema.foreign_keys}
-    return {**by_keys, **{name: (start, end) for name, start, end in edges.rows()}}
+    return {**declared_ends(schema), **{name: (start, end) for name, start, end in edges.rows()}}
 
 
 def with_link_reasons(links: pl.DataFrame, cited: Iterable[LinkRuleRecord], ends: Ends) -> pl.DataFrame:
     """Add `reason` to `LINKS` or `DOUBTED_LINKS`: what the graph has, and how often the link goes with that."""
     records = {rule_text(record.rule): record for record in cited}
     rules = {text: parse_any_rule(text) for text in links["source_rule"].drop_nulls().unique()}
-    words = {text: link_rule_in_words(rule) for text, rule in rules.items() if isinstance(rule, LinkRule)}
+    words = {text: link_rule_in_words(rule, ends) for text, rule in rules.items() if isinstance(rule, LinkRule)}
 
     def reason(cause: LinkCause | None, text: str | None, path: str | None) -> str:
         record, facts = records.get(text or ""), path and _facts(path, ends)
@@ -95,16 +99,16 @@ def _record_of(record: LinkRuleRecord) -> str:
 def _facts(path: str, ends: Ends) -> str:
     """Of walks, one on each line. A step that is no relationship leads to a value.
 
-    >>> _facts("(Ann)-[:town]->(Ely)<-[:town]-(Bo)-[:READ]->(7)", {"READ": ("Resource", "books")})
-    'Ann has the town Ely, Bo has the town Ely and Bo is linked by READ to books 7.'
+    >>> _facts("(Ann)-[:town]->(Ely)<-[:town]-(3)-[:READ]->(Emma)", {"READ": ("pupil", "Resource")})
+    'Ann has the town Ely, pupil 3 has the town Ely and pupil 3 is linked by READ to Emma.'
     """
-
-    def fact(step: Step) -> str:
-        names = (step.before, step.after)[:: -1 if step.is_back else 1]
-        tables = (None if table == RESOURCE else table for table in ends.get(step.type, (None, None)))
-        start, end = (f"{table} {name}" if table else name for table, name in zip(tables, names, strict=True))
-        verb = f"is linked by {step.type} to" if step.type in ends else f"has the {step.type}"
-        return f"{start} {verb} {end}"
-
-    facts = [fact(step) for walk in walks_of(path) for step in steps_of(walk)]
+    facts = []
+    for steps in map(steps_of, walks_of(path)):
+        nodes = [*(step.before for step in steps[:1]), *(step.after for step in steps)]
+        tables = (None if table == RESOURCE else table for table in tables_along(steps, ends))
+        names = [f"{table} {node}" if table else node for node, table in zip(nodes, tables, strict=False)]
+        for place, step in enumerate(steps):
+            start, end = names[place : place + 2][:: -1 if step.is_back else 1]
+            verb = f"is linked by {step.type} to" if step.type in ends else f"has the {step.type}"
+            facts.append(f"{start} {verb} {end}")
     return f"{with_and(facts)}." if facts else ""

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.phrases import plain_number
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.graph_schema.store.layouts.records import Record
 from graphmend.loaders.sources import SourceTable
@@ -35,10 +36,17 @@ class Spellings:
         return as_in_file(table, field.name, cells).set(old.is_null(), None).alias("old")
 
     def cell(self, cell: pl.DataFrame) -> pl.DataFrame:
-        """The one record of a hole or a suspect cell."""
+        """The one record of a hole or a suspect cell. It gains the `interval` of an estimate."""
         field, own = Field(cell["label"][0], cell["property"][0]), cell.row(0, named=True)
+        low, high = own["low"], own["high"]
+        interval = (
+            f"{self._bound(field, low)} to {self._bound(field, high)}"
+            if None not in (low, high) and low != high
+            else None
+        )
         value, proposed, *others = self.of(field, [own["value"], own["proposed"], *(own["alternatives"] or ())])
         return cell.with_columns(
+            interval=pl.lit(interval, pl.String),
             value=pl.lit(value, pl.String),
             proposed=pl.lit(proposed, pl.String),
             alternatives=pl.Series([others], dtype=pl.List(pl.String)),
@@ -64,6 +72,14 @@ class Spellings:
             return {}
         values = self.tables[label].frame().row(at, named=True)
         return {name: values[name] for name in self.tables[label].layout.spellings}
+
+    def _bound(self, field: Field, number: float) -> str:
+        """With the marks of its column, which is enough for a number that no cell is to hold."""
+        if not (table := self._table_of(field)):
+            return plain_number(number)
+        own = table.layout.spellings[field.name]
+        digits = plain_number(abs(number)).translate(str.maketrans({",": own.thousands, ".": own.decimal}))
+        return f"{'-' * (number < 0)}{own.prefix}{digits}{own.suffix}"
 
     def _position(self, label: str, row: int | None) -> int | None:
         if row is None or label not in self.tables:

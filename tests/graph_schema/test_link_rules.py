@@ -3,9 +3,9 @@ import re
 import pytest
 
 from graphmend.graph_schema.errors import RuleError
+from graphmend.graph_schema.rules.link_words import link_rule_in_words
 from graphmend.graph_schema.rules.parser import parse_any_rule, parse_rule
 from graphmend.graph_schema.rules.text import rule_text
-from graphmend.graph_schema.rules.words import text_in_words
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.link_cypher import missing_links_cypher
@@ -32,7 +32,7 @@ RULES = {
 @pytest.mark.parametrize("text", [*RULES, 'FOR (x:`a b`) IF x.in = true THEN date("2020-01-02") IN x.`if`'])
 def test_a_rule_about_links_parses_back_and_has_words(text):
     assert rule_text(parse_any_rule(text)) == text
-    words = text_in_words(text, None)
+    words = link_rule_in_words(parse_any_rule(text), {})
     assert all(name in words for name in re.findall(r"(?<=\[:)\w+|(?<=[xa]\.)\w+", text))
     assert not re.search(r"(?i)\b[xy]\b", words)
     with pytest.raises(RuleError, match="concludes a link"):

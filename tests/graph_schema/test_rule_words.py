@@ -26,11 +26,16 @@ SCHEMA = graphs.frozen(t={"a": [1, 2]}).snapshot.schema
         ),
         (
             'FOR (x:Prize), (y:Book) IF id(x) = "p1" AND "sad" IN y.tags THEN (x)-[:honours]->(y)',
-            'One Book tends to be linked by honours from Prize "p1" if it has "sad" among its tags.',
+            'A Book tends to be linked by honours from Prize "p1" if it has "sad" among its tags.',
         ),
         (
             "FOR (x)-[:wrote]->(a) THEN (x:Author)",
             "Something tends to have the label Author if it is linked by wrote to something.",
+        ),
+        (
+            "FOR (x)-[:has]->(a:Song)-[:on]->(b:Album)<-[:on]-(y:Song) THEN (x)-[:has]->(y)",
+            "One thing tends to be linked by has to a Song if it is linked by has to another Song "
+            "that is linked by on to the same Album as the Song in question.",
         ),
         ("FOR (x:t) THEN x.a = (x.b + x.c) * 2", "In t, a is (b + c) * 2."),
         (

@@ -39,7 +39,7 @@ def test_the_page_shows_finds_and_takes_values_as_their_file_spells_them(german)
         assert {name: (cell["old"], cell["value"]) for name, cell in shown.items()} == {
             "day": ("02.03.2024", "30.04.2024"),
             "total": ("1.002,50", "2.500,50"),
-            "town": ("Ulm ", "Ulm"),
+            "town": ("Ulm␣", "Ulm"),
         }
         assert page_of(sitting, text="30.04.")["total"] == 1
         with pytest.raises(InputError, match=r"could be 1,234 or 1\.234,00"):

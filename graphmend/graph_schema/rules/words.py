@@ -5,7 +5,7 @@ from collections import Counter
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.phrases import plain_number, with_and
 from graphmend.graph_schema.rules.link_rule import LinkRule
-from graphmend.graph_schema.rules.link_words import link_rule_in_words
+from graphmend.graph_schema.rules.link_words import declared_ends, link_rule_in_words
 from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import (
     Arithmetic,
@@ -48,7 +48,7 @@ def in_words(rule: Rule, schema: Schema) -> str:
 
 def text_in_words(text: str, schema: Schema) -> str:
     rule = parse_any_rule(text)
-    return link_rule_in_words(rule) if isinstance(rule, LinkRule) else in_words(rule, schema)
+    return link_rule_in_words(rule, declared_ends(schema)) if isinstance(rule, LinkRule) else in_words(rule, schema)
 
 
 class _Words:

@@ -44,7 +44,7 @@ def _differences(context: Context, found: Resolution, pairs: Pairs, places: Posi
 
     for trait, levels in zip(pool.traits, found.compared.levels[:, places], strict=True):
         if trait.form is Form.NEIGHBOURS:
-            note("agree", levels > Level.BLANK, "some of the records that they are linked to")
+            note("agree", levels > Level.BLANK, "some of their links")
             continue
         fields = map(Field, pool.labels, trait.names)
         texts = pl.concat([to_text(context.graph.snapshot.values(field)).alias("") for field in fields])

@@ -126,7 +126,8 @@ class Dispute:
             fault=pl.when(pl.col("value") == pl.col("text"))
             .then(pl.lit(Fault.STRAY_TEXT.value))
             .otherwise(pl.lit(Fault.OTHER_VALUE.value)),
-            source=counted + pl.lit(f" rows with this {subject} have that value. Each {source} counts by its record."),
+            source=counted
+            + pl.lit(f" rows with this {subject} have the proposed value. Each {source} counts by its record."),
             is_firm=True,
             witness=pl.lit(0, pl.Int64),
             donor_label=pl.lit(self._claims.subject.label),

@@ -77,13 +77,13 @@ def _described(context: Context, witness: Witness) -> tuple[str, str, str, str |
         text = rule_text(Rule.of(witness.dependency))
         method = Method.FORMULA if witness.dependency.is_formula else Method.RULE
         words = text_in_words(text, context.schema)
-        many = f"linked records give that value, by the rule: {words}"
-        return f"That value follows from the rule: {words}", many, method, witness.rule, text
+        many = f"linked records give the proposed value, by the rule: {words}"
+        return f"The proposed value follows from the rule: {words}", many, method, witness.rule, text
     if isinstance(witness, TextCopyWitness):
-        return f"The linked {witness.term} has that value.", "", Method.RULE, None, None
+        return f"The linked {witness.term} has the proposed value.", "", Method.RULE, None, None
     assert isinstance(witness, GroupWitness)
     alike = f"with the same {' and '.join(map(str, witness.key))}" if witness.key else "about the same thing"
-    said = f"The other row {alike} has that value.", f"other rows {alike} have that value."
+    said = f"The other row {alike} has the proposed value.", f"other rows {alike} have the proposed value."
     if not witness.key:
         return *said, Method.RULE, None, None
     dependency = agreement_rule(context.schema, witness.key, Term.own(witness.field))

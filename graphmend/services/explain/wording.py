@@ -5,7 +5,7 @@ from typing import Any
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.duplicates import SURVIVOR
-from graphmend.graph_schema.phrases import counted, plain_number
+from graphmend.graph_schema.phrases import counted
 from graphmend.graph_schema.store.layouts.records import Record
 from graphmend.services.summary import percent
 from graphmend.services.templates import clipped, with_spaces_shown
@@ -42,7 +42,7 @@ def about_cell(cell: Change, own: Record, donors: Sequence[Record]) -> str:
         ("flag", cell["flag"]),
         ("doubt", _chance(cell["doubt"], "the old value is wrong")),
         ("confidence", _chance(cell["confidence"], "this value is right")),
-        ("90% interval", _interval(cell["low"], cell["high"])),
+        ("90% interval", cell["interval"] and f"the truth lies from {cell['interval']}, nine times in ten"),
         ("or else", ", ".join(cell["alternatives"] or ()) or None),
         *((name, cell[name]) for name in ("reason", "rule", "method", "run", "reviewed")),
         ("record", _listed(own.values)),
@@ -100,12 +100,6 @@ def _whole(record: Record) -> str:
 
 def _chance(chance: float | None, that: str) -> str | None:
     return None if chance is None else f"{percent(chance)} sure that {that}"
-
-
-def _interval(low: float | None, high: float | None) -> str | None:
-    if low is None or high is None or low == high:
-        return None
-    return f"the truth lies from {plain_number(low)} to {plain_number(high)}, nine times in ten"
 
 
 def _listed(values: dict[str, object]) -> str:

@@ -46,7 +46,11 @@ class Typos:
         values = self._values.with_columns(trusted=trusted)
         for code, _, common, odds, cells in self._near_misses(values):
             yield Hunch(
-                code, common, Fault.TYPO, odds, f"{counted(int(cells), 'cell')} of the column have that spelling."
+                code,
+                common,
+                Fault.TYPO,
+                odds,
+                f"{counted(int(cells), 'cell')} of the column have the proposed spelling.",
             )
 
     def in_formats(self, trusted: Floats) -> Iterator[Hunch]:

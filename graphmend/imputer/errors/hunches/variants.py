@@ -48,9 +48,8 @@ def variants(texts: pl.Series, counts: Floats, is_free_text: bool) -> Iterator[H
         is_plain = _is_plain_slip(text, usual)
         if max(len(text), len(usual)) < SHORTEST or (len(texts) > MANY_NAMES and not is_plain):
             odds *= IN_FREE_TEXT
-        source = (
-            f"{counted(int(usual_count), 'cell')} of the column {'has' if usual_count == 1 else 'have'} that spelling."
-        )
+        verb = "has" if usual_count == 1 else "have"
+        source = f"{counted(int(usual_count), 'cell')} of the column {verb} the proposed spelling."
         yield Hunch(code, usual, fault, odds, source, IF_VOUCHED_FOR * is_plain)
 
 

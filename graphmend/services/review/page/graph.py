@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
-from graphmend.graph_schema.link_reasons import Ends, ends_by_type
+from graphmend.graph_schema.link_reasons import ends_by_type
 from graphmend.graph_schema.model.all_facts import all_facts
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.placeholders import without_placeholders
 from graphmend.graph_schema.model.schema import GUEST_KEY, ROW, Field, Schema, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot, pick
+from graphmend.graph_schema.rules.link_words import Ends
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.graph_schema.store.layouts import layout_of
@@ -22,6 +23,8 @@ from graphmend.services.templates import clipped
 
 CAPTION_COLUMNS = 2
 """As in a first and a last name."""
+NAME_LETTERS = 15
+"""A second column whose values are longer is no part of a name."""
 LONGEST_CAPTION = 60
 TELLING_SHARE = 0.5
 """A column tells records apart if it has so many different values for each row."""
@@ -119,11 +122,16 @@ class Graph:
             if of is ValueType.TEXT and name != table.identity and not self.schema.links_through(Field(label, name))
         ]
         telling = [name for name in texts if frame[name].drop_nulls().n_unique() >= TELLING_SHARE * len(frame)]
-        return _joined(pick(frame, telling[:CAPTION_COLUMNS]), len(frame))
+        short = [name for name in telling[1:CAPTION_COLUMNS] if _mean_length(frame[name]) <= NAME_LETTERS]
+        return _joined(pick(frame, telling[:1] + short), len(frame))
 
     def _read_words(self, label: str) -> pl.Series:
         frame = self.snapshot.frames[label]
         return _joined(pick(frame, list(self.schema.tables[label].properties)), len(frame)).str.to_lowercase()
+
+
+def _mean_length(texts: pl.Series) -> float:
+    return texts.str.len_chars().sum() / max(texts.count(), 1)
 
 
 def _joined(columns: pl.DataFrame, rows: int) -> pl.Series:

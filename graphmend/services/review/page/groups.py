@@ -20,7 +20,7 @@ EDITED_TEXTS = (Fault.STRAY_TEXT, Fault.ENCODING, Fault.VARIANT, Fault.CASE, Fau
 """The faults whose repairs often make one edit to many different values."""
 LONGEST_QUOTE = 40
 LEAST_UNCERTAINTY = 0.01
-"""So that among groups that are all but certain, the larger comes first."""
+"""So that among groups that are all but certain, the larger comes first. Hopeless ones gain nothing."""
 WARNINGS: dict[str | None, str] = {
     Verdict.UNCLEAR: "These blanks may have no value.",
     Verdict.MEANT: "These cells seem to be blank on purpose.",
@@ -39,6 +39,7 @@ class Likeness(NamedTuple):
     blank: str | None
     is_doubted: bool
     has_value: bool
+    is_estimate: bool
     edit: str | None
 
     def id(self) -> str:
@@ -58,6 +59,8 @@ class Likeness(NamedTuple):
             return "The graph has it, and the rules speak against it."
         if self.rule:
             return text_in_words(self.rule, schema)
+        if self.is_estimate:
+            return "These numbers are estimates, which are seldom exact."
         return "No single rule gives it." if self.has_value else "No value is offered."
 
 
@@ -73,6 +76,7 @@ def with_groups(records: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Likeness
         "blank",
         is_doubted=pl.col("doubt").is_not_null(),
         has_value=pl.col("value").is_not_null() | IS_DUPLICATE | (pl.col("kind") == Kind.LINKS.value),
+        is_estimate=(pl.col("low") < pl.col("high")).fill_null(False) & pl.col("rule").is_null(),
         edit=edit,
     )
     distinct = shared.unique()
@@ -85,7 +89,7 @@ def with_groups(records: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Likeness
 def _in_order(records: pl.DataFrame) -> pl.DataFrame:
     """An answer teaches most where it is hard to foresee and holds for many changes. In a group the surest is first."""
     chance = pl.when(IS_HOLE).then("confidence").otherwise(pl.coalesce("confidence", "doubt"))
-    teaches = (chance * (1 - chance) + LEAST_UNCERTAINTY).filter(~IS_MADE & ~IS_REVIEWED).sum().over("group")
+    teaches = (chance * (1 - chance + LEAST_UNCERTAINTY)).filter(~IS_MADE & ~IS_REVIEWED).sum().over("group")
     surest = -pl.when(IS_DUPLICATE).then(chance.min().over("item")).otherwise(chance)
     ordered = records.sort(MAY_HAVE_NO_VALUE, -teaches, "group", surest, "row", "id", nulls_last=True)
     return ordered.with_row_index("order")

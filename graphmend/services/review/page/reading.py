@@ -23,7 +23,7 @@ from graphmend.services.review.page.wording import listed
 
 PAGE_ROWS = 50
 OFFERED_GROUPS = 100
-GROUPS_IN_OVERVIEW = 4
+GROUPS_IN_OVERVIEW = 3
 EXAMPLES = 5
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.services.review.page.graph import Graph
-from graphmend.services.templates import clipped
+from graphmend.services.templates import clipped, with_spaces_shown
 
 NAMED_ITEMS = 3
 LONGEST_VALUE = 40
@@ -34,7 +34,7 @@ def named(graph: Graph, items: pl.DataFrame) -> str:
 
 def _line(graph: Graph, item: dict[str, Any]) -> dict[str, Any]:
     line = {name: item[name] for name in LISTED}
-    line |= {name: item[name] and clipped(item[name]) for name in ("old", "value")}
+    line |= {name: item[name] and with_spaces_shown(clipped(item[name])) for name in ("old", "value")}
     line["confidence"] = item["confidence"] if item["proposed"] is None else None
     line["name"], line["caption"] = graph.name(item["row"], item["key"]), _caption(graph, item, "")
     if item["kind"] == Kind.LINKS:

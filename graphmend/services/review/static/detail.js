@@ -46,7 +46,7 @@ function facts(item, cell) {
     STATUSES[item.status],
     isCell && cell.doubt !== null && `${percent(cell.doubt)} likely to be wrong`,
     item.confidence !== null && `${percent(item.confidence)} sure${mayHaveNoValue(item) ? ", if the blank has a value" : ""}`,
-    cell.low !== null && `90% interval ${cell.low} to ${cell.high}`,
+    cell.interval && `an estimate: the truth lies from ${cell.interval}, nine times in ten`,
   ].filter(Boolean).join(" · ");
 }
 

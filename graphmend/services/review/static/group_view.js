@@ -4,6 +4,8 @@ import { $, element } from "./dom.js";
 import { recordTable } from "./records.js";
 import { percent } from "./words.js";
 
+const named = ({ name, reason }) => `${name}: ${reason}`;
+
 export function groupView({ item, members }) {
   const isAnswer = item.fault === "pair";
   const differs = (value, first) => (value === null || first === null ? "" : value === first ? "same" : "differs");
@@ -20,7 +22,7 @@ export function groupView({ item, members }) {
     accept: !isAnswer && (item.status !== "accepted" || members.length > 2) && "They are the same",
     reject: !isAnswer && (members.length > 2 ? "They all differ" : "They differ"),
     view: [recordTable(members, { mark: differs, head }), element("p", "soft", hint, !isAnswer && effect)],
-    reason: [...new Set(members.map((member) => member.reason))].filter(Boolean).slice(members.length === 2 ? -1 : 0).join("\n"),
+    reason: members.length === 2 ? members[0].reason : members.filter(({ reason }) => reason).map(named).join("\n"),
   };
 }
 

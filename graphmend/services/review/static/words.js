@@ -34,7 +34,7 @@ export function sureness(item) {
 // The two parts of an item's line in a list: where it is, and what would change.
 export function summary(item) {
   const part = (...children) => element("span", "", ...children);
-  if (item.kind === "links") return [part(item.start), part(element("span", "soft", `${item.property || "label"} → `), item.end)];
+  if (item.kind === "links") return [part(item.start), part(element("span", "soft type", `${item.property || "label"} → `), item.end)];
   if (item.kind === "duplicates") return [part(recordName(item)), part(`${item.size} records`)];
   const old = item.old !== null && item.old !== item.value && element("del", "soft", item.old);
   return [part(recordName(item)), element("span", "values", old, element("b", "", item.value ?? ""))];
