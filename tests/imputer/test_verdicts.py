@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import CellState
@@ -267,3 +268,25 @@ def test_few_random_blanks_are_seldom_doubted(parcels):
             table = without(table, random.random(SIZE) < 0.04, name)
         found += column_verdicts(graphs.frozen(t=table).context([], Settings()))
     assert sum(f.holes for f in found if f.verdict == "missing") > 0.99 * sum(f.holes for f in found)
+
+
+def by_age(seed, size, chance, decimals):
+    """A table whose `pay` is blank with a chance that depends on the standard score of `age`."""
+    rng = np.random.default_rng(seed)
+    score = rng.normal(size=size)
+    age = (40 + 3 * score).round(decimals)
+    table = pl.DataFrame({"age": age, "side": rng.choice(["a", "b"], size), "pay": rng.normal(size=size).round(3)})
+    return graphs.frozen(t=without(table, rng.random(size) < chance((age - 40) / 3), "pay"))
+
+
+@pytest.mark.parametrize(("size", "steepness", "decimals"), [(200, 1.5, 2), (5_000, 2.5, 2), (5_000, 2, 0)])
+def test_the_far_end_of_a_slope_is_not_meant(size, steepness, decimals):
+    tables = (by_age(seed, size, lambda z: expit(steepness * z - 1), decimals) for seed in range(4_000 // size + 2))
+    assert not any("meant" in verdicts(graph, "pay") for graph in tables)
+
+
+@pytest.mark.parametrize("decimals", [0, 2])
+@pytest.mark.parametrize(("inside", "outside"), [(1, 0), (0.98, 0.05), (1, 0.3)])
+def test_a_threshold_is_meant_despite_wrong_entries_and_other_losses(inside, outside, decimals):
+    graph = by_age(0, 2_000, lambda z: np.where(z > 0.75, inside, outside), decimals)
+    assert len(verdicts(graph, "pay")["meant"]) > 350

@@ -16,6 +16,7 @@ from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.questions.blanks.edges import fades_out
 from graphmend.imputer.questions.blanks.splits import Split, by_value, splits_for
 from graphmend.imputer.questions.determinants import whole_terms
 from graphmend.rule_miner.patterns.terms import Term
@@ -50,7 +51,7 @@ class Crowd(NamedTuple):
     rows: Mask
     """All the rows of the crowded groups, blank or not."""
     is_exact: bool
-    """Whether a value or a role, and not a time, says that nearly all of them are blank."""
+    """Whether a value or a role, and not a time, says that nearly all of them are blank, up to a sharp edge."""
     condition: str
 
 
@@ -99,7 +100,8 @@ def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -
         inside = follow(is_crowded, best.split.groups_of(every_row)) > 0
         # Where blanks end a file, they are also the last rows of their groups, but that explains only a few of them.
         is_cause = not best.split.is_by_time and (not best.split.is_by_role or inside[rows.blanks].mean() >= 1 / 2)
-        yield Crowd(inside, best.is_exact and is_cause, best.split.condition(best.groups))
+        is_exact = best.is_exact and is_cause and not fades_out(best.split, inside, is_blank, is_open)
+        yield Crowd(inside, is_exact, best.split.condition(best.groups))
         is_open = is_open & ~inside
 
 

@@ -1,7 +1,7 @@
 """The ways to sort a table's rows into groups that may say which cells of a column are blank."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -36,6 +36,10 @@ class Split:
     """For some groups, what completes "the rows where ..."."""
     is_by_time: bool = False
     is_by_role: bool = False
+    is_ordered: bool = False
+    """Whether the groups are numbered along a quantity, so that each has neighbours."""
+    parts: tuple["Split", ...] = ()
+    """Those that were crossed to make it."""
 
     def count(self, rows: Positions) -> Positions:
         return np.bincount(self.groups_of(rows) + 1, minlength=len(self.sizes) + 1)[1:]
@@ -67,6 +71,7 @@ class Split:
             condition,
             self.is_by_time or other.is_by_time,
             self.is_by_role or other.is_by_role,
+            parts=(self, other),
         )
 
 
@@ -97,6 +102,7 @@ def by_value(context: Context, term: Term) -> Split:
             np.bincount(codes + 1, minlength=len(domain) + 1)[1:],
             lambda groups: f"{'the ' * bool(term.part)}{term} is {listed(domain.values, groups)}",
             context.profile[term.field].type.is_time,
+            is_ordered=context.profile[term.field].kind.is_quantity and not term.part,
         )
 
     return context.once(("split by value", term), made)
@@ -141,7 +147,9 @@ def _by_range(context: Context, term: Term, blanks: Positions) -> Split:
         return f"{term} is {'' if is_whole else 'in some ranges '}from {least} to {most}"
 
     sizes = np.bincount(range_of, values.sizes, RANGES + 2).astype(np.int64)
-    return Split(lambda rows: follow(range_of, values.groups_of(rows)), sizes, condition, values.is_by_time)
+    return replace(
+        values, groups_of=lambda rows: follow(range_of, values.groups_of(rows)), sizes=sizes, condition=condition
+    )
 
 
 def _by_place_in_group(context: Context, term: Term) -> list[Split]:
