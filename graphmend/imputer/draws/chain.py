@@ -1,8 +1,8 @@
 """Chained equations: each property's holes are drawn in turn, given the values just drawn for the others.
 
-van Buuren and Groothuis-Oudshoorn, "mice: Multivariate Imputation by Chained Equations in R", JSS 45, 2011. Each chain
-weighs the known rows anew, so its models differ from another's as much as the data leaves open: Rubin, "The Bayesian
-Bootstrap", Annals of Statistics 9, 1981.
+van Buuren and Groothuis-Oudshoorn, "mice: Multivariate Imputation by Chained Equations in R", JSS 45, 2011. Each turn
+weighs the known rows anew, so that its model varies as much as the data leaves open: Rubin, "The Bayesian Bootstrap",
+Annals of Statistics 9, 1981.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmend.graph_schema.columns.coded import Floats
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.profile import Profile
 from graphmend.graph_schema.model.schema import Field
@@ -37,16 +38,13 @@ class Equation(NamedTuple):
 
 
 class Chain:
-    def __init__(
-        self, profile: Profile, graph: EncodedGraph, equations: list[Equation], random: np.random.Generator
-    ) -> None:
+    def __init__(self, profile: Profile, equations: list[Equation], random: np.random.Generator) -> None:
         self._profile, self._random = profile, random
-        labels = dict.fromkeys(equation.field.label for equation in equations)
-        self._weights = {label: random.exponential(size=graph.size(label)) for label in labels}
         self._equations = {
             equation.field: equation._replace(known=random.permutation(equation.known)[:MOST_DONORS])
             for equation in equations
         }
+        self._weights = {field: self._new_weights(field) for field in self._equations}
 
     def run(self, graph: EncodedGraph, avoided: dict[Field, Positions]) -> EncodedGraph:
         """Fill the holes that are empty in `graph`. `avoided` has a code or -1 for each of an equation's holes."""
@@ -55,6 +53,8 @@ class Chain:
         for sweep in range(SWEEPS if len(fields) > 1 else 1):
             for place, field in enumerate(fields):
                 holes, unwanted = self._equations[field].holes[is_open[field]], avoided[field][is_open[field]]
+                # Weights that stayed would pull the same way in each sweep, and the copies would differ too much.
+                self._weights[field] = self._new_weights(field)
                 for part, followers in _patterns(holes, self._equations[field].followers):
                     unread = followers + (fields[place:] if sweep == 0 else [])
                     codes = self.donors(graph, field, unread).draw(holes[part], unwanted[part])
@@ -64,7 +64,10 @@ class Chain:
     def donors(self, graph: EncodedGraph, field: Field, unread: list[Field]) -> Donors:
         known = self._equations[field].known
         terms = [term for term in self._equations[field].terms if not any(map(term.depends_on, unread))]
-        return Donors(self._profile, graph, field, terms, known, self._weights[field.label][known], self._random)
+        return Donors(self._profile, graph, field, terms, known, self._weights[field], self._random)
+
+    def _new_weights(self, field: Field) -> Floats:
+        return self._random.exponential(size=len(self._equations[field].known))
 
 
 def _patterns(holes: Positions, followers: dict[Field, Positions]) -> Iterator[tuple[Positions, list[Field]]]:

@@ -82,7 +82,7 @@ class Drawing:
                 graph = graph.filling(field, cells[is_kept], values.filter(is_kept))
                 codes = Column.of(values).codes_in(graph.column(field).domain)
                 avoided[field][np.searchsorted(holes, cells[is_open])] = codes[is_open]
-        chain = Chain(context.profile, graph, self._equations, random)
+        chain = Chain(context.profile, self._equations, random)
         graph = drawn = chain.run(graph, avoided)
         bound = {
             of.field: of.holes
