@@ -72,6 +72,24 @@ def test_a_span_is_mined_and_gives_back_each_of_its_cells(columns):
         assert votes.values.series().to_list() == list(columns[way.field.name][::3])
 
 
+@pytest.mark.parametrize(
+    ("spelling", "minutes", "text"),
+    [
+        ("datetime", 30 * 1440, "days_between(x.start, x.stop) = 30"),
+        ("5:17", -120, "hours_between(x.stop, x.start) = 2"),
+        ("517", 45, "minutes_between(x.start, x.stop) = 45"),
+    ],
+)
+def test_a_fixed_span_gives_either_time(spelling, minutes, text):
+    starts = [MIDNIGHT + dt.timedelta(minutes=int(n)) for n in np.random.default_rng(0).permutation(1440)[:ROWS]]
+    times = {"start": starts, "stop": [start + dt.timedelta(minutes=minutes) for start in starts]}
+    truth = pl.DataFrame({name: list(map(SPELLINGS[spelling], column)) for name, column in times.items()})
+    given = truth.with_columns(truth["start"].clone().scatter([3, 40], None), truth["stop"].clone().scatter(90, None))
+    result = graphmend.clean(given, only="holes", effort="fast")
+    assert result.data.equals(truth)
+    assert all(text in rule for rule in result.imputations["rule"])
+
+
 def test_holes_are_filled_and_a_wrong_delay_is_found():
     truth = pl.DataFrame(trips("5:17"))
     given = truth.with_columns(
@@ -118,7 +136,7 @@ def test_a_span_that_makes_no_sense_is_refused(span, cause):
 def test_years_that_look_like_times_of_day_get_no_span():
     rng = np.random.default_rng(0)
     born, age = rng.integers(1900, 1925, ROWS), rng.integers(1, 35, ROWS)
-    prepared = PreparedGraph.of(graph_of({"born": born, "died": born + age, "age": age}), Config())
+    prepared = PreparedGraph.of(graph_of({"born": born, "died": born + age, "age": age, "adult": born + 21}), Config())
     texts = [rule_text(record.rule) for record in mine_rules(prepared, []).rules]
     assert [text for text in texts if "+" in text]
     assert not [text for text in texts if "_between" in text]

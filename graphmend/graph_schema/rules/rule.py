@@ -115,7 +115,10 @@ class Dependency(_Part, frozen=True):
 
     @property
     def is_formula(self) -> bool:
-        return isinstance(self.then.right, Arithmetic | Span | Total | Part) and not isinstance(self.then.left, Part)
+        left, right = self.then.left, self.then.right
+        return isinstance(left, Span) or (
+            isinstance(right, Arithmetic | Span | Total | Part) and not isinstance(left, Part)
+        )
 
     @property
     def is_about_closeness(self) -> bool:

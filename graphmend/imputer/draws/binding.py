@@ -33,7 +33,8 @@ class BindingRules:
             fitted = plan(context.schema, dependency)
             read = {cell.field for cell in fitted.cells()}
             # A delay has far less spread than the time that it leads to, so the time is what follows.
-            result = fitted.then.right.end if isinstance(fitted.then.right, Span) else fitted.then.left
+            sides = fitted.then.left, fitted.then.right
+            result = next((side.end for side in sides if isinstance(side, Span)), fitted.then.left)
             concluded = {cell.field for r in references(result) if (cell := fitted.cell(r))}
             self.results |= concluded if dependency.is_formula else set()
             for field in read:

@@ -1,7 +1,7 @@
-"""Numbers that are the time between two dates, or between two times of day, as a delay is."""
+"""Numbers that are the time between two dates, or between two times of day, as a delay is, and times a fixed span apart."""
 
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import combinations, permutations
 from math import floor
 from typing import Literal
 
@@ -14,11 +14,12 @@ from graphmend.graph_schema.model.schema import Path, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.graph_schema.rules.rule import Arithmetic, Constant, Constraint, Operand, Span
 from graphmend.rule_miner.patterns.terms import RuleBuilder, Term, terms_at
-from graphmend.rule_miner.search.context import Found, Search
+from graphmend.rule_miner.search.context import LEAST_SCREENED, Found, Search
 from graphmend.rule_miner.search.screening import SCREENED_ROWS, commonest_share, equal_share, is_lead, tested_formula
 
 Unit = Literal["seconds", "minutes", "hours", "days"]
 CLOCK_UNITS: tuple[Unit, ...] = ("minutes", "hours", "seconds")
+LARGEST_FIRST: tuple[Unit, ...] = ("days", "hours", "minutes", "seconds")
 MOST_TIMES = 12
 """Of dates, and of times of day. Their pairs grow with its square."""
 READ_AS_CLOCK = 0.9
@@ -28,8 +29,6 @@ WRAPPING_ROWS = 100_000
 
 
 def find_spans(search: Search, label: str, quantities: list[Term], paths: list[Path]) -> Iterator[Found]:
-    if not quantities:
-        return
     rows = sample(search.graph.size(label), SCREENED_ROWS)
     terms = [term for path in [(), *paths] for term in terms_at(search.schema, search.profile, label, path)]
     dates = [term for term in terms if search.schema.type_of(term.field).is_time]
@@ -37,8 +36,12 @@ def find_spans(search: Search, label: str, quantities: list[Term], paths: list[P
     for times, units in ((dates, ("days", *CLOCK_UNITS)), (clocks, CLOCK_UNITS)):
         if len(times) > MOST_TIMES:
             search.notes.append(f"{label}: spans were searched among the first {MOST_TIMES} of {len(times)} times.")
-        if len(times) > 1:
-            yield from _spans(search, quantities, times[:MOST_TIMES], units, rows)
+        if len(times := times[:MOST_TIMES]) > 1:
+            spans = list(_spans(search, quantities, times, units, rows))
+            yield from (found for _, found in spans)
+            for pair in combinations(times, 2):
+                if set(pair) not in [ends for ends, _ in spans] and not (pair[0].path and pair[1].path):
+                    yield from _fixed_span(search, *pair, rows)
 
 
 def _is_clock(search: Search, term: Term, rows: Positions) -> bool:
@@ -54,7 +57,8 @@ def _is_clock(search: Search, term: Term, rows: Positions) -> bool:
 
 def _spans(
     search: Search, quantities: list[Term], times: list[Term], units: tuple[Unit, ...], rows: Positions
-) -> Iterator[Found]:
+) -> Iterator[tuple[set[Term], Found]]:
+    """Each with its two times."""
     are_dates = search.schema.type_of(times[0].field).is_time
     at = {term: microseconds(term.column(search.graph, rows)) for term in times}
     # The last number is what is added: days are often counted with both the first and the last.
@@ -79,7 +83,28 @@ def _spans(
             )
             span: Operand = Span(unit, builder.operand(start), builder.operand(end), least)
             then = Constraint(builder.operand(term), Arithmetic("+", span, Constant(added)) if added else span)
-            yield from tested_formula(search, builder.dependency([], then), baseline, term.field)
+            for found in tested_formula(search, builder.dependency([], then), baseline, term.field):
+                yield {start, end}, found
+
+
+def _fixed_span(search: Search, start: Term, end: Term, rows: Positions) -> Iterator[Found]:
+    """A bill is due 30 days after its date. Equal times are left to the search for equalities."""
+    first, second = (term.column(search.graph, rows) for term in (start, end))
+    apart = microseconds(second) - microseconds(first)
+    if not (are_dates := search.schema.type_of(start.field).is_time):
+        apart = _nearest(apart, np.zeros(len(apart)), DAY)
+    spans, counts = np.unique(apart[~np.isnan(apart)], return_counts=True)
+    if counts.sum() < LEAST_SCREENED or not (span := float(spans[counts.argmax()])):
+        return
+    baseline = max(commonest_share(microseconds(column)) for column in (first, second))
+    if not are_dates and search.schema.type_of(start.field).is_number and span % HOUR:
+        baseline = max(baseline, commonest_share(second.numbers - first.numbers))  # years, as in `_spans`
+    units = [unit for unit in LARGEST_FIRST if not span % MICROSECONDS_IN[unit]]
+    if units and is_lead(search, counts.max(keepdims=True) / counts.sum(), baseline)[0]:
+        start, end = (start, end) if span > 0 else (end, start)
+        builder, length = RuleBuilder(search.schema, end.root), Constant(round(abs(span) / MICROSECONDS_IN[units[0]]))
+        then = Constraint(Span(units[0], builder.operand(start), builder.operand(end)), length)
+        yield from search.tested(builder.dependency([], then), baseline, end.field)
 
 
 def _nearest(spans: Floats, target: Floats, day: Floats | float) -> Floats:
