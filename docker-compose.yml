@@ -1,15 +1,23 @@
-# Neo4j, Redis and a worker for each queue. docs/queue.md has the commands.
+# Neo4j, Redis, an object store and a worker for each queue. docs/queue.md has the commands.
 name: graphmend
 
+x-s3-login: &s3-login
+  AWS_ACCESS_KEY_ID: graphmend
+  AWS_SECRET_ACCESS_KEY: ${REDIS_PASSWORD:?} # whoever needs one of the two servers needs the other
+
 x-environment: &environment
+  <<: *s3-login
+  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_DEFAULT_REGION: us-east-1
+  GRAPHMEND_WORK: s3://graphmend/work
   GRAPHMEND_BROKER: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD, to letters and digits}@redis:6379/0
 
 x-graphmend: &graphmend
   build: .
   environment: *environment
-  volumes:
-    - work:/var/lib/graphmend
-  depends_on:
+  depends_on: &servers
+    s3:
+      condition: service_healthy
     redis:
       condition: service_healthy
   init: true
@@ -57,6 +65,31 @@ services:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
       interval: 10s
 
+  # Only its S3 interface asks for a login, so its other parts listen within the container.
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    command:
+      - server
+      - -dir=/data
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -master.telemetry=false
+      - -master.volumeSizeLimitMB=1024
+      - -volume.max=0
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port.iceberg=0
+    environment: *s3-login
+    ports:
+      - 127.0.0.1:8333:8333
+    volumes:
+      - s3:/data
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+      interval: 10s
+      start_period: 30s
+
   miner:
     <<: *worker
     command: [worker, --queue, miner]
@@ -77,12 +110,10 @@ services:
       <<: *environment
       NEO4J_PASSWORD: ${NEO4J_PASSWORD:?}
     volumes:
-      - work:/var/lib/graphmend
       - ${GRAPHMEND_DATA:-./data}:/data
     depends_on:
+      <<: *servers
       neo4j:
-        condition: service_healthy
-      redis:
         condition: service_healthy
 
   # For `docker compose run --rm cli submit ...` and `... cli jobs`.
@@ -98,4 +129,4 @@ services:
 volumes:
   neo4j:
   redis:
-  work:
+  s3:

@@ -1,9 +1,10 @@
 """Measure the queue with a real Redis and real workers, each of one thread. It needs two idle cores.
 
-    python -m benchmarks.queue speed     one `clean` of several labels, with one worker and then with two
+    python -m benchmarks.queue speed     `clean` of the 337,000 flights, with one worker and then with two
     python -m benchmarks.queue memory    a worker's resident memory over 100 small jobs
 
-Workers stay up between jobs, so each has done a small job before the clock starts.
+The workers share only Redis and an S3 server, which is SeaweedFS's `weed`. They stay up between jobs, so each is given
+a small job before the clock starts.
 """
 
 import argparse
@@ -18,24 +19,22 @@ import psutil
 from benchmarks import inputs
 from graphmend.services.executors.celery import client
 from graphmend.services.executors.celery.broker import Broker
-from graphmend.services.executors.celery.jobs import Job, State, WorkFolder
+from graphmend.services.executors.celery.jobs import Job, State
 from graphmend.services.executors.celery.task_arguments import read_request
+from graphmend.services.executors.celery.work import WorkFolder
+from tests.support.s3_server import S3Server
 from tests.support.workers import RedisServer, Workers
 
 ONE_THREAD = dict.fromkeys(["GRAPHMEND_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
 
-def write_tables(folder: Path, labels: int, rows: int) -> Path:
-    return inputs.write({f"table{label}": inputs.mixed(rows, 6, 0.1, label) for label in range(labels)}, folder)
-
-
 class Queue:
-    def __init__(self, scratch: Path, engine: str) -> None:
-        self._scratch, self._engine = scratch, engine
-        self._work, self._broker = WorkFolder(scratch / "work"), Broker()
+    def __init__(self, scratch: Path, settings: dict[str, object]) -> None:
+        self._scratch, self._settings = scratch, settings
+        self._work, self._broker = WorkFolder(), Broker()
 
     def submit(self, source: Path, out: str) -> Job:
-        arguments = {"sources": [str(source)], "out": str(self._scratch / out), "settings": {"engine": self._engine}}
+        arguments = {"sources": [str(source)], "out": str(self._scratch / out), "settings": self._settings}
         return client.submit(self._work, self._broker, read_request("clean", arguments))
 
     def wait(self, job: Job) -> None:
@@ -44,17 +43,20 @@ class Queue:
             raise SystemExit(detail)
 
 
+def files_in(out: Path) -> dict[Path, bytes]:
+    return {path.relative_to(out): path.read_bytes() for path in out.rglob("*.csv")}
+
+
 def speed(scratch: Path, queue: Queue, workers: Workers, options: argparse.Namespace) -> None:
-    small, large = write_tables(scratch / "small", 2, 60), write_tables(scratch / "large", options.labels, options.rows)
+    small = inputs.write({"small": inputs.mixed(300, 4, 0.1)}, scratch / "small")  # enough rows for the networks
+    large = inputs.write(inputs.flights(options.rows), scratch / "large")
     seconds = []
     for count in (1, 2):
-        others = workers.pool()
-        for process in others:  # so that the new worker does its own warming up
-            process.parent().suspend()
-        workers.start(**ONE_THREAD)
-        queue.wait(queue.submit(small, f"warm{count}"))
-        for process in others:
-            process.parent().resume()
+        workers.kill()
+        for _ in range(count):
+            workers.start(**ONE_THREAD)
+        for job in [queue.submit(small, f"warm{count}-{number}") for number in range(count)]:
+            queue.wait(job)
         started = time.perf_counter()
         queue.wait(job := queue.submit(large, f"out{count}"))
         seconds.append(time.perf_counter() - started)
@@ -62,12 +64,12 @@ def speed(scratch: Path, queue: Queue, workers: Workers, options: argparse.Names
         for event in workers.events("step done", job=job.id):
             stages[event["step"].partition("-")[0]] += event["seconds"]
         print(f"{count} worker(s): {seconds[-1]:.1f} s;", ", ".join(f"{name} {s:.1f}" for name, s in stages.items()))
-    is_same = len({(scratch / out / "imputations.csv").read_bytes() for out in ("out1", "out2")}) == 1
+    is_same = files_in(scratch / "out1") == files_in(scratch / "out2")
     print(f"speed-up {seconds[0] / seconds[1]:.2f}; the results are {'the same' if is_same else 'DIFFERENT'}")
 
 
 def memory(scratch: Path, queue: Queue, workers: Workers, options: argparse.Namespace) -> None:
-    small = write_tables(scratch / "small", 1, 60)
+    small = inputs.write({"small": inputs.mixed(60, 6, 0.1)}, scratch / "small")
     processes = [psutil.Process(workers.start(**ONE_THREAD).pid), *workers.pool()]
     for number in range(1, options.jobs + 1):
         queue.wait(queue.submit(small, f"out{number}"))
@@ -81,15 +83,21 @@ def memory(scratch: Path, queue: Queue, workers: Workers, options: argparse.Name
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=["speed", "memory"])
-    parser.add_argument("--engine", default="rules")
-    parser.add_argument("--labels", type=int, default=8)
-    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--engine", default="auto")
+    parser.add_argument("--only", action="append", default=[], metavar="KIND")
+    parser.add_argument("--rows", type=int, default=inputs.FLIGHTS)
     parser.add_argument("--jobs", type=int, default=100)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, RedisServer() as redis, Workers(Path(folder) / "log") as workers:
-        os.environ.update(GRAPHMEND_BROKER=redis.url, GRAPHMEND_WORK=f"{folder}/work")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RedisServer() as redis,
+        S3Server(Path(tempfile.mkdtemp(dir=folder))) as s3,
+        Workers(Path(folder) / "log") as workers,
+    ):
+        os.environ.update(s3.environment, GRAPHMEND_BROKER=redis.url, GRAPHMEND_WORK="s3://work/benchmark")
+        WorkFolder().put("warm", "x" * 20_000_000)  # a new SeaweedFS takes 15 s over its first large object
         measure = speed if options.measure == "speed" else memory
-        measure(Path(folder), Queue(Path(folder), options.engine), workers, options)
+        measure(Path(folder), Queue(Path(folder), {"engine": options.engine, "only": options.only}), workers, options)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 import psutil
@@ -56,7 +58,7 @@ class RedisServer:
 
 
 class Workers:
-    """Processes of `graphmend worker`, which share one log."""
+    """Processes of `graphmend worker`, which share one log. Each has its own folder for temporary files."""
 
     def __init__(self, log):
         self.log, self.processes = log, []
@@ -64,10 +66,11 @@ class Workers:
 
     def start(self, *options, program=GRAPHMEND, **environment):
         ready = len(self.events("worker ready"))
+        own = Path(tempfile.mkdtemp(dir=self.log.parent, prefix="worker"))
         with self.log.open("a") as log:
             process = subprocess.Popen(
                 [*program, "worker", *options],
-                env=os.environ | {"GRAPHMEND_THREADS": "1"} | environment,
+                env=os.environ | {"GRAPHMEND_THREADS": "1", "TMPDIR": str(own)} | environment,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

@@ -9,12 +9,12 @@ import typer
 from graphmend.graph_schema.errors import GraphmendError
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.printing import print_rows, printable, say
-from graphmend.services.executors.celery.environment import work_root
 from graphmend.services.executors.celery.workflow import Queue
 
 if TYPE_CHECKING:
     from graphmend.services.executors.celery.broker import Broker
-    from graphmend.services.executors.celery.jobs import Job, WorkFolder
+    from graphmend.services.executors.celery.jobs import Job
+    from graphmend.services.executors.celery.work import WorkFolder
 
 app = typer.Typer()
 jobs = typer.Typer()
@@ -30,7 +30,7 @@ def worker(
     concurrency: Annotated[int, typer.Option(min=1, help="How many steps to run at once.")] = 1,
     check: Annotated[bool, typer.Option("--check", help="Only tell whether a worker is up on this machine.")] = False,
 ) -> None:
-    """Do the steps of queued jobs. GRAPHMEND_BROKER names Redis, and GRAPHMEND_WORK the folder that workers share.
+    """Do the steps of queued jobs. GRAPHMEND_BROKER names Redis, and GRAPHMEND_WORK their folder or S3 URL.
 
     Example: graphmend worker --queue gig --queue dini
     """
@@ -56,8 +56,10 @@ def list_jobs(
     Example: graphmend jobs --format json
     """
     if context.invoked_subcommand is None:
+        from graphmend.services.executors.celery.jobs import all_jobs
+
         rows = []
-        for job in work_folder().jobs()[-last:]:
+        for job in all_jobs(work_folder())[-last:]:
             submitted = job.submission.submitted.isoformat(timespec="seconds")
             rows.append((job.id, job.submission.kind, submitted, job.location, *job.status()))
         print_rows(["id", "kind", "submitted", "store", "state", "detail"], rows, row_format)
@@ -69,7 +71,7 @@ def watch(job: JobId) -> None:
 
     Example: graphmend jobs watch 3f9c1e07ab
     """
-    _follow(work_folder().find(job))
+    _follow(_find(job))
 
 
 @jobs.command()
@@ -80,8 +82,7 @@ def cancel(job: JobId) -> None:
     """
     from graphmend.services.executors.celery import client
 
-    work = work_folder()
-    client.cancel(work, work.find(job))
+    client.cancel(_find(job))
     say(f"Job {job} is cancelled.")
 
 
@@ -94,14 +95,20 @@ def retry(job: JobId, wait: Wait = False) -> None:
     from graphmend.services.executors.celery import client
     from graphmend.services.executors.celery.broker import Broker
 
-    work, broker = work_folder(), Broker()
-    announce(client.retry(work, broker, work.find(job)), broker, wait)
+    broker = Broker()
+    announce(client.retry(broker, _find(job)), broker, wait)
 
 
 def work_folder() -> "WorkFolder":
-    from graphmend.services.executors.celery.jobs import WorkFolder
+    from graphmend.services.executors.celery.work import WorkFolder
 
-    return WorkFolder(work_root())
+    return WorkFolder()
+
+
+def _find(job_id: str) -> "Job":
+    from graphmend.services.executors.celery.jobs import Job
+
+    return Job(work_folder(), job_id)
 
 
 def announce(job: "Job", broker: "Broker", wait: bool) -> None:

@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
-from graphmend.services.executors.celery.environment import work_root
-from graphmend.services.executors.celery.jobs import WorkFolder
+from graphmend.services.executors.celery import work
+from graphmend.services.executors.celery.jobs import Job
+from tests.support.s3_server import S3Server
 from tests.support.servers import unavailable
 from tests.support.workers import RedisServer, Workers
 
@@ -20,8 +21,17 @@ def redis_server(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def work(redis_server):
-    return WorkFolder(work_root())
+def s3_server(redis_server, monkeypatch, tmp_path):
+    """It takes the place of the local work folder."""
+    if not shutil.which("weed"):
+        unavailable("This test needs SeaweedFS as its S3 server.")
+    (tmp_path / "s3").mkdir()
+    with S3Server(tmp_path / "s3") as server:
+        for name, value in (server.environment | {"GRAPHMEND_WORK": "s3://work/tests"}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.delenv("AWS_PROFILE", raising=False)
+        yield server
+    work._file_system.cache_clear()  # its client has this server's address
 
 
 @pytest.fixture
@@ -31,9 +41,9 @@ def workers(redis_server, tmp_path):
 
 
 @pytest.fixture
-def submit(cli, work):
+def submit(cli, redis_server):
     """Submit a job, and give it."""
-    return lambda *arguments: work.find(cli("submit", *arguments).out.splitlines()[0])
+    return lambda *arguments: Job(work.WorkFolder(), cli("submit", *arguments).out.splitlines()[0])
 
 
 @pytest.fixture

@@ -42,9 +42,16 @@ def test_there_is_no_default_password(missing):
 
 def test_ports_are_on_loopback_and_each_server_has_a_health_check_and_a_volume(services):
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
-    assert all(
-        services[name]["healthcheck"]["test"] and services[name]["volumes"] for name in ("neo4j", "redis", *Queue)
-    )
+    assert all(services[name]["healthcheck"]["test"] for name in ("neo4j", "redis", "s3", *Queue))
+    assert all(services[name]["volumes"] for name in ("neo4j", "redis", "s3"))
+
+
+def test_the_workers_share_the_object_store_and_no_volume(services):
+    for name in (*Queue, "cli"):
+        environment = services[name]["environment"]
+        assert environment["GRAPHMEND_WORK"].startswith("s3://")
+        assert services["s3"]["environment"].items() <= environment.items()
+        assert [volume["target"] for volume in services[name].get("volumes", [])] == ["/data"] * (name == "store")
 
 
 def test_the_workers_commands_and_health_checks_run(services, workers, cli, shop, neo4j_location, tmp_path):

@@ -7,10 +7,12 @@ import random
 import signal
 import time
 
+import psutil
 import pytest
 
 from graphmend.graph_schema.store import open_store
 from graphmend.services.executors.celery.broker import Broker
+from graphmend.services.executors.celery.workflow import advancing, queue_of, task_name
 from tests.support.guest import Owner
 from tests.support.neo4j_server import Neo4jServer
 from tests.support.servers import free_port
@@ -59,7 +61,7 @@ def freeze_in(stage, job, workers):
     """Stop the worker while it is inside a step of the stage, so that a fault is sure to hit that step."""
 
     def inside():
-        return [step for step in job.steps if step.stage == stage and job.attempts(step).unfinished]
+        return [name for name in job.record().running if name.startswith(stage)]
 
     [child] = workers.pool()
     until(inside)
@@ -68,9 +70,7 @@ def freeze_in(stage, job, workers):
     return child
 
 
-@pytest.mark.parametrize(
-    "stages", [pytest.param(["mine", "write"], id="short"), pytest.param(STAGES, marks=long, id="all")]
-)
+@pytest.mark.parametrize("stages", [pytest.param(["write"], id="short"), pytest.param(STAGES, marks=long, id="all")])
 def test_a_worker_is_killed(clean, assert_clean, workers, stages):
     workers.start()
     job = clean()
@@ -147,8 +147,9 @@ def test_steps_are_delivered_twice_and_two_jobs_share_a_graph(clean, assert_clea
     jobs, app = [clean("first"), clean("second")], Broker().app
     for _ in range(600):
         for job in jobs:
-            for step in job.steps:  # before its time, while it runs, and after it is done
-                app.send_task(step.task, [job.id, step.part], queue=step.queue.key)
+            for name, step in job.record().steps.items():  # before its time, while it runs, and after it is done
+                app.send_task(task_name(step.stage), [job.id, name], queue=queue_of(step).key)
+            advancing(app, job.id).delay()
         if jobs[1].ending:
             break
         time.sleep(0.5)
@@ -251,3 +252,30 @@ def test_a_step_that_keeps_killing_its_worker_ends_the_job(submit, workers, shop
         until(lambda death=death: len(workers.events("step started")) == death)
         workers.pool()[0].kill()
     cli("jobs", "watch", job.id, error="3 workers died in the step load")
+
+
+@long
+def test_a_worker_that_was_taken_for_dead_stops_when_it_wakes(submit, shop, direct, workers, tmp_path):
+    first = psutil.Process(workers.start().pid)
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
+    child = freeze_in("mine", job, workers)
+    first.suspend()
+    workers.start()
+    assert finished(job)
+    first.resume()
+    child.resume()
+    until(lambda: workers.events("step stopped", step="mine"))
+    assert (tmp_path / "out/imputations.csv").read_bytes() == direct
+    assert len(workers.events("step done", step="mine")) == 1
+
+
+@long
+def test_a_job_whose_workers_have_all_died_can_be_cancelled(cli, submit, shop, workers, tmp_path):
+    workers.start()
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
+    freeze_in("mine", job, workers)
+    workers.kill()
+    until(lambda: not Broker().workers())
+    cli("jobs", "cancel", job.id)
+    cli("jobs", "watch", job.id, error="was cancelled")
+    assert not list((tmp_path / "work/active").iterdir())

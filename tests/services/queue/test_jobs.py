@@ -9,11 +9,8 @@ from typer.main import get_command
 
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.journal.models import read_link_model
-from graphmend.imputer.settings import Engine
 from graphmend.services.cli import app as cli_app
-from graphmend.services.executors.celery.workflow import queued_steps
 from graphmend.services.jobs.request import REQUESTS, Filling
-from graphmend.services.jobs.step_graph import Planned
 from tests.support import data, rdf
 from tests.support.groups import people
 from tests.support.guest import Owner
@@ -24,14 +21,13 @@ from tests.support.workers import until
 RULES = ("--engine", "rules")
 
 
-def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, workers, submit, work, tmp_path):
+def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, workers, submit, tmp_path):
     job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
-    [message] = redis_server.client.lrange("graphmend.store", 0, -1)
-    assert json.loads(message)["content-type"] == "application/json"
-    assert json.loads(message)["headers"]["argsrepr"] == repr([job.id, 0])
-
     workers.start("--queue", "store")
     until(lambda: job.status() == ("running", "waits for a worker: miner"))
+    [message] = until(lambda: redis_server.client.lrange("graphmend.miner", 0, -1))
+    assert json.loads(message)["content-type"] == "application/json"
+    assert json.loads(message)["headers"]["argsrepr"] == repr([job.id, "duplicates"])
     cli("worker", "--check", "--queue", "miner", error="No such worker")
     workers.start("--queue", "miner")
     assert "of 11 holes, 10 applied" in cli("jobs", "watch", job.id).out
@@ -40,7 +36,8 @@ def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, wor
     assert (tmp_path / "out/imputations.csv").read_bytes() == direct
     for table in (tmp_path / "direct/tables").iterdir():
         assert (tmp_path / "out/tables" / table.name).read_bytes() == table.read_bytes()
-    assert not list((work.root / "active").iterdir())
+    assert not list((tmp_path / "work/active").iterdir())
+    assert not workers.events("job resumed")  # Celery ran it all, with no help from the watch
     log = workers.log.read_text()
     assert all(json.loads(line)["event"] for line in log.splitlines())
     assert workers.events("step done", job=job.id, step="write")
@@ -61,7 +58,7 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
         cli("submit", "clean", shop[0], "--out", tmp_path / "queued", *RULES, *options, "--wait")
         assert files("queued") == files("direct")
 
-    workers.start()
+    workers.start(GRAPHMEND_THREADS="2")  # so it gets several steps in one task
     clean_both_ways("--draws", "2")
     assert "draws/2/orders.csv" in files("queued")
     (tmp_path / "decided.csv").write_text("table,row,column,value,status\norders,3,town,,rejected\n")
@@ -157,23 +154,6 @@ def test_settings_reach_the_job(submit, tmp_path):
     )
 
 
-def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_done():
-    engines = {"x": (Engine.RULES, Engine.GIG), "y": (Engine.RULES, Engine.GIG, Engine.DINI), "z": ()}
-    steps = queued_steps("impute", [Planned("b", "x", ()), *(Planned("a", *planned) for planned in engines.items())])
-    assert {str(step): (step.queue, *map(str, earlier)) for step, earlier in steps.items()} == {
-        "snapshot": ("store",),
-        "mine": ("miner", "snapshot"),
-        "plan": ("miner", "mine"),
-        "propose-0": ("gig", "plan"),
-        "propose-1": ("dini", "plan"),
-        "propose-2": ("miner", "plan"),
-        "choose-0": ("miner", "plan"),
-        "choose-1": ("miner", "plan", "propose-2", "propose-0", "propose-1"),
-        "decide": ("miner", "plan", "choose-0", "choose-1"),
-        "write": ("store", "decide"),
-    }
-
-
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -182,10 +162,10 @@ def test_each_engine_has_its_queue_and_a_label_is_chosen_once_its_engines_are_do
         ("load", "postgresql://127.0.0.1:{}/shop?password=hunter2", "--store", "graph"),
     ],
 )
-def test_a_password_is_never_queued(cli, work, arguments):
+def test_a_password_is_never_queued(cli, redis_server, listed, arguments):
     refused = cli("submit", *(word.format(free_port()) for word in arguments), error="may hold no password")
     assert "hunter2" not in refused.err
-    assert not work.jobs()
+    assert not listed()
 
 
 def test_mistakes_in_the_setup_are_named(cli, redis_server, workers, monkeypatch, tmp_path):
@@ -195,6 +175,10 @@ def test_mistakes_in_the_setup_are_named(cli, redis_server, workers, monkeypatch
     monkeypatch.setenv("GRAPHMEND_WORK", str(tmp_path / "elsewhere"))
     until(lambda: redis_server.client.exists("graphmend.workers"))
     cli(*mine, error="Set GRAPHMEND_WORK to theirs")
+    for url, error in [("s3://me:hunter2@work", "may hold no login"), ("s4://work", "Protocol not known")]:
+        with monkeypatch.context() as changed:
+            changed.setenv("GRAPHMEND_WORK", url)
+            assert "hunter2" not in cli("jobs", error=error).err
     for url, error in [
         (f"redis://:hunter2@127.0.0.1:{redis_server.port}", "refused the login"),
         (f"redis://:hunter2@127.0.0.1:{free_port()}", "is not available"),

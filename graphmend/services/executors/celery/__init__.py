@@ -1,5 +1,5 @@
 """Jobs on Celery and Redis.
 
-The work folder is the one record of what has been done and what is due. A message only tells a worker to look there,
-so one that is lost is sent again, and one that comes twice does nothing.
+Celery's chains and chords run the steps in their order. The work folder keeps each job's data and a record of the
+steps that are done, so a workflow that a fault has broken can be sent again, and a step that comes twice does nothing.
 """

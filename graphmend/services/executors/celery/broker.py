@@ -1,6 +1,6 @@
-"""Sending steps to the workers, and knowing which workers there are."""
+"""Redis: Celery's broker and result backend, and where the workers report and take short locks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -15,12 +15,13 @@ from redis.connection import parse_url
 
 from graphmend.graph_schema.errors import GraphmendError, InputError
 from graphmend.services.executors.celery.environment import broker_url, forget_celery_variables
-from graphmend.services.executors.celery.jobs import Job
-from graphmend.services.executors.celery.workflow import Queue, QueuedStep
+from graphmend.services.executors.celery.workflow import Queue, advancing
 
 WORKERS = "graphmend.workers"
-SILENT_SECONDS = 10
+SILENT_SECONDS = 5
 """A worker that has not reported for this long counts as gone."""
+LOCK_SECONDS = 10
+"""A lock is held to change one small file. That of a killed process is free again after this long."""
 TIMEOUTS = {"socket_timeout": 10, "socket_connect_timeout": 5}
 
 
@@ -34,6 +35,10 @@ class Worker(Struct, frozen=True):
     queues: tuple[Queue, ...]
     folder: str
     """The identity of its work folder."""
+    concurrency: int = 1
+    threads: int = 1
+    tasks: tuple[str, ...] = ()
+    """The ids of those that it is running."""
 
 
 class Broker:
@@ -45,46 +50,65 @@ class Broker:
         login = settings.get("username", ""), settings.get("password", "")
         url = as_url("redis", settings["host"], settings["port"], *login, path=str(settings["db"]))
         forget_celery_variables()
-        self.app = Celery("graphmend", broker=url, loader=loader, fixups=[], set_as_current=False)
+        tls = {name: value for name, value in settings.items() if name.startswith("ssl_")}
+        self.app = Celery("graphmend", broker=url, backend=url, loader=loader, fixups=[], set_as_current=False)
         self.app.conf.update(
-            broker_use_ssl={name: value for name, value in settings.items() if name.startswith("ssl_")},
+            broker_use_ssl=tls,
+            redis_backend_use_ssl=tls,
+            redis_socket_timeout=TIMEOUTS["socket_timeout"],
+            redis_socket_connect_timeout=TIMEOUTS["socket_connect_timeout"],
+            result_backend_transport_options={"global_keyprefix": "graphmend."},
             accept_content=["json"],
-            task_ignore_result=True,
             task_default_queue=Queue.STORE.key,
             task_acks_late=True,  # so that a busy worker takes no step that another could do
-            task_publish_retry=False,  # whatever is due is sent again
+            task_publish_retry=False,  # the watch resumes a workflow that breaks off
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            # An acknowledgement that finds Redis down would keep the worker's one slot for ever. None is needed, since
-            # the workers send again whatever is due.
+            # An acknowledgement that finds Redis down would keep the worker's one slot for ever. Nor would they help:
+            # an unacknowledged message comes again after a fixed time, whether its worker is dead or only slow.
             broker_transport_options={"ack_emulation": False, "max_retries": 0, **TIMEOUTS},
         )
 
-    def send(self, due: list[tuple[Job, QueuedStep]]) -> None:
-        """Send each step that is not waiting in its queue already."""
+    def advance(self, job_id: str) -> None:
+        """Start the job's workflow, or resume it from the steps that are done."""
         with self._translated():
-            waiting = {
-                msgspec.json.decode(message).get("headers", {}).get("id")
-                for queue in {step.queue for _, step in due}
-                for message in self._redis.lrange(queue.key, 0, -1)
-            }
-            for job, step in due:
-                if (task_id := f"{job.id}.{step}") not in waiting:
-                    self.app.send_task(step.task, [job.id, step.part], task_id=task_id, queue=step.queue.key)
+            advancing(self.app, job_id).delay()
+
+    def is_empty(self, queue: str) -> bool:
+        with self._translated(), self.app.connection_for_read() as connection:
+            return not connection.default_channel.queue_declare(queue).message_count
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[Callable[[], object]]:
+        """Give a function that raises if the lock has been lost, as it is when Redis restarts."""
+        lock = self._redis.lock(f"graphmend.lock.{name}", timeout=LOCK_SECONDS, sleep=0.01)
+        with self._translated():
+            lock.acquire()
+            try:
+                yield lock.reacquire
+            finally:
+                with suppress(redis.RedisError):
+                    lock.release()
 
     def report(self, worker: Worker) -> None:
         with self._translated():
-            now = self._redis.time()[0]  # one clock for all machines
+            now = self._now()
             self._redis.zadd(WORKERS, {msgspec.json.encode(worker): now})
             self._redis.zremrangebyscore(WORKERS, 0, now - SILENT_SECONDS)
 
     def workers(self) -> list[Worker]:
         with self._translated():
-            found = self._redis.zrangebyscore(WORKERS, self._redis.time()[0] - SILENT_SECONDS, "+inf")
-        return [msgspec.json.decode(cast(bytes, worker), type=Worker) for worker in found]
+            found = self._redis.zrangebyscore(WORKERS, self._now() - SILENT_SECONDS, "+inf")
+        reports = (msgspec.json.decode(cast(bytes, report), type=Worker) for report in found)
+        return list({(worker.host, worker.process): worker for worker in reports}.values())  # the latest of each
+
+    def _now(self) -> float:
+        """One clock for all machines."""
+        seconds, microseconds = self._redis.time()
+        return seconds + microseconds / 1e6
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

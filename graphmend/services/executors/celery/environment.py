@@ -1,7 +1,6 @@
 """The queue's settings, which workers and clients take from the environment."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -20,10 +19,6 @@ def forget_celery_variables() -> None:
     """They are meant for another application. Celery would let them override its settings, the broker among them."""
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-
-
-def work_root() -> Path:
-    return Path(os.environ.get("GRAPHMEND_WORK") or Path.home() / ".local/state/graphmend").absolute()
 
 
 def patience() -> float:

@@ -1,29 +1,31 @@
-"""Jobs, as the work folder records them.
+"""Jobs, as the work folder keeps them.
 
 jobs/ID.json    what was asked for
 ended/ID.json   how it ended
-active/ID/      the steps' locks, attempts and data, until the job has ended and none of them runs
+active/ID/      its record and its steps' results, until it has ended and none of them runs
 """
 
 import datetime as dt
 import re
 import secrets
-import shutil
-import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
-from graphmend.services.executors.celery.files import get, is_locked, locked, put
-from graphmend.services.executors.celery.workflow import QueuedStep, queued_steps
+from graphmend.graph_schema.store import is_server
+from graphmend.services.executors.celery.broker import Broker
+from graphmend.services.executors.celery.record import Record
+from graphmend.services.executors.celery.work import WorkFolder
+from graphmend.services.executors.celery.workflow import queue_of
 from graphmend.services.jobs.request import Request
-from graphmend.services.jobs.step_graph import Plan
+from graphmend.services.jobs.step_graph import steps_of
 
 JOB_ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 
@@ -49,31 +51,21 @@ class Ending(Struct, frozen=True):
     detail: str
 
 
-class Attempts(Struct, frozen=True):
-    """Of one step."""
-
-    unfinished: int = 0
-    is_done: bool = False
-    fault: str = ""
-    fault_since: float | None = None
-    not_before: float = 0
-
-
 @dataclass(frozen=True)
 class Job:
-    root: Path
+    work: WorkFolder
     id: str
 
     @property
-    def folder(self) -> Path:
-        return self.root / "active" / self.id
+    def folder(self) -> str:
+        return f"active/{self.id}"
 
     @cached_property
     def submission(self) -> Submission:
-        submission: Submission | None = get(self.root / "jobs" / f"{self.id}.json", Submission, None)
-        if submission is None:
-            raise InputError(f"There is no job {self.id!r} in {self.root}. `graphmend jobs` lists the jobs.")
-        return submission
+        found = self.work.get(f"jobs/{self.id}.json", Submission, None) if JOB_ID.fullmatch(self.id) else None
+        if found is None:
+            raise InputError(f"There is no job {self.id!r} in {self.work.url}. `graphmend jobs` lists the jobs.")
+        return found
 
     @property
     def location(self) -> str:
@@ -81,116 +73,69 @@ class Job:
 
     @property
     def ending(self) -> Ending | None:
-        return get(self.root / "ended" / f"{self.id}.json", Ending, None)
+        return self.work.get(f"ended/{self.id}.json", Ending, None)
 
     def end(self, state: State, detail: str) -> None:
         """The first ending stands."""
-        put(self.root / "ended" / f"{self.id}.json", Ending(state, detail), keep_first=True)
+        if not self.ending:
+            self.work.put(f"ended/{self.id}.json", Ending(state, detail))
 
-    @property
-    def plan(self) -> Plan:
-        return get(self.folder / "planned.json", Plan, [])
+    def record(self) -> Record:
+        first = Record(shares_store=is_server(self.location))
+        if request := self.submission.request:
+            first.grow(steps_of(request.kind, [], request.kinds))
+        return self.work.get(f"{self.folder}/record.json", Record, first)
 
-    def set_plan(self, plan: Plan) -> None:
-        put(self.folder / "planned.json", plan)
+    @contextmanager
+    def changing(self, broker: Broker) -> Iterator[Record]:
+        """One process at a time changes the records of the jobs on a store."""
+        with broker.lock(self.location) as check_lock:
+            before = msgspec.json.encode(record := self.record())
+            yield record
+            if msgspec.json.encode(record) != before:
+                check_lock()
+                self.work.put(f"{self.folder}/record.json", record)
 
-    @property
-    def steps(self) -> dict[QueuedStep, list[QueuedStep]]:
-        request = self.submission.request
-        return queued_steps(self.submission.kind, self.plan, request.kinds if request else ())
-
-    def attempts(self, step: QueuedStep) -> Attempts:
-        return get(self.folder / f"{step}.json", Attempts, Attempts())
-
-    def record(self, step: QueuedStep, attempts: Attempts) -> None:
-        put(self.folder / f"{step}.json", attempts)
-
-    def lock_of(self, step: QueuedStep) -> Path:
-        return self.folder / f"{step}.lock"
-
-    def running(self) -> list[QueuedStep]:
-        return [step for step in self.steps if is_locked(self.lock_of(step))]
-
-    @property
-    def has_turn(self) -> bool:
-        """The jobs of one graph take turns, so that each starts from the whole result of the one before."""
-        return (self.folder / "turn").exists()
-
-    def ready(self) -> list[QueuedStep]:
-        """The steps that are still to do and could run now, or do."""
-        steps = self.steps
-        attempts = {step: self.attempts(step) for step in steps}
-        if steps != self.steps:  # the plan came in between, and `decide` has more to wait for
-            return self.ready()
-        if self.ending or not self.has_turn:
-            return []
-        return [
-            step
-            for step, earlier in steps.items()
-            if not attempts[step].is_done
-            and attempts[step].not_before <= time.time()
-            and all(attempts[other].is_done for other in earlier)
-        ]
+    def clear_if_over(self) -> bool:
+        if is_over := bool(self.ending) and not self.record().running:
+            self.work.remove(self.folder)
+        return is_over
 
     def status(self) -> tuple[State, str]:
-        running, attempts = self.running(), [self.attempts(step) for step in self.steps]
+        record = self.record()
         if ending := self.ending:
-            return (State.RUNNING, "ending") if running else (ending.state, ending.detail)
-        for fault in (attempt.fault for attempt in attempts if attempt.fault):
+            return (State.RUNNING, "ending") if record.running else (ending.state, ending.detail)
+        for fault in (attempts.fault for attempts in record.attempts.values() if attempts.fault):
             return State.RETRYING, fault
-        if running:
-            return State.RUNNING, ", ".join(map(str, running))
-        if not self.has_turn:
-            return State.QUEUED, "waits for an earlier job on this graph"
-        queues = ", ".join(dict.fromkeys(step.queue for step in self.ready()))
-        return State.RUNNING if attempts[0].is_done else State.QUEUED, f"waits for a worker: {queues}"
+        if record.running:
+            return State.RUNNING, ", ".join(record.running)
+        if not record.has_turn:
+            return State.QUEUED, "waits for a worker, or for an earlier job on this graph"
+        queues = ", ".join(dict.fromkeys(queue_of(record.steps[name]) for name in record.due))
+        return State.RUNNING if record.done else State.QUEUED, f"waits for a worker: {queues}"
 
 
-class WorkFolder:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of users' data
-        for name in ("jobs", "ended", "active"):
-            (root / name).mkdir(exist_ok=True)
+def add_job(work: WorkFolder, kind: str, request: Request | None, job_id: str | None = None) -> Job:
+    """Adding an id for the second time changes nothing."""
+    job = Job(work, job_id or secrets.token_hex(5))
+    if not work.get(f"jobs/{job.id}.json", Submission, None):
+        work.put(f"jobs/{job.id}.json", Submission(kind, dt.datetime.now(dt.UTC), request))
+    if request and not job.ending:
+        work.put(f"{job.folder}/added.json", True)  # an object store has no empty folders
+    return job
 
-    @cached_property
-    def identity(self) -> str:
-        """The same on every machine that shares this folder, wherever it is mounted."""
-        put(self.root / "identity.json", secrets.token_hex(8), keep_first=True)
-        return get(self.root / "identity.json", str, "")
 
-    def add(self, kind: str, request: Request | None, job_id: str | None = None) -> Job:
-        """Adding an id for the second time changes nothing."""
-        job = Job(self.root, job_id or secrets.token_hex(5))
-        put(self.root / "jobs" / f"{job.id}.json", Submission(kind, dt.datetime.now(dt.UTC), request), keep_first=True)
-        if request and not job.ending:
-            job.folder.mkdir(exist_ok=True)
-        return job
+def all_jobs(work: WorkFolder) -> list[Job]:
+    jobs = [Job(work, name.removesuffix(".json")) for name in work.names("jobs")]
+    with ThreadPoolExecutor() as pool:  # each is a request to the object store
+        list(pool.map(lambda job: job.submission, jobs))
+    return sorted(jobs, key=lambda job: (job.submission.submitted, job.id))
 
-    def find(self, job_id: str) -> Job:
-        if not JOB_ID.fullmatch(job_id) or not (self.root / "jobs" / f"{job_id}.json").exists():
-            raise InputError(f"There is no job {job_id!r} in {self.root}. `graphmend jobs` lists the jobs.")
-        return Job(self.root, job_id)
 
-    def jobs(self) -> list[Job]:
-        return self._in_order(self.root.glob("jobs/*.json"))
-
-    def due(self) -> list[tuple[Job, QueuedStep]]:
-        """Clear away the jobs that have ended, pass their turns on, and give the steps that need a worker."""
-        with locked(self.root / "turns.lock"):
-            active = []
-            for job in self._in_order(self.root.glob("active/[!.]*")):
-                if job.ending and not job.running():
-                    shutil.rmtree(job.folder, ignore_errors=True)  # the next call removes what is left
-                else:
-                    active.append(job)
-            taken = {job.location for job in active if job.has_turn}
-            for job in active:
-                if job.location not in taken:
-                    (job.folder / "turn").touch()
-                    taken.add(job.location)
-        turns = (job for job in active if job.has_turn)
-        return [(job, step) for job in turns for step in job.ready() if not is_locked(job.lock_of(step))]
-
-    def _in_order(self, paths: Iterator[Path]) -> list[Job]:
-        return sorted((Job(self.root, path.stem) for path in paths), key=lambda job: (job.submission.submitted, job.id))
+def jobs_in_turn(work: WorkFolder) -> list[Job]:
+    """One job for each store, so that each starts from the whole result of the one before. It clears ended ones."""
+    active = [job for name in work.names("active") if not (job := Job(work, name)).clear_if_over()]
+    first: dict[str, Job] = {}
+    for job in sorted(active, key=lambda job: (not job.record().has_turn, job.submission.submitted, job.id)):
+        first.setdefault(job.location, job)
+    return list(first.values())

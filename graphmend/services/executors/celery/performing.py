@@ -1,49 +1,73 @@
 """Doing one queued step: its input comes from the job's folder, and its result goes there."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 from graphmend.graph_schema.model.decision import Status
-from graphmend.imputer.context import in_parallel
 from graphmend.services.executors.celery.jobs import Job
+from graphmend.services.executors.celery.record import Record
 from graphmend.services.executors.celery.saved_results import SavedResults
-from graphmend.services.executors.celery.workflow import QueuedStep, steps_in
 from graphmend.services.jobs import steps
 from graphmend.services.jobs.label_steps import perform_label_step, take_proposals
 from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Request
 from graphmend.services.jobs.results import MineResult
-from graphmend.services.jobs.step_graph import PLAN, Step, StepGraph
+from graphmend.services.jobs.step_graph import DECIDE, PLAN, Step, StepGraph, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
+IDLE_SECONDS = 60
+"""After this long without a step, a process lets go of the job that it had in memory."""
+_kept: dict[object, tuple[SavedResults, Workspace]] = {}
+"""That job, so that a process reads and encodes the snapshot once for all its steps."""
+_timers: list[threading.Timer] = []
+_opening = threading.Lock()
 
-def perform(job: Job, queued: QueuedStep, progress: Progress) -> str | None:
-    """The last step of a job gives its summary."""
-    request, results = job.submission.request, SavedResults(job.folder / "data")
+
+def perform(job: Job, name: str, record: Record, progress: Progress) -> StepGraph | str:
+    """Give the steps by which the graph has grown, or the summary if this was the job's last."""
+    request, step = job.submission.request, record.steps[name]
     assert request is not None
-    graph = steps_in(queued, request.kind, job.plan, request.kinds)
-    with Workspace(request, progress) as workspace:
-        if queued.stage.is_by_label:
-            _perform_side_by_side(graph, workspace, results)
-            return None
-        [step] = graph
-        result = steps.perform(step, workspace, results)
-    if queued == list(job.steps)[-1]:
+    with Workspace(request, progress) as workspace, _remembering(job, step, workspace) as results:
+        if step.stage.is_by_label:
+            needs = [record.steps[need] for need in record.needs[name]]
+            proposed = take_proposals(step, needs, lambda need: dict(results[need]))
+            result: Any = perform_label_step(steps.imputing_of(workspace, results), step, proposed)
+        else:
+            result = steps.perform(step, workspace, results)
+    if step.stage.uses_store and isinstance(result, LoadSummary | MineResult | Outcome):
         return _summary(request, result)
-    results.save(step, result)
-    if step == PLAN:
-        job.set_plan(result)
-    return None
+    with progress.stage("Saving"):
+        results.save(step, result)
+    return steps_of(request.kind, result, request.kinds) if step == PLAN else {}
 
 
-def _perform_side_by_side(graph: StepGraph, workspace: Workspace, results: SavedResults) -> None:
-    def perform_and_save(step: Step) -> None:
-        proposed = take_proposals(step, graph[step], results.__getitem__)
-        results.save(step, perform_label_step(imputing, step, proposed))
-
-    with workspace.progress.stage("Filling holes", len(graph)) as advance:
-        imputing = steps.imputing_of(workspace, results)
-        for _ in in_parallel(perform_and_save, graph):
-            advance()
+@contextmanager
+def _remembering(job: Job, step: Step, workspace: Workspace) -> Iterator[SavedResults]:
+    key = (job.id, job.submission.submitted)
+    with _opening:
+        while _timers:
+            _timers.pop().cancel()
+        if key not in _kept or step.stage.uses_store:
+            _kept.clear()
+        results, earlier = _kept.get(key, (SavedResults(job), workspace))
+        workspace.imputing, _kept[key] = earlier.imputing, (results, workspace)
+        if step.stage.is_by_label:  # before the task's other threads would each make their own
+            steps.imputing_of(workspace, results)
+    try:
+        yield results
+    finally:
+        for used in (used for used in list(results) if used.stage.is_by_label and not used.trains_network):
+            results.pop(used, None)  # only one step needs it
+        if step.stage.uses_store or step == DECIDE:
+            _kept.clear()
+        with _opening:
+            _timers.append(timer := threading.Timer(IDLE_SECONDS, _kept.clear))
+            timer.daemon = True
+            timer.start()
 
 
 def _summary(request: Request, result: LoadSummary | MineResult | Outcome) -> str:

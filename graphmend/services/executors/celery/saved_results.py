@@ -1,9 +1,9 @@
-"""The results of a job's steps, in its folder. They are Arrow and MessagePack, so reading one runs no code."""
+"""The results of a job's steps, each as one archive of Arrow and MessagePack, so reading one runs no code."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import msgspec
 import numpy as np
@@ -22,33 +22,45 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.trials.measures import Measured
+from graphmend.services.executors.celery.jobs import Job
+from graphmend.services.executors.celery.record import name_of
+from graphmend.services.executors.celery.scratch import scratch
 from graphmend.services.jobs.results import MineResult, SnapshotResult
 from graphmend.services.jobs.step_graph import Plan, Stage, Step
 from graphmend.services.kinds.finder import Found
 from graphmend.services.prepared_graph import PreparedGraph
 
 _Rules = list[tuple[str, Strength, Origin, bool]]
+ARCHIVE = "result.zip"
 REST = "rest.msgpack"
 """All of a result but its tables."""
 
 
 class SavedResults(dict[Step, Any]):
-    """A result is read on first use. Its step is recorded as done by then, so a half-written one does no harm."""
+    """A result is read on first use."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, job: Job) -> None:
+        self._job = job
 
     def save(self, step: Step, result: Any) -> None:
-        folder = self._place(step)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / REST).write_bytes(msgspec.msgpack.encode(_save(step.stage, result, folder), enc_hook=np.generic.item))
+        with scratch() as folder:
+            rest = msgspec.msgpack.encode(_save(step.stage, result, folder), enc_hook=np.generic.item)
+            files = sorted(folder.rglob("*"))
+            with ZipFile(folder / ARCHIVE, "w") as archive:
+                archive.writestr(REST, rest)
+                for file in files:
+                    archive.write(file, file.relative_to(folder))
+            self._job.work.upload(self._place(step), folder / ARCHIVE)
 
     def __missing__(self, step: Step) -> Any:
-        return self.setdefault(step, _open(step.stage, self._place(step)))
+        with scratch() as folder:
+            self._job.work.download(self._place(step), folder / ARCHIVE)
+            with ZipFile(folder / ARCHIVE) as archive:
+                archive.extractall(folder)
+            return self.setdefault(step, _open(step.stage, folder))
 
-    def _place(self, step: Step) -> Path:
-        """Labels and properties can hold any character."""
-        return self._folder / f"{step.stage}-{hashlib.sha256(msgspec.json.encode(step)).hexdigest()}"
+    def _place(self, step: Step) -> str:
+        return f"{self._job.folder}/{name_of(step)}.zip"
 
 
 def _save(stage: Stage, result: Any, folder: Path) -> object:

@@ -1,24 +1,32 @@
-"""A worker: Celery's process pool, and a watch that sends again whatever a fault has dropped."""
+"""A worker: Celery's process pool, with a thread that reports to Redis and one that keeps watch."""
 
 import logging
 import os
 import socket
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from celery import signals
 from celery.loaders.app import AppLoader
+from celery.worker.state import active_requests
+from msgspec.structs import replace
 
+from graphmend.imputer.settings import threads
 from graphmend.rule_miner.matching.distances import register_file
 from graphmend.services.executors.celery.broker import Broker, BrokerError, Worker
-from graphmend.services.executors.celery.environment import patience, work_root
-from graphmend.services.executors.celery.jobs import State, WorkFolder
+from graphmend.services.executors.celery.client import identity_of
 from graphmend.services.executors.celery.logs import described, log, start_logging
+from graphmend.services.executors.celery.scratch import remove_abandoned
 from graphmend.services.executors.celery.tasks import register_tasks
-from graphmend.services.executors.celery.workflow import Queue
+from graphmend.services.executors.celery.watch import Watch
+from graphmend.services.executors.celery.work import WorkFolder
+from graphmend.services.executors.celery.workflow import ADVANCE, Queue
 
-ROUND_SECONDS = 2
+REPORT_SECONDS = 1
+WATCH_SECONDS = 2
 START_SECONDS = 120
 """A spawned child imports everything anew. Celery would kill one that takes four seconds, and start another."""
 
@@ -29,22 +37,40 @@ class _Loader(AppLoader):  # type: ignore[misc]
     def on_worker_init(self) -> None:
         start_logging()
         signals.setup_logging.connect(start_logging)  # or Celery would set up its own
-        register_tasks(self.app, Broker(), WorkFolder(work_root()))
+        register_tasks(self.app, Broker(), WorkFolder())
         if (distances := self.app.conf.graphmend_distances) and os.getpid() != self.app.conf.graphmend_worker:
             register_file(Path(distances))
 
 
 def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int, distances: Path | None) -> int:
     """Work until told to stop, and give the exit code."""
-    broker, watch = Broker(_Loader), _Watch(work, queues)
-    broker.workers()  # Celery would try a wrong address or password for ever
+    broker, watch, no_fork = Broker(_Loader), Watch(work), threading.Lock()
+    identity = identity_of(work, broker)  # it fails on a wrong address or password, which Celery would try for ever
+    me = Worker(socket.gethostname(), os.getpid(), tuple(queues), identity, concurrency, threads())
+
+    def report() -> None:
+        with suppress(BrokerError):
+            broker.report(replace(me, tasks=tuple(request.id for request in active_requests.copy())))
+
+    def look() -> None:
+        with no_fork:  # a child would inherit the locks that the work folder's client holds at that moment
+            remove_abandoned()
+            watch.look()
+
+    def start_threads(**_: object) -> None:
+        os.register_at_fork(before=no_fork.acquire, after_in_parent=no_fork.release, after_in_child=no_fork.release)
+        report()
+        for repeated in ((report, REPORT_SECONDS), (look, WATCH_SECONDS)):
+            threading.Thread(target=_repeat, args=repeated, daemon=True).start()
+        log("worker ready", queues=queues, work=work.url)
+
     broker.app.conf.update(
         worker_proc_alive_timeout=START_SECONDS, graphmend_worker=os.getpid(), graphmend_distances=distances
     )
-    signals.worker_ready.connect(watch.start)
+    signals.worker_ready.connect(start_threads)
     worker = broker.app.Worker(
         hostname=f"graphmend-{os.getpid()}@{socket.gethostname()}",
-        queues=[queue.key for queue in queues],
+        queues=[ADVANCE, *(queue.key for queue in queues)],
         concurrency=concurrency,
         pool_cls="prefork",
         quiet=True,
@@ -57,36 +83,10 @@ def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int, distance
     return int(worker.exitcode or 0)
 
 
-class _Watch:
-    def __init__(self, work: WorkFolder, queues: list[Queue]) -> None:
-        self._work, self._broker, self._patience = work, Broker(), patience()
-        self._worker = Worker(socket.gethostname(), os.getpid(), tuple(queues), work.identity)
-        self._last_contact = time.monotonic()
-
-    def start(self, **_: object) -> None:
-        log("worker ready", queues=self._worker.queues, work=self._work.root)
-        threading.Thread(target=self._keep_watch, daemon=True).start()
-
-    def _keep_watch(self) -> None:
-        # A child that the pool forked during a round would inherit the round's file locks, and never free them.
-        no_fork = threading.Lock()
-        os.register_at_fork(before=no_fork.acquire, after_in_parent=no_fork.release, after_in_child=no_fork.release)
-        while True:
-            try:
-                with no_fork:
-                    self._round()
-            except Exception as error:  # a full disk or a lost mount may pass, and then the watch is needed most
-                log("watch failed", logging.ERROR, **described(error))
-            time.sleep(ROUND_SECONDS)
-
-    def _round(self) -> None:
-        due = self._work.due()
+def _repeat(action: Callable[[], None], seconds: float) -> None:
+    while True:
         try:
-            self._broker.report(self._worker)
-            self._broker.send(due)
-            self._last_contact = time.monotonic()
-        except BrokerError as error:
-            if time.monotonic() - self._last_contact > self._patience:
-                for job in {job for job, _ in due}:
-                    job.end(State.FAILED, str(error))
-                    log("job failed", logging.ERROR, job=job.id, error=type(error).__name__)
+            action()
+        except Exception as error:  # a full disk or a lost connection may pass, and then the watch is needed most
+            log("watch failed", logging.ERROR, **described(error))
+        time.sleep(seconds)

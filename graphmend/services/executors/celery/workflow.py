@@ -1,11 +1,28 @@
-"""The graph of steps as the queue runs it: the steps of one stage, engine and label go to a worker together."""
+"""The graph of steps as a Celery workflow.
 
-from collections.abc import Collection
+The graph grows while a job runs, so the task `advance` replaces itself with the part that is known, and comes again
+at its end:
+
+    chain(snapshot, duplicates, mine, advance)
+    chord([chain(errors, plan), links], advance)
+    chord([propose, propose, ...], advance)
+"""
+
+from collections import defaultdict
 from enum import StrEnum
-from typing import NamedTuple
+from math import ceil
+from typing import TYPE_CHECKING
 
-from graphmend.graph_schema.model.kinds import Kind
-from graphmend.services.jobs.step_graph import Plan, Stage, Step, StepGraph, steps_of
+from graphmend.services.executors.celery.record import Record
+from graphmend.services.jobs.step_graph import PLAN, Stage, Step
+
+if TYPE_CHECKING:
+    from celery import Celery, Signature
+
+ADVANCE = "graphmend.advance"
+"""The task's name, and that of its queue, which every worker serves."""
+STEPS_PER_THREAD = 3
+"""For each further thread of a worker. With fewer, its threads would often wait for the slowest step of a task."""
 
 
 class Queue(StrEnum):
@@ -20,49 +37,55 @@ class Queue(StrEnum):
         return f"graphmend.{self}"
 
 
-class QueuedStep(NamedTuple):
-    stage: Stage
-    queue: Queue
-    part: int = 0
-    """Its number among those of its stage. A message names no label, as that is the user's text."""
-
-    @property
-    def task(self) -> str:
-        return task_name(self.stage)
-
-    def __str__(self) -> str:
-        return f"{self.stage}-{self.part}" if self.stage.is_by_label else self.stage.value
+def queue_of(step: Step) -> Queue:
+    if step.trains_network:
+        return Queue(str(step.engine))
+    return Queue.STORE if step.stage.uses_store else Queue.MINER
 
 
 def task_name(stage: Stage) -> str:
     return f"graphmend.step.{stage}"
 
 
-def queued_steps(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) -> dict[QueuedStep, list[QueuedStep]]:
-    """Each with those that must be done before it."""
-    graph = steps_of(kind, plan, faults)
-    queued = _as_queued(graph)
-    earlier: dict[QueuedStep, list[QueuedStep]] = {step: [] for step in queued.values()}
-    for step, needs in graph.items():
-        earlier[queued[step]] += map(queued.__getitem__, needs)
-    return {step: list(dict.fromkeys(needs)) for step, needs in earlier.items()}
+def advancing(app: "Celery", job_id: str) -> "Signature":
+    return app.signature(ADVANCE, [job_id], queue=ADVANCE, immutable=True, ignore_result=True)
 
 
-def steps_in(queued: QueuedStep, kind: str, plan: Plan, faults: Collection[Kind]) -> StepGraph:
-    graph = steps_of(kind, plan, faults)
-    return {step: graph[step] for step, found in _as_queued(graph).items() if found == queued}
+def workflow(app: "Celery", job_id: str, record: Record, miner_threads: list[int]) -> "Signature":
+    """From the steps that are due. `miner_threads` has the threads of each process that serves that queue."""
+    from celery import chain, chord
+
+    def task(*names: str) -> "Signature":
+        step = record.steps[names[0]]
+        return app.signature(task_name(step.stage), [job_id, *names], queue=queue_of(step).key, immutable=True)
+
+    tasks, short = [], []
+    for names in _chains(record):
+        if len(names) > 1:
+            tasks.append(chain(*map(task, names), app=app))
+        elif (step := record.steps[names[0]]).stage.is_by_label and not step.trains_network:
+            short += names
+        else:
+            tasks.append(task(*names))
+    # A worker with several threads gets several of these in one task.
+    size = 1 + STEPS_PER_THREAD * (min(miner_threads, default=1) - 1)
+    count = min(len(short), max(len(miner_threads), ceil(len(short) / size)))
+    tasks += [task(*short[first::count]) for first in range(count)]
+    return tasks[0] | advancing(app, job_id) if len(tasks) == 1 else chord(tasks, advancing(app, job_id), app=app)
 
 
-def _as_queued(graph: StepGraph) -> dict[Step, QueuedStep]:
-    parts: dict[Stage, dict[object, int]] = {stage: {} for stage in Stage}
-    queued = {}
-    for step in graph:
-        part = parts[step.stage].setdefault((step.engine, step.label), len(parts[step.stage]))
-        queued[step] = QueuedStep(step.stage, _queue_of(step), part)
-    return queued
-
-
-def _queue_of(step: Step) -> Queue:
-    if step.trains_network:
-        return Queue(str(step.engine))
-    return Queue.STORE if step.stage.uses_store else Queue.MINER
+def _chains(record: Record) -> list[list[str]]:
+    """Each step that is due, and then the next for as long as exactly one can follow."""
+    followers = defaultdict(list)
+    for name, needs in record.needs.items():
+        for need in needs:
+            followers[need].append(name)
+    chains = [[name] for name in record.due]
+    for names in chains:
+        while record.steps[names[-1]] != PLAN:  # what follows it is not known yet
+            done = record.done.union(names)
+            freed = [name for name in followers[names[-1]] if done.issuperset(record.needs[name])]
+            if len(freed) != 1:
+                break
+            names += freed
+    return chains

@@ -1,0 +1,46 @@
+"""Workers that share only Redis and an S3 server."""
+
+import pytest
+
+from tests.support.workers import until
+
+RULES = ("--engine", "rules")
+
+
+def test_a_clean_through_s3_equals_a_direct_one_and_leaves_no_data_or_key(
+    cli, shop, s3_server, direct, workers, submit, tmp_path
+):
+    workers.start("--queue", "store")
+    workers.start("--queue", "miner")
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
+    cli("jobs", "watch", job.id)
+    assert (tmp_path / "out/imputations.csv").read_bytes() == direct
+    assert not job.work.names(job.folder)
+    assert not list(tmp_path.glob("worker*/graphmend*"))
+
+    records = [job.work.get(f"{folder}/{job.id}.json", dict, None) for folder in ("jobs", "ended")]
+    kept = repr([records, workers.log.read_text()])
+    assert all(records)
+    assert not any(s3_server.environment[name] in kept for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+
+
+@pytest.mark.faults
+def test_a_wrong_key_is_named_and_not_printed(cli, s3_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
+    for command in (["jobs"], ["worker"], ["submit", "mine", "--store", tmp_path / "store"]):
+        assert "hunter2" not in cli(*command, error="s3://work/tests is not available (Permission denied)").err
+
+
+@pytest.mark.faults
+def test_a_child_is_killed_and_the_s3_server_restarts(cli, shop, s3_server, direct, workers, submit, tmp_path):
+    workers.start()
+    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
+    until(lambda: workers.events("step started", step="snapshot"))
+    workers.pool()[0].kill()  # the next one is forked from a process that has connections to S3
+    until(lambda: workers.events("step started", step="mine"))
+    s3_server.stop()
+    until(lambda: workers.events("watch failed"))
+    s3_server.start()
+    cli("jobs", "watch", job.id)
+    assert (tmp_path / "out/imputations.csv").read_bytes() == direct
+    assert len(workers.events("worker died")) == 1
