@@ -20,6 +20,7 @@ SENTENCES = {
     Cause.TAKEN: "The run held it back: another row takes this value.",
     Cause.CLOSES_CIRCLE: "The run held it back: with its other values this makes a row its own ancestor.",
     Cause.CONFLICTS: "The run held it back: with its other values this breaks a rule that has no exception:",
+    Cause.UNTESTED: "The run held it back: it read the table in parts, and only all of it would show that this fits.",
     Cause.WITHHELD: "The run held it back, as it was not asked to write such changes.",
     Cause.REFUSED: "A constraint or an index of the graph does not allow this value.",
     Cause.ONLY_LISTED: "The run held it back: only the rows of one table can be merged.",

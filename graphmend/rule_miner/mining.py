@@ -87,11 +87,12 @@ def remeasured(graph: EncodedGraph, stored: Sequence[RuleRecord]) -> list[RuleRe
 
 
 def recounted(
-    records: Sequence[RuleRecord], count: Callable[[Dependency], Counts | None], least_share: float
+    records: Sequence[RuleRecord], count: Callable[[Dependency], Counts | None], least_share: float | None
 ) -> list[RuleRecord]:
     """The rules with other counts, such as those of the graph that they were mined on a sample of.
 
-    A mined dependency goes if it holds in less than `least_share`. Where `count` gives None, the rule stays as it is.
+    A mined dependency goes if it holds in less than `least_share`; without one, every rule keeps its text. Where
+    `count` gives None, the rule stays as it is.
     """
     kept, holding, dropped = [], [], 0
     for record in records:
@@ -99,7 +100,7 @@ def recounted(
         parts = [Measured(part, strength_of(counts, record.strength.usefulness)) for part, counts in counted.items()]
         if len(counted) < len(record.rule.dependencies):
             kept.append(record)
-        elif record.origin is Origin.USER or not record.enabled:
+        elif least_share is None or record.origin is Origin.USER or not record.enabled:
             kept.append(replace(record, strength=joint_strength([part.strength for part in parts])))
         else:
             holding += [part for part in parts if counted[part.dependency].share >= least_share]

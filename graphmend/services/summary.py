@@ -23,6 +23,7 @@ WHY_LEFT = {
     Cause.UNCLEAR: "It is unclear whether these cells should have a value.",
     Cause.ONLY_COMMONEST: "Nothing speaks for the best value but that it is the column's commonest.",
     Cause.CONFLICTS: "The value conflicts with another that was filled.",
+    Cause.UNTESTED: "The table was cleaned in parts, and only all of it would show that the value fits.",
     Cause.WITHHELD: "The value is sure enough, but the run was only to suggest.",
     Cause.REFUSED: "A constraint of the graph does not allow the value. Two records may be the same one.",
     Cause.BREAKS_RULE: "Every likely value breaks a rule that has no exception.",

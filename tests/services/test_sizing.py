@@ -1,4 +1,4 @@
-"""A run that cannot fit in memory is refused at its start."""
+"""Work that cannot fit in memory, even in parts, is refused at its start."""
 
 import pytest
 
@@ -25,7 +25,7 @@ def test_a_graph_is_refused_before_it_is_read(cli, shop, location, monkeypatch):
     monkeypatch.setattr(sizing, "PER_CELL", 1_000_000)
     monkeypatch.setenv("GRAPHMEND_MEMORY", "2")
     monkeypatch.delattr("graphmend.services.jobs.reading.read_with_journal")
-    cli("impute", "--store", location, error="split the rows into 3 parts")
+    cli("check", "--store", location, error="Reading the graph's 4,")
 
 
 def test_files_are_refused_before_they_are_read(cli, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+TOWNS = ["Aue", "Bonn", "Celle", "Düren", "Essen", "Fulda"]
 
 
 def shared(name):
@@ -18,7 +19,7 @@ def shared(name):
 def shop(seed=0, orders=240):
     """Towns follow from postcodes, an order copies its customer's town, and totals follow from lines."""
     rng = random.Random(seed)
-    towns = {f"0{1000 + 37 * i}": town for i, town in enumerate(["Aue", "Bonn", "Celle", "Düren", "Essen", "Fulda"])}
+    towns = {f"0{1000 + 37 * i}": town for i, town in enumerate(TOWNS)}
     customers = []
     for number in range(1, 61):
         postcode = rng.choice(list(towns))

@@ -35,6 +35,8 @@ class Cause(StrEnum):
     CLOSES_CIRCLE = "closes_circle"
     CONFLICTS = "conflicts"
     """Together with other values of the run, it would break a binding rule."""
+    UNTESTED = "untested"
+    """The run read the table in parts, and only all of it would show whether the value fits."""
     WITHHELD = "withheld"
     """The value is sure enough, but the run was only to suggest."""
     REFUSED = "refused"

@@ -4,13 +4,14 @@ They stay in the data. A run sees them as neither a value nor a hole, so they ar
 """
 
 import datetime as dt
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME, Config, declared_values
 from graphmend.graph_schema.model.repair import CELLS
-from graphmend.graph_schema.model.schema import Field, ValueType, to_text
+from graphmend.graph_schema.model.schema import Field, Schema, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import CellState, Snapshot
 
 WORDS = (
@@ -62,7 +63,7 @@ def without_placeholders(snapshot: Snapshot, config: Config) -> tuple[Snapshot, 
         values = snapshot.values(field)
         if len(found := find_placeholders(snapshot, field, config)) and (is_one := values.is_in(found.implode())).any():
             unusable[field] = is_one.arg_true().cast(pl.Int64).to_numpy()
-            notes.append(_note(field, values.filter(is_one)))
+            notes.append(note_on(field, snapshot.schema, Counter(to_text(values.filter(is_one)))))
     return snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable), tuple(notes)
 
 
@@ -132,10 +133,10 @@ def _is_usual(values: pl.Series) -> np.ndarray:
     return np.isin(np.abs(numbers), NUMBERS) | np.isin(numbers, SMALL_NEGATIVES)
 
 
-def _note(field: Field, cells: pl.Series) -> str:
-    counts = to_text(cells).alias("text").value_counts().sort("count", "text", descending=[True, False])
-    texts = counts["text"].str.strip_suffix(".0") if cells.dtype.is_float() else counts["text"]
-    named = ", ".join(f"{text!r} in {count:,}" for text, count in zip(texts[:LISTED], counts["count"], strict=False))
+def note_on(field: Field, schema: Schema, counts: Counter[str]) -> str:
+    commonest = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:LISTED]
+    ending = ".0" if schema.type_of(field) is ValueType.REAL else ""
+    named = ", ".join(f"{text.removesuffix(ending)!r} in {count:,}" for text, count in commonest)
     return (
         f"{field} has the placeholder {named} of its cells. They stay, and are neither evidence nor an answer. "
         f"If they are real values, set placeholders = [] for the column in {FILE_NAME}."

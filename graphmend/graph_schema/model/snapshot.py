@@ -66,6 +66,10 @@ class Snapshot:
     def cells(self) -> int:
         return sum(frame.height * frame.width for frame in self.frames.values())
 
+    @property
+    def is_excerpt(self) -> bool:
+        return bool(self.borrowed)
+
     def values(self, of: Field) -> pl.Series:
         return self.frames[of.label].get_column(of.name)
 

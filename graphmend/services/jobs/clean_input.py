@@ -15,10 +15,11 @@ from graphmend.imputer.models import Models
 from graphmend.loaders.dataset import Dataset
 from graphmend.rule_miner import mining
 from graphmend.services.jobs import sizing
+from graphmend.services.jobs.first_reading import FirstReading, read_for_run
 from graphmend.services.jobs.loading import Loaded, holds_as_read, load_dataset
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import Clean
+from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
 
@@ -39,7 +40,7 @@ def load_for_clean(store: Store, request: Clean, config: Config, dataset: Datase
     """The run takes the place of earlier ones, unless it reuses, has their settings and finds only more rows."""
     sizing.check_loading(dataset.graph)
     if Kind.HOLES in request.kinds:
-        sizing.check_filling(dataset.graph, request.settings)
+        sizing.check_smallest_part(sizing.load_of(dataset.graph.schema, dataset.graph.cells, 0, request.settings))
     store.recover()
     settings, catalog = request.settings.for_imputer(), find_catalog(store)
     rules, models = (read_rules(store), read_models(store)) if request.settings.reuse and catalog else ([], {})
@@ -60,14 +61,18 @@ def revisit_for(request: Clean) -> Revisit:
 
 def prepare_clean(
     store: Store, request: Clean, loaded: LoadedInput, progress: Progress = SILENT
-) -> tuple[PreparedGraph, list[RuleRecord], Models | None]:
+) -> tuple[FirstReading, list[RuleRecord], Models | None]:
     """With the rules to start from, and the models to reuse."""
     revisit = Revisit.OUTDATED if loaded.keeps_runs else revisit_for(request)
-    prepared = prepare_graph(store, progress=progress, revisit=revisit, kinds=request.kinds)
+    read = read_for_run(store, request, None, revisit, progress)
     if not request.settings.reuse:
-        return prepared, read_rules(store), None
+        return read, read_rules(store), None
     if loaded.keeps_runs:
-        return prepared, loaded.rules, loaded.models
-    save_rules(store, rules := mining.remeasured(prepared.graph, loaded.rules))
+        return read, loaded.rules, loaded.models
+    if read.split:  # the models need each of their rules, however seldom it holds now
+        rules = counted_in_store(store, read.prepared, loaded.rules, least_share=None)
+    else:
+        rules = mining.remeasured(read.prepared.graph, loaded.rules)
+    save_rules(store, rules)
     save_models(store, loaded.models)
-    return prepared, rules, loaded.models
+    return read, rules, loaded.models

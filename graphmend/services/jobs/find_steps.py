@@ -5,16 +5,19 @@ from dataclasses import replace
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.imputer.duplicates.entities import cells_of_copies, sure_entities
 from graphmend.services.jobs.progress import Progress
-from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Results
 from graphmend.services.jobs.step_graph import FINDING, MINE, SNAPSHOT, Stage, Step, steps_of
 from graphmend.services.kinds import FINDERS
 from graphmend.services.kinds.errors import suspects_among
 from graphmend.services.kinds.finder import Found, Given
+from graphmend.services.kinds.links import NOTHING
 from graphmend.services.prepared_graph import PreparedGraph
 
 
 def find(step: Step, request: Clean, results: Results, progress: Progress) -> Found:
+    if results[SNAPSHOT].split and Kind(step.stage) not in IN_PARTS:
+        return NOTHING
     with progress.stage(f"Finding {step.stage}"):
         return FINDERS[Kind(step.stage)].find(given_to(step, request, results))
 
@@ -45,9 +48,12 @@ def evidence_for_rules(request: Clean | Impute, results: Results) -> PreparedGra
 
 
 def evidence_for_holes(request: Clean | Impute, results: Results) -> PreparedGraph:
-    """The graph without its suspect cells. A run that does not look for those goes by what earlier runs found."""
-    prepared, is_found_now = with_entities(request, results), Kind.ERRORS in request.kinds
-    stored = prepared.changes.filter("is_in_force", kind=Kind.ERRORS.value)
-    repairs = results[FINDING[Kind.ERRORS]].changes if is_found_now else stored
+    errors = results[FINDING[Kind.ERRORS]] if Kind.ERRORS in request.kinds else None
+    return without_suspects(with_entities(request, results), errors)
+
+
+def without_suspects(prepared: PreparedGraph, errors: Found | None) -> PreparedGraph:
+    """A run that does not look for errors goes by what earlier runs found."""
+    repairs = errors.changes if errors else prepared.changes.filter("is_in_force", kind=Kind.ERRORS.value)
     # Stray spaces leave the value as it is.
     return prepared.without(suspects_among(repairs.filter(repairs["value"].ne_missing(repairs["old"]))))

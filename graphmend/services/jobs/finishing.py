@@ -6,11 +6,12 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.writing import write_changes
 from graphmend.graph_schema.store.journal.models import save_link_model
-from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
+from graphmend.graph_schema.store.journal.provenance import Run, live_runs, read_decisions
 from graphmend.graph_schema.store.journal.rules import cite_rules
 from graphmend.graph_schema.store.journal.undo import close_empty_runs, undo_holes
 from graphmend.graph_schema.store.layouts import layout_of
@@ -20,9 +21,29 @@ from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import FAULT_KINDS, Clean, Impute
 from graphmend.services.jobs.writing import rehearse_run, write_run
 from graphmend.services.kinds import FINDERS
-from graphmend.services.kinds.finder import Given, Tables
+from graphmend.services.kinds.finder import Found, Given, Tables
 from graphmend.services.outcome import SHOWN, Listed, Outcome
+from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
+from graphmend.services.recheck.notes import Rechecked
+
+
+def fixes(request: Clean | Impute, schema: Schema, kind: Kind) -> bool:
+    """Otherwise the run only suggests."""
+    return kind in request.settings.fix and (request.apply or not layout_of(schema).needs_apply)
+
+
+def store_holes(
+    store: Store,
+    request: Clean | Impute,
+    run: Run,
+    prepared: PreparedGraph,
+    evidence: Snapshot,
+    imputed: Imputed,
+    progress: Progress,
+) -> Rechecked:
+    link, changes_values = isinstance(request, Impute) and request.link, fixes(request, evidence.schema, Kind.HOLES)
+    return write_run(store, prepared, evidence, imputed, run, progress, changes_values=changes_values, link=link)
 
 
 def finish_holes(
@@ -33,10 +54,8 @@ def finish_holes(
     if request.is_dry:
         decisions, notes = rehearse_run(store, prepared, evidence, imputed, run, outcome.rules)
     else:
-        link, only_suggest = isinstance(request, Impute) and request.link, Kind.HOLES not in request.settings.fix
-        notes = write_run(
-            store, prepared, evidence, imputed, run, progress, apply=request.apply, link=link, only_suggest=only_suggest
-        )
+        rechecked = store_holes(store, request, run, prepared, evidence, imputed, progress)
+        notes = rechecked.notes(changes_values=fixes(request, evidence.schema, Kind.HOLES))
         decisions = read_decisions(store, evidence.schema, SHOWN, run=run.id)
         store.release_memory(evidence.cells)
     return replace(
@@ -46,23 +65,23 @@ def finish_holes(
 
 def finish_changes(store: Store, request: Clean, run: str, given: Given, tables: Tables, progress: Progress) -> None:
     schema = given.prepared.snapshot.schema
-    may_write = request.apply or not layout_of(schema).needs_apply
     for kind in (kind for kind in Kind if kind in given.found):
         with progress.stage("Writing") as advance:
             cite_rules(store, given.found[kind].cited)
             found = FINDERS[kind].with_sources(given.found[kind].changes, given, tables)
             stored = given.prepared.changes.filter(FINDERS[kind].owns(kind))
-            fixes = may_write and kind in request.settings.fix
-            write_changes(store, schema, run, found, stored, fixes=fixes, on_batch=advance)
+            write_changes(store, schema, run, found, stored, fixes=fixes(request, schema, kind), on_batch=advance)
             if kind is Kind.LINKS:
                 save_link_model(store, given.found[kind].model)
 
 
-def with_listed(store: Store, request: Clean, outcome: Outcome, given: Given, tables: Tables) -> Outcome:
+def with_listed(store: Store, request: Clean, outcome: Outcome, found: dict[Kind, Found], tables: Tables) -> Outcome:
     """The kinds that were not looked for are listed as earlier runs left them."""
-    listed, notes = read_listed(store, given.prepared.snapshot.schema, tables, request.settings.only or FAULT_KINDS), []
+    # An empty list would say that there is nothing to find.
+    even_if_empty = outcome.kinds if outcome.prepared.snapshot.is_excerpt else request.settings.only or FAULT_KINDS
+    listed, notes = read_listed(store, outcome.prepared.snapshot.schema, tables, even_if_empty), []
     for kind, (finder, changes, lines, _) in listed.items():
-        listed[kind] = Listed(finder, changes, lines, given.found[kind].notes if kind in given.found else [])
+        listed[kind] = Listed(finder, changes, lines, found[kind].notes if kind in found else [])
         if earlier := len(changes.filter(pl.col("run") != outcome.run.id, status=Status.APPLIED)):
             notes.append(f"{earlier:,} applied lines of {finder.file} are from an earlier run, which can be undone.")
     return replace(outcome, listed=listed, notes=outcome.notes + notes)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphmend.graph_schema.model.schema import Field
+from graphmend.imputer.context import in_parallel
 from graphmend.imputer.engines import Proposed
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.imputer.scoring.beliefs import Beliefs
@@ -56,3 +57,18 @@ def perform_label_step(imputing: Imputing, step: Step, proposed: ByEngine) -> By
 def decide_all(imputing: Imputing, plan: Plan, results: Mapping[Step, Any]) -> Imputed:
     choosing = {_field_of(step): step for step in steps_by_label(plan) if step.stage is Stage.CHOOSE}
     return imputing.decide({field: results[choosing[field]] for field in imputing.fields})
+
+
+def fill_in_one_step(imputing: Imputing) -> Imputed:
+    """For a part of a graph, whose models are fitted already."""
+    plan, results = plan_of(imputing), dict[Step, Any]()
+    graph = steps_by_label(plan)
+
+    def perform(step: Step) -> Any:
+        return perform_label_step(imputing, step, take_proposals(step, graph[step], results.__getitem__))
+
+    results |= {step: perform(step) for step in graph if step.trains_network}
+    for stage in (Stage.PROPOSE, Stage.CHOOSE):
+        steps = [step for step in graph if step.stage is stage and not step.trains_network]
+        results |= zip(steps, list(in_parallel(perform, steps)), strict=True)
+    return decide_all(imputing, plan, results)

@@ -34,7 +34,7 @@ def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: boo
     standing = Standing(
         outcome.run,
         snapshot.schema,
-        snapshot.frames,
+        {label: table.frame() for label, table in tables.items()} if snapshot.is_excerpt else snapshot.frames,
         tables,
         outcome.decisions,
         outcome.listed,

@@ -2,17 +2,29 @@
 
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.shape import Shape
+from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.store.journal.provenance import Run
+from graphmend.imputer.decisions.prospects import Prospect
+from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
+from graphmend.imputer.trials.measures import Measured
+from graphmend.imputer.witness_keys import WitnessKey
+from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.step_graph import Step
+from graphmend.services.kinds.finder import Found
 from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck.notes import Rechecked
 
 Results = dict[Step, Any]
 
 
 class SnapshotResult(NamedTuple):
-    """All that a run reads from the store."""
+    """All that a run reads from the store, or a sample of that."""
 
     run: Run
     prepared: PreparedGraph
@@ -20,6 +32,8 @@ class SnapshotResult(NamedTuple):
     models: Models | None
     """Those to reuse."""
     notes: list[str]
+    split: Split | None = None
+    """Set if it is a sample."""
 
 
 class MineResult(NamedTuple):
@@ -28,3 +42,37 @@ class MineResult(NamedTuple):
     """Otherwise they are the stored ones."""
     notes: list[str]
     """What was not searched."""
+
+
+class Learned(NamedTuple):
+    """From a sample, for all the parts of the graph."""
+
+    run: Run
+    split: Split
+    shapes: list[Shape]
+    rules: list[RuleRecord]
+    models: Models
+    keys: list[WitnessKey]
+    notes: list[str]
+
+    @property
+    def parts(self) -> int:
+        return self.split.parts
+
+
+class Asked(NamedTuple):
+    """What was found in one part. A kind that the run does not look for is None."""
+
+    holes: Imputed | None
+    errors: Found | None
+
+
+class Saved(Struct, frozen=True):
+    """What the summary needs of a part that has been stored."""
+
+    rechecked: Rechecked
+    measures: list[tuple[Field, Measured]]
+    verdicts: list[ColumnVerdict]
+    prospects: list[Prospect]
+    placeholders: list[tuple[Field, str, int]]
+    """Each with the number of cells that hold it."""

@@ -43,7 +43,10 @@ def frequent_shapes_in(store: Store, schema: Schema) -> list[Shape]:
 
 
 def counted_in_store(
-    store: Store, prepared: PreparedGraph, rules: list[RuleRecord], least_share: float = MiningOptions.least_share
+    store: Store,
+    prepared: PreparedGraph,
+    rules: list[RuleRecord],
+    least_share: float | None = MiningOptions.least_share,
 ) -> list[RuleRecord]:
     """The rules with their counts in the whole graph, less the mined ones that do not hold there.
 

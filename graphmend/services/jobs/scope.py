@@ -1,5 +1,7 @@
 """Which blanks a run treats as holes."""
 
+from collections.abc import Collection
+
 import numpy as np
 from msgspec import Struct
 
@@ -24,6 +26,16 @@ class Scope(Struct, frozen=True):
             raise InputError("No label of --label has a property of --property. `graphmend profile` lists them.")
         return fields
 
+    def tables_to_read(self, schema: Schema, also: Collection[str] = ()) -> set[str]:
+        """Those that are asked about, all that lead to them, those in `also`, and all that any of these lead to."""
+        tables = {field.label for field in self.fields(schema)}
+        while below := {link.source for link in schema.links if link.target in tables} - tables:
+            tables |= below
+        tables |= schema.tables.keys() & also
+        while above := {link.target for link in schema.links if link.source in tables} - tables:
+            tables |= above
+        return tables
+
     def narrowed(self, snapshot: Snapshot, config: Config) -> Snapshot:
         """Unless it came as a table, an absent property is a hole only if most rows have it, or the user names it."""
         layout, wanted = layout_of(snapshot.schema), self.fields(snapshot.schema)
@@ -32,7 +44,9 @@ class Scope(Struct, frozen=True):
             if field not in wanted:
                 return snapshot.holes(field)
             is_named = bool(self.properties) or config.column(field).says_to_fill
-            return np.empty(0, np.int64) if is_named else layout.unexpected(snapshot, field)
+            holes = snapshot.holes(field) if snapshot.is_excerpt else np.empty(0, np.int64)
+            borrowed = holes[~snapshot.is_own(field.label)[holes]]
+            return borrowed if is_named else np.union1d(borrowed, layout.unexpected(snapshot, field))
 
         others = {field: unasked(field) for field in snapshot.schema.fields}
         return snapshot.marking(CellState.OUT_OF_SCOPE, others)

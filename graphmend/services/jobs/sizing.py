@@ -1,10 +1,11 @@
 """Whether a run fits in memory, and what would make it. The costs are fitted to the peaks in docs/scale.md."""
 
-from math import ceil
+from bisect import bisect
 from typing import NamedTuple
 
 from graphmend.graph_schema.capacity import GB, available, require
-from graphmend.graph_schema.model.snapshot import CellState, Snapshot
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.imputer.settings import Effort, Engine, Settings, threads
 
 LIBRARIES = 0.4 * GB
@@ -15,6 +16,8 @@ PER_TABLE = 500_000
 PER_COLUMN = 60_000
 """The embedded store's buffers, however few the rows."""
 MOST_PER_THREAD = 0.4 * GB
+LEAST_PART = 200_000
+"""Cells. Models learn too little from a smaller sample."""
 
 
 class Load(NamedTuple):
@@ -31,49 +34,62 @@ class Load(NamedTuple):
         fixed = LIBRARIES + TORCH * self.has_networks + self.tables
         return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working
 
+    @property
+    def fits(self) -> bool:
+        return self.bytes <= available()
+
+    def of_part(self, cells: int) -> "Load":
+        return self._replace(cells=cells, holes=self.holes * cells // self.cells) if cells < self.cells else self
+
 
 def check_loading(graph: Snapshot) -> None:
     held = sum(frame.estimated_size() for frame in graph.frames.values())
     require(
-        LIBRARIES + _table_bytes(graph) + held,
+        LIBRARIES + _table_bytes(graph.schema) + held,
         f"Loading {len(graph.frames):,} tables of {len(graph.schema.fields):,} columns in all",
         "Use a machine with more, or give each group of linked tables a store of its own.",
     )
 
 
 def check_reading(cells: int) -> None:
-    require(Load(cells).bytes, f"Reading the graph's {cells:,} cells", _split(Load(cells)))
+    require(Load(cells).bytes, f"Reading the graph's {cells:,} cells at once", "Use a machine with more.")
 
 
-def check_filling(snapshot: Snapshot, settings: Settings) -> None:
-    holes = [len(snapshot.cells_in(field, CellState.BLANK)) for field in snapshot.schema.fields]
+def load_of(schema: Schema, cells: int, holes: int, settings: Settings | None) -> Load:
+    """Only a run that fills holes has `settings`."""
+    if settings is None:
+        return Load(cells, tables=_table_bytes(schema))
     is_fast = settings.engine is Engine.AUTO and settings.effort is Effort.FAST
-    has_networks = not is_fast and settings.engine is not Engine.RULES
-    load = Load(snapshot.cells, sum(holes), threads(), has_networks, _table_bytes(snapshot))
-    require(load.bytes, f"Filling {load.holes:,} holes among {load.cells:,} cells", _cure(load, max(holes, default=0)))
+    return Load(cells, holes, threads(), not is_fast and settings.engine is not Engine.RULES, _table_bytes(schema))
 
 
-def _table_bytes(graph: Snapshot) -> float:
-    return PER_TABLE * (len(graph.frames) + len(graph.schema.links)) + PER_COLUMN * len(graph.schema.fields)
+def check_smallest_part(load: Load) -> None:
+    least = load.of_part(LEAST_PART)
+    require(least.bytes, f"Cleaning {least.cells:,} cells at a time", _cure(least))
 
 
-def _cure(load: Load, most_holes: int) -> str:
+def cells_of_a_part(load: Load, obstacle: str | None) -> int:
+    """The most that fit. `obstacle` says why the run cannot go in parts, if it cannot."""
+    check_smallest_part(load)
+    if obstacle:
+        work = f"Cleaning the graph's {load.cells:,} cells at once"
+        require(load.bytes, work, f"It could be cleaned in parts, but {obstacle}. {_cure(load)}")
+    return bisect(range(load.cells), available(), key=lambda cells: load.of_part(cells).bytes) - 1
+
+
+def _table_bytes(schema: Schema) -> float:
+    return PER_TABLE * (len(schema.tables) + len(schema.links)) + PER_COLUMN * len(schema.fields)
+
+
+def _cure(load: Load) -> str:
     """The mildest options that together make it fit."""
     options: list[str] = []
     for option, change in (
-        ("GRAPHMEND_THREADS=1", {"threads": 1}),
+        ("GRAPHMEND_THREADS=1", {"threads": min(load.threads, 1)}),
         ("--engine rules", {"has_networks": False}),
-        ("one column at a time, by `graphmend load` and `graphmend impute --property`", {"holes": most_holes}),
     ):
         if (lighter := load._replace(**change)) != load:
             load, options = lighter, [*options, option]
-            if load.bytes <= available():
+            if load.fits:
                 return f"It would fit with {' and '.join(options)}."
-    return _split(load)
-
-
-def _split(load: Load) -> str:
-    if (room := available() - LIBRARIES) <= 0:
-        return "Use a machine with more."
-    parts = max(2, ceil((load.bytes - LIBRARIES) / room))
-    return f"Use a machine with more, or split the rows into {parts:,} parts, each with a store of its own."
+    return "Use a machine with more."

@@ -2,6 +2,10 @@
 
 snapshot -> duplicates -> mine -> errors -> plan -> propose -> choose -> decide -> write
                                -> links ------------------------------------------>
+
+Where the graph does not fit in memory, those steps learn on a sample. The job then goes on, for each part of the graph:
+
+write -> read -> ask -> save -> finish
 """
 
 from collections.abc import Collection
@@ -24,10 +28,14 @@ class Stage(StrEnum):
     CHOOSE = "choose"
     DECIDE = "decide"
     WRITE = "write"
+    READ = "read"
+    ASK = "ask"
+    SAVE = "save"
+    FINISH = "finish"
 
     @property
     def uses_store(self) -> bool:
-        return self in (Stage.LOAD, Stage.SNAPSHOT, Stage.WRITE)
+        return self in (Stage.LOAD, Stage.SNAPSHOT, Stage.WRITE, Stage.READ, Stage.SAVE, Stage.FINISH)
 
     @property
     def is_by_label(self) -> bool:
@@ -41,6 +49,7 @@ class Step(NamedTuple):
     property_name: str = ""
     """A network has none, as it is trained for all the properties of its label."""
     engine: Engine | None = None
+    part: int = 0
 
     @property
     def trains_network(self) -> bool:
@@ -57,12 +66,12 @@ class Planned(NamedTuple):
 
 
 Plan = list[Planned]
-"""The `plan` step makes it, so a job's graph grows once."""
+"""The `plan` step makes it, and the job's graph grows by its steps."""
 StepGraph = dict[Step, list[Step]]
 """Each step with those that it needs. They come before it, and the order is the best one to start them in."""
 
 LOAD, SNAPSHOT, MINE = Step(Stage.LOAD), Step(Stage.SNAPSHOT), Step(Stage.MINE)
-PLAN, DECIDE, WRITE = Step(Stage.PLAN), Step(Stage.DECIDE), Step(Stage.WRITE)
+PLAN, DECIDE, WRITE, FINISH = Step(Stage.PLAN), Step(Stage.DECIDE), Step(Stage.WRITE), Step(Stage.FINISH)
 FINDING = {kind: Step(Stage(kind)) for kind in (Kind.DUPLICATES, Kind.ERRORS, Kind.LINKS)}
 """The one step of each kind but holes."""
 HELPED_BY = {Kind.ERRORS: (Kind.DUPLICATES,), Kind.HOLES: (Kind.DUPLICATES, Kind.ERRORS)}
@@ -102,3 +111,12 @@ def steps_by_label(plan: Plan) -> StepGraph:
     proposing = [step for needs in choosing.values() for step in needs]
     first = [step for step in proposing if step.trains_network] + [step for step in choosing if not choosing[step]]
     return {step: [] for step in first + proposing} | choosing
+
+
+def steps_in_parts(parts: int) -> StepGraph:
+    """They follow a `write` that gave `Learned`. No part needs another."""
+    steps: StepGraph = {}
+    for part in range(parts):
+        read, ask, save = (Step(stage, part=part) for stage in (Stage.READ, Stage.ASK, Stage.SAVE))
+        steps |= {read: [WRITE], ask: [WRITE, read], save: [WRITE, read, ask]}
+    return steps | {FINISH: [WRITE, *(step for step in steps if step.stage is Stage.SAVE)]}

@@ -1,4 +1,4 @@
-"""What each step of `step_graph.py` does. Each can be repeated, and only `write` stores what a run found."""
+"""What each step of `step_graph.py` does. Each can be repeated, and only `write` and `save` store what a run found."""
 
 import logging
 from dataclasses import replace
@@ -19,17 +19,17 @@ from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
 from graphmend.imputer.imputing import Imputed, Imputing
 from graphmend.loaders.dataset import read_dataset
 from graphmend.rule_miner.search.context import MiningOptions
-from graphmend.services.jobs import clean_input, sizing
+from graphmend.services.jobs import clean_input, part_steps
 from graphmend.services.jobs.configuration import named_config, reading_config, with_column_options
 from graphmend.services.jobs.find_steps import evidence_for_holes, evidence_for_rules, find
+from graphmend.services.jobs.finish_step import finish
+from graphmend.services.jobs.first_reading import read_for_run
 from graphmend.services.jobs.label_steps import decide_all, plan_of
 from graphmend.services.jobs.load_step import load_sources
-from graphmend.services.jobs.reading import prepare_graph
 from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute, Load, Mine
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
 from graphmend.services.jobs.rule_search import counted_in_store, mine_rules
-from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, Stage, Step
+from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, WRITE, Stage, Step
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
 from graphmend.services.merges.layer import beneath_merges
@@ -61,8 +61,20 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
             return _decide(workspace, results)
         case Stage.WRITE, Mine() as request:
             return _save_mined(request, workspace, results)
+        case Stage.WRITE, (Clean() | Impute()) as request if results[SNAPSHOT].split:
+            return part_steps.learn(workspace.store(), request, results)
         case Stage.WRITE, (Clean() | Impute()) as request:
             return write(request, workspace, results)
+        case Stage.READ, _:
+            return part_steps.read_part(workspace.store(), results[WRITE], step.part)
+        case Stage.ASK, (Clean() | Impute()) as request:
+            return part_steps.ask_part(request, results[WRITE], results[step._replace(stage=Stage.READ)])
+        case Stage.SAVE, (Clean() | Impute()) as request:
+            prepared, asked = (results[step._replace(stage=stage)] for stage in (Stage.READ, Stage.ASK))
+            return part_steps.save_part(workspace.store(), request, results[WRITE], prepared, asked)
+        case Stage.FINISH, (Clean() | Impute()) as request:
+            saved = [results[Step(Stage.SAVE, part=part)] for part in range(results[WRITE].parts)]
+            return finish(request, workspace, results[WRITE], saved)
     raise AssertionError(f"A {workspace.request.kind} job has no step {step.stage}.")
 
 
@@ -90,27 +102,23 @@ def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult
         workspace.sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
         del dataset
         notes = [*loaded.notes, *_corrections(request, store)]
-        prepared, rules, models = clean_input.prepare_clean(store, request, loaded, progress)
+        (prepared, split), rules, models = clean_input.prepare_clean(store, request, loaded, progress)
     if loaded.keeps_runs:
         notes.append("Only the new rows were filled. The others are as earlier runs left them.")
     if reviewed := count_reviews(store, of_cells=True):
         notes.append(f"{reviewed:,} cells stay as they were decided in a review.")
-    return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes)
+    return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes, split)
 
 
 def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> SnapshotResult:
     options = Filling() if isinstance(request, Mine) else request.settings
-    scope = Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope()
     config, store, run = named_config(request), workspace.store(), Run.start(options.for_imputer().as_json())
     if isinstance(request, Clean) and request.draws and not find_catalog(store):
         raise InputError("graphmend did not load this graph, so --draws has no files to copy. Use Python's draws(m).")
     notes = _corrections(request, store) if isinstance(request, Clean) else []
-    prepared = prepare_graph(
-        store, config, workspace.progress, options, scope, revisit=_revisit(request, store), kinds=request.kinds
-    )
-    if not isinstance(request, Mine) and Kind.HOLES in request.kinds:
-        sizing.check_filling(prepared.snapshot, options)
-    return SnapshotResult(run, prepared, read_rules(store), read_models(store) if options.reuse else None, notes)
+    prepared, split = read_for_run(store, request, config, _revisit(request, store), workspace.progress)
+    models = read_models(store) if options.reuse else None
+    return SnapshotResult(run, prepared, read_rules(store), models, notes, split)
 
 
 def _corrections(request: Clean, store: Store) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.loaders.dataset import Dataset
 from graphmend.loaders.locations import local_paths
-from graphmend.loaders.sources import Source
+from graphmend.loaders.sources import Source, stored_sources
 from graphmend.services.jobs.output import OutputFolder
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Clean, Request
@@ -47,6 +47,11 @@ class Workspace:
             return None
         folder = OutputFolder(Path(request.out), request.location, local_paths(request.sources))
         return self._opened.enter_context(folder)
+
+    def read_sources(self) -> list[Source]:
+        if self.sources is None:
+            self.sources = stored_sources(self.store())
+        return self.sources
 
     def store(self, *, create: bool = False) -> Store:
         if self._store is None:

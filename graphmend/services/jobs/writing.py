@@ -26,7 +26,7 @@ from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck import carrying
 from graphmend.services.recheck.findings import IS_APPLIED, Finding, Findings, Revisit
-from graphmend.services.recheck.notes import notes_on
+from graphmend.services.recheck.notes import Rechecked
 
 log = logging.getLogger(__name__)
 
@@ -39,17 +39,12 @@ def write_run(
     run: Run,
     progress: Progress = SILENT,
     *,
-    apply: bool = False,
+    changes_values: bool,
     link: bool = False,
-    only_suggest: bool = False,
-) -> list[str]:
-    """Give the notes on what became of earlier decisions.
-
-    A graph that graphmend did not load gets values only with `apply`, and evidence links only with `link`.
-    """
+) -> Rechecked:
+    """A graph that graphmend did not load gets evidence links only with `link`."""
     snapshot, findings, layout = prepared.snapshot, prepared.findings, layout_of(prepared.snapshot.schema)
     assert findings is not None
-    changes_values = not only_suggest and (apply or not layout.needs_apply)
     with progress.stage("Writing") as advance:
         cite_rules(store, imputed.cited)
         texts = read_rule_texts(store)
@@ -66,7 +61,7 @@ def write_run(
         _flag(store, findings, changes_values)
         if imputed.models:
             save_models(store, imputed.models)
-    return notes_on(findings, decided, changes_values=changes_values)
+    return Rechecked.of(findings, decided, changes_values=changes_values)
 
 
 def rehearse_run(
@@ -82,7 +77,7 @@ def rehearse_run(
         store, schema, _with_carried(store, prepared, evidence, imputed, run, texts, with_previews=True)
     )
     decided = decisions.select("status", "value", id=layout_of(schema).cell_id())
-    notes = notes_on(prepared.findings, decided, changes_values=True, is_dry=True)
+    notes = Rechecked.of(prepared.findings, decided, changes_values=True).notes(changes_values=True, is_dry=True)
     return in_words(decisions, schema).with_columns(pl.col("rule").replace(texts), flag=pl.lit(None, pl.String)), notes
 
 

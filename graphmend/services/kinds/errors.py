@@ -14,7 +14,7 @@ from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.imputer.errors.finding import find_errors
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables, with_keys
-from graphmend.services.kinds.links import as_repair_lines, doubted_links
+from graphmend.services.kinds.links import NOTHING, as_repair_lines, doubted_links
 from graphmend.services.kinds.padding import padded_cells
 from graphmend.services.summary import count_statuses
 from graphmend.services.tables import spelled_repairs
@@ -38,7 +38,7 @@ class ErrorFinder(Finder):
         repairs = found.repairs.join(prepared.corrections, on=CELL, how="anti", maintain_order="left")
         repairs = layout.only_writable(prepared.snapshot, with_keys(prepared.snapshot, repairs))
         notes = _worth_checking(found.worth_checking, layout)
-        doubted = doubted_links(prepared)
+        doubted = NOTHING if prepared.snapshot.is_excerpt else doubted_links(prepared)
         changes = pl.concat([as_changes(Kind.ERRORS, with_repair_reasons(repairs)), doubted.changes])
         return Found(changes, [*found.cited, *doubted.cited], notes, doubts=found.doubts)
 

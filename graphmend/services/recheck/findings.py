@@ -87,11 +87,16 @@ def recheck(
 ) -> tuple[Snapshot, Findings]:
     """The snapshot with the holes that the run is to look at. `stored` comes from `read_with_journal`."""
     is_reviewed, known = pl.col("status").is_in(REVIEWED), read_columns(store)
+    in_scope = pl.format("{}.{}", "table", "property").is_in([str(field) for field in scope]).fill_null(False)
+    others = stored.clear()
+    if snapshot.is_excerpt:  # it has the evidence only for what it is asked about
+        is_asked = in_scope & _is_own(snapshot, stored)
+        stored, others = stored.filter(is_asked), stored.filter(~is_asked, "is_in_force", IS_APPLIED)
     is_obsolete = pl.when(is_reviewed).then(pl.col("position").is_null()).otherwise(~pl.col("is_in_force"))
     # A run that makes all suggestions anew need not check them.
     checked = stored.filter(~is_obsolete, ~is_reviewed, IS_APPLIED | (revisit is Revisit.OUTDATED))
     standing = _not_overruled(store, snapshot, checked, config)
-    standing = with_same_evidence(snapshot, standing, IS_APPLIED | IS_PREVIEWED, standing.clear(), known)
+    standing = with_same_evidence(snapshot, standing, IS_APPLIED | IS_PREVIEWED, others, known)
     outdated = checked.join(standing, on="id", how="anti")
     accepted = _with_flags(snapshot, stored.filter("is_in_force", status=Status.ACCEPTED), known)
     found = {
@@ -101,12 +106,18 @@ def recheck(
     }
     log.info("Of %d stored decisions, %d are outdated", len(stored), len(outdated))
     cells = pl.concat(part.with_columns(finding=pl.lit(finding.value)) for finding, part in found.items())
-    in_scope = pl.format("{}.{}", "table", "property").is_in([str(field) for field in scope])
-    cells = cells.with_columns(in_scope=in_scope.fill_null(False))
+    cells = cells.with_columns(in_scope=in_scope)
     reopened = checked if revisit is Revisit.ALL else outdated.filter(IS_APPLIED)
     snapshot = snapshot.marking(CellState.BLANK, positions_by_field(reopened))
     snapshot = snapshot.marking(CellState.ANSWERED, positions_by_field(standing.filter(~IS_APPLIED)))
     return snapshot, Findings(revisit, cells)
+
+
+def _is_own(snapshot: Snapshot, stored: pl.DataFrame) -> pl.Series:
+    is_own = pl.repeat(False, len(stored), eager=True)
+    for (label,), part in stored.select("table", "position").with_row_index().drop_nulls().group_by("table"):
+        is_own.scatter(part["index"], snapshot.is_own(label)[part["position"].to_numpy()])
+    return is_own
 
 
 def read_columns(store: Store) -> dict[int, str]:

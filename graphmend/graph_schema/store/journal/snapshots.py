@@ -1,9 +1,9 @@
 """A graph together with its journal: which of its cells graphmend wrote, and which a person decided."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.merges.sheets import as_graph, as_sheets
@@ -21,6 +21,7 @@ from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.repairs import IN_CELL
 from graphmend.graph_schema.store.journal.provenance import read_stored
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead
 
 STATES = {Status.APPLIED: CellState.WRITTEN, Status.ACCEPTED: CellState.ACCEPTED, Status.REJECTED: CellState.REJECTED}
@@ -42,17 +43,29 @@ def read_snapshot(store: Store, schema: Schema) -> Snapshot:
 
 
 def read_with_journal(
-    store: Store, schema: Schema, columns: list[str] = NEEDED, *, with_open: bool = False
+    store: Store,
+    schema: Schema,
+    columns: list[str] = NEEDED,
+    *,
+    with_open: bool = False,
+    excerpt: Excerpt | None = None,
 ) -> WithJournal:
-    """Open imputations are the suggested and the skipped."""
+    """Open imputations are the suggested and the skipped. An excerpt comes with the records of its own cells alone."""
     layout = layout_of(schema)
-    graph, recorded = layout.read_graph(store), read_changes(store)
+    graph = layout.read_graph(store, excerpt.read if excerpt else None)
+    among = _addresses(layout, graph.snapshot) if excerpt else None
+    recorded = read_changes(store) if among is None else read_changes(store, among, kind=Kind.ERRORS)
     if len(traces := traces_in(recorded.filter(kind=Kind.DUPLICATES.value))):
         whole = as_graph(restored(as_sheets(graph.snapshot), schema, traces), graph.snapshot)
         graph = GraphAsRead(whole, {label: frame[ROW] for label, frame in whole.frames.items()})
     # This comes last, so that it also covers whatever another run wrote during the reading.
-    parts = (read_stored(store, schema, columns, status=status) for status in (Status if with_open else STATES))
-    stored = found_in(store, layout, graph, pl.concat(parts))
+    statuses = list(Status if with_open else STATES)
+    if among is None:
+        stored = pl.concat(read_stored(store, schema, columns, status=status) for status in statuses)
+    else:  # a guest's node may have moved to another table
+        stored = read_stored(store, schema, columns, among if layout.has_files else among.select("key").unique())
+        stored = stored.filter(pl.col("status").is_in(statuses))
+    stored = found_in(store, layout, graph, stored)
     snapshot, changes = graph.snapshot, [SEEN_CHANGES.to_frame()]
     for maker, part in by_maker(store, schema, recorded):
         snapshot, seen = maker.as_seen(graph, snapshot, part)
@@ -60,7 +73,17 @@ def read_with_journal(
     for status, state in STATES.items():
         snapshot = snapshot.marking(state, positions_by_field(stored.filter("is_in_force", status=status)))
     written = {field: snapshot.cells_in(field, CellState.WRITTEN) for field in snapshot.marks}
-    return WithJournal(replace(snapshot.emptying(written), reviewed=_count_unclear(stored)), stored, pl.concat(changes))
+    snapshot = replace(snapshot.emptying(written), reviewed=_count_unclear(store))
+    return WithJournal(excerpt.marked(snapshot, graph.places) if excerpt else snapshot, stored, pl.concat(changes))
+
+
+def _addresses(layout: GraphLayout, snapshot: Snapshot) -> pl.DataFrame:
+    """The `label` of each element, and its `row` or `key`, as records name it."""
+    parts = []
+    for label, frame in snapshot.frames.items():
+        names = frame[ROW] if layout.address == "row" else snapshot.keys(label, np.arange(len(frame)))
+        parts.append(names.to_frame(layout.address).with_columns(label=pl.lit(label)))
+    return pl.concat(parts).unique()
 
 
 def found_in(store: Store, layout: GraphLayout, graph: GraphAsRead, stored: pl.DataFrame) -> pl.DataFrame:
@@ -105,8 +128,11 @@ def positions_by_field(found: pl.DataFrame) -> dict[Field, Positions]:
     return {Field(*field): part["position"].to_numpy() for field, part in found.group_by("table", "property")}
 
 
-def _count_unclear(stored: pl.DataFrame) -> dict[Field, tuple[int, int]]:
-    accepted, rejected = (
-        Counter(stored.filter(status=status, blank=Verdict.UNCLEAR)["label", "property"].rows()) for status in REVIEWED
+def _count_unclear(store: Store) -> dict[Field, tuple[int, int]]:
+    counts = ", ".join(f"count(CASE WHEN i.status = '{status}' THEN 1 END)" for status in REVIEWED)
+    found = store.run(
+        f"MATCH (i:Imputation) WHERE i.status IN $reviewed AND i.blank = $unclear RETURN i.label, i.property, {counts}",
+        reviewed=list(map(str, REVIEWED)),
+        unclear=Verdict.UNCLEAR.value,
     )
-    return {Field(*field): (accepted[field], rejected[field]) for field in accepted | rejected}
+    return {Field(label, name): (accepted, rejected) for label, name, accepted, rejected in found}

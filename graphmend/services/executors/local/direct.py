@@ -4,6 +4,7 @@ import logging
 import time
 from typing import Any, overload
 
+from graphmend.graph_schema.capacity import give_back
 from graphmend.loaders.dataset import Dataset
 from graphmend.services.executors.local.scheduling import run_label_steps
 from graphmend.services.executors.local.second_process import SecondProcess
@@ -11,8 +12,8 @@ from graphmend.services.jobs import steps
 from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.request import Clean, Impute, Load, Mine, Request
-from graphmend.services.jobs.results import MineResult, Results
-from graphmend.services.jobs.step_graph import PLAN, Step, StepGraph, steps_of
+from graphmend.services.jobs.results import Learned, MineResult, Results
+from graphmend.services.jobs.step_graph import FINISH, PLAN, WRITE, Stage, Step, StepGraph, steps_in_parts, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
@@ -56,7 +57,27 @@ def run(
                 results |= {need: None for need in graph()[step] if need.stage.is_by_label}  # which frees them
             done = "propose and choose" if step.stage.is_by_label else step.stage
             log.info("Step %s took %.1f s", done, time.monotonic() - started)
-    return results[list(graph())[-1]]
+        result = results[list(graph())[-1]]
+        if not isinstance(result, Learned):
+            return result
+        results.clear()
+        return _run_in_parts(workspace, result)
+
+
+def _run_in_parts(workspace: Workspace, learned: Learned) -> Any:
+    """One part is in memory at a time."""
+    results: Results = {WRITE: learned}
+    graph = steps_in_parts(learned.parts)
+    with workspace.progress.stage("Cleaning parts", learned.parts) as advance:
+        for step in (step for step in graph if step != FINISH):
+            give_back(learned.split.cells)
+            started = time.monotonic()
+            results[step] = steps.perform(step, workspace, results)
+            log.info("Step %s of part %d took %.1f s", step.stage, step.part + 1, time.monotonic() - started)
+            if step.stage is Stage.SAVE:
+                results |= {need: None for need in graph[step] if need != WRITE}
+                advance()
+    return steps.perform(FINISH, workspace, results)
 
 
 def _fill_holes(workspace: Workspace, results: Results, second: SecondProcess | None) -> dict[Step, Any]:

@@ -1,0 +1,128 @@
+"""Finding the places of some elements without reading their table: a stripe of it, their relatives, their like."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, Field, Link, Schema
+from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES
+from graphmend.graph_schema.store.base import Store
+from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
+from graphmend.graph_schema.store.queries.guest_tables import tables_in
+
+ENOUGH_WITNESSES = 2
+
+
+class Stripe(NamedTuple):
+    """Every `of`th block of a table, starting with the block `number`."""
+
+    block_rows: int
+    number: int
+    of: int
+
+
+class Reach:
+    """Values and relationships that graphmend wrote lead nowhere, so what it finds is the same before and after."""
+
+    def __init__(self, store: Store, schema: Schema) -> None:
+        self._store, self._schema, self._tables = store, schema, tables_in(store, schema, None)
+        self._is_guest = not layout_of(schema).has_files
+        self._place = self._tables.place("n")
+        self.nowhere = pl.Series("place", [], pl.String if self._is_guest else pl.Int64)
+
+    def count_rows(self, label: str) -> int:
+        return int(self._store.run(f"{self._match(label)} RETURN count(n)")[0][0])
+
+    def count_blanks(self, label: str) -> dict[Field, int]:
+        """With the cells that graphmend has filled."""
+        fields = [Field(label, name) for name in self._schema.tables[label].properties]
+        counts = []
+        for field in fields:
+            link = self._tables.link_in(field)
+            step = link and f"EXISTS {{ {self._tables.step(link, 'n', '', '').pattern} }}"
+            counts.append(f"count(CASE WHEN NOT ({step or self._is_known(field)}) THEN 1 END)")
+        [found] = self._store.run(f"{self._match(label)} RETURN {', '.join(counts)}") if fields else [()]
+        return dict(zip(fields, found, strict=True))
+
+    def stripe(self, label: str, stripe: Stripe) -> pl.Series:
+        statement = f"{self._match(label)} WHERE {self._is_in(stripe)} RETURN {self._place}"
+        return self._places(self._store.read_frame(statement, {"place": self.nowhere.dtype}))
+
+    def targets(self, link: Link, sources: pl.Series) -> pl.Series:
+        """Where the link leads from these elements."""
+        match, is_theirs, target = self._hop(link)
+        rest = f"AND {is_theirs} RETURN DISTINCT {target}"
+        return self._places(self._store.read_among(match, {self._place: sources}, rest, {"place": self.nowhere.dtype}))
+
+    def sources(self, link: Link, targets: pl.Series, most: int) -> pl.Series | None:
+        """All the elements from which the link leads to these, unless there are more than `most`."""
+        match, is_theirs, target = self._hop(link)
+        rest = f"AND {is_theirs} RETURN {self._place} LIMIT {most + 1}"
+        found = self._store.read_among(match, {target: targets}, rest, {"place": self.nowhere.dtype})
+        return self._places(found) if len(found) <= most else None
+
+    def witnesses(self, field: Field, key: tuple[str, ...], stripe: Stripe) -> pl.Series:
+        """For each blank of the stripe that lacks them there: two elements that share its `key` and have a value."""
+        terms = [Field(field.label, name) for name in key]
+        if not all(map(self.is_comparable, [field, *terms])):
+            return self.nowhere
+        match, values = self._match(field.label), [self._tables.value(term, "n") for term in terms]
+        dtypes = {f"key{index}": self._schema.type_of(term).dtype for index, term in enumerate(terms)}
+        keys = ", ".join(f"{value} AS {name}" for value, name in zip(values, dtypes, strict=True))
+        has_key = " AND ".join(map(self._is_known, terms))
+        lonely = self._store.read_frame(
+            f"{match} WHERE {self._is_in(stripe)} AND {has_key} "
+            f"WITH {keys}, count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
+            f"WHERE known < {ENOUGH_WITNESSES} AND known < members RETURN {', '.join(dtypes)}",
+            dtypes,
+        )
+        found = self._store.read_among(
+            match,
+            {self._stored(term): column for term, column in zip(terms, lonely, strict=True)},
+            f"AND {has_key} AND {self._is_known(field)} "
+            f"WITH {keys}, min({self._place}) AS first, max({self._place}) AS last RETURN first, last",
+            dict.fromkeys(["first", "last"], self.nowhere.dtype),
+        )
+        return self._places(found.unpivot(value_name="place"))
+
+    def holders(self, field: Field, values: pl.Series) -> pl.DataFrame:
+        """The `place` and `value` of each element that has one of the values, whoever wrote it."""
+        dtypes = {"place": self.nowhere.dtype, "value": values.dtype}
+        rest = f"RETURN {self._place}, {self._tables.value(field, 'n')}"
+        return self._store.read_among(self._match(field.label), {self._stored(field): values.unique()}, rest, dtypes)
+
+    def is_comparable(self, field: Field) -> bool:
+        """Whether a value that was read can be sent back as it is, to be looked for."""
+        guest = self._schema.tables[field.label].guest
+        if guest is None:
+            return True
+        return field.name in guest.cypher_types and not NATIVES[guest.cypher_types[field.name]].is_disguised
+
+    def _stored(self, field: Field) -> str:
+        return f"n.{self._store.dialect.name(field.name)}"
+
+    def _is_known(self, field: Field) -> str:
+        is_written = f"coalesce({self._store.dialect.literal(field.name)} IN n.{IMPUTED}, false)"
+        has_type = f" AND {self._stored(field)} IS :: {TYPE_NAMES[self._schema.type_of(field)]}"
+        is_typed = self._store.is_shared and not self._is_guest  # on a server, the user may have stored anything
+        return f"({self._tables.value(field, 'n')} IS NOT NULL{has_type * is_typed} AND NOT {is_written})"
+
+    def _is_in(self, stripe: Stripe) -> str:
+        """Neo4j numbers elements as they are made, so neighbours in time share a block there too."""
+        return f"({'id(n)' if self._is_guest else self._place} / {stripe.block_rows}) % {stripe.of} = {stripe.number}"
+
+    def _match(self, label: str) -> str:
+        return f"MATCH {self._store.dialect.elements(self._schema.tables[label])}"
+
+    def _hop(self, link: Link) -> tuple[str, str, str]:
+        """A MATCH from `n` along the link, the test that graphmend did not make it, and the place at its end."""
+        if not link.columns:
+            return self._match(link.source), "true", self._tables.place(f"n{link.type}")
+        step = self._tables.step(link, f"n:{self._store.dialect.name(link.source)}", "r", "m").pattern
+        return f"MATCH {step}", f"r.{INFERRED} IS NULL", self._tables.place("m")
+
+    def _places(self, found: pl.DataFrame) -> pl.Series:
+        """The rows that graphmend adds to a table of links have negative numbers."""
+        places = found["place"].drop_nulls().unique().sort()
+        return places if self._is_guest else places.filter(places > 0)

@@ -1,0 +1,83 @@
+"""Choosing what a part of a graph reads: its own rows, and as much of their evidence as fits."""
+
+import logging
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphmend.graph_schema.model.schema import Link
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
+from graphmend.graph_schema.store.layouts.interface import Places
+from graphmend.graph_schema.store.queries.reach import Reach
+from graphmend.imputer.witness_keys import WitnessKey
+from graphmend.services.jobs.splitting import ANCESTORS, Split, width
+
+log = logging.getLogger(__name__)
+KEPT_FOR_WITNESSES = 0.15
+"""Of a part's cells. Families may not take these."""
+
+
+def excerpt_of_part(store: Store, split: Split, part: int, keys: Sequence[WitnessKey] = ()) -> Excerpt:
+    """Parents are always read. Then come whole families, and then the rows that agree with a blank's row on a key."""
+    schema, gathering = split.reading.schema, _Gathering(store, split)
+    reach = gathering.reach
+    own = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
+    gathering.add(own)
+    for link in split.families:
+        gathering.add_families(link, own[link.target])
+    for link in split.families:
+        gathering.add_families(link, reach.targets(link, own[link.source]))
+    for field, columns in (key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)):
+        found = gathering.unread(field.label, reach.witnesses(field, columns, split.stripe(field.label, part)))
+        gathering.add({field.label: found.head(gathering.room_for(field.label))})
+    log.info(
+        "Part %d has %d rows of large tables, and borrows %d",
+        part + 1,
+        mine := sum(len(own[label]) for label in own if label in gathering.read),
+        sum(map(len, gathering.read.values())) - mine,
+    )
+    others = {label: reach.nowhere for label in schema.tables if part and label not in own}
+    return Excerpt(gathering.read, own | others, gathering.families)
+
+
+class _Gathering:
+    def __init__(self, store: Store, split: Split) -> None:
+        self._split, self._schema = split, split.reading.schema
+        self.reach = Reach(store, self._schema)
+        self.read: Places = {label: self.reach.nowhere for label in self._schema.tables if label not in split.whole}
+        self.families: dict[Link, pl.Series] = {}
+
+    def add(self, places: Places, steps: int = ANCESTORS) -> None:
+        """With their ancestors, the nearest first."""
+        new = {label: self.unread(label, found) for label, found in places.items() if label in self.read}
+        self.read |= {label: pl.concat([self.read[label], found]).sort() for label, found in new.items()}
+        parents: Places = {}
+        for link in self._schema.links if steps else ():
+            if link.target in self.read and len(new.get(link.source, ())):
+                found = self.reach.targets(link, new[link.source])
+                parents[link.target] = pl.concat([parents.get(link.target, found.clear()), found]).unique()
+        if parents:
+            self.add(parents, steps - 1)
+
+    def add_families(self, link: Link, parents: pl.Series) -> None:
+        """All of them or none, so that hidden cells and holes have the same kind of evidence."""
+        done = self.families.get(link, self.reach.nowhere)
+        parents, room = _without(parents, done), self.room_for(link.source, KEPT_FOR_WITNESSES)
+        children = self.reach.sources(link, parents, most=room + len(self.read[link.source]))
+        if children is not None and len(self.unread(link.source, children)) <= room:
+            self.add({link.source: children})
+            self.families[link] = pl.concat([done, parents])
+
+    def unread(self, label: str, places: pl.Series) -> pl.Series:
+        return _without(places, self.read[label])
+
+    def room_for(self, label: str, kept_share: float = 0) -> int:
+        """How many more of a table's rows fit, with their ancestors."""
+        split, rows = self._split, {label: len(places) for label, places in self.read.items()}
+        held = sum(rows.get(other, size) * width(self._schema, other) for other, size in split.sizes.items())
+        return int(max(0, (1 - kept_share) * split.cells - held) / split.cells_with_ancestors(label, 1))
+
+
+def _without(places: pl.Series, others: pl.Series) -> pl.Series:
+    return places.filter(~places.is_in(others.implode()))

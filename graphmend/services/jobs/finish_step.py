@@ -1,0 +1,90 @@
+"""The last step of a run in parts: one outcome from all that the parts have stored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.placeholders import note_on
+from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.model.verdict import ColumnVerdict
+from graphmend.graph_schema.phrases import counted, with_and
+from graphmend.graph_schema.store.journal.provenance import STORED, count_holes, read_decisions
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
+from graphmend.graph_schema.store.queries.reach import Reach
+from graphmend.imputer.decisions.prospects import Prospect
+from graphmend.services.jobs.finishing import fixes, take_place_of_earlier_runs
+from graphmend.services.jobs.reading import read_prepared
+from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
+from graphmend.services.jobs.results import Learned, Saved
+from graphmend.services.jobs.workspace import Workspace
+from graphmend.services.jobs.write_step import conclude
+from graphmend.services.outcome import SHOWN, Outcome
+from graphmend.services.recheck.notes import Rechecked
+
+
+def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, parts: Sequence[Saved]) -> Outcome:
+    store, reading, schema = workspace.store(), learned.split.reading, learned.split.reading.schema
+    rechecked = sum((part.rechecked for part in parts), Rechecked())
+    outcome = Outcome(
+        learned.run,
+        request.settings.for_imputer(),
+        read_prepared(store, reading, Excerpt(dict.fromkeys(schema.tables, Reach(store, schema).nowhere), {}, {})),
+        learned.rules,
+        pl.DataFrame(schema=STORED),
+        {field: measured for part in reversed(parts) for field, measured in part.measures},
+        _verdicts(parts),
+        [
+            *learned.notes,
+            *_notes_on_parts(request, len(parts)),
+            *_notes_on_placeholders(schema, parts),
+            *rechecked.notes(changes_values=fixes(request, schema, Kind.HOLES)),
+        ],
+        tuple(kind for kind in request.kinds if kind in IN_PARTS),
+    )
+    if isinstance(request, Clean):
+        take_place_of_earlier_runs(store, outcome)
+    if outcome.looked_for_holes:
+        decisions = read_decisions(store, schema, SHOWN, run=learned.run.id)
+        outcome = replace(outcome, decisions=decisions, totals=count_holes(store))
+    return conclude(request, workspace, outcome, _prospects(parts), {})
+
+
+def _notes_on_parts(request: Clean | Impute, parts: int) -> list[str]:
+    notes = [
+        f"The graph does not fit in memory, so it was cleaned in {counted(parts, 'part')}, with models from a sample. "
+        "The rows that a reason counts are those of one part."
+    ]
+    if unsought := [kind.value for kind in request.kinds if kind not in IN_PARTS]:
+        notes.append(f"It was not searched for {with_and(unsought)}, since that needs all of it in memory at once.")
+    return notes
+
+
+def _notes_on_placeholders(schema: Schema, parts: Sequence[Saved]) -> list[str]:
+    counts: dict[Field, Counter[str]] = defaultdict(Counter)
+    for field, text, count in (found for part in parts for found in part.placeholders):
+        counts[field][text] += count
+    return [note_on(field, schema, counts[field]) for field in schema.fields if field in counts]
+
+
+def _verdicts(parts: Sequence[Saved]) -> list[ColumnVerdict]:
+    """Each with the evidence of the part in which it covers the most holes."""
+    alike = defaultdict(list)
+    for found in (found for part in parts for found in part.verdicts):
+        alike[found.field, found.verdict].append(found)
+    return [
+        max(group, key=lambda found: found.holes)._replace(holes=sum(found.holes for found in group))
+        for group in alike.values()
+    ]
+
+
+def _prospects(parts: Sequence[Saved]) -> list[Prospect]:
+    alike = defaultdict(list)
+    for found in (found for part in parts for found in part.prospects):
+        alike[found.option, found.field, found.amount].append(found)
+    return [
+        Prospect(*option, sum(found.fills for found in group), sum(found.wrong for found in group))
+        for option, group in alike.items()
+    ]

@@ -1,0 +1,119 @@
+"""What a run reads first: all the tables that it needs if they fit in memory, and otherwise a sample."""
+
+import logging
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from graphmend.graph_schema.model.config import Config
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.rules.rule import has_mined
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
+from graphmend.graph_schema.store.journal.rules import read_rules
+from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
+from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
+from graphmend.graph_schema.store.queries.reach import Reach
+from graphmend.services.jobs import sizing
+from graphmend.services.jobs.excerpts import excerpt_of_part
+from graphmend.services.jobs.progress import SILENT, Progress
+from graphmend.services.jobs.reading import Reading, read_prepared, with_shapes
+from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
+from graphmend.services.jobs.scope import Scope
+from graphmend.services.jobs.splitting import Split, split_graph, width
+from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck.findings import Revisit
+
+log = logging.getLogger(__name__)
+
+
+class FirstReading(NamedTuple):
+    prepared: PreparedGraph
+    split: Split | None
+    """Set if that is a sample."""
+
+
+def read_for_run(
+    store: Store,
+    request: Clean | Impute | Mine,
+    config: Config | None,
+    revisit: Revisit | None,
+    progress: Progress = SILENT,
+) -> FirstReading:
+    with progress.stage("Reading the graph"):
+        reading = replace(
+            Reading.of(store, config, None if isinstance(request, Mine) else request.settings),
+            scope=Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope(),
+            revisit=revisit if Kind.HOLES in request.kinds else None,
+        )
+        needed = _needed_tables(store, reading)
+        if split := _split(store, request, reading, needed):
+            log.info("The graph does not fit in memory, so it is cleaned in %d parts", split.parts)
+            excerpt = excerpt_of_part(store, split, 0)
+        elif unread := reading.schema.tables.keys() - needed:
+            log.info("Not reading %s", ", ".join(sorted(unread)))
+            excerpt = Excerpt(dict.fromkeys(unread, Reach(store, reading.schema).nowhere), {}, {})
+        else:
+            excerpt = None
+        return FirstReading(with_shapes(store, read_prepared(store, reading, excerpt), request.kinds), split)
+
+
+def _needed_tables(store: Store, reading: Reading) -> list[str]:
+    """The relatives of what is asked about, and what its rules and stored values rest on. Mining needs all."""
+    schema, scope = reading.schema, reading.scope
+    if scope == Scope() or schema.vocabulary or is_merged(store) or not has_mined(rules := read_rules(store)):
+        return list(schema.tables)
+    asked = {field.label for field in scope.fields(schema)}
+    relatives = scope.tables_to_read(schema)
+    patterns = [{node.label for node in record.rule.pattern.nodes} for record in rules if record.enabled]
+    named = {label for labels in patterns if labels & asked for label in labels}
+    donors = store.run(
+        "MATCH (i:Imputation) WHERE i.label IN $asked UNWIND i.donor_labels AS donor RETURN DISTINCT donor",
+        asked=sorted(asked),
+    )
+    needed = scope.tables_to_read(schema, named | {label for (label,) in donors}) | relatives
+    return [label for label in schema.tables if label in needed]
+
+
+def _split(store: Store, request: Clean | Impute | Mine, reading: Reading, needed: list[str]) -> Split | None:
+    """None if it all fits. Counting the blanks takes a pass, so that is done only where it can matter."""
+    schema, fills = reading.schema, reading.revisit is not None
+    settings = request.settings if fills and not isinstance(request, Mine) else None
+    cells = layout_of(schema).count_cells(store)
+    if sizing.load_of(schema, cells, cells * fills, settings).fits:
+        return None
+    reach = Reach(store, schema)
+    sizes = {label: reach.count_rows(label) for label in needed}
+    holes = _count_holes(reach, reading, sizes) if fills else []
+    cells = sum(rows * width(schema, label) for label, rows in sizes.items())
+    if (load := sizing.load_of(schema, cells, sum(holes), settings)).fits:
+        return None
+    return split_graph(reading, sizes, sizing.cells_of_a_part(load, _obstacle(store, request, reading)))
+
+
+def _count_holes(reach: Reach, reading: Reading, sizes: dict[str, int]) -> list[int]:
+    """In a guest, a property that most nodes lack has none, unless the user names it."""
+    asked, is_any_blank = reading.scope.fields(reading.schema), layout_of(reading.schema).has_files
+    return [
+        blanks
+        for label in {field.label for field in asked}
+        for field, blanks in reach.count_blanks(label).items()
+        if field in asked
+        if is_any_blank or reading.scope.properties or blanks < (1 - EXPECTED_SHARE) * sizes[label]
+    ]
+
+
+def _obstacle(store: Store, request: Clean | Impute | Mine, reading: Reading) -> str | None:
+    """What needs all of the graph at once."""
+    settings = Filling() if isinstance(request, Mine) else request.settings
+    for kind in (kind for kind in request.kinds if kind not in IN_PARTS):
+        if kind in (*settings.only, *settings.fix):
+            return f"finding {kind} needs all of it at once. Leave out --only {kind} and --fix {kind}"
+    if request.is_dry:
+        return "--dry-run keeps all that it finds in memory. Use --fix none, which only suggests"
+    if isinstance(request, Clean) and request.draws:
+        return "--draws needs all of it at once. Leave that out"
+    if reading.schema.vocabulary:
+        return "a graph of triples cannot be"
+    return "it has merged duplicates. Undo the run that merged them" if is_merged(store) else None

@@ -1,0 +1,103 @@
+"""The steps of a run in parts. Rules and models come from a sample, and each part is read, asked and saved alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from graphmend.graph_schema.model.decision import Cause, Status
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.journal.changes.writing import only_suggested, write_changes
+from graphmend.graph_schema.store.journal.models import save_models
+from graphmend.graph_schema.store.journal.rules import cite_rules
+from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
+from graphmend.imputer.imputing import Imputing
+from graphmend.imputer.witness_keys import witness_keys
+from graphmend.services.jobs.excerpts import excerpt_of_part
+from graphmend.services.jobs.find_steps import without_suspects
+from graphmend.services.jobs.finishing import fixes, store_holes
+from graphmend.services.jobs.label_steps import fill_in_one_step
+from graphmend.services.jobs.part_guards import held_back
+from graphmend.services.jobs.progress import SILENT
+from graphmend.services.jobs.reading import read_prepared
+from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.results import Asked, Learned, Results, Saved
+from graphmend.services.jobs.rule_search import counted_in_store
+from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
+from graphmend.services.jobs.write_step import begin_run
+from graphmend.services.kinds import FINDERS
+from graphmend.services.kinds.finder import Found, Given
+from graphmend.services.prepared_graph import PreparedGraph
+from graphmend.services.recheck.notes import Rechecked
+
+
+def learn(store: Store, request: Clean | Impute, results: Results) -> Learned:
+    """Store the rules and models. What was decided about the sample is dropped, as its parts have more evidence."""
+    read, models = results[SNAPSHOT], results[SNAPSHOT].models or {}
+    if (mined := results[MINE]).is_mined_now:  # the models need each rule, but it binds only if it holds everywhere
+        mined = mined._replace(rules=counted_in_store(store, read.prepared, mined.rules, least_share=None))
+    run = begin_run(store, request, read, mined)
+    if Kind.HOLES in request.kinds and results[DECIDE].models:
+        save_models(store, models := results[DECIDE].models)
+    keys = witness_keys(read.prepared.snapshot.schema, models)
+    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, keys, read.notes)
+
+
+def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
+    excerpt = excerpt_of_part(store, learned.split, part, learned.keys)
+    return replace(read_prepared(store, learned.split.reading, excerpt), shapes=learned.shapes)
+
+
+def ask_part(request: Clean | Impute, learned: Learned, prepared: PreparedGraph) -> Asked:
+    settings, errors = request.settings.for_imputer(), None
+    if Kind.ERRORS in request.kinds:
+        errors = FINDERS[Kind.ERRORS].find(Given(prepared, learned.rules, settings, {}))
+    if Kind.HOLES not in request.kinds:
+        return Asked(None, errors)
+    context = without_suspects(prepared, errors).context(learned.rules, settings, learned.models)
+    imputed = fill_in_one_step(Imputing(replace(context, doubts=errors.doubts) if errors else context))
+    return Asked(replace(imputed, models={}), errors)
+
+
+def save_part(store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, asked: Asked) -> Saved:
+    counts = _own(prepared.snapshot, prepared.placeholders).group_by("label", "property", "old").len()
+    placeholders = [(Field(label, name), text, count) for label, name, text, count in counts.rows()]
+    saved = Saved(Rechecked(), [], [], [], placeholders)
+    if holes := asked.holes:
+        cause = pl.lit(held_back(store, learned.split, prepared, holes.decisions))
+        status = pl.when(cause.is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value))
+        holes = replace(holes, decisions=holes.decisions.with_columns(status, cause=pl.coalesce(cause, "cause")))
+        evidence = without_suspects(prepared, asked.errors).snapshot
+        rechecked = store_holes(store, request, learned.run, prepared, evidence, holes, SILENT)
+        saved = Saved(rechecked, list(holes.measures.items()), holes.verdicts, holes.prospects, placeholders)
+    if asked.errors:
+        _save_repairs(store, request, learned, prepared, asked.errors)
+    store.release_memory(prepared.snapshot.cells)
+    return saved
+
+
+def _save_repairs(
+    store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, errors: Found
+) -> None:
+    """Stray spaces show only in the files, which a part does not read. So what is stored about them stays."""
+    schema, found = prepared.snapshot.schema, _own(prepared.snapshot, errors.changes)
+    causes = held_back(store, learned.split, prepared, found)
+    for cause in causes.drop_nulls().unique():
+        found = only_suggested(found, pl.lit(causes.eq_missing(cause)), Cause(cause))
+    is_padding = pl.col("fault").eq_missing(Fault.SPACING.value) & pl.col("value").eq_missing(pl.col("old"))
+    stored = _own(prepared.snapshot, prepared.changes).filter(~is_padding)
+    cite_rules(store, errors.cited)
+    write_changes(store, schema, learned.run.id, found, stored, fixes=fixes(request, schema, Kind.ERRORS))
+
+
+def _own(snapshot: Snapshot, cells: pl.DataFrame) -> pl.DataFrame:
+    parts = [
+        part.filter(np.append(snapshot.is_own(label), False)[positions_of(snapshot.frames[label], part["row"])])
+        for (label,), part in cells.group_by("label", maintain_order=True)
+        if label in snapshot.frames
+    ]
+    return pl.concat([cells.clear(), *parts])

@@ -1,0 +1,133 @@
+"""A graph that does not fit in memory is cleaned in parts, and `--label` reads only what it needs."""
+
+import random
+
+import pytest
+
+from graphmend.graph_schema.store import open_store
+from graphmend.services.jobs import reading, sizing
+from tests.support import data
+from tests.support.guest import Owner
+
+QUICK = "--effort", "fast", "--only", "holes"
+
+
+@pytest.fixture
+def memory_for(monkeypatch):
+    """Let only so many cells fit. It gives the sizes of the snapshots that are read from then on."""
+
+    def limit(cells):
+        monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
+        monkeypatch.setattr(sizing.Load, "bytes", property(lambda load: 4e9 * load.cells / cells))
+        monkeypatch.setattr(sizing, "LEAST_PART", 100)
+        snapshots.clear()
+        return snapshots
+
+    def watched(*arguments, **options):
+        snapshots.append((read := read_with_journal(*arguments, **options)).snapshot)
+        return read
+
+    snapshots, read_with_journal = [], reading.read_with_journal
+    monkeypatch.setattr(reading, "read_with_journal", watched)
+    return limit
+
+
+def visits(rows=1_500):
+    """Each patient comes three times, at any place in the file, and only those rows tell their doctor."""
+    rng = random.Random(0)
+    doctors = [f"Dr {rng.choice('ABCDEFGHIJKL')}" for _ in range(rows // 3)]
+    patients = rng.sample([number // 3 for number in range(rows)], rows)
+    return {
+        "visits": [
+            {"patient": f"p{n * 7919 % 10007}", "doctor": doctors[n], "ward": rng.choice("xyz")} for n in patients
+        ]
+    }
+
+
+def applied(out):
+    return {cell: row["value"] for cell, row in data.imputations(out).items() if row["status"] == "applied"}
+
+
+def test_totals_are_solved_in_parts_and_all_is_undone(cli, location, tmp_path, memory_for):
+    tables = data.shop(orders=500)
+    cells = [("orders", row, "total") for row in range(1, 500, 41)] + [
+        ("orders", row, "town") for row in range(5, 500, 53)
+    ]
+    truth, out = data.punch(tables, cells), tmp_path / "out"
+    folder, snapshots = data.write_tables(tmp_path / "shop", tables), memory_for(7_000)
+    said = cli("clean", folder, "--out", out, "--store", location, *QUICK).out
+    assert "cleaned in 4 parts" in said
+    assert max(snapshot.cells for snapshot in snapshots) <= 7_000
+    assert {cell: value.rstrip("0") for cell, value in applied(out).items()} == {
+        c: v.rstrip("0") for c, v in truth.items()
+    }
+    cli("undo", "--store", location)
+    cli("export", "--store", location, "--out", tmp_path / "undone")
+    for file in folder.iterdir():
+        assert (tmp_path / "undone" / "tables" / file.name).read_bytes() == file.read_bytes()
+
+
+def test_a_part_borrows_the_rows_that_tell_its_blanks_and_a_second_run_keeps_them(cli, location, tmp_path, memory_for):
+    tables = visits()
+    patients = {row["patient"]: number for number, row in enumerate(tables["visits"], 1)}
+    truth = data.punch(tables, [("visits", row, "doctor") for row in list(patients.values())[::10]])
+    folder, out = data.write_tables(tmp_path / "visits", tables), tmp_path / "out"
+    memory_for(2_600)
+    assert "cleaned in 3 parts" in cli("clean", folder, "--out", out, "--store", location, *QUICK).out
+    assert applied(out) == truth
+    said = cli("impute", "--store", location, "--reuse").out
+    assert "judged again" not in said
+    with open_store(location, read_only=True) as store:
+        assert store.run("MATCH (:Imputation)-[:IN_RUN]->(r) RETURN count(*), count(DISTINCT r.id)") == [
+            (len(truth), 1)
+        ]
+
+
+def test_wrong_values_are_repaired_once_and_other_kinds_are_said_to_be_left(cli, tmp_path, memory_for):
+    tables = {"people": [{"id": n, "postcode": f"P{n % 6}", "town": data.TOWNS[n % 6]} for n in range(1, 901)]}
+    for row in (14, 400, 777):
+        tables["people"][row - 1]["town"] += "x"
+    folder, out = data.write_tables(tmp_path / "people", tables), tmp_path / "out"
+    memory_for(2_000)
+    said = cli("clean", folder, "--out", out, "--effort", "fast", "--fix", "errors").out
+    assert "not searched for links and duplicates" in said
+    assert not (out / "duplicates.csv").exists()
+    repairs = [(int(row["row"]), row["value"], row["status"]) for row in data.read_rows(out / "repairs.csv")]
+    assert repairs == [(row, data.TOWNS[row % 6], "applied") for row in (14, 400, 777)]
+    cli("clean", folder, "--out", out, "--only", "duplicates", error="finding duplicates needs all of it at once")
+
+
+def test_a_value_that_another_part_holds_is_not_written_twice(cli, tmp_path, memory_for):
+    rows = [{"id": n, "login": f"user{n * 7919 % 10007}"} for n in range(1, 901)]
+    rows = [row | {"email": f"{row['login']}@example.org"} for row in rows]
+    rows[40]["email"], rows[0]["email"], rows[500]["email"] = rows[0]["email"], "", ""
+    out = tmp_path / "out"
+    memory_for(1_800)
+    cli("clean", data.write_tables(tmp_path / "users", {"users": rows}), "--out", out, *QUICK)
+    assert applied(out) == {("users", 501, "email"): f"{rows[500]['login']}@example.org"}
+    assert "another row takes this value" in data.imputations(out)["users", 1, "email"]["reason"]
+
+
+def test_a_guest_is_cleaned_in_parts(cli, neo4j_location, memory_for):
+    owner = Owner(neo4j_location)
+    owner.build()
+    owner.run("MATCH (n:Person) WHERE n.id % 40 = 3 REMOVE n.town")
+    owner.run("MATCH (n:Person)-[r:WORKS_AT]->() WHERE n.id % 60 = 7 DELETE r")
+    before, snapshots = owner.dump(), memory_for(6_000)
+    assert "cleaned in" in cli("impute", "--store", neo4j_location, "--apply", "--effort", "fast").out
+    assert max(len(snapshot.frames["Person"]) for snapshot in snapshots) < 160
+    assert owner.one("MATCH (n:Person) WHERE NOT EXISTS { (n)-[:WORKS_AT]->({town: n.town}) } RETURN count(n)") == 0
+    cli("undo", "--store", neo4j_location, "--purge")
+    assert owner.dump() == before
+
+
+def test_a_label_is_read_with_its_evidence_alone(cli, tmp_path, memory_for):
+    tables, store = data.shop() | visits(60), tmp_path / "store"
+    truth = data.punch(tables, [("orders", 3, "town"), ("visits", 2, "doctor")])
+    cli("load", data.write_tables(tmp_path / "all", tables), "--store", store)
+    cli("mine", "--store", store)
+    snapshots = memory_for(10**6)
+    cli("impute", "--store", store, "--label", "orders", "--effort", "fast")
+    assert [label for label, frame in snapshots[0].frames.items() if frame.is_empty()] == ["visits"]
+    with open_store(str(store), read_only=True) as opened:
+        assert opened.run("MATCH (i:Imputation) RETURN i.value, i.status") == [(truth["orders", 3, "town"], "applied")]
