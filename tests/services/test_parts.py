@@ -56,7 +56,7 @@ def test_totals_are_solved_in_parts_and_all_is_undone(cli, location, tmp_path, m
     truth, out = data.punch(tables, cells), tmp_path / "out"
     folder, snapshots = data.write_tables(tmp_path / "shop", tables), memory_for(7_000)
     said = cli("clean", folder, "--out", out, "--store", location, *QUICK).out
-    assert "cleaned in 4 parts" in said
+    assert "parts, with models from a sample" in said
     assert max(snapshot.cells for snapshot in snapshots) <= 7_000
     assert {cell: value.rstrip("0") for cell, value in applied(out).items()} == {
         c: v.rstrip("0") for c, v in truth.items()
