@@ -166,7 +166,7 @@ def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **
 
 
 def read_stored(
-    store: Store, schema: Schema, columns: Sequence[str] = (), among: pl.DataFrame | None = None, **wanted: object
+    store: Store, schema: Schema, columns: Sequence[str] = (), among: pl.DataFrame | None = None, /, **wanted: object
 ) -> pl.DataFrame:
     """Read the imputations whose properties, or whose `run`, are as wanted. `rule` holds the rule's text.
 

@@ -16,7 +16,7 @@ FEW_IDS = 20
 """Ladybug follows one id by its index, but for a frame of ids it reads every `IN_RUN`."""
 
 
-def read_changes(store: Store, among: pl.DataFrame | None = None, **wanted: str | int) -> pl.DataFrame:
+def read_changes(store: Store, among: pl.DataFrame | None = None, /, **wanted: str | int) -> pl.DataFrame:
     """The `CHANGES` whose properties, or whose `run`, are as wanted. They are in the order of their rows."""
     found = read_pages(store, "GraphmendChange", {"rule": "rule.id"}, dict(CHANGES), dict(wanted), among)
     return gathered(found, found.select(pl.arg_sort_by("kind", "label", "row", "property", "id")).to_series())
