@@ -1,4 +1,4 @@
-"""Numbers that are the time between two dates, or between two times of day, as a delay is, and times a fixed span apart."""
+"""The time between two dates or two times of day: a number such as a delay, or a span that is always the same."""
 
 from collections.abc import Iterator
 from itertools import combinations, permutations
