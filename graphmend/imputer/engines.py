@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
@@ -40,17 +37,6 @@ class Proposed:
     real: Proposals
     models: Models
     """What was fitted. A network's model comes with the first of its properties."""
-
-    def save(self, folder: Path) -> None:
-        self.real.save(folder / "real")
-        if self.held_out:
-            self.held_out.save(folder / "held_out")
-        (folder / "models.msgpack").write_bytes(msgspec.msgpack.encode((self.held_out is not None, self.models)))
-
-    @classmethod
-    def open(cls, folder: Path) -> "Proposed":
-        was_fitted, models = msgspec.msgpack.decode((folder / "models.msgpack").read_bytes(), type=tuple[bool, Models])
-        return cls(Proposals.open(folder / "held_out") if was_fitted else None, Proposals.open(folder / "real"), models)
 
 
 def run_engine(

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 
-import msgspec
 import polars as pl
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
@@ -23,8 +21,6 @@ from graphmend.imputer.models import Models
 from graphmend.imputer.settings import Settings
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.recheck.findings import Findings
-
-FRAMES = ("changes", "placeholders", "corrections")
 
 
 @dataclass(frozen=True)
@@ -71,18 +67,3 @@ class PreparedGraph:
         if not unusable:
             return self
         return replace(self, snapshot=snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable))
-
-    def save(self, folder: Path) -> None:
-        self.snapshot.save(folder)
-        for name in FRAMES:
-            getattr(self, name).write_ipc(folder / f"{name}.arrow")
-        if self.findings:
-            self.findings.save(folder)
-        (folder / "prepared.json").write_bytes(msgspec.json.encode((self.shapes, self.config, self.notes)))
-
-    @classmethod
-    def open(cls, folder: Path) -> "PreparedGraph":
-        kinds = tuple[list[Shape], Config, tuple[str, ...]]
-        shapes, config, notes = msgspec.json.decode((folder / "prepared.json").read_bytes(), type=kinds)
-        frames = {name: pl.read_ipc(folder / f"{name}.arrow") for name in FRAMES}
-        return cls(Snapshot.open(folder), shapes, config, notes, Findings.open(folder), **frames)

@@ -1,12 +1,8 @@
 """A frozen copy of a graph, in columns. Every stage of a run works on the same one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from pathlib import Path
-from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -56,7 +52,7 @@ class Snapshot:
     facts: pl.DataFrame = field(default_factory=no_facts)
     """The `FACTS` that no table shows, without those that graphmend added."""
     entities: dict[str, Positions] = field(default_factory=dict)
-    """For a label with sure duplicates: a number for each record's group, or -1. A run adds them, and saves none."""
+    """For a label with sure duplicates: a number for each record's group, or -1. A run adds them."""
     borrowed: dict[str, Mask] = field(default_factory=dict)
     """In an excerpt of a graph: the rows that are only evidence. No fault is looked for in them."""
     cut_families: dict[Link, Mask] = field(default_factory=dict)
@@ -145,43 +141,6 @@ class Snapshot:
         """The same elements with other values, and so with other parents."""
         parents = {link: resolve(link, frames[link.source], frames[link.target]) for link in self.schema.foreign_keys}
         return replace(self, frames=frames, parents=self.parents | parents)
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "schema.json").write_bytes(msgspec.json.encode(self.schema))
-        for index, label in enumerate(self.schema.tables):
-            self.frames[label].write_ipc(folder / f"{index}.arrow")
-        self.facts.write_ipc(folder / "facts.arrow")
-        (folder / "reviewed.json").write_bytes(msgspec.json.encode(list(self.reviewed.items())))
-        arrays: dict[str, Positions | States | Mask] = {
-            f"link{index}": self.parents[link] for index, link in enumerate(self.schema.links)
-        }
-        for name, keys in _sparse_arrays(self.schema).items():
-            held = getattr(self, name)
-            arrays |= {f"{name}{index}": held[key] for index, key in enumerate(keys) if key in held}
-        np.savez(folder / "positions.npz", allow_pickle=False, **arrays)
-
-    @classmethod
-    def open(cls, folder: Path) -> "Snapshot":
-        schema = msgspec.json.decode((folder / "schema.json").read_bytes(), type=Schema)
-        frames = {label: pl.read_ipc(folder / f"{index}.arrow") for index, label in enumerate(schema.tables)}
-        with np.load(folder / "positions.npz") as arrays:
-            parents = {link: arrays[f"link{index}"] for index, link in enumerate(schema.links)}
-            sparse: dict[str, Any] = {
-                name: {key: arrays[f"{name}{index}"] for index, key in enumerate(keys) if f"{name}{index}" in arrays}
-                for name, keys in _sparse_arrays(schema).items()
-            }
-        reviewed = msgspec.json.decode(
-            (folder / "reviewed.json").read_bytes(), type=list[tuple[Field, tuple[int, int]]]
-        )
-        return cls(
-            schema, frames, parents, reviewed=dict(reviewed), facts=pl.read_ipc(folder / "facts.arrow"), **sparse
-        )
-
-
-def _sparse_arrays(schema: Schema) -> dict[str, Sequence[object]]:
-    """The attributes of a snapshot that hold an array for some of these keys."""
-    return {"marks": schema.fields, "borrowed": list(schema.tables), "cut_families": schema.links}
 
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 from msgspec import Struct
@@ -82,17 +80,6 @@ class Proposals:
         """They are numbered from 0 again."""
         votes = self.votes.filter(pl.col("cell").is_between(start, stop, closed="left"))
         return Proposals(self.voters, votes.with_columns(pl.col("cell") - start), self.estimates[start:stop])
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "voters.msgpack").write_bytes(msgspec.msgpack.encode(self.voters))
-        self.votes.write_ipc(folder / "votes.arrow")
-        self.estimates.write_ipc(folder / "estimates.arrow")
-
-    @classmethod
-    def open(cls, folder: Path) -> "Proposals":
-        voters = msgspec.msgpack.decode((folder / "voters.msgpack").read_bytes(), type=list[Voter])
-        return cls(voters, pl.read_ipc(folder / "votes.arrow"), pl.read_ipc(folder / "estimates.arrow"))
 
 
 def _frame(voter: int, parts: list[Votes]) -> pl.DataFrame:

@@ -1,9 +1,7 @@
 """What a run believes about the cases of one question, before anything is decided."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-import msgspec
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field
@@ -29,14 +27,3 @@ class Beliefs:
     """Those that were fitted on the way."""
     unstored_rules: list[str]
     """The texts of the weak rules that some value cites."""
-
-    def save(self, folder: Path) -> None:
-        self.holes.write_ipc(folder / "holes.arrow")
-        rest = (self.field, self.reliability, self.measured, self.models, self.unstored_rules)
-        (folder / "beliefs.msgpack").write_bytes(msgspec.msgpack.encode(rest))
-
-    @classmethod
-    def open(cls, folder: Path) -> "Beliefs":
-        kinds = tuple[Field, dict[str, float], Measured, Models, list[str]]
-        rest = msgspec.msgpack.decode((folder / "beliefs.msgpack").read_bytes(), type=kinds)
-        return cls(rest[0], pl.read_ipc(folder / "holes.arrow"), *rest[1:])

@@ -3,8 +3,6 @@
 import logging
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
-from typing import Self
 
 import msgspec
 import numpy as np
@@ -72,14 +70,6 @@ class Findings:
         outdated = self.cells.filter(IS_APPLIED, finding=Finding.OUTDATED)
         may_change = pl.col("in_scope") & changes_values
         return outdated.filter(may_change), outdated.filter(~may_change)
-
-    def save(self, folder: Path) -> None:
-        self.cells.write_ipc(folder / f"findings-{self.revisit}.arrow")
-
-    @classmethod
-    def open(cls, folder: Path) -> Self | None:
-        saved = ((revisit, folder / f"findings-{revisit}.arrow") for revisit in Revisit)
-        return next((cls(revisit, pl.read_ipc(path)) for revisit, path in saved if path.exists()), None)
 
 
 def recheck(

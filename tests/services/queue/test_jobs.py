@@ -1,7 +1,10 @@
 """Jobs from submission to their end, with a real Redis and real workers."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from celery import Celery
@@ -15,10 +18,16 @@ from tests.support import data, rdf
 from tests.support.groups import people
 from tests.support.guest import Owner
 from tests.support.repairs import shops
-from tests.support.servers import free_port
+from tests.support.servers import free_port, slow_on_neo4j
 from tests.support.workers import until
 
 RULES = ("--engine", "rules")
+LITTLE_MEMORY = """
+from graphmend.services import cli
+from graphmend.services.jobs import sizing
+sizing.Load.bytes, sizing.LEAST_PART = property(lambda load: 4e9 * load.cells / 7_000), 100
+cli.program()
+"""
 
 
 def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, workers, submit, tmp_path):
@@ -209,3 +218,19 @@ def test_a_queued_clean_adds_links_and_leaves_a_model_to_predict_with(cli, worke
     assert rdf.canonical_file(tmp_path / "out/added.nt") == rdf.canonical_file(rdf.write_turtle(path, sorted(lost)))
     with open_store(str(tmp_path / "out/graph"), read_only=True) as store:
         assert read_link_model(store)
+
+
+@slow_on_neo4j
+def test_the_parts_of_a_large_graph_spread_over_workers_with_the_direct_result(cli, location, workers, tmp_path):
+    tables = data.shop(orders=500)
+    data.punch(tables, [("orders", row, name) for name in ("total", "town") for row in range(len(name), 500, 41)])
+    clean = ("clean", data.write_tables(tmp_path / "shop", tables), "--effort=fast", "--only=holes", "--only=errors")
+    program, memory = [sys.executable, "-c", LITTLE_MEMORY], {"GRAPHMEND_MEMORY": "4"}
+    direct = [*program, *clean, "--out", tmp_path / "direct"]
+    subprocess.run(direct, env=os.environ | memory, check=True, capture_output=True)
+    workers.start("--concurrency", "2", program=program, **memory)
+    cli("submit", *clean, "--out", tmp_path / "out", "--store", location, "--wait")
+    assert workers.events("step done", step="save-2")
+    assert not workers.events("step postponed")
+    for path in (tmp_path / "direct").rglob("*.csv"):
+        assert (tmp_path / "out" / path.relative_to(tmp_path / "direct")).read_bytes() == path.read_bytes()

@@ -16,7 +16,6 @@ def test_a_clean_through_s3_equals_a_direct_one_and_leaves_no_data_or_key(
     cli("jobs", "watch", job.id)
     assert (tmp_path / "out/imputations.csv").read_bytes() == direct
     assert not job.work.names(job.folder)
-    assert not list(tmp_path.glob("worker*/graphmend*"))
 
     records = [job.work.get(f"{folder}/{job.id}.json", dict, None) for folder in ("jobs", "ended")]
     kept = repr([records, workers.log.read_text()])

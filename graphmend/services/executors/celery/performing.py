@@ -14,8 +14,8 @@ from graphmend.services.jobs.label_steps import perform_label_step, take_proposa
 from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Request
-from graphmend.services.jobs.results import MineResult
-from graphmend.services.jobs.step_graph import DECIDE, PLAN, Step, StepGraph, steps_of
+from graphmend.services.jobs.results import Learned, MineResult
+from graphmend.services.jobs.step_graph import PLAN, Stage, Step, StepGraph, steps_in_parts, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
@@ -32,6 +32,8 @@ def perform(job: Job, name: str, record: Record, progress: Progress) -> StepGrap
     request, step = job.submission.request, record.steps[name]
     assert request is not None
     with Workspace(request, progress) as workspace, _remembering(job, step, workspace) as results:
+        if step.stage in (Stage.READ, Stage.SAVE):
+            workspace.output = None  # they write no file, and its lock would keep them from running together
         if step.stage.is_by_label:
             needs = [record.steps[need] for need in record.needs[name]]
             proposed = take_proposals(step, needs, lambda need: dict(results[need]))
@@ -42,16 +44,18 @@ def perform(job: Job, name: str, record: Record, progress: Progress) -> StepGrap
         return _summary(request, result)
     with progress.stage("Saving"):
         results.save(step, result)
+    if isinstance(result, Learned):
+        return steps_in_parts(result.parts)
     return steps_of(request.kind, result, request.kinds) if step == PLAN else {}
 
 
 @contextmanager
 def _remembering(job: Job, step: Step, workspace: Workspace) -> Iterator[SavedResults]:
-    key = (job.id, job.submission.submitted)
+    key, is_apart = (job.id, job.submission.submitted), step.stage.uses_store or step.stage is Stage.ASK
     with _opening:
         while _timers:
             _timers.pop().cancel()
-        if key not in _kept or step.stage.uses_store:
+        if key not in _kept or is_apart:
             _kept.clear()
         results, earlier = _kept.get(key, (SavedResults(job), workspace))
         workspace.imputing, _kept[key] = earlier.imputing, (results, workspace)
@@ -62,7 +66,7 @@ def _remembering(job: Job, step: Step, workspace: Workspace) -> Iterator[SavedRe
     finally:
         for used in (used for used in list(results) if used.stage.is_by_label and not used.trains_network):
             results.pop(used, None)  # only one step needs it
-        if step.stage.uses_store or step == DECIDE:
+        if is_apart or step.stage is Stage.DECIDE:
             _kept.clear()
         with _opening:
             _timers.append(timer := threading.Timer(IDLE_SECONDS, _kept.clear))

@@ -5,12 +5,14 @@ import hashlib
 import msgspec
 from msgspec import Struct
 
-from graphmend.services.jobs.step_graph import Step, StepGraph
+from graphmend.services.jobs.step_graph import Stage, Step, StepGraph
 
 
 def name_of(step: Step) -> str:
     """For messages and logs. It shows no label, as that is the user's text."""
-    if step == Step(step.stage):
+    if step.stage in (Stage.READ, Stage.ASK, Stage.SAVE):
+        return f"{step.stage}-{step.part + 1}"
+    if not step.stage.is_by_label:
         return step.stage.value
     return f"{step.stage}-{hashlib.sha256(msgspec.json.encode(step)).hexdigest()[:12]}"
 

@@ -1,14 +1,14 @@
-"""The work folder: a local one, or any that fsspec has a URL for. A reader sees a file whole or not at all."""
+"""The work folder: a local one, or any that fsspec has a URL for."""
 
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import fsspec
 import msgspec
@@ -41,14 +41,26 @@ class WorkFolder:
         return default
 
     def put(self, name: str, value: object) -> None:
-        self._write(name, lambda files, path: files.pipe_file(path, msgspec.json.encode(value)))
-
-    def upload(self, name: str, file: Path) -> None:
-        self._write(name, lambda files, path: files.put_file(str(file), path))
-
-    def download(self, name: str, file: Path) -> None:
+        """A reader sees the file whole or not at all."""
         with self._reaching(name) as (files, path):
-            files.get_file(path, str(file))
+            if self._is_local:
+                Path(self.url).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of users' data
+                with files.open(draft := Path(path).with_name(f".draft-{secrets.token_hex(8)}"), "wb") as file:
+                    file.write(msgspec.json.encode(value))
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(path)
+                return
+            try:
+                files.pipe_file(path, msgspec.json.encode(value))
+            except FileNotFoundError:  # there is no such bucket yet
+                files.makedirs(self.url, exist_ok=True)
+                files.pipe_file(path, msgspec.json.encode(value))
+
+    @contextmanager
+    def open(self, name: str, mode: str) -> Iterator[IO[bytes]]:
+        with self._reaching(name) as (files, path), files.open(path, mode) as file:
+            yield file
 
     def names(self, folder: str) -> list[str]:
         with self._reaching(folder) as (files, path), suppress(FileNotFoundError):
@@ -61,27 +73,13 @@ class WorkFolder:
         with self._reaching(folder) as (files, path), suppress(FileNotFoundError):
             shutil.rmtree(path, ignore_errors=True) if self._is_local else files.rm(path, recursive=True)
 
-    def _write(self, name: str, write: Callable[[Any, str], None]) -> None:
-        with self._reaching(name) as (files, path):
-            if self._is_local:
-                Path(self.url).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of users' data
-                draft = Path(path).with_name(f".draft-{secrets.token_hex(8)}")
-                write(files, str(draft))
-                with draft.open("r+b") as file:
-                    os.fsync(file.fileno())
-                draft.replace(path)
-                return
-            try:
-                write(files, path)
-            except FileNotFoundError:  # there is no such bucket yet
-                files.makedirs(self.url, exist_ok=True)
-                write(files, path)
-
     @contextmanager
     def _reaching(self, name: str) -> Iterator[tuple[Any, str]]:
         files = _file_system("file" if self._is_local else self.url.partition("://")[0], os.getpid())
         try:
             yield files, f"{self.url}/{name}"
+        except (msgspec.MsgspecError, MemoryError):  # waiting would not help
+            raise
         except Exception as error:  # each file system has its own, whose text may quote a login
             cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else type(error).__name__
             raise WorkError(

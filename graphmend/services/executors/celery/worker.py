@@ -19,7 +19,6 @@ from graphmend.rule_miner.matching.distances import register_file
 from graphmend.services.executors.celery.broker import Broker, BrokerError, Worker
 from graphmend.services.executors.celery.client import identity_of
 from graphmend.services.executors.celery.logs import described, log, start_logging
-from graphmend.services.executors.celery.scratch import remove_abandoned
 from graphmend.services.executors.celery.tasks import register_tasks
 from graphmend.services.executors.celery.watch import Watch
 from graphmend.services.executors.celery.work import WorkFolder
@@ -54,7 +53,6 @@ def run_worker(work: WorkFolder, queues: list[Queue], concurrency: int, distance
 
     def look() -> None:
         with no_fork:  # a child would inherit the locks that the work folder's client holds at that moment
-            remove_abandoned()
             watch.look()
 
     def start_threads(**_: object) -> None:

@@ -6,6 +6,8 @@ at its end:
     chain(snapshot, duplicates, mine, advance)
     chord([chain(errors, plan), links], advance)
     chord([propose, propose, ...], advance)
+    ...
+    chord([chain(read, ask, save), chain(read, ask, save), ...], advance)
 """
 
 from collections import defaultdict
