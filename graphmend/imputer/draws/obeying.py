@@ -32,7 +32,9 @@ def obeying(
             break
         if attempt:  # what was drawn for the rest of the row may leave no value open
             graph = rules.with_forced(_released(rules, graph, holes, stuck), holes)
-        for field in holes:
+        # A small total leaves few values open for its large part, and many for its small one, so each leads in turn.
+        terms = [field for field in holes if field not in rules.results]
+        for field in [*(terms[::-1] if attempt % 2 else terms), *(field for field in holes if field in rules.results)]:
             if len(cells := empty_among(graph, field, holes[field])):
                 values = _like_agreeing_rows(rules, graph, field, cells, random)
                 graph = rules.with_forced(rules.with_allowed(graph, field, cells, values), holes, {field})
