@@ -1,5 +1,6 @@
 """`graphmend.Imputer`: the imputer behind scikit-learn's interface."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +35,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         add_indicator: Append a column of 0 and 1, `missingindicator_NAME`, for each column that had holes at `fit`.
         sample_posterior: Draw each row's values at random, as `Result.draws` does, and anew in each `transform`.
         random_state: The seed that picks the hidden cells and the draws, or a NumPy `RandomState` or `Generator`.
+            With None, each fitted imputer draws differently.
     """
 
     def __init__(
@@ -63,7 +65,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             raise _BadArgumentError(str(error)) from error
         self.originals_ = [originals(column) for _, column in table.items()]
         self.indicated_ = [place for place, column in enumerate(frame) if self.add_indicator and column.has_nulls()]
-        self.random_ = np.random.default_rng(seed) if self.sample_posterior else None
+        # Copies from imputers with no seed must differ, or pooling them would hide the holes' uncertainty.
+        draws = np.random.default_rng(None if self.random_state is None else seed)
+        self.random_ = draws if self.sample_posterior else None
         return self
 
     def transform(self, X: Any) -> Any:
@@ -99,6 +103,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def _seed(self) -> Any:
         if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             return int.from_bytes(self.random_state.bytes(4))
+        if self.random_state is not None and not (isinstance(self.random_state, Integral) and self.random_state >= 0):
+            raise _BadArgumentError("random_state must be a whole number from 0, a RandomState, a Generator or None.")
         return self.random_state or 0
 
     def __sklearn_tags__(self) -> Any:

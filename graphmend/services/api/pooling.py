@@ -1,9 +1,11 @@
 """`graphmend.pool`."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.stats import t as student
 
 from graphmend.graph_schema.errors import InputError
@@ -31,7 +33,7 @@ def pool(estimates: Any, standard_errors: Any, *, df: float | None = None, level
         raise InputError("Each estimate needs a standard error, with the same name or place. Give both for each draw.")
     if (errors < 0).any(axis=None):
         raise InputError("A standard error is negative. Give the estimates first, and then their standard errors.")
-    if not 0 < level < 1 or not (df is None or df > 0):
+    if not (isinstance(level, Real) and 0 < level < 1) or not (df is None or (isinstance(df, Real) and df > 0)):
         raise InputError("level must lie between 0 and 1, as 0.95 does, and df above 0.")
     count, estimate = len(values), values.mean()
     between = (1 + 1 / count) * values.var()
@@ -56,6 +58,7 @@ def pool(estimates: Any, standard_errors: Any, *, df: float | None = None, level
 
 
 def _by_draw(given: Any, name: str) -> pd.DataFrame:
+    given = given.to_pandas() if isinstance(given, pl.DataFrame) else given  # which would be listed by column
     try:
         items = given if isinstance(given, pd.DataFrame) else list(given)
         table = pd.DataFrame(items).astype(float)

@@ -51,6 +51,15 @@ def test_draws_are_complete_obey_the_rules_and_keep_known_cells_and_meant_blanks
     assert result.draws(1)[0].equals(copies[0])
 
 
+def test_a_total_below_every_known_value_of_its_large_part_is_still_shared_out():
+    random = np.random.default_rng(0)
+    net, tax = random.integers(100, 900, 200), random.integers(0, 40, 200)
+    table = pd.DataFrame({"net": net, "tax": tax, "gross": net + tax})
+    table.loc[[20, 90, 150]] = [None, None, 80]
+    [copy] = graphmend.clean(table, fill=["net", "tax"], **QUICK).draws(1)
+    assert (copy["gross"] == copy["net"] + copy["tax"]).all()
+
+
 def test_a_rows_holes_are_drawn_together_and_follow_a_curve():
     random = np.random.default_rng(0)
     given, shared = random.normal(size=(2, 600))
@@ -116,6 +125,8 @@ def test_pooling_follows_rubins_rules():
     assert graphmend.pool([1, 2, 3], [2, 2, 2], df=9)["df"] == pytest.approx(1 / (1 / 32 + 1 / (0.75 * 7.5)))
     named = graphmend.pool([pd.Series({"a": n, "b": 5}) for n in (1, 2, 3)], [{"b": 1, "a": 2}] * 3)
     assert named.loc["a"].tolist() == pytest.approx(pooled.tolist())
+    in_polars = graphmend.pool(pl.DataFrame({"a": [1, 2, 3], "b": 5}), pl.DataFrame({"a": [2] * 3, "b": 1}))
+    pd.testing.assert_frame_equal(in_polars, named)
     assert named.loc["b", "high"] == pytest.approx(5 + 1.96, abs=1e-3)
 
 

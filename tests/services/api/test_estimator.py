@@ -113,3 +113,11 @@ def test_sampled_values_keep_the_spread_that_best_values_lose():
     assert 0.8 < np.std(first[:, 1] - first[:, 0]) < 1.25
     assert (first[:, 1] != second[:, 1]).mean() > 0.9
     np.testing.assert_array_equal(fitted().transform(new), first)
+
+
+def test_imputers_with_no_seed_draw_differently():
+    table = np.where(np.arange(90) % 3, np.random.default_rng(0).normal(size=90), np.nan)[:, None]
+    imputer = graphmend.Imputer(effort="fast", sample_posterior=True, random_state=None)
+    assert (imputer.fit_transform(table) != imputer.fit_transform(table)).any()
+    with pytest.raises(ValueError, match="random_state must be"):
+        imputer.set_params(random_state="1").fit(table)
