@@ -2,8 +2,9 @@
 
 python -m benchmarks.draws --peer-python PEERS/bin/python
 
-The peer's environment needs `miceforest 'lightgbm<4.7' scikit-learn 'pandas<3'`. Both tools get the same
-tables, and one function pools the draws of both.
+The peer's environment needs `miceforest 'lightgbm<4.7' scikit-learn 'pandas<3'`. All tools get the same
+tables, and one function pools their draws. `exact` knows the model that made the tables, so it shows how wide an honest
+interval has to be.
 """
 
 import argparse
@@ -20,6 +21,8 @@ import graphmend
 from benchmarks.common import show
 
 ROWS, MISSING = 200, 0.3
+EXACT_SWEEPS = 10
+"""Each about halves what is left of the start."""
 MECHANISMS = ("at random", "by other columns")
 TRUTH = {"mean": 1.3, "slope": 0.5}
 """The mean of `y`, and the slope of `x` in its regression on the other three."""
@@ -49,10 +52,29 @@ def pooled(copies: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def by_graphmend(tables: list[pd.DataFrame], draws: int) -> list[list[pd.DataFrame]]:
-    """It is told that the blanks are lost, as the peer assumes. Unaided, it takes some at one end for meant."""
+    """It is told that the blanks are lost, as the peer assumes. Unaided, it finds a few meant in 2 tables."""
     options = {"only": "holes", "effort": "fast", "fill": ["x", "y"]}
     results = (graphmend.clean(table, seed=seed, **options) for seed, table in enumerate(tables))
     return [result.draws(draws) for result in results]
+
+
+def by_exact_model(tables: list[pd.DataFrame], draws: int) -> list[list[pd.DataFrame]]:
+    random = np.random.default_rng(0)
+    return [[from_posterior(table, random) for _ in range(draws)] for table in tables]
+
+
+def from_posterior(table: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """Bayesian normal regressions with flat priors, in turn: Rubin, "Multiple Imputation for Nonresponse", 1987."""
+    is_hole, cells = table.isna().to_numpy(), np.column_stack([table.fillna(table.mean()), np.ones(ROWS)])
+    for place in np.tile(np.flatnonzero(is_hole.any(axis=0)), EXACT_SWEEPS):
+        holes, inputs = is_hole[:, place], np.delete(cells, place, axis=1)
+        known, values = inputs[~holes], cells[~holes, place]
+        inverse = np.linalg.inv(known.T @ known)
+        slopes = inverse @ known.T @ values
+        spread = np.sqrt(((values - known @ slopes) ** 2).sum() / random.chisquare(len(known) - len(slopes)))
+        slopes += spread * np.linalg.cholesky(inverse) @ random.normal(size=len(slopes))
+        cells[holes, place] = random.normal(inputs[holes] @ slopes, spread)
+    return pd.DataFrame(cells[:, :-1], columns=table.columns)
 
 
 def by_miceforest(tables: list[pd.DataFrame], draws: int, python: str) -> list[list[pd.DataFrame]]:
@@ -85,9 +107,9 @@ def main() -> None:
     parser.add_argument("--simulations", type=int, default=200, help="for each mechanism")
     parser.add_argument("--mechanism", choices=MECHANISMS, action="append", help="by default, both")
     parser.add_argument("--draws", type=int, default=5)
-    parser.add_argument("--peer-python", help="without it, only graphmend runs")
+    parser.add_argument("--peer-python", help="without it, miceforest is left out")
     arguments = parser.parse_args()
-    tools = {"graphmend": by_graphmend}
+    tools = {"graphmend": by_graphmend, "exact": by_exact_model}
     if arguments.peer_python:
         tools["miceforest"] = lambda tables, draws: by_miceforest(tables, draws, arguments.peer_python)
     for mechanism in arguments.mechanism or MECHANISMS:
