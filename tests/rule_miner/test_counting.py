@@ -123,7 +123,7 @@ def test_rules_and_patterns_count_as_in_a_snapshot(mended, monkeypatch):
     shapes = frequent_shapes(schema, in_memory)
     assert frequent_shapes_in(mended, schema) == shapes
     for shape in shapes[::4]:
-        assert patterns.count_matches(mended, schema, evidence, shape) == in_memory(shape), shape
+        assert patterns.PatternCounter(mended, schema).count(shape) == in_memory(shape), shape
 
 
 def test_a_guests_own_types_labels_and_keyless_nodes_count_and_are_listed(neo4j_location):

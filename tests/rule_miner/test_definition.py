@@ -1,7 +1,6 @@
 """The miner, and the Cypher that it prints, against a brute-force reading of the definition."""
 
 from collections import Counter
-from functools import partial
 
 import pytest
 
@@ -13,8 +12,7 @@ from graphmend.graph_schema.rules.rule import Total
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.store.catalog import create_graph
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
-from graphmend.graph_schema.store.queries.evidence import Evidence
-from graphmend.graph_schema.store.queries.patterns import count_matches
+from graphmend.graph_schema.store.queries.patterns import PatternCounter
 from graphmend.graph_schema.store.queries.violations import violations_cypher
 from graphmend.rule_miner.matching import agreement as agreement_module
 from graphmend.rule_miner.matching.agreement import agreement
@@ -114,7 +112,7 @@ def test_each_store_finds_the_same_matches_and_violations(store, seed):
 def test_each_store_counts_patterns_as_the_definition_does(store):
     graph = oracle.random_graph(0, people=6)
     create_graph(store, graph, Config(), "digest", [])
-    count = partial(count_matches, store, graph.schema, Evidence(store, graph.schema))
+    count = PatternCounter(store, graph.schema).count
     shapes = frequent_shapes(graph.schema, count)
     assert any(shape.meet for shape in shapes)
     for shape in shapes:

@@ -56,7 +56,8 @@ def read_for_run(
             excerpt = Excerpt(dict.fromkeys(unread, Reach(store, reading.schema).nowhere), {}, {})
         else:
             excerpt = None
-        return FirstReading(with_shapes(store, read_prepared(store, reading, excerpt), request.kinds), split)
+        prepared, by_cypher = read_prepared(store, reading, excerpt), bool(excerpt) or isinstance(request, Mine)
+        return FirstReading(with_shapes(store, prepared, request.kinds, by_cypher=by_cypher), split)
 
 
 def _needed_tables(store: Store, reading: Reading) -> list[str]:

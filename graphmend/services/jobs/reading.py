@@ -77,11 +77,14 @@ def read_prepared(store: Store, reading: Reading, excerpt: Excerpt | None = None
     return PreparedGraph(snapshot, [], config, notes, findings, changes, placeholders, corrections)
 
 
-def with_shapes(store: Store, prepared: PreparedGraph, kinds: Collection[Kind]) -> PreparedGraph:
+def with_shapes(
+    store: Store, prepared: PreparedGraph, kinds: Collection[Kind], *, by_cypher: bool = False
+) -> PreparedGraph:
+    """A snapshot of the whole graph holds every match already, so only `mine` asks the store for them again."""
     snapshot, findings = prepared.snapshot, prepared.findings
     if not set(kinds) & set(NEED_MINING):
         return prepared
     # Where nothing will be mined, counting in memory is quicker. And the store lacks the rows that are merged.
-    if (findings and findings.revisit is Revisit.OUTDATED) or is_merged(store):
+    if not by_cypher or (findings and findings.revisit is Revisit.OUTDATED) or is_merged(store):
         return replace(prepared, shapes=frequent_shapes(snapshot.schema, partial(count_in_snapshot, snapshot)))
     return replace(prepared, shapes=frequent_shapes_in(store, snapshot.schema))

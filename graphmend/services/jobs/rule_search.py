@@ -13,7 +13,7 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.queries.counting import count_dependency
 from graphmend.graph_schema.store.queries.evidence import Evidence
 from graphmend.graph_schema.store.queries.expressions import NoCypherError
-from graphmend.graph_schema.store.queries.patterns import count_matches
+from graphmend.graph_schema.store.queries.patterns import PatternCounter
 from graphmend.rule_miner import mining
 from graphmend.rule_miner.patterns.shapes import LEAST_MATCHES, frequent_shapes
 from graphmend.rule_miner.search.context import MiningOptions, Search
@@ -39,7 +39,7 @@ def mine_rules(
 
 
 def frequent_shapes_in(store: Store, schema: Schema) -> list[Shape]:
-    return frequent_shapes(schema, partial(count_matches, store, schema, Evidence(store, schema), enough=LEAST_MATCHES))
+    return frequent_shapes(schema, partial(PatternCounter(store, schema).count, enough=LEAST_MATCHES))
 
 
 def counted_in_store(
