@@ -1,7 +1,7 @@
 """Columns as integer codes, on which grouping and comparing are cheap."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -20,18 +20,20 @@ TABLE_SLOTS_PER_ROW = 4
 """Integers within a range this small are coded by a table, which is several times as quick as a join."""
 GROUP_IDS_PER_ROW, SPARE_GROUP_IDS = 8, 50_000
 """Up to this range, counting through unused ids is quicker than numbering the groups again."""
+KEPT_SAMPLES = 16
+"""A table asks for the same few again for each of its properties."""
 
 
 class Domain:
     """The distinct values of a column, in order. Whatever is computed from them is computed once."""
 
     def __init__(self, values: pl.Series) -> None:
-        self.values = values
+        self.values, self._size = values, len(values)
         self._codes_in: WeakKeyDictionary[Domain, Positions] = WeakKeyDictionary()
         self._remembered: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self._size
 
     @cached_property
     def numbers(self) -> Floats:
@@ -70,6 +72,9 @@ class Column(NamedTuple):
             codes = np.full(ordered[-1] - ordered[0] + 2, -1)
             codes[(ordered - ordered[0]).to_numpy()] = np.arange(len(ordered))
             return cls(codes[(values - ordered[0]).fill_null(-1).to_numpy()], Domain(ordered))
+        if values.dtype == pl.String and len(ordered):
+            found = values.cast(pl.Enum(ordered)).to_physical().cast(pl.Int64)
+            return cls((found.fill_null(-1) if found.has_nulls() else found).to_numpy(), Domain(ordered))
         return cls(look_up(values.to_frame(), ordered.to_frame()), Domain(ordered))
 
     @classmethod
@@ -88,7 +93,7 @@ class Column(NamedTuple):
 
     def series(self) -> pl.Series:
         padded = self.domain.remember("padded", lambda domain: domain.values.extend_constant(None, 1))
-        return padded.gather(self.codes)
+        return padded[np.where(self.codes < 0, len(self.domain), self.codes).astype(np.uint32)]  # unsigned is quickest
 
     def take(self, positions: Positions) -> "Column":
         return Column(follow(self.codes, positions), self.domain)
@@ -114,34 +119,46 @@ def distinct(keys: Positions) -> tuple[Positions, Positions]:
     >>> [array.tolist() for array in distinct(np.array([70, 5, 70]))]
     [[1, 0], [1, 0, 1]]
     """
-    size, bits, places = int(keys.max(initial=0)) + 1, len(keys).bit_length(), np.arange(len(keys))
+    size = int(keys.max(initial=0)) + 1
     if size <= 2 * len(keys):
         first = np.full(size, len(keys))
-        np.minimum.at(first, keys, places)
+        np.minimum.at(first, keys, np.arange(len(keys)))
         occurs = first < len(keys)
         return first[occurs], (np.cumsum(occurs) - 1)[keys]
-    fits = size.bit_length() + bits < 63
-    order = np.sort(keys << bits | places) & ((1 << bits) - 1) if fits else np.argsort(keys, kind="stable")
-    is_new, numbers = np.diff(keys[order], prepend=-1) > 0, np.empty_like(order)
+    order = stable_order(keys)
+    is_new, numbers = _starts_run(keys[order]), np.empty_like(order)
     numbers[order] = np.cumsum(is_new) - 1
     return order[is_new], numbers
 
 
+def stable_order(keys: Positions) -> Positions:
+    """A stable `argsort` of keys that are not negative. Sorting each place along in its key's low bits is quicker."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits >= 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))) & ((1 << bits) - 1)
+
+
 def group_ids(keys: Sequence[Positions], length: int) -> Positions:
     """Number the combinations of codes, compactly enough for `bincount`. A combination with a null is -1."""
-    groups, known = np.zeros(length, np.int64), np.ones(length, bool)
+    groups, least, size = np.zeros(length, np.int64), np.zeros(length, np.int64), 1
+    most = GROUP_IDS_PER_ROW * length + SPARE_GROUP_IDS
     for codes in keys:
-        known &= codes >= 0
-        groups = groups * (codes.max(initial=0) + 1) + np.maximum(codes, 0)
-        if groups.max(initial=0) > GROUP_IDS_PER_ROW * length + SPARE_GROUP_IDS:
-            groups = distinct(groups)[1]
-    return np.where(known, groups, -1)
+        np.minimum(least, codes, out=least)
+        width = int(codes.max(initial=0)) + 1
+        groups *= width
+        groups += np.maximum(codes, 0)
+        if (size := size * width) > most and groups.max(initial=0) > most:
+            first, groups = distinct(groups)
+            size = len(first)
+    return groups | least  # -1 has every bit set
 
 
 def count_in(groups: Positions, members: Positions) -> Positions:
     """For each of `groups`, how many of `members` are in it."""
-    size = max(groups.max(initial=0), members.max(initial=0)) + 2
-    return np.bincount(members[members >= 0], minlength=size)[groups]
+    counts = np.bincount(members + 1, minlength=0 if groups is members else groups.max(initial=0) + 2)
+    counts[:1] = 0
+    return counts[groups + 1]
 
 
 def sum_by(groups: Positions, weights: Floats | Mask | Positions, size: int = 0) -> Floats:
@@ -160,9 +177,21 @@ def spread(starts: Positions, lengths: Positions) -> tuple[Positions, Positions]
 
 def ranks_within(groups: Positions) -> Positions:
     """The place of each element in its run of equal, sorted groups."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+    places = np.arange(len(groups))
+    return places - np.maximum.accumulate(places * _starts_run(groups))
+
+
+def _starts_run(ordered: Positions) -> Mask:
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first
 
 
 def sample(size: int, most: int) -> Positions:
     """The same random positions every time, in random order."""
-    return np.random.default_rng(0).choice(size, min(size, most), replace=False)
+    return _drawn(size, min(size, most)).copy()
+
+
+@lru_cache(maxsize=KEPT_SAMPLES)
+def _drawn(size: int, count: int) -> Positions:
+    return np.random.default_rng(0).choice(size, count, replace=False)

@@ -31,6 +31,7 @@ class Case:
     """How many sure errors of each fault a property has."""
     corrected: dict[Field, pl.DataFrame] = field(default_factory=dict)
     """The `position`, `old` and `value` of the cells that a person has checked."""
+    _counts: dict[Field, Floats] = field(default_factory=dict, init=False)
 
     def is_voter(self, of: Field) -> Mask:
         is_voter = self.observed.column(of).known
@@ -39,8 +40,11 @@ class Case:
 
     def counts(self, of: Field) -> Floats:
         """For each observed value, the cells that hold it and are not known to be wrong."""
-        column = self.observed.column(of)
-        return np.bincount(column.codes[self.is_voter(of)], minlength=len(column.domain)).astype(float)
+        if of not in self._counts:
+            column = self.observed.column(of)
+            self._counts[of] = np.bincount(column.codes[self.is_voter(of)], minlength=len(column.domain)).astype(float)
+            self._counts[of].flags.writeable = False
+        return self._counts[of]
 
     def habits_of(self, of: Field) -> Habits:
         return self.habits.get(of.label, Habits())

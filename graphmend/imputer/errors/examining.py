@@ -118,7 +118,7 @@ class Examination:
         if not (witnesses or len(hunches)):
             return None
         hearing = Hearing(case, field, witnesses)
-        if not (len(hunches) or hearing.is_exception.any()):
+        if not (len(hunches) or hearing.is_accused.any()):
             return None
         ways = Weighing(hearing, hunches).ways()
         if field in case.corrected:

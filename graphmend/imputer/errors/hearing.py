@@ -17,6 +17,8 @@ UNITED, MANY_FROM = 0.75, 4
 """The share of the votes that the leading value needs, and how many votes are many."""
 SUPPORTED_FROM = 0.2
 """A value with less of the votes is an exception."""
+TOO_MANY_MISSES = 0.35
+"""A cell whose best witness is wrong this often is not accused on its word alone."""
 NOISE = 1e-6
 LEAST_SHARE = 0.02
 """A value with less is no candidate."""
@@ -61,6 +63,10 @@ class Hearing:
         return self.known & self.has_votes & (self.support < SUPPORTED_FROM)
 
     @cached_property
+    def is_accused(self) -> Mask:
+        return self.is_exception & (self.reliability > 1 - TOO_MANY_MISSES)
+
+    @cached_property
     def situations(self) -> Positions:
         """Cells have the same number if they have the same best witness, as firm, and alike alone or not."""
         best = self.weights.argmax(axis=0)
@@ -95,11 +101,11 @@ class Hearing:
                 "position": positions,
                 "value": texts_at(votes.values, np.flatnonzero(differs)),
                 "share": self.weights[index, positions] * tallies / totals,
-                "witness": index,
+                "witness": np.full(len(positions), index),
                 "tally": tallies,
                 "total": totals,
                 "donor": votes.donors[differs],
-                "donor_label": votes.donor_label,
+                "donor_label": [votes.donor_label] * len(positions),
             }
             frames.append(pl.DataFrame(found, CANDIDATES) if len(positions) else frames[0])
         named = pl.concat(frames).sort("share", descending=True, maintain_order=True)

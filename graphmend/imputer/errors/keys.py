@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmend.graph_schema.columns.coded import Floats, group_ids, sample
+from graphmend.graph_schema.columns.coded import Floats, group_ids, sample, stable_order
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
@@ -45,29 +45,32 @@ class KeySearch:
     def __init__(self, context: Context, graph: EncodedGraph, label: str) -> None:
         self.fields = [field for field in context.schema.fields if field.label == label]
         rows = sample(min(graph.size(label), MOST_ROWS), MOST_ROWS)
-        self._values = np.column_stack([graph.column(field).codes[rows] for field in self.fields])
+        self._values = np.column_stack([graph.column(field).codes[rows] for field in self.fields]).astype(np.int32)
         self.chance = np.array([_chance_of_agreeing(codes) for codes in self._values.T])
         terms = context.once(("key terms", label), lambda: _terms(context, label))
         codes = {term: term.column(graph, rows).codes for term in terms}
         self.singles = {term: self._agreements((term,), codes[term]) for term in terms}
         whole = [term for term in terms if not (term.part or term.path or context.profile[term.field].is_continuous)]
         paired = sorted(whole, key=lambda term: -context.profile[term.field].distinct)[:PAIRED_TERMS]
-        self._doubles = [
+        doubles = [
             self._agreements(key, group_ids([codes[term] for term in key], len(rows)))
             for key in combinations(paired, 2)
         ]
+        self._tried = [*self.singles.values(), *doubles]
+        self._shares = np.array([tried.share for tried in self._tried]).reshape(-1, len(self.fields))
 
     def keys_of(self, field: Field) -> list[Key]:
         """The best by how well they agree, and among them the one that tells most about the most rows."""
         place = self.fields.index(field)
-        found = [tried for tried in (*self.singles.values(), *self._doubles) if self._is_key(tried, place)]
+        hopeful = (self._tried[index] for index in np.flatnonzero(self._shares[:, place] >= LEAST_AGREEMENT))
+        found = [tried for tried in hopeful if self._is_key(tried, place)]
         found.sort(key=lambda agreements: -_shrunk(agreements, place))
         widest = sorted(found, key=lambda agreements: -agreements.pairs[place] * agreements.share[place] ** 8)[:1]
         return list(dict.fromkeys(agreements.key for agreements in widest + found))[:MOST_KEYS]
 
     def decided_by(self, key: Key, besides: Field) -> tuple[tuple[Field, float], ...]:
         """The other properties that tell most about whether a row belongs to its group, with their agreement."""
-        agreements = next(found for found in (*self.singles.values(), *self._doubles) if found.key == key)
+        agreements = next(found for found in self._tried if found.key == key)
         places = [
             place
             for place in np.argsort(self.chance, kind="stable").tolist()
@@ -94,7 +97,7 @@ class KeySearch:
 
     def _agreements(self, key: Key, groups: Positions) -> Agreements:
         """The rows are in random order, so each is compared with a random other one of its group."""
-        order = np.argsort(groups, kind="stable")
+        order = stable_order(groups + 1)
         shared = np.flatnonzero((groups[order[1:]] == groups[order[:-1]]) & (groups[order[1:]] >= 0))
         step = len(shared) // MOST_PAIRS + 1
         first, second = self._values[order[shared[::step]]], self._values[order[shared[::step] + 1]]

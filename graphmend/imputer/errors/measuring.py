@@ -20,6 +20,7 @@ LEAST_TRIALS = 50
 """With fewer, the curve would only show how few they are."""
 QUICK_CELLS, MOST_ROUNDS = 30_000, 3
 """A small table has no room for enough errors at once, and is examined again with others."""
+OUTCOMES = pl.Schema({"truth": pl.String(), "value": pl.String(), "doubt": pl.Float64(), "share": pl.Float64()})
 
 
 def measured(examination: Examination) -> dict[Field, Judgement]:
@@ -33,18 +34,21 @@ def measured(examination: Examination) -> dict[Field, Judgement]:
             found[field] = best.select(old.alias("old"), "value", "fault")
     if not found:
         return judgements
-    labels, frames, count = {field.label for field in found}, [], 0
+    labels, rounds, sizes = {field.label for field in found}, [], list[int]()
     cells = sum(observed.snapshot.frames[label].height * observed.snapshot.frames[label].width for label in labels)
     for number in range(np.clip(QUICK_CELLS // cells, 1, MOST_ROUNDS)):
-        if count < LEAST_PLANTED / 2:
-            planted = plant(examination.case, found, number)
-            count += sum(map(len, planted.truths.values()))
-            frames += _outcomes(examination.repeated(planted.case, labels), judgements, planted.truths)
-    outcomes = pl.concat(frames, how="diagonal")
-    is_planted = outcomes["truth"].is_not_null()
-    offered = outcomes.filter(is_planted & (outcomes["doubt"] >= SUSPECT_FROM)).drop_nulls("value")
-    is_right = (offered["value"] == offered["truth"]).to_numpy()
-    log.info("Of %d planted errors, %d got a repair and %d the right one", count, len(offered), is_right.sum())
+        if sum(sizes) < LEAST_PLANTED / 2:
+            rounds.append(plant(examination.case, found, number))
+            sizes.append(sum(map(len, rounds[-1].truths.values())))
+    outcomes = offered = OUTCOMES.to_frame()
+    for number, planted in enumerate(rounds):
+        if len(offered) + sum(sizes[number:]) < LEAST_TRIALS:  # even if all the rest were found
+            break
+        more = _outcomes(examination.repeated(planted.case, labels), judgements, planted.truths)
+        outcomes = pl.concat([outcomes, *more], how="diagonal")
+        offered = outcomes.filter(pl.col("doubt") >= SUSPECT_FROM).drop_nulls(["truth", "value"])
+    is_planted, is_right = outcomes["truth"].is_not_null(), (offered["value"] == offered["truth"]).to_numpy()
+    log.info("Of %d planted errors, %d got a repair and %d the right one", sum(sizes), len(offered), is_right.sum())
     if len(offered) < LEAST_TRIALS:
         return judgements
     doubts = Calibration.fit(outcomes["doubt"].to_numpy(), is_planted.to_numpy())
@@ -56,7 +60,7 @@ def _outcomes(
     trial: dict[Field, Judgement], real: dict[Field, Judgement], truths: dict[Field, pl.DataFrame]
 ) -> list[pl.DataFrame]:
     """Without the cells that were in doubt before, whose truth is not known."""
-    frames = [pl.DataFrame(schema={"truth": pl.String, "value": pl.String, "doubt": pl.Float64, "share": pl.Float64})]
+    frames = []
     for field, judgement in trial.items():
         best = judgement.best.filter(IS_ESTIMATED).select("position", "value", "doubt", "share")
         best = best.join(real[field].best, on="position", how="anti", maintain_order="left") if field in real else best

@@ -22,8 +22,6 @@ SHOWS_BELOW = 0.25
 """A slip shows that a column has errors if it is right less often than this."""
 BY_HAND = (Fault.TYPO, Fault.CASE, Fault.SCALE, Fault.OUTLIER, Fault.MISPLACED)
 """Whoever makes these makes other mistakes too. A program that garbles text does not."""
-TOO_MANY_MISSES = 0.35
-"""A cell whose best witness is wrong this often is not accused on its word alone."""
 CLOSE, IF_CLOSE = 0.02, 0.03
 """A wrong quantity seldom has so small a share of the column between it and the right one. Its odds fall so."""
 LEAST_EXCEPTIONS, ONE_SIDED, NEAR_ON_AVERAGE = 10, 0.8, 0.2
@@ -32,6 +30,8 @@ IF_FAR_OFF = 0.05
 LUCK = 3
 """In standard errors."""
 EVIDENCE = ("fault", "source", "witness", "tally", "total", "donor", "donor_label")
+OF_HUNCHES = pl.Schema({"alone": pl.Float64(), "is_firm": pl.Boolean(), "source": pl.String()})
+"""What only hunches say of a way."""
 
 
 class Weighing:
@@ -40,7 +40,7 @@ class Weighing:
     def __init__(self, hearing: Hearing, hunches: pl.DataFrame) -> None:
         case, field = hearing.case, hearing.field
         self.hearing, self.hunches, self._size = hearing, hunches, len(hearing.known)
-        self._is_accused = hearing.is_exception & (hearing.reliability > 1 - TOO_MANY_MISSES)
+        self._is_accused = hearing.is_accused.copy()
         # A placeholder is as wrong whatever the witnesses say. They only tell what it stands for.
         self._is_accused[hunches.filter(fault=Fault.PLACEHOLDER)["position"].to_numpy()] = False
         self._cells = np.union1d(np.flatnonzero(self._is_accused), hunches["position"].to_numpy())
@@ -62,7 +62,17 @@ class Weighing:
 
         `alone` is the part of the odds that needs no witness, and a fault that `is_firm` is one wherever it occurs.
         """
-        by_witnesses, hunches = self._by_witnesses(), self._hunches_as_heard()
+        by_witnesses = self._by_witnesses()
+        parts = self._with_hunches(by_witnesses) if len(self.hunches) else [by_witnesses, OF_HUNCHES.to_frame()]
+        every = pl.concat(parts, how="diagonal").sort("odds", "value", descending=True)
+        return (
+            every.group_by("position", "value", maintain_order=True)
+            .agg(pl.max("odds"), pl.max("alone").fill_null(0), pl.any("is_firm"), pl.col(EVIDENCE).drop_nulls().first())
+            .with_columns(pl.col("fault").fill_null(Fault.OTHER_VALUE.value))
+        )
+
+    def _with_hunches(self, by_witnesses: pl.DataFrame) -> list[pl.DataFrame]:
+        hunches = self._hunches_as_heard()
         valued = hunches.filter(pl.col("value").is_not_null())
         # What a program has plainly done to a text leaves no need to explain it as a slip of something else.
         is_plain = valued.select(pl.col("alone") * pl.col("is_firm"))[:, 0].to_numpy()
@@ -79,12 +89,7 @@ class Weighing:
             alone=pl.col("alone") * part,
             fault=pl.coalesce("fault", "fault_of_hunch"),
         )
-        every = pl.concat([by_witnesses, spread, valued], how="diagonal").sort("odds", "value", descending=True)
-        return (
-            every.group_by("position", "value", maintain_order=True)
-            .agg(pl.max("odds"), pl.max("alone").fill_null(0), pl.any("is_firm"), pl.col(EVIDENCE).drop_nulls().first())
-            .with_columns(pl.col("fault").fill_null(Fault.OTHER_VALUE.value))
-        )
+        return [by_witnesses, spread, valued]
 
     def _exception_rates(self) -> Rates:
         hearing, case, field = self.hearing, self.hearing.case, self.hearing.field

@@ -15,6 +15,7 @@ from graphmend.imputer.errors.hunches.contradictions import contradictions
 from graphmend.imputer.errors.hunches.garbled import garbled
 from graphmend.imputer.errors.hunches.hunch import Hunch, about_cells, about_values
 from graphmend.imputer.errors.hunches.misplaced import misplaced
+from graphmend.imputer.errors.hunches.near_misses import Screened
 from graphmend.imputer.errors.hunches.notations import date_notations, number_notations
 from graphmend.imputer.errors.hunches.outliers import date_outliers, off_the_globe, outliers
 from graphmend.imputer.errors.hunches.references import dangling, defaults
@@ -82,13 +83,20 @@ def _misspelt(case: Case, field: Field) -> Iterator[Hunch]:
         return
     texts, trusted = distinct_texts(column), case.counts(field)
     counts = np.bincount(column.codes[column.known], minlength=len(texts)).astype(float)
-    yield from variants(texts, trusted, case.context.profile[field].kind in (Kind.TEXT, Kind.IDENTIFIER))
+    is_free_text = case.context.profile[field].kind in (Kind.TEXT, Kind.IDENTIFIER)
+    # Most columns are the same in every pass, and in every round of planted errors.
+    yield from column.domain.remember(
+        ("variants", trusted.tobytes(), is_free_text), lambda _: list(variants(texts, trusted, is_free_text))
+    )
     in_table = [case.known_errors(other, Fault.TYPO) for other in schema.fields if other.label == field.label]
     usual = min(USUAL_TYPOS, MOST_USUAL_TYPOS * counts.sum())
     expected = max(case.known_errors(field, Fault.TYPO) - 1, usual, FROM_OTHER_COLUMNS * float(np.mean(in_table)))
-    typos = Typos(texts, counts, expected / max(counts.sum(), 1), case.habits_of(field))
-    yield from typos.in_values(trusted)
-    yield from typos.in_formats(trusted)
+    habits = case.habits_of(field)
+    screened = column.domain.remember(
+        ("typos", counts.tobytes(), trusted.tobytes(), *habits.stuck_keys),
+        lambda _: Screened.of(texts, counts, trusted, habits.stuck_keys),
+    )
+    yield from Typos(counts.sum(), expected / max(counts.sum(), 1), habits).among(screened)
 
 
 def _quantities(case: Case, field: Field) -> Floats | None:

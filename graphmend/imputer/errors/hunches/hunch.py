@@ -20,6 +20,7 @@ HUNCHES = pl.Schema(
         "firmness": pl.Float64(),
     }
 )
+NONE = HUNCHES.to_frame()
 LEAST_ODDS = 0.01
 """Even a witness would seldom make a weaker hunch count."""
 BY_PROGRAM = 0.1
@@ -40,14 +41,15 @@ class Hunch(NamedTuple):
 
 
 def about_cells(hunches: Iterable[Hunch]) -> pl.DataFrame:
-    return pl.DataFrame([hunch for hunch in hunches if hunch.odds >= LEAST_ODDS], HUNCHES, orient="row")
+    rows = [hunch for hunch in hunches if hunch.odds >= LEAST_ODDS]
+    return pl.DataFrame(rows, HUNCHES, orient="row") if rows else NONE
 
 
 def about_values(hunches: Iterable[Hunch], column: Column) -> pl.DataFrame:
     """A row for each cell that holds one of the values."""
-    found = about_cells(hunches).rename({"position": "code"})
-    if found.is_empty():
-        return pl.DataFrame(schema=HUNCHES)
+    if (found := about_cells(hunches)).is_empty():
+        return found
+    found = found.rename({"position": "code"})
     positions: Positions = np.flatnonzero(np.isin(column.codes, found["code"].to_numpy()))
     cells = pl.DataFrame({"position": positions, "code": column.codes[positions]})
     return cells.join(found, on="code", maintain_order="left_right").drop("code")
