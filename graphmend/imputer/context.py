@@ -1,14 +1,16 @@
 """What every step of imputing is given."""
 
+import sys
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config, find_fields
@@ -89,9 +91,15 @@ class Context:
         return np.random.default_rng([self.settings.seed, zlib.crc32(f"{of}/{purpose}".encode())])
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings more."""
+    return ThreadpoolController()
+
+
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Each item gets one thread, so results do not depend on the number of cores."""
-    with threadpool_limits(1, "blas"):
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
         pool = ThreadPoolExecutor(threads())
         try:
             yield from pool.map(work, items)

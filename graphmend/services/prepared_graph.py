@@ -66,4 +66,10 @@ class PreparedGraph:
         }
         if not unusable:
             return self
-        return replace(self, snapshot=snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable))
+        return self.with_snapshot(snapshot.marking(CellState.UNUSABLE, unusable).emptying(unusable))
+
+    def with_snapshot(self, snapshot: Snapshot) -> "PreparedGraph":
+        """It must have the same tables. The two share their unchanged columns, so a run codes each only once."""
+        other = replace(self, snapshot=snapshot)
+        vars(other)["graph"] = EncodedGraph(snapshot, like=self.graph)
+        return other

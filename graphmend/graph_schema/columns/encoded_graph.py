@@ -11,8 +11,9 @@ from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up
 
 
 class EncodedGraph:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, like: "EncodedGraph | None" = None) -> None:
+        """A column with the same values as in `like` is shared with it, and so is all that was computed from it."""
+        self.snapshot, self._like = snapshot, like
         self.schema = snapshot.schema
         self._encoded: dict[Field, Column] = {}
         self._changed: dict[Field, Column] = {}
@@ -32,7 +33,9 @@ class EncodedGraph:
         if field in self._changed:
             return self._changed[field]
         if field not in self._encoded:
-            self._encoded.setdefault(field, Column.of(self.snapshot.values(field)))
+            values, like = self.snapshot.values(field), self._like
+            is_same = like is not None and values.equals(like.snapshot.values(field))
+            self._encoded.setdefault(field, like.column(field) if like and is_same else Column.of(values))
         return self._encoded[field]
 
     def walk(self, rows: Positions, path: Path) -> Positions:
@@ -71,7 +74,7 @@ class EncodedGraph:
         return self._with(field, Column(codes, column.domain), rows)
 
     def _with(self, field: Field, column: Column, rows: Positions) -> "EncodedGraph":
-        graph = EncodedGraph(self.snapshot)
+        graph = EncodedGraph(self.snapshot, self._like)
         graph._encoded, graph._changed = self._encoded, self._changed | {field: column}
         graph._parents, graph._remembered = dict(self._parents), self._remembered
         for link in self.schema.links_through(field):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ from graphmend.graph_schema.model.schema import Path as LinkPath
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
+FEW_KEYS = 4_000
+"""A dictionary finds so many in the time that polars takes to set up a join."""
 
 
 class CellState(IntEnum):
@@ -145,17 +148,24 @@ class Snapshot:
 
 def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:
     """Find the first row of `among` that equals each row of `keys`. Columns pair up by place."""
-    names = [f"key{index}" for index in range(keys.width)]
-    sides = []
-    for frame, other in ((keys, among), (among, keys)):
-        columns = []
-        for name, mine, theirs in zip(names, frame, other, strict=True):
-            common = pl.Float64 if mine.dtype.is_numeric() and theirs.dtype.is_numeric() else pl.String
-            columns.append((mine if mine.dtype == theirs.dtype else mine.cast(common)).alias(name))
-        sides.append(pl.DataFrame(columns))
-    targets = sides[1].with_row_index("position").unique(names, keep="first")
-    found = sides[0].join(targets, on=names, how="left", maintain_order="left").get_column("position")
-    return found.cast(pl.Int64).fill_null(-1).to_numpy()
+    pairs = [_alike(mine, theirs) for mine, theirs in zip(keys, among, strict=True)]
+    if len(pairs) == 1 and len(keys) + len(among) <= FEW_KEYS:
+        wanted, held = (column.to_physical().to_list() for column in pairs[0])
+        first = dict(zip(reversed(held), reversed(range(len(held))), strict=True)) | {None: -1}
+        return np.fromiter(map(first.get, wanted, repeat(-1)), np.int64, len(wanted))
+    names = [f"key{index}" for index in range(len(pairs))]
+    sources, targets = (pl.LazyFrame(dict(zip(names, side, strict=True))) for side in zip(*pairs, strict=True))
+    targets = targets.with_row_index("position").unique(names, keep="first")
+    found = sources.join(targets, on=names, how="left", maintain_order="left")
+    positions = found.select(pl.col("position").cast(pl.Int64).fill_null(-1))
+    return positions.collect(engine="in-memory").to_series().to_numpy()  # streaming takes far longer to start
+
+
+def _alike(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
+    if first.dtype == second.dtype:
+        return first, second
+    common = pl.Float64 if first.dtype.is_numeric() and second.dtype.is_numeric() else pl.String
+    return first.cast(common), second.cast(common)
 
 
 def resolve(link: Link, sources: pl.DataFrame, targets: pl.DataFrame) -> Positions:

@@ -60,12 +60,12 @@ def tally(
     first, ballot = distinct(groups[voters] * len(values.domain) + values.codes[voters])
     counts = np.bincount(ballot, None if weights is None else weights[voters]).astype(float)
     first = voters[first]
-    totals = sum_by(groups[first], counts, len(is_asked))
-    order = np.lexsort((-counts, groups[first]))
-    order = order[ranks_within(groups[first][order]) < VALUES_PER_CELL]
-    first, counts = first[order], counts[order]
-    starts = np.searchsorted(groups[first], asking)
-    cells, chosen = spread(starts, np.searchsorted(groups[first], asking, "right") - starts)
+    of_group = groups[first]
+    totals = sum_by(of_group, counts, len(is_asked))
+    order = np.lexsort((-counts, of_group))
+    order = order[ranks_within(of_group) < VALUES_PER_CELL]
+    first, counts, sizes = first[order], counts[order], np.bincount(of_group[order], minlength=len(is_asked))
+    cells, chosen = spread((np.cumsum(sizes) - sizes)[asking], sizes[asking])
     return Votes(cells, values.take(first[chosen]), counts[chosen], totals[asking[cells]], donors[first[chosen]], label)
 
 

@@ -80,8 +80,13 @@ def _same_groups(first: Positions, second: Positions) -> bool:
     both = (first >= 0) & (second >= 0)
     if both.sum() < LEAST_OVERLAP * (first >= 0).sum():
         return False
-    first, second = first[both], second[both]
-    return len(np.unique(first * (second.max() + 1) + second)) == len(np.unique(first)) == len(np.unique(second))
+    return _determines(first[both], second[both]) and _determines(second[both], first[both])
+
+
+def _determines(first: Positions, second: Positions) -> bool:
+    one_of_each = np.empty(first.max(initial=0) + 1, np.int64)
+    one_of_each[first] = second
+    return np.array_equal(one_of_each[first], second)
 
 
 class _EqualitySearch:

@@ -38,7 +38,7 @@ def with_entities(request: Clean | Impute, results: Results) -> PreparedGraph:
     if Kind.DUPLICATES not in request.kinds:
         return prepared
     entities = sure_entities(prepared.snapshot, results[FINDING[Kind.DUPLICATES]].changes)
-    return replace(prepared, snapshot=replace(prepared.snapshot, entities=entities)) if entities else prepared
+    return prepared.with_snapshot(replace(prepared.snapshot, entities=entities)) if entities else prepared
 
 
 def evidence_for_rules(request: Clean | Impute, results: Results) -> PreparedGraph:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphmend.graph_schema.columns.coded import follow, sample
+from graphmend.graph_schema.columns.coded import distinct, follow, sample
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field, Link
 from graphmend.imputer.context import Context
@@ -30,7 +30,8 @@ class ChildSource(Source, frozen=True):
         children = np.arange(size) if size <= MOST_CHILDREN else sample(size, MOST_CHILDREN)
         parents, values = graph.walk(children, (self.link,)), self.term.column(graph, children)
         width = len(values.domain)
-        parents, traits = np.divmod(np.unique((parents * width + values.codes)[(parents >= 0) & values.known]), width)
+        pairs = (parents * width + values.codes)[(parents >= 0) & values.known]
+        parents, traits = np.divmod(pairs[distinct(pairs)[0]], width)
         index = np.full(graph.size(self.field.label), -1)
         index[view.cells] = np.arange(len(view.cells))
         askers = follow(index, parents)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.columns.coded import Column, follow, sample
+from graphmend.graph_schema.columns.coded import Column, distinct, follow, sample
 from graphmend.graph_schema.model.all_facts import all_facts
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.links import Form
@@ -42,7 +42,9 @@ class LinkedSource(Source, frozen=True):
             others = _positions(graph.snapshot, other_table, facts["other"])
             others = np.where((others == nodes) & (other_table == self.field.label), -1, others)
             traits = graph.column(Field(other_table, self.property)).take(others).codes
-        nodes, traits = np.unique(np.stack([nodes, traits])[:, traits >= 0], axis=1)
+        nodes, traits = nodes[traits >= 0], traits[traits >= 0]
+        first = distinct(nodes * (traits.max(initial=0) + 1) + traits)[0]
+        nodes, traits = nodes[first], traits[first]
         index = np.full(graph.size(self.field.label), -1)
         index[view.cells] = np.arange(len(view.cells))
         askers = follow(index, nodes)

@@ -1,10 +1,11 @@
 """Votes from the rows before and after a row: files are often sorted, or written as things happened."""
 
 from collections.abc import Iterator
+from math import sqrt
 
 import numpy as np
 
-from graphmend.graph_schema.columns.coded import Column, follow, sample
+from graphmend.graph_schema.columns.coded import Column, follow, sample, stable_order
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.graph_schema.model.snapshot import Positions
@@ -83,10 +84,11 @@ def order_sources(context: Context, field: Field) -> Iterator[Source]:
 def _telling_series(context: Context, field: Field, rows: Positions) -> Term | None:
     """The term within whose groups the value stays for a while and then changes, as a driver's team does."""
     values, merits = context.graph.column(field).codes[rows], {}
+    shuffling = stable_order(sample(len(rows), len(rows)))
     for term in group_terms(context, field):
         if not term.path and not term.part and context.profile[term.field].kind is Kind.CATEGORY:
             groups = term.column(context.graph, rows).codes
-            orders = np.argsort(groups, kind="stable"), np.lexsort((sample(len(rows), len(rows)), groups))
+            orders = stable_order(groups + 1), shuffling[stable_order(groups[shuffling] + 1)]
             in_order, shuffled = ((values[order[1:]] == values[order[:-1]]).sum() / len(rows) for order in orders)
             if in_order > shuffled + LEAST_GAIN_BY_ORDER:
                 merits[term] = in_order
@@ -95,12 +97,13 @@ def _telling_series(context: Context, field: Field, rows: Positions) -> Term | N
 
 def _telling_terms(context: Context, field: Field, rows: Positions, continues: Positions) -> list[Term]:
     """The terms whose staying the same best tells that the property carries on too, as a race does for positions."""
-    merits = {}
+    merits, pairs, going_on = {}, len(continues), int(np.count_nonzero(continues))
     for term in group_terms(context, field):
         codes = term.column(context.graph, rows).codes
         stays = (codes[1:] == codes[:-1]) & (codes[1:] >= 0)
-        if len(stays) and stays.std() and continues.std():
-            merits[term] = np.corrcoef(stays, continues)[0, 1]
+        staying, both = np.count_nonzero(stays), np.count_nonzero(stays & continues)
+        if spread := int(staying) * (pairs - int(staying)) * going_on * (pairs - going_on):
+            merits[term] = (pairs * both - staying * going_on) / sqrt(spread)  # the correlation of two flags
     return [
         term
         for term in sorted(merits, key=lambda term: -merits[term])[:TELLING_TERMS]

@@ -161,8 +161,8 @@ def _cuts(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
 
 def _joins(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
     """The value as other cells with fixed text between them. A lone letter may be a cell's initial."""
-    folded = re.sub("[ _-]", " ", value.lower())
-    inside = [name for name, cell in cells.items() if len(cell) > 1 and re.sub("[ _-]", " ", cell.lower()) in folded]
+    folded = _folded(value)
+    inside = [name for name, cell in cells.items() if len(cell) > 1 and _folded(cell) in folded]
     parts: list[Piece | str] = [value]
     for name in sorted(inside, key=lambda name: -len(cells[name])):
         for style, (restyle, _) in STYLES.items():
@@ -179,6 +179,10 @@ def _joins(value: str, cells: dict[str, str]) -> Iterator[Recipe]:
         style = "in lower case" if lead.islower() else "in upper case"
         for name in (name for name, cell in cells.items() if cell[0].lower() == lead[0].lower()):
             yield (Piece(name, style, "^(.)"), lead[1:], *parts[1:])
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("_", " ").replace("-", " ")
 
 
 def _escaped(text: str) -> str:
