@@ -1,15 +1,19 @@
 """Files of rules that users write: one rule a line, and comments after `#` at the start of a line."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import InputError, RuleError
-from graphmend.graph_schema.rules.parser import parse_rule
+from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
+from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.rule_miner.mining import user_rule
 
 
-def read_rule_file(path: Path, graph: EncodedGraph) -> list[RuleRecord]:
+def read_rule_file(
+    path: Path, graph: EncodedGraph, measure_link_rule: Callable[[LinkRule], LinkRuleRecord]
+) -> list[RuleRecord | LinkRuleRecord]:
     """Measure each rule on the graph. One mistake refuses the whole file."""
     try:
         lines = path.read_text("utf-8-sig").split("\n")
@@ -19,7 +23,8 @@ def read_rule_file(path: Path, graph: EncodedGraph) -> list[RuleRecord]:
     for number, line in enumerate(lines, start=1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
-                records.append(user_rule(graph, parse_rule(line)))
+                rule = parse_any_rule(line)
+                records.append(measure_link_rule(rule) if isinstance(rule, LinkRule) else user_rule(graph, rule))
             except RuleError as error:
                 raise RuleError(f"{path}, line {number}: {error}.") from error
     if not records:

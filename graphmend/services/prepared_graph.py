@@ -14,7 +14,9 @@ from graphmend.graph_schema.model.repair import CELLS, CORRECTIONS
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.shape import Shape, count_in_snapshot
 from graphmend.graph_schema.model.snapshot import CellState, Snapshot
+from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
 from graphmend.graph_schema.rules.rule import RuleRecord
+from graphmend.graph_schema.store.journal.rules import RECORD, as_link_rules, rule_table
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.imputer.context import Context
 from graphmend.imputer.models import Models
@@ -38,6 +40,8 @@ class PreparedGraph:
     """What is stored of the kinds other than holes."""
     placeholders: pl.DataFrame = field(default_factory=CELLS.to_frame)
     corrections: pl.DataFrame = field(default_factory=CORRECTIONS.to_frame)
+    link_rule_table: pl.DataFrame = field(default_factory=partial(rule_table, []))
+    """The rules about links that users added or disabled."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, config: Config) -> "PreparedGraph":
@@ -48,6 +52,10 @@ class PreparedGraph:
     @cached_property
     def graph(self) -> EncodedGraph:
         return EncodedGraph(self.snapshot)
+
+    @cached_property
+    def link_rules(self) -> list[LinkRuleRecord]:
+        return as_link_rules(self.link_rule_table.select(RECORD).rows())
 
     @cached_property
     def profile(self) -> Profile:

@@ -47,6 +47,11 @@ class LinkRule(Struct, frozen=True):
         return Pattern(self.nodes, self.edges)
 
     @property
+    def properties(self) -> set[str]:
+        sides = (side for part in (*self.given, self.then) for side in astuple(part))
+        return {side.name for side in sides if isinstance(side, Attribute)}
+
+    @property
     def variables(self) -> set[str]:
         """Those that its relationships, conditions and conclusion use."""
         parts = (*self.edges, *self.given, self.then)

@@ -61,7 +61,7 @@ def parse_rule(text: str) -> Rule:
     Attribute(var='x', name='city')
     """
     if isinstance(rule := parse_any_rule(text), LinkRule):
-        raise RuleError("it concludes a link, and such rules are only mined; leave it out")
+        raise RuleError("it concludes a link, where a rule about values is needed")
     return rule
 
 

@@ -32,7 +32,7 @@ def named(network: Network, predicate: int, starts: Positions, ends: Positions) 
 
 
 def record_of(rule: LinkRule, hits: int, matches: int) -> LinkRuleRecord:
-    confidence = round(wilson_lower_bound(hits / matches, matches), 4)
+    confidence = round(wilson_lower_bound(hits / max(matches, 1), matches), 4)
     return LinkRuleRecord(rule, Strength(int(matches), int(matches - hits), float(confidence)))
 
 

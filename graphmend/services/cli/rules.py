@@ -51,12 +51,12 @@ def rules(
     from graphmend.graph_schema.store.journal.rules import cited_rule, read_rules, rule_table
     from graphmend.graph_schema.store.link_cypher import missing_links_cypher
     from graphmend.graph_schema.store.queries.violations import violations_cypher
-    from graphmend.services.jobs.rulebook import change_rules, find_rule
+    from graphmend.services.jobs.rulebook import change_rules, find_rule, listed_rules
 
     is_change = bool(add or disable or enable)
     with open_store(store, read_only=not is_change) as opened:
         schema = read_catalog(opened).schema
-        records = change_rules(opened, add, disable or [], enable or []) if is_change else read_rules(opened)
+        records = change_rules(opened, add, disable or [], enable or []) if is_change else listed_rules(opened)
         if cypher and isinstance(cited := cited_rule(opened, cypher), LinkRule):
             say(missing_links_cypher(cited, schema, opened.dialect))
             return

@@ -24,7 +24,7 @@ from graphmend.graph_schema.store.catalog import (
 )
 from graphmend.graph_schema.store.journal.changes.remaking import remake_links
 from graphmend.graph_schema.store.journal.reviews import count_reviews
-from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
+from graphmend.graph_schema.store.journal.rules import chosen_link_rules, read_rules, save_rules
 from graphmend.loaders.changes.growth import is_alike, last_earlier_rows
 from graphmend.loaders.changes.set_aside import SetAside
 from graphmend.loaders.changes.summary import SourceChanges, TableChanges, describe_changes
@@ -74,7 +74,7 @@ def load_dataset(
     with progress.stage("Loading"), store.replacing_at_once():
         sizing.check_loading(dataset.graph)
         store.recover()
-        catalog, digest, rules = find_catalog(store), dataset.digest, []
+        catalog, digest, rules, link_rules = find_catalog(store), dataset.digest, [], []
         if catalog and (catalog.digest == digest or not replace):
             with nullcontext() if catalog.digest == digest else beneath_merges(store):
                 if result := _bring_up_to_date(store, catalog, dataset, config, digest):
@@ -93,10 +93,11 @@ def load_dataset(
         if catalog:
             log.info("Replacing what the store holds")
             rules = mining.refitted(EncodedGraph(dataset.graph), read_rules(store))
+            link_rules = chosen_link_rules(store)
             store.drop_graph(catalog.schema)
         create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
         # A server also holds the rules of a replacement that was cut short.
-        save_rules(store, rules or mining.refitted(EncodedGraph(dataset.graph), read_rules(store)))
+        save_rules(store, [*(rules or mining.refitted(EncodedGraph(dataset.graph), read_rules(store))), *link_rules])
         return LoadResult(Loaded.ALL)
 
 

@@ -14,6 +14,7 @@ from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
+from graphmend.graph_schema.store.journal.rules import chosen_link_rules, rule_table
 from graphmend.graph_schema.store.journal.snapshots import NEEDED, corrections_in, read_with_journal
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
@@ -74,7 +75,8 @@ def read_prepared(store: Store, reading: Reading, excerpt: Excerpt | None = None
     del stored, read
     snapshot = reading.scope.narrowed(snapshot, config)
     store.release_memory(snapshot.cells)
-    return PreparedGraph(snapshot, [], config, notes, findings, changes, placeholders, corrections)
+    link_rules = rule_table(chosen_link_rules(store))
+    return PreparedGraph(snapshot, [], config, notes, findings, changes, placeholders, corrections, link_rules)
 
 
 def with_shapes(

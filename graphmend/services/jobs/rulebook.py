@@ -1,29 +1,43 @@
 """Users' changes to the stored rules."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import RuleError
+from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.journal.rules import read_rules, save_rules
+from graphmend.graph_schema.store.journal.rules import read_link_rules, read_rules, save_rules
 from graphmend.rule_miner.rule_file import read_rule_file
 from graphmend.services.jobs.reading import prepare_graph
+from graphmend.services.kinds.links import measured_link_rule
+
+AnyRecord = RuleRecord | LinkRuleRecord
+Record = TypeVar("Record", bound=AnyRecord)
 
 
-def change_rules(store: Store, add: Path | None, disable: list[str], enable: list[str]) -> list[RuleRecord]:
+def change_rules(store: Store, add: Path | None, disable: list[str], enable: list[str]) -> list[AnyRecord]:
     """Make all the changes or, after any mistake, none. Give the rules that they touched."""
-    stored = read_rules(store)
-    changed = read_rule_file(add, prepare_graph(store).graph) if add else []
+    stored, changed = listed_rules(store), []
+    if add:
+        prepared = prepare_graph(store)
+        changed = read_rule_file(add, prepared.graph, partial(measured_link_rule, prepared))
     for identifiers, enabled in ((disable, False), (enable, True)):
         changed += [replace(find_rule(stored, identifier), enabled=enabled) for identifier in identifiers]
-    save_rules(store, changed + stored)  # of two records of one rule, the first is saved
+    save_rules(store, [*changed, *read_rules(store)])  # of two records of one rule, the first is saved
     return changed
 
 
-def find_rule(records: list[RuleRecord], identifier: str) -> RuleRecord:
+def listed_rules(store: Store) -> list[AnyRecord]:
+    return [*read_rules(store), *read_link_rules(store)]
+
+
+def find_rule(records: Sequence[Record], identifier: str) -> Record:
     for record in records:
         if rule_id(record.rule) == identifier:
             return record

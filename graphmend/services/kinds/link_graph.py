@@ -1,6 +1,6 @@
 """Between a snapshot and the search for links, which knows nodes, types and values only by number."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,8 +32,11 @@ class Numbered:
     """`NODES`, and the `node` that each is in the graph. One that is in no frame has the row 0."""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, added: pl.DataFrame) -> Self | None:
-        """Without the `added` facts. None for a graph that has no links to ask about, as most tables have not."""
+    def of(cls, snapshot: Snapshot, added: pl.DataFrame, named: Collection[str] = ()) -> Self | None:
+        """Without the `added` facts. None for a graph that has no links to ask about, as most tables have not.
+
+        The properties that users' rules have `named` are read even if they would tell the miner nothing.
+        """
         schema, asked = snapshot.schema, all_facts(snapshot).join(added, FACT, "anti", maintain_order="left")
         # Where each node has one label and no more, the labels are only the names of tables.
         nodes = asked.select("start_table", "start")
@@ -44,7 +47,7 @@ class Numbered:
         tables = _with_parents(schema, {*asked["start_table"], *asked["end_table"]} & schema.tables.keys())
         keys = {label: to_text(snapshot.values(Field(label, schema.tables[label].identity))) for label in tables}
         nodes = _nodes(snapshot, keys, asked)
-        evidence = pl.concat([asked.clear(), *_evidence(snapshot, keys, asked)])
+        evidence = pl.concat([asked.clear(), *_evidence(snapshot, keys, asked, named)])
         facts = pl.concat([asked.with_columns(is_asked=True), evidence.with_columns(is_asked=False)])
         predicates = [
             _predicate(form, name, of, part)
@@ -115,7 +118,9 @@ def _nodes(snapshot: Snapshot, keys: dict[str, pl.Series], facts: pl.DataFrame) 
     return nodes.with_columns(node=pl.int_range(pl.len()))
 
 
-def _evidence(snapshot: Snapshot, keys: dict[str, pl.Series], asked: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _evidence(
+    snapshot: Snapshot, keys: dict[str, pl.Series], asked: pl.DataFrame, named: Collection[str]
+) -> Iterator[pl.DataFrame]:
     """Single values, foreign keys, and the names of loaded tables as labels."""
     schema = snapshot.schema
     lists = set(asked.filter(form=Form.MEMBER).select("start_table", "type").unique().rows())
@@ -125,10 +130,10 @@ def _evidence(snapshot: Snapshot, keys: dict[str, pl.Series], asked: pl.DataFram
             yield as_facts(own.to_frame("start").with_columns(end=pl.lit(label)), Form.LABEL, label)
         yield from (facts_along(snapshot, link) for link in schema.links_from(label))
         left_out = {*table.key, GUEST_KEY, *[CLASSES] * has_classes}
-        for field in (Field(label, name) for name in table.properties if name not in left_out):
+        for field in (Field(label, name) for name in table.properties if name not in left_out - {*named}):
             values = snapshot.values(field)
             is_shared = values.drop_nulls().n_unique() < NEARLY_ALL_DIFFER * values.count()
-            if is_shared and field not in lists and not schema.links_through(field):
+            if field not in lists and (field.name in named or (is_shared and not schema.links_through(field))):
                 yield as_facts(pl.DataFrame({"start": own, "end": to_text(values)}).drop_nulls(), Form.VALUE, *field)
 
 

@@ -1,19 +1,23 @@
 """Missing relationships, labels and members of lists, as a kind of fault."""
 
 import logging
+from collections.abc import Iterable
 
 import polars as pl
 
+from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.link_reasons import ends_by_type, with_link_reasons
 from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.journal import CHANGES, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
-from graphmend.graph_schema.rules.link_rule import LinkRuleRecord
+from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
+from graphmend.graph_schema.rules.rule import Origin
 from graphmend.graph_schema.store.journal.changes.links import AS_FACT, IS_LINK
 from graphmend.graph_schema.store.journal.changes.makers import as_changes
 from graphmend.graph_schema.store.journal.reviews import credited
 from graphmend.imputer.links.finding import find_doubted_links, find_links
+from graphmend.imputer.links.own_rules import measured, without_disabled
 from graphmend.imputer.models import save_model
 from graphmend.services.kinds.finder import Finder, Found, Given, Tables
 from graphmend.services.kinds.link_graph import Numbered, lacks_own_key
@@ -34,12 +38,13 @@ class LinkFinder(Finder):
         return IS_LINK
 
     def find(self, given: Given) -> Found:
-        if not (numbered := numbered_graph(given.prepared)):
+        own = [record.rule for record in given.prepared.link_rules if record.origin is Origin.USER]
+        if not (numbered := numbered_graph(given.prepared, own)):
             log.info("The graph has no relationships but foreign keys, and no lists, so it lacks no links")
             return NOTHING
         rejected = numbered.triples(_stored(given.prepared, Status.REJECTED))
-        found = find_links(numbered.graph, given.settings, rejected)
-        links = numbered.with_a_place(_as_records(numbered, found.links, found.cited))
+        found = find_links(numbered.graph, given.settings, rejected, given.prepared.link_rules)
+        links = numbered.with_a_place(_as_records(numbered, found.links, [*found.cited, *given.prepared.link_rules]))
         schema = given.prepared.snapshot.schema
         unkeyed = [name for name in links["property"].unique() if lacks_own_key(schema, name)]
         is_held_back = pl.col("property").is_in(unkeyed) & (pl.col("status") == Status.APPLIED.value)
@@ -67,9 +72,17 @@ class LinkFinder(Finder):
         )
 
 
-def numbered_graph(prepared: PreparedGraph) -> Numbered | None:
+def numbered_graph(prepared: PreparedGraph, rules: Iterable[LinkRule] = ()) -> Numbered | None:
     """A list in a cell of text has no marks, so the journal tells which members are graphmend's."""
-    return Numbered.of(prepared.snapshot, _stored(prepared, Status.APPLIED))
+    named = {name for rule in rules for name in rule.properties}
+    return Numbered.of(prepared.snapshot, _stored(prepared, Status.APPLIED), named)
+
+
+def measured_link_rule(prepared: PreparedGraph, rule: LinkRule) -> LinkRuleRecord:
+    """Of a rule that a user wrote. Raise `RuleError` if it does not fit the graph."""
+    if not (numbered := numbered_graph(prepared, [rule])):
+        raise RuleError("it concludes a link, and the graph has no link table, list or relationship but foreign keys")
+    return measured(numbered.graph, rule)
 
 
 def doubted_links(prepared: PreparedGraph) -> Found:
@@ -77,7 +90,7 @@ def doubted_links(prepared: PreparedGraph) -> Found:
     if not (numbered := numbered_graph(prepared)):
         return NOTHING
     doubted, cited = find_doubted_links(numbered.graph)
-    records = _as_records(numbered, doubted, cited)
+    records = _as_records(numbered, without_disabled(doubted, prepared.link_rules), cited)
     records = records.with_columns(pl.col("doubt").round(4), status=pl.lit(Status.SKIPPED.value))
     return Found(as_changes(Kind.LINKS, records), cited, [])
 
