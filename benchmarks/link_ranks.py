@@ -2,7 +2,7 @@
 
 python -m benchmarks.link_ranks ranks FOLDER...                    ranks with and without GIG, and the sure links
 python -m benchmarks.link_ranks whole FOLDER...                    the sure links when no split is held out
-python -m benchmarks.link_ranks pykeen FOLDER --peer-python PYTHON ComplEx, given five times our wall time
+python -m benchmarks.link_ranks pykeen FOLDER --peer-python PYTHON ComplEx, given five times our processor time
 """
 
 import argparse
@@ -38,31 +38,37 @@ def graph_of(triples: pl.DataFrame) -> LinkGraph:
     return LinkGraph(keys.to_list(), predicates)
 
 
-def mean_reciprocal_rank(model, asked: pl.DataFrame, true: pl.DataFrame) -> float:
+def counted_answers(model, asked: pl.DataFrame, true: pl.DataFrame) -> pl.DataFrame:
     """Both ends are asked for. Other true answers do not count against the one that is sought."""
     asked, blank = asked.sample(min(len(asked), MOST_QUESTIONS), seed=0), pl.lit(None, pl.String)
     answers = answer(model, pl.concat([asked.with_columns(end=blank), asked.with_columns(start=blank)]), TOP)
     sought = pl.concat([asked, asked]).with_columns(question=pl.int_range(pl.len()) + 1, is_sought=True)
     answers = answers.join(sought, ["question", *TRIPLE], "left", maintain_order="left")
     answers = answers.join(true.with_columns(is_true=True), TRIPLE, "left", maintain_order="left")
-    counted = answers.filter(pl.col("is_sought").is_not_null() | pl.col("is_true").is_null())
+    return answers.filter(pl.col("is_sought").is_not_null() | pl.col("is_true").is_null())
+
+
+def mean_reciprocal_rank(counted: pl.DataFrame, asked: pl.DataFrame) -> float:
     ranks = counted.with_columns(rank=pl.int_range(pl.len()).over("question") + 1).filter("is_sought")["rank"]
-    return (1 / ranks).sum() / len(sought)
+    return (1 / ranks).sum() / (2 * min(len(asked), MOST_QUESTIONS))
 
 
 def ranks(folder: Path, split: str) -> float:
-    """Returns the seconds for fitting and asking."""
-    splits, began = {name: read(folder, name) for name in SPLITS}, time.monotonic()
+    """Returns the processor seconds for fitting and asking."""
+    splits, began = {name: read(folder, name) for name in SPLITS}, time.process_time()
     found, true = find_links(graph_of(splits["train"]), Settings()), pl.concat(splits.values())
-    with_gig, seconds = mean_reciprocal_rank(found.model, splits[split], true), time.monotonic() - began
-    without = mean_reciprocal_rank(
-        replace(found.model, ranking=Ranking(found.model.ranking.trees)), splits[split], true
-    )
+    answers, seconds = counted_answers(found.model, splits[split], true), time.process_time() - began
+    by_trees = counted_answers(replace(found.model, ranking=Ranking(found.model.ranking.trees)), splits[split], true)
+    # Some benchmarks hold out no pair of nodes that has another link. graphmend cannot know that; this shows its worth.
+    pairs = pl.concat([splits["train"]["start", "end"], splits["train"].select(start="end", end="start")])
+    unlinked = answers.join(pairs, ["start", "end"], "anti", maintain_order="left")
+    with_gig, without, apart = (mean_reciprocal_rank(own, splits[split]) for own in (answers, by_trees, unlinked))
     sure, absent = found.links.filter(status="applied"), len(true) - len(splits["train"])
     right = len(sure.join(true, TRIPLE))
     print(
-        f"{folder.name}: MRR {with_gig:.3f}, without GIG {without:.3f}; {len(sure):,} sure links, "
-        f"precision {right / max(len(sure), 1):.3f}, recall {right / absent:.3f}; {seconds:.0f} s"
+        f"{folder.name}: MRR {with_gig:.3f}, without GIG {without:.3f}, without pairs that have a link {apart:.3f}; "
+        f"{len(sure):,} sure links, precision {right / max(len(sure), 1):.3f}, recall {right / absent:.3f}; "
+        f"{seconds:.0f} s"
     )
     return seconds
 

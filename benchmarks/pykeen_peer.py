@@ -1,4 +1,4 @@
-"""PyKEEN's ComplEx for so many seconds of training: python -P pykeen_peer.py FOLDER SPLIT SECONDS.
+"""PyKEEN's ComplEx for so many processor seconds of training: python -P pykeen_peer.py FOLDER SPLIT SECONDS.
 
 It is trained in the way that did best in the CoDEx paper: with inverses, against all nodes, by cross-entropy. Of its
 epochs, the one with the best validation MRR is scored. Validating is not counted as its time.
@@ -46,9 +46,9 @@ def main(folder: Path, split: str, seconds: float) -> None:
 
     spent, epochs, best = 0.0, 0, (-1.0, 0, None)
     while spent < seconds:
-        began, epochs = time.monotonic(), epochs + EPOCHS_AT_ONCE
+        began, epochs = time.process_time(), epochs + EPOCHS_AT_ONCE
         loop.train(train, epochs, BATCH, continue_training=epochs > EPOCHS_AT_ONCE, use_tqdm=False, pin_memory=False)
-        spent += time.monotonic() - began
+        spent += time.process_time() - began
         if (valid := mrr("valid")) > best[0]:
             best = valid, epochs, copy.deepcopy(model.state_dict())
     model.load_state_dict(best[2])

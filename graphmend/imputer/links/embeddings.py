@@ -16,7 +16,10 @@ from graphmend.rule_miner.links.network import Array, Network, matrix_of
 RANK = 96
 BATCH, RIVALS = 500, 512
 """Each batch's ends compete with one sample of nodes, in place of all."""
-RATE, FIRST_SCALE = 0.1, 1e-2
+EPOCHS, RATES, FIRST_SCALE = 30, (0.1, 0.25), 1e-2
+"""A graph that is too large for so many epochs learns at a higher rate."""
+AVERAGED_FROM, AVERAGED = 0.5, 10
+"""The mean of so many states from this share of the training on is free of the last batches' noise."""
 PENALTY, STEP_LOSS = 0.012, 0.25
 """The weights of the cubed lengths, and of telling the step from its two ends."""
 LEAST_DEGREE, MOST_NODES = 10, 30_000
@@ -45,8 +48,9 @@ def suits_embeddings(network: Network) -> bool:
 class EmbeddingTrainer:
     """It keeps Adagrad's state, so that training can go on with the links that a trial had hidden."""
 
-    def __init__(self, network: Network, random: np.random.Generator) -> None:
+    def __init__(self, network: Network, examples: int, random: np.random.Generator) -> None:
         self._random = random
+        self._rate = float(np.clip(RATES[0] * np.sqrt(EPOCHS * 2 * len(network.facts) / examples), *RATES))
         shapes = (network.size, 2 * RANK), (network.steps, 2 * RANK)
         self._nodes, self._steps = (FIRST_SCALE * random.standard_normal(shape, np.float32) for shape in shapes)
         self._node_squares, self._step_squares = (np.full(shape, 1e-6, np.float32) for shape in shapes)
@@ -58,11 +62,16 @@ class EmbeddingTrainer:
         is_sampled = network.size > RIVALS
         corrections = np.log(RIVALS * shares).astype(np.float32) * is_sampled
         order = np.concatenate([self._random.permutation(len(steps)) for _ in range(examples // len(steps) + 1)])
-        for first in range(0, examples, BATCH):
+        firsts = np.arange(0, examples, BATCH)
+        averaged = set(np.quantile(firsts, np.linspace(AVERAGED_FROM, 1, AVERAGED), method="lower").tolist())
+        nodes, of_steps = np.zeros_like(self._nodes), np.zeros_like(self._steps)
+        for first in firsts.tolist():
             batch = order[first : first + BATCH]
             rivals = self._random.choice(network.size, RIVALS, p=shares) if is_sampled else np.arange(network.size)
             self._learn(steps[batch], starts[batch], ends[batch], rivals, corrections)
-        return Embeddings(self._nodes.copy(), self._steps.copy())
+            if first in averaged:
+                nodes, of_steps = nodes + self._nodes, of_steps + self._steps
+        return Embeddings(nodes / len(averaged), of_steps / len(averaged))
 
     def _learn(self, steps: Positions, starts: Positions, ends: Positions, rivals: Positions, lifts: Floats) -> None:
         start, step, end = _complex(self._nodes[starts]), _complex(self._steps[steps]), _complex(self._nodes[ends])
@@ -80,9 +89,9 @@ class EmbeddingTrainer:
         by_end = errors[:, -1:] * queries + _real(by_pair * start + _shrinking(end))
         by_step = _real(by_query * start.conj() + _shrinking(step))
         by_node = np.vstack([by_start, by_end, errors[:, :-1].T @ queries])
-        _adagrad(self._nodes, self._node_squares, np.r_[starts, ends, rivals], by_node)
+        _adagrad(self._nodes, self._node_squares, np.r_[starts, ends, rivals], by_node, self._rate)
         all_steps = np.r_[steps, np.arange(len(self._steps))]
-        _adagrad(self._steps, self._step_squares, all_steps, np.vstack([by_step, step_errors.T @ pairs]))
+        _adagrad(self._steps, self._step_squares, all_steps, np.vstack([by_step, step_errors.T @ pairs]), self._rate)
 
 
 def _errors(scores: Floats, right: Positions) -> Floats:
@@ -97,11 +106,11 @@ def _shrinking(vectors: Array) -> Array:
     return np.asarray(3 * PENALTY * np.abs(vectors) * vectors)
 
 
-def _adagrad(table: Floats, squares: Floats, rows: Positions, gradients: Floats) -> None:
+def _adagrad(table: Floats, squares: Floats, rows: Positions, gradients: Floats, rate: float) -> None:
     touched, places = np.unique(rows, return_inverse=True)
     summed = matrix_of(places, np.arange(len(rows)), (len(touched), len(rows))) @ gradients
     squares[touched] = total = squares[touched] + summed**2
-    table[touched] -= RATE * summed / np.sqrt(total)
+    table[touched] -= rate * summed / np.sqrt(total)
 
 
 def _complex(parts: Array) -> Array:

@@ -8,15 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphmend.graph_schema.columns.coded import Floats, Mask
+from graphmend.graph_schema.columns.coded import Floats
+from graphmend.imputer.links.contests import Contests
 from graphmend.imputer.links.evidence import RULE_SIGNS, SLOTS, Candidates
 from graphmend.imputer.proposers.networks import NEVER, Adam, load_weights, seeded, warming_then_falling, weights_of
 from graphmend.rule_miner.links.network import Array
 from graphmend.rule_miner.links.walks import MOST_STEPS
 
-WIDTH, HEADS, CANDIDATE_WIDTH = 32, 4, 96
-BATCH, EPOCHS, MOST_STEPS_OF_TRAINING = 512, 6, 1_500
-RATE, WEIGHT_DECAY = 0.006, 0.1
+WIDTH, HEADS, CANDIDATE_WIDTH = 32, 4, 128
+CONTESTS, RIVALS = 32, 15
+"""Of a batch, and of each hidden link in it."""
+EPOCHS, MOST_STEPS_OF_TRAINING = 5, 1_500
+RATE, WEIGHT_DECAY = 0.005, 0.1
 FIRST_SCALE = 0.05
 QUANTILES = 33
 """Each feature is read by where it lies among so many of its quantiles, whatever its scale."""
@@ -58,20 +61,21 @@ def quantiles_of(features: Array) -> Array:
     return np.stack([np.quantile(column if len(column) else [0], np.linspace(0, 1, QUANTILES)) for column in known])
 
 
-def train_gig(
-    of: Candidates, is_link: Mask, offsets: Floats, quantiles: Array, steps: int, seed: int
-) -> dict[str, Array]:
-    """`offsets` make up for the rows that were left out of the sample."""
+def train_gig(of: Candidates, contests: Contests, quantiles: Array, steps: int, seed: int) -> dict[str, Array]:
+    random, softplus = np.random.default_rng(seed), nn.functional.softplus
     with seeded(seed) as device:
         network = LinkGig(steps, len(quantiles)).to(device)
         inputs, optimiser = _inputs(of, quantiles, device), Adam(network, WEIGHT_DECAY)
-        wanted, shifts = (torch.tensor(array, dtype=torch.float32, device=device) for array in (is_link, offsets))
-        rounds = min(EPOCHS * len(is_link) // BATCH + 1, MOST_STEPS_OF_TRAINING)
+        rounds = min(EPOCHS * len(contests.links) // CONTESTS + 1, MOST_STEPS_OF_TRAINING)
         for step in range(rounds):
-            rows = torch.randint(len(is_link), (BATCH,))
-            scores = network(*(part[rows] for part in inputs)) + shifts[rows]
-            loss = nn.functional.binary_cross_entropy_with_logits(scores, wanted[rows])
-            optimiser.step(loss, warming_then_falling(RATE, step, rounds))
+            drawn = random.integers(len(contests.links), size=CONTESTS)
+            rivals, stood_for = contests.rivals(drawn, RIVALS, random)
+            rows = torch.from_numpy(np.column_stack([contests.links[drawn], rivals]).ravel())
+            scores = network(*(part[rows] for part in inputs)).view(CONTESTS, -1)
+            worth, shares = (torch.tensor(array).to(scores) for array in (stood_for, contests.shares[drawn]))
+            # Rivals count once for a question with several links, so that the scores are log odds like the trees'.
+            losses = softplus(-scores[:, 0]) + shares * (worth * softplus(scores[:, 1:])).sum(dim=1)
+            optimiser.step(losses.mean(), warming_then_falling(RATE, step, rounds))
         return weights_of(network)
 
 

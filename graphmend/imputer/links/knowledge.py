@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from graphmend.graph_schema.columns.coded import Floats, sum_by
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.links.embeddings import Embeddings
+from graphmend.imputer.links.likeness import likeness
 from graphmend.imputer.links.nearness import Nearness
 from graphmend.imputer.settings import threads
 from graphmend.rule_miner.links.network import matrix_of
@@ -60,6 +61,8 @@ class Reasoner:
         self._kinds = network.traits[:, np.concatenate([len(network.groups) + np.arange(network.steps), labels])]
         """The steps that lead from each node, and then its labels."""
         self._kind_sizes = np.bincount(self._kinds.indices, minlength=self._kinds.shape[1])
+        if embeddings := knowledge.embeddings:
+            self._directions = embeddings.nodes / np.linalg.norm(embeddings.nodes, axis=1, keepdims=True)
 
     def need(self, step: int) -> Floats:
         """For each node, the share of nodes with the same labels and other steps that have this one."""
@@ -83,6 +86,8 @@ class Reasoner:
             ahead -= self._usual_score(embeddings, step, nodes)[places]
             columns += [ahead, back, back - self._usual_score(embeddings, step ^ 1, others)[numbers]]
             columns.append(embeddings.step_log_chances(step, own, ends))
+            columns += likeness(network, self._directions, step, own, ends)
+            columns += likeness(network, self._directions, step ^ 1, ends, own)
         return columns
 
     def _usual_score(self, embeddings: Embeddings, step: int, nodes: Positions) -> Floats:

@@ -35,4 +35,4 @@ class Spending(NamedTuple):
 LIGHT = Spending(1_000, 600, (200, 400), 0, 400, False)
 """For the link tables of ordinary tables, where this search must cost less than the rest of a run."""
 QUICK = Spending(10_000, 1_000, (600, 4_000), 0, 3_000, False)
-FULL = Spending(100_000, 2_500, (3_000, 16_000), 7_000_000, 8_000, True)
+FULL = Spending(100_000, 2_500, (3_000, 24_000), 3_000_000, 8_000, True)

@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import expit
 
 from graphmend.graph_schema.columns.coded import Floats, Mask
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
+from graphmend.imputer.links.contests import Contests
 from graphmend.imputer.links.evidence import FUSED, STEP, Candidates
 from graphmend.imputer.links.knowledge import for_each
 from graphmend.rule_miner.links.network import Array
@@ -31,7 +31,8 @@ TREE_OPTIONS = {
     "cat_smooth": 30,
     "cat_l2": 30,
 }
-LEAST_LINKS_FOR_GIG = 1_000
+LEAST_LINKS_FOR_GIG = 500
+"""For each member."""
 GIG_SHARES = (0.0, 0.25, 0.5, 0.75)
 FIRST_SLOPE, FIRST_BIAS = 2.0, -1.0
 """Before any tree, the log odds follow the log of the fused rank."""
@@ -66,16 +67,17 @@ class Ranking(Struct, frozen=True):
             return Trees.fit(rows.features[half], is_link[half].astype(float), rounds, start, **options)
 
         alone = cls(for_each(grow, range(MEMBERS)))
-        if not with_gig or is_link.sum() < LEAST_LINKS_FOR_GIG:
+        if not with_gig:
+            return alone
+        contests = [Contests(rows.take(half), is_link[half], offsets[half]) for half in halves]
+        if min(len(own.links) for own in contests) < LEAST_LINKS_FOR_GIG:
             return alone
         from graphmend.imputer.links.gig import quantiles_of, train_gig
 
         quantiles = quantiles_of(rows.features)
-        gigs = [
-            train_gig(rows.take(h), is_link[h], offsets[h], quantiles, steps, seed + i) for i, h in enumerate(halves)
-        ]
+        gigs = [train_gig(rows.take(half), contests[i], quantiles, steps, seed + i) for i, half in enumerate(halves)]
         by_trees, by_gig = alone.held_out(rows), cls([], gigs, quantiles, 1.0).held_out(rows)
-        losses = [_loss((1 - share) * by_trees + share * by_gig + offsets, is_link) for share in GIG_SHARES]
+        losses = [_loss(contests, halves, (1 - share) * by_trees + share * by_gig) for share in GIG_SHARES]
         share = GIG_SHARES[int(np.argmin(losses))]
         log.info(
             "links: GIG gets a share of %s; the loss is %.4f with it and %.4f without", share, min(losses), losses[0]
@@ -105,5 +107,5 @@ def _first_score(rows: Candidates) -> Floats:
     return np.asarray(FIRST_BIAS + FIRST_SLOPE * np.log(rows.features[:, FUSED].astype(float) + 0.01))
 
 
-def _loss(scores: Floats, is_link: Mask) -> float:
-    return float(-np.log(expit(np.where(is_link, scores, -scores)) + 1e-12).mean())
+def _loss(contests: list[Contests], halves: list[Positions], scores: Floats) -> float:
+    return float(np.mean([own.loss(scores[half]) for own, half in zip(contests, halves, strict=True)]))

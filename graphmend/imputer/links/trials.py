@@ -8,7 +8,7 @@ import numpy as np
 from graphmend.graph_schema.columns.coded import Floats, Mask, sum_by
 from graphmend.imputer.links.conclusions import Conclusions, conclusions, most_promising
 from graphmend.imputer.links.confidence import Confidence
-from graphmend.imputer.links.embeddings import EmbeddingTrainer, suits_embeddings
+from graphmend.imputer.links.embeddings import EPOCHS, EmbeddingTrainer, suits_embeddings
 from graphmend.imputer.links.evidence import Candidates, Evidence
 from graphmend.imputer.links.incompleteness import Tried
 from graphmend.imputer.links.knowledge import Knowledge, Reasoner, for_each, mine_paths
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 HIDDEN_SHARE, MOST_TRIALS = 0.1, 5
 """With more hidden, a trial's graph would be too unlike the real one."""
-EPOCHS, FURTHER_TRAINING = 30, 0.3
+FURTHER_TRAINING = 0.3
 """The last trial's embeddings go on for this share of their training, with the links that it hid."""
 LINKS_PER_START = 25
 """Beyond its budget, a graph has the conclusions of one more start node examined for so many links."""
@@ -54,7 +54,7 @@ def fit_model(walker: Walker, spending: Spending, seed: int) -> LinkModel:
     for number in range(min(-(-spending.hidden_links[0] // size), MOST_TRIALS) if size else 0):
         hidden = np.sort(asked[number * size :][:size])
         seen = Walker(Network(network.graph, np.delete(network.facts, hidden, axis=0)))
-        trainer = EmbeddingTrainer(network, random) if examples else None
+        trainer = EmbeddingTrainer(network, examples, random) if examples else None
         rules = mine_paths(seen, network.asked, spending.mined_examples)
         log.info(
             "links: a trial hides %d links, and has %d path rules", size, sum(len(r.paths) for r in rules.values())
