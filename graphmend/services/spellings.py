@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from graphmend.graph_schema.model.schema import Field, to_text
+from graphmend.graph_schema.model.repair import Fault
+from graphmend.graph_schema.model.schema import Field, ValueType, to_text
 from graphmend.graph_schema.phrases import plain_number
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.graph_schema.store.layouts.records import Record
@@ -21,11 +22,13 @@ class Spellings:
         self._known: dict[Field, dict[str, str]] = defaultdict(dict)
 
     def of(self, field: Field, texts: list[str | None]) -> list[str | None]:
-        """The texts are as `to_text` spells them."""
+        """The texts are as `to_text` spells them. Spaces with which a file lays out its cells are left off."""
         known, table = self._known[field], self._table_of(field)
-        if table and (new := list({text for text in texts if text and text not in known})):
+        if not table or table.table.type_of(field.name) is ValueType.TEXT:
+            return texts
+        if new := list({text for text in texts if text and text not in known}):
             spelled = table.spell(field.name, table.table.type_of(field.name).from_text(pl.Series(new)))
-            known.update((text, own or text) for text, own in zip(new, spelled, strict=True))
+            known.update((text, (own or text).strip()) for text, own in zip(new, spelled, strict=True))
         return [text and known.get(text, text) for text in texts]
 
     def old_values(self, field: Field, cells: pl.DataFrame) -> pl.Series:
@@ -33,7 +36,8 @@ class Spellings:
         table, old = self._table_of(field), cells["old"]
         if not table or not old.count():
             return old
-        return as_in_file(table, field.name, cells).set(old.is_null(), None).alias("old")
+        own = as_in_file(table, field.name, cells).set(old.is_null(), None)
+        return own.zip_with(cells["fault"].eq_missing(Fault.SPACING.value), own.str.strip_chars()).alias("old")
 
     def cell(self, cell: pl.DataFrame) -> pl.DataFrame:
         """The one record of a hole or a suspect cell. It gains the `interval` of an estimate."""

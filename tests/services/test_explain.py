@@ -22,6 +22,7 @@ def german(cli, tmp_path):
     wanted = {(1, "day"): "2024-04-30", (2, "total"): "2500.5", (3, "town"): "Ulm"}
     with open_store(str(tmp_path / "graph")) as store:
         repair(store, {("paid-orders", *cell): value for cell, value in wanted.items()}, fixes=False)
+        store.run("MATCH (c:GraphmendChange {property: 'town'}) SET c.fault = 'spacing'")
     return tmp_path / "graph"
 
 

@@ -56,7 +56,7 @@ def test_links_are_added_explained_exported_and_undone(cli, books, location, tmp
 def test_suggested_links_are_predicted_and_decided_and_stay_so(cli, books, tmp_path):
     out, (first, second, _), typing = tmp_path / "out", LOST.values(), (EX + "w5", RDF_TYPE, EX + "Writer")
     books.write_text(books.read_text().replace(":w5 a :Writer .", ""))
-    cli("clean", books, "--out", out, *FAST)
+    assert "graphmend review" in cli("clean", books, "--out", out, *FAST).out
     assert listed(out, "suggested") >= set(LOST.values())
     assert (out / "tables/books.ttl").read_bytes() == books.read_bytes()
 

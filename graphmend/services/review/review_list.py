@@ -10,6 +10,7 @@ from graphmend.graph_schema.model.journal import IS_REVIEWED
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.backends.server.schema import index_for_review
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.writing import time_of_review
 from graphmend.graph_schema.store.journal.reviews import PartlyRefusedError
@@ -47,6 +48,8 @@ class ReviewList:
 
     def prepare(self) -> None:
         """Read now what the first clicks would have to wait for."""
+        if self._store.is_shared:
+            index_for_review(self._store)
         self._checks.prepare()
 
     def is_empty(self) -> bool:

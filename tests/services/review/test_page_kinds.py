@@ -131,8 +131,14 @@ def test_of_two_reviewers_the_first_decides_and_the_second_is_told(neo4j_locatio
             expect(other.locator("#where")).to_have_text(page.text_content("#where"))
             click(other, "#reject")
             assert len(decided(store)) == len(before) + 1 + (filters == "kind=duplicates")
+        visit(page, url)
+        expect(page.locator("#kinds .rejected")).to_have_count(4)
         other.keyboard.type("uuuuu")
         idle(other)
+        page.reload()
+        idle(page)
+        expect(page.locator("#kinds .accepted")).to_have_count(4)
+        expect(page.locator("#kinds .rejected")).to_have_count(0)
         assert sorted((kind, status) for (kind, *_), status in decided(store).items()) == [
             (kind, "accepted") for kind in ("duplicates", "errors", "holes", "links")
         ]

@@ -71,6 +71,28 @@ def test_like_changes_are_grouped_and_those_that_teach_most_come_first(planted):
     assert person(planted, 22, "name") is None
 
 
+def test_estimates_that_are_hardly_ever_exact_come_after_values_that_may_be_right(planted):
+    planted.run("MATCH (i:Imputation {property: 'town'}) SET i.confidence = 0.001, i.low = 1.5, i.high = 2500.0")
+    planted.run("MATCH (i:Imputation {property: 'rooms'}) SET i.confidence = 0.99")
+    review_list = ReviewList(planted)
+    shown = page_of(review_list, kind="holes", status="suggested", least=0)
+    assert [group["property"] for group in shown["groups"]["first"]][-2:] == ["rooms", "town"]
+    assert "estimates" in shown["groups"]["first"][-1]["title"]
+    assert review_list.reader.detail(shown["cells"][-1]["id"])["cell"]["interval"] == "1.5 to 2500"
+
+
+def test_a_decision_and_its_undo_delete_no_record_of_a_run(planted, monkeypatch):
+    """In the embedded store, each such deletion searches all the run's records."""
+    statements, run = [], planted.run
+    monkeypatch.setattr(planted, "run", lambda text, **values: statements.append(text) or run(text, **values))
+    review_list = ReviewList(planted)
+    for kind in ("errors", "links"):
+        assert review_list.decide(Decision("accept", Filter(kind=kind)))["changed"] == review_list.undo()["changed"] > 1
+    assert not [text for text in statements if "GraphmendChange" in text and "DELETE" in text]
+    review_list.decide(Decision("accept", Filter(kind="duplicates")))
+    assert read_changes(planted, fault="pair")["run"][0] not in read_changes(planted, kind="links")["run"]
+
+
 def test_an_accepted_value_is_evidence_for_the_next_until_it_is_undone(planted):
     planted.run("MATCH (n:people) WHERE n._row IN [1, 2] SET n.postcode = 'P9'")
     review_list = ReviewList(planted)

@@ -118,6 +118,14 @@ def count_reviews(store: Store, *, of_cells: bool = False) -> int:
     return sum(int(store.run(statement.format(nodes))[0][0]) for nodes in ("Imputation", changes))
 
 
+def count_by_time(store: Store) -> pl.DataFrame:
+    """How many `records` have each time at which they were `reviewed`."""
+    statement = "MATCH (i:{}) WHERE i.reviewed IS NOT NULL RETURN i.reviewed, count(*)"
+    dtypes: dict[str, pl.DataType] = {"reviewed": pl.String(), "records": pl.Int64()}
+    counts = (store.read_frame(statement.format(label), dtypes) for label in ("Imputation", "GraphmendChange"))
+    return pl.concat(counts).group_by("reviewed").sum()
+
+
 def reason_now() -> pl.Expr:
     """Why a run held a change back stays in the store for a take-back, but says nothing once a person accepts it."""
     held_back = pl.col("reason").str.replace_all(HELD_BACK, "").str.strip_chars()

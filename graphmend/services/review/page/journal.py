@@ -2,15 +2,14 @@
 
 import polars as pl
 
-from graphmend.graph_schema.model.decision import REVIEWED
 from graphmend.graph_schema.model.journal import IS_MADE, IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.cell_reviews import IS_REPAIR, as_cell_records
 from graphmend.graph_schema.store.journal.changes.records import read_changes
-from graphmend.graph_schema.store.journal.provenance import STORED, read_decisions
-from graphmend.graph_schema.store.journal.reviews import SAVED
+from graphmend.graph_schema.store.journal.provenance import STORED, read_stored
+from graphmend.graph_schema.store.journal.reviews import SAVED, count_by_time
 from graphmend.graph_schema.store.journal.rules import read_rule_texts
 from graphmend.services.review.page.groups import with_groups
 from graphmend.services.review.page.items import IS_CELL, IS_DUPLICATE, items_of, with_items
@@ -55,8 +54,11 @@ class Journal:
         """Take over what other reviewers of a server have decided. Anything but a plain decision needs a new read."""
         if not self._store.is_shared:
             return
-        theirs = pl.concat(self._stored(status=status) for status in REVIEWED)
         ours, same = self.where(IS_REVIEWED), ["id", "status", "reviewed"]
+        counts = pl.concat([count_by_time(self._store), ours.group_by("reviewed").agg(records=pl.len().cast(pl.Int64))])
+        if (times := counts.filter(counts.is_unique()).select("reviewed").drop_nulls().unique()).is_empty():
+            return
+        theirs, ours = self._stored(times), ours.join(times, on="reviewed", how="semi")
         new = theirs.join(ours, on=same, how="anti")
         known = self.having(new["id"]).filter(~IS_DUPLICATE).join(new, on=["id", "run"], how="semi")
         if len(known) < len(new) or len(ours.join(theirs, on="id", how="anti")):
@@ -82,7 +84,7 @@ class Journal:
     def _spelled(self, records: pl.DataFrame, *, is_new: bool = False) -> pl.DataFrame:
         """With `shown_old` and `shown_value`, as their files spell them. A decision changes only the second."""
         shown = {"shown_value": records["value"].clone()} | ({"shown_old": records["old"].clone()} if is_new else {})
-        cells = records.select("kind", "label", "property", "row", "old", "value", "proposed", "alternatives")
+        cells = records.select("kind", "label", "property", "row", "old", "fault", "value", "proposed", "alternatives")
         for of, part in cells.with_row_index("at").filter(IS_CELL).group_by("label", "property"):
             if is_new:  # so that no click has to wait for these
                 self._spellings.of(Field(*of), [*part["value"], *part["proposed"], *part["alternatives"].explode()])
@@ -91,10 +93,15 @@ class Journal:
             shown["shown_value"].scatter(part["at"], pl.Series(values, dtype=pl.String))
         return records.with_columns(**shown)
 
-    def _stored(self, **wanted: str) -> pl.DataFrame:
+    def _stored(self, among: pl.DataFrame | None = None) -> pl.DataFrame:
         """Without the rows that a merge keeps in its records, and the cells that a person has only confirmed."""
-        holes = read_decisions(self._store, self._schema, (), **wanted).select(*STORED)
-        records = as_cell_records(holes, read_changes(self._store, **wanted), read_rule_texts(self._store))
+        fields = pl.DataFrame(self._schema.fields, {"label": pl.String, "property": pl.String}, orient="row")
+        holes = (
+            read_stored(self._store, self._schema, (), among)
+            .join(fields, on=fields.columns, how="semi")
+            .select(*STORED)
+        )
+        records = as_cell_records(holes, read_changes(self._store, among), read_rule_texts(self._store))
         records = records.filter(~IS_REPAIR | IS_MADE | pl.col("doubt").is_not_null())
         return records.with_columns(pl.when(~IS_DUPLICATE).then("old"))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +16,7 @@ from graphmend.graph_schema.store.journal.cell_reviews import as_cell_records, d
 from graphmend.graph_schema.store.journal.changes.records import STAMP, read_stamps
 from graphmend.graph_schema.store.journal.changes.transitions import Moved, move
 from graphmend.graph_schema.store.journal.changes.writing import NONE, decide_changes, reopen_changes
-from graphmend.graph_schema.store.journal.provenance import STORED, Refusal
+from graphmend.graph_schema.store.journal.provenance import STORED, Refusal, Run, save_run
 from graphmend.services.merges.layer import beneath_merges, touches_merges
 from graphmend.services.review.deciding_duplicates import answers
 from graphmend.services.review.page.items import IS_CELL, IS_DUPLICATE, IS_HOLE, with_items
@@ -85,6 +85,12 @@ class Writer:
 
         return self._beneath_merges(write(), now, wanted)
 
+    @cached_property
+    def _own_run(self) -> str:
+        """For this sitting's answers. To take one back, Ladybug searches all the records of its run."""
+        save_run(self._store, self._schema, run := Run.start("{}"), undone=True)
+        return run.id
+
     def _beneath_merges(self, writing: Iterator[Written], *touched: pl.DataFrame) -> Written:
         none = self._journal.no_records
         is_beneath = touches_merges(self._store, self._schema, pl.concat(touched, how="diagonal"))
@@ -102,6 +108,7 @@ class Writer:
         status = pl.when(pl.col("id").is_in(apart)).then(pl.lit(Status.REJECTED.value)).otherwise("new_status")
         members = _as_changes(decided.filter(~IS_PAIR)).with_columns(new_status=status, line=0, named=NONE)
         wanted = answers(self._store, self._schema, members, [])
+        wanted = wanted.with_columns(run=pl.when(IS_PAIR).then(pl.lit(self._own_run)).otherwise("run"))
         pairs = as_cell_records(pl.DataFrame(schema=STORED), wanted.filter(IS_PAIR), {})
         members = decided.filter(~IS_PAIR).select(self._journal.no_records.columns)
         pairs = with_items(pl.concat([members, pairs], how="diagonal")).filter(IS_PAIR)

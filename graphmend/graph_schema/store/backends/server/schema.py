@@ -11,6 +11,15 @@ SAMPLE = 100
 DELETED_PARTS = {"GraphmendSource": 25, "GraphmendModel": 25}
 """Each of these nodes holds a part of a file."""
 USERS_RULE = "NOT n.retired AND (n.origin = 'user' OR NOT n.enabled)"
+REVIEW_INDEXES = (("Imputation", "reviewed"), ("GraphmendChange", "reviewed"), ("GraphmendChange", "status", "entity"))
+"""For what a review asks at every click. Few records have all these properties, so runs write no slower."""
+
+
+def index_for_review(store: Store) -> None:
+    """Neo4j builds them in the background."""
+    for label, *names in REVIEW_INDEXES:
+        index, properties = store.dialect.name(" ".join(["graphmend", label, *names])), ", n.".join(names)
+        store.run(f"CREATE INDEX {index} IF NOT EXISTS FOR (n:{label}) ON (n.{properties})")
 
 
 def require_unique(store: Store, labels: Sequence[str], name: str) -> None:

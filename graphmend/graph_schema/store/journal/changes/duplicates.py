@@ -23,7 +23,8 @@ HAS_LINK = ~IS_PAIR & pl.col("value").eq_missing(SAME_AS)
 
 def is_merged(store: Store) -> bool:
     """Whether a loaded graph lacks some of its rows, which these records then hold."""
-    statement = "MATCH (c:GraphmendChange) WHERE c.kind = 'duplicates' AND c.old IS NOT NULL RETURN 1 LIMIT 1"
+    is_member = "c.status = 'applied' AND c.entity IS NOT NULL"  # as one of the `REVIEW_INDEXES` has it
+    statement = f"MATCH (c:GraphmendChange) WHERE {is_member} AND c.old IS NOT NULL RETURN 1 LIMIT 1"
     return store.has_label("GraphmendChange") and bool(store.run(statement))
 
 
