@@ -56,10 +56,10 @@ def list_jobs(
     Example: graphmend jobs --format json
     """
     if context.invoked_subcommand is None:
-        from graphmend.services.executors.celery.jobs import all_jobs
+        from graphmend.services.executors.celery.jobs import jobs_in
 
         rows = []
-        for job in all_jobs(work_folder())[-last:]:
+        for job in jobs_in(work_folder(), "jobs")[-last:]:
             submitted = job.submission.submitted.isoformat(timespec="seconds")
             rows.append((job.id, job.submission.kind, submitted, job.location, *job.status()))
         print_rows(["id", "kind", "submitted", "store", "state", "detail"], rows, row_format)

@@ -1,9 +1,7 @@
 """Jobs from submission to their end, with a real Redis and real workers."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 
 import pytest
@@ -13,6 +11,7 @@ from typer.main import get_command
 from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.journal.models import read_link_model
 from graphmend.services.cli import app as cli_app
+from graphmend.services.jobs import sizing
 from graphmend.services.jobs.request import REQUESTS, Filling
 from tests.support import data, rdf
 from tests.support.groups import people
@@ -30,7 +29,7 @@ cli.program()
 """
 
 
-def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, workers, submit, tmp_path):
+def test_a_clean_through_s3_equals_a_direct_one(cli, shop, s3_server, direct, redis_server, workers, submit, tmp_path):
     job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
     workers.start("--queue", "store")
     until(lambda: job.status() == ("running", "waits for a worker: miner"))
@@ -45,12 +44,15 @@ def test_a_queued_clean_equals_a_direct_one(cli, shop, direct, redis_server, wor
     assert (tmp_path / "out/imputations.csv").read_bytes() == direct
     for table in (tmp_path / "direct/tables").iterdir():
         assert (tmp_path / "out/tables" / table.name).read_bytes() == table.read_bytes()
-    assert not list((tmp_path / "work/active").iterdir())
+    assert not job.work.names(job.folder)
     assert not workers.events("job resumed")  # Celery ran it all, with no help from the watch
     log = workers.log.read_text()
     assert all(json.loads(line)["event"] for line in log.splitlines())
     assert workers.events("step done", job=job.id, step="write")
-    assert not any(secret in log for secret in (redis_server.password, "Bonn", "example.org"))
+    kept = log + "".join(str(job.work.get(f"{folder}/{job.id}.json", dict, None)) for folder in ("jobs", "ended"))
+    keys = [s3_server.environment[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")]
+    assert "10 applied" in kept
+    assert not any(secret in kept for secret in (redis_server.password, *keys, "Bonn", "example.org"))
 
 
 def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_path):
@@ -70,6 +72,8 @@ def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_pat
     workers.start(GRAPHMEND_THREADS="2")  # so it gets several steps in one task
     clean_both_ways("--draws", "2")
     assert "draws/2/orders.csv" in files("queued")
+    assert not list((tmp_path / "work/active").iterdir())
+    assert (tmp_path / "work").stat().st_mode & 0o077 == 0
     (tmp_path / "decided.csv").write_text("table,row,column,value,status\norders,3,town,,rejected\n")
     for out in ("direct", "queued"):
         cli("decide", tmp_path / "decided.csv", "--store", tmp_path / out / "graph")
@@ -221,14 +225,17 @@ def test_a_queued_clean_adds_links_and_leaves_a_model_to_predict_with(cli, worke
 
 
 @slow_on_neo4j
-def test_the_parts_of_a_large_graph_spread_over_workers_with_the_direct_result(cli, location, workers, tmp_path):
+def test_the_parts_of_a_large_graph_spread_over_workers_with_the_direct_result(
+    cli, location, workers, tmp_path, monkeypatch
+):
     tables = data.shop(orders=500)
     data.punch(tables, [("orders", row, name) for name in ("total", "town") for row in range(len(name), 500, 41)])
     clean = ("clean", data.write_tables(tmp_path / "shop", tables), "--effort=fast", "--only=holes", "--only=errors")
-    program, memory = [sys.executable, "-c", LITTLE_MEMORY], {"GRAPHMEND_MEMORY": "4"}
-    direct = [*program, *clean, "--out", tmp_path / "direct"]
-    subprocess.run(direct, env=os.environ | memory, check=True, capture_output=True)
-    workers.start("--concurrency", "2", program=program, **memory)
+    monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
+    monkeypatch.setattr(sizing.Load, "bytes", property(lambda load: 4e9 * load.cells / 7_000))
+    monkeypatch.setattr(sizing, "LEAST_PART", 100)
+    workers.start("--concurrency", "2", program=[sys.executable, "-c", LITTLE_MEMORY])
+    cli(*clean, "--out", tmp_path / "direct")
     cli("submit", *clean, "--out", tmp_path / "out", "--store", location, "--wait")
     assert workers.events("step done", step="save-2")
     assert not workers.events("step postponed")

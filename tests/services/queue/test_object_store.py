@@ -1,26 +1,10 @@
-"""Workers that share only Redis and an S3 server."""
+"""Faults of an S3 server that holds the work folder."""
 
 import pytest
 
 from tests.support.workers import until
 
 RULES = ("--engine", "rules")
-
-
-def test_a_clean_through_s3_equals_a_direct_one_and_leaves_no_data_or_key(
-    cli, shop, s3_server, direct, workers, submit, tmp_path
-):
-    workers.start("--queue", "store")
-    workers.start("--queue", "miner")
-    job = submit("clean", shop[0], "--out", tmp_path / "out", *RULES)
-    cli("jobs", "watch", job.id)
-    assert (tmp_path / "out/imputations.csv").read_bytes() == direct
-    assert not job.work.names(job.folder)
-
-    records = [job.work.get(f"{folder}/{job.id}.json", dict, None) for folder in ("jobs", "ended")]
-    kept = repr([records, workers.log.read_text()])
-    assert all(records)
-    assert not any(s3_server.environment[name] in kept for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
 
 
 @pytest.mark.faults

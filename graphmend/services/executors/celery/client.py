@@ -1,6 +1,5 @@
 """Submitting, following and cancelling jobs."""
 
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +7,7 @@ from contextlib import suppress
 from graphmend.graph_schema.errors import GraphmendError, InputError
 from graphmend.services.executors.celery.attempt import patiently
 from graphmend.services.executors.celery.broker import Broker, BrokerError
-from graphmend.services.executors.celery.jobs import Job, State, add_job
+from graphmend.services.executors.celery.jobs import Job, State, add_job, new_id
 from graphmend.services.executors.celery.work import WorkFolder
 from graphmend.services.jobs.request import Request
 
@@ -19,15 +18,16 @@ def identity_of(work: WorkFolder, broker: Broker) -> str:
     """The same for all who reach this folder, under whichever name."""
     with broker.lock("identity"):
         if not (identity := work.get("identity.json", str, "")):
-            work.put("identity.json", identity := secrets.token_hex(8))
+            work.make()
+            work.put("identity.json", identity := new_id())
     return identity
 
 
 def submit(work: WorkFolder, broker: Broker, request: Request) -> Job:
-    workers = broker.workers()
-    if workers and identity_of(work, broker) not in {worker.folder for worker in workers}:
+    workers, identity = broker.workers(), identity_of(work, broker)
+    if workers and identity not in {worker.folder for worker in workers}:
         raise InputError(f"The workers do not use the work folder {work.url}. Set GRAPHMEND_WORK to theirs.")
-    job = add_job(work, request.kind, request)
+    job = add_job(work, request.kind, request, new_id())
     with suppress(BrokerError):  # the watch starts it once Redis is back
         broker.advance(job.id)
     return job
@@ -44,7 +44,6 @@ def follow(job: Job) -> Iterator[tuple[State, str]]:
 
 
 def cancel(job: Job) -> None:
-    job.status()  # which refuses an unknown id
     if ending := job.ending:
         raise InputError(f"Job {job.id} is {ending.state} already, so there is nothing to cancel.")
     job.end(State.CANCELLED, "Whatever it had written stays, and `graphmend undo` takes it back.")

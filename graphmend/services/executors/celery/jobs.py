@@ -11,9 +11,7 @@ import secrets
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 import msgspec
 from msgspec import Struct
@@ -28,6 +26,8 @@ from graphmend.services.jobs.request import Request
 from graphmend.services.jobs.step_graph import steps_of
 
 JOB_ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
+REQUESTS_AT_ONCE = 16
+"""Each small file is a request to the object store."""
 
 
 class State(StrEnum):
@@ -51,25 +51,15 @@ class Ending(Struct, frozen=True):
     detail: str
 
 
-@dataclass(frozen=True)
 class Job:
-    work: WorkFolder
-    id: str
-
-    @property
-    def folder(self) -> str:
-        return f"active/{self.id}"
-
-    @cached_property
-    def submission(self) -> Submission:
-        found = self.work.get(f"jobs/{self.id}.json", Submission, None) if JOB_ID.fullmatch(self.id) else None
+    def __init__(self, work: WorkFolder, job_id: str) -> None:
+        self.work, self.id, self.folder = work, job_id, f"active/{job_id}"
+        name = f"jobs/{job_id}.json"
+        found: Submission | None = work.get(name, Submission, None) if JOB_ID.fullmatch(job_id) else None
         if found is None:
-            raise InputError(f"There is no job {self.id!r} in {self.work.url}. `graphmend jobs` lists the jobs.")
-        return found
-
-    @property
-    def location(self) -> str:
-        return self.submission.request.location if self.submission.request else ""
+            raise InputError(f"There is no job {job_id!r} in {work.url}. `graphmend jobs` lists the jobs.")
+        self.submission = found
+        self.location = self.submission.request.location if self.submission.request else ""
 
     @property
     def ending(self) -> Ending | None:
@@ -115,27 +105,33 @@ class Job:
         return State.RUNNING if record.done else State.QUEUED, f"waits for a worker: {queues}"
 
 
-def add_job(work: WorkFolder, kind: str, request: Request | None, job_id: str | None = None) -> Job:
+def add_job(work: WorkFolder, kind: str, request: Request | None, job_id: str) -> Job:
     """Adding an id for the second time changes nothing."""
-    job = Job(work, job_id or secrets.token_hex(5))
-    if not work.get(f"jobs/{job.id}.json", Submission, None):
-        work.put(f"jobs/{job.id}.json", Submission(kind, dt.datetime.now(dt.UTC), request))
+    if not work.get(f"jobs/{job_id}.json", Submission, None):
+        work.put(f"jobs/{job_id}.json", Submission(kind, dt.datetime.now(dt.UTC), request))
+    job = Job(work, job_id)
     if request and not job.ending:
         work.put(f"{job.folder}/added.json", True)  # an object store has no empty folders
     return job
 
 
-def all_jobs(work: WorkFolder) -> list[Job]:
-    jobs = [Job(work, name.removesuffix(".json")) for name in work.names("jobs")]
-    with ThreadPoolExecutor() as pool:  # each is a request to the object store
-        list(pool.map(lambda job: job.submission, jobs))
-    return sorted(jobs, key=lambda job: (job.submission.submitted, job.id))
+def new_id() -> str:
+    return secrets.token_hex(5)
 
 
-def jobs_in_turn(work: WorkFolder) -> list[Job]:
+def jobs_in(work: WorkFolder, folder: str) -> list[Job]:
+    """The earliest first."""
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        jobs = pool.map(lambda name: Job(work, name.removesuffix(".json")), work.names(folder))
+        return sorted(jobs, key=lambda job: (job.submission.submitted, job.id))
+
+
+def jobs_in_turn(work: WorkFolder) -> dict[str, Job]:
     """One job for each store, so that each starts from the whole result of the one before. It clears ended ones."""
-    active = [job for name in work.names("active") if not (job := Job(work, name)).clear_if_over()]
-    first: dict[str, Job] = {}
-    for job in sorted(active, key=lambda job: (not job.record().has_turn, job.submission.submitted, job.id)):
-        first.setdefault(job.location, job)
-    return list(first.values())
+    jobs, first = jobs_in(work, "active"), dict[str, Job]()
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        states = pool.map(lambda job: (job, job.clear_if_over(), job.record().has_turn), jobs)
+        for job, is_over, has_turn in states:
+            if not is_over and (has_turn or job.location not in first):
+                first[job.location] = job
+    return first

@@ -47,7 +47,7 @@ REST = "rest.msgpack"
 
 
 class SavedResults(dict[Step, Any]):
-    """A result is read on first use. Its step is recorded as done by then, so a half-written one does no harm."""
+    """A result is read on first use."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

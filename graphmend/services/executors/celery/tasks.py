@@ -1,7 +1,6 @@
 """The Celery tasks. Their names are a contract: docs/queue.md lists them."""
 
 import logging
-import secrets
 from typing import Any
 
 from celery import Celery, Task
@@ -9,7 +8,7 @@ from celery import Celery, Task
 from graphmend.graph_schema.errors import InputError
 from graphmend.services.executors.celery.attempt import Attempt, patiently
 from graphmend.services.executors.celery.broker import Broker
-from graphmend.services.executors.celery.jobs import JOB_ID, Job, State, add_job, jobs_in_turn
+from graphmend.services.executors.celery.jobs import JOB_ID, Job, State, add_job, jobs_in_turn, new_id
 from graphmend.services.executors.celery.logs import log
 from graphmend.services.executors.celery.task_arguments import read_request
 from graphmend.services.executors.celery.work import WorkFolder
@@ -22,7 +21,7 @@ def register_tasks(app: Celery, broker: Broker, work: WorkFolder) -> None:
     def take_request(task: Task, *positional: object, **arguments: Any) -> None:
         # The job has the task's id, so the sender can look it up, and a second delivery adds nothing.
         kind = task.name.rpartition(".")[2]
-        job_id = task.request.id if JOB_ID.fullmatch(task.request.id) else secrets.token_hex(5)
+        job_id = task.request.id if JOB_ID.fullmatch(task.request.id) else new_id()
         try:
             if positional:
                 raise InputError(f"{task.name} takes keyword arguments only. docs/queue.md lists them.")
@@ -39,12 +38,11 @@ def register_tasks(app: Celery, broker: Broker, work: WorkFolder) -> None:
     def advance(task: Task, job_id: str) -> None:
         job = Job(work, job_id)
         if job.ending:
-            for following in jobs_in_turn(work):
-                if following.location == job.location and following != job:
-                    broker.advance(following.id)
+            if (following := jobs_in_turn(work).get(job.location, job)).id != job.id:
+                broker.advance(following.id)
             return
         with job.changing(broker) as record:
-            record.has_turn = record.has_turn or job in jobs_in_turn(work)
+            record.has_turn = record.has_turn or job.id in (first.id for first in jobs_in_turn(work).values())
         if record.has_turn and record.due:
             miners = [up for up in broker.workers() if Queue.MINER in up.queues]
             task.replace(workflow(app, job.id, record, [up.threads for up in miners for _ in range(up.concurrency)]))
@@ -52,9 +50,9 @@ def register_tasks(app: Celery, broker: Broker, work: WorkFolder) -> None:
     def take_steps(task: Task, job_id: str, *names: str) -> None:
         from graphmend.imputer.context import in_parallel  # thread pools and drivers must be made after the fork
 
-        attempts, task_id = [Attempt(Job(work, job_id), name, broker) for name in names], task.request.id
+        job, task_id = Job(work, job_id), task.request.id
         each = in_parallel if Stage(task.name.rpartition(".")[2]).is_by_label else map
-        pauses = list(each(lambda attempt: attempt.make(task_id), attempts))
+        pauses = list(each(lambda name: Attempt(job, name, broker).make(task_id), names))
         for pause in (pause for pause in pauses if pause is not None):
             task.retry(countdown=pause)
 

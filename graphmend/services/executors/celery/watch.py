@@ -27,7 +27,7 @@ class Watch:
 
     def look(self) -> None:
         self._earlier, self._noticed = self._noticed, {}
-        jobs = jobs_in_turn(self._work)
+        jobs = jobs_in_turn(self._work).values()
         try:
             tasks = {task for worker in self._broker.workers() for task in worker.tasks}
             for job in jobs:

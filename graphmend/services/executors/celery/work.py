@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar
 import fsspec
 import msgspec
 
-from graphmend.graph_schema.errors import InputError, StoreUnavailableError
+from graphmend.graph_schema.errors import GraphmendError, InputError, StoreUnavailableError
 from graphmend.graph_schema.passwords import holds_password
 
 T = TypeVar("T")
@@ -35,32 +35,34 @@ class WorkFolder:
         self._is_local = "://" not in given
         self.url = str(Path(given).absolute()) if self._is_local else given.rstrip("/")
 
+    def make(self) -> None:
+        with self._reaching("") as (files, path), suppress(PermissionError):  # writing to it may still be allowed
+            if self._is_local:
+                Path(path).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of users' data
+            files.makedirs(path, exist_ok=True)
+
     def get(self, name: str, kind: Any, default: T) -> T:
         with self._reaching(name) as (files, path), suppress(FileNotFoundError):
             default = msgspec.json.decode(files.cat_file(path), type=kind)
         return default
 
     def put(self, name: str, value: object) -> None:
-        """A reader sees the file whole or not at all."""
-        with self._reaching(name) as (files, path):
-            if self._is_local:
-                Path(self.url).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of users' data
-                with files.open(draft := Path(path).with_name(f".draft-{secrets.token_hex(8)}"), "wb") as file:
-                    file.write(msgspec.json.encode(value))
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-                return
-            try:
-                files.pipe_file(path, msgspec.json.encode(value))
-            except FileNotFoundError:  # there is no such bucket yet
-                files.makedirs(self.url, exist_ok=True)
-                files.pipe_file(path, msgspec.json.encode(value))
+        with self.open(name, "wb") as file:
+            file.write(msgspec.json.encode(value))
 
     @contextmanager
     def open(self, name: str, mode: str) -> Iterator[IO[bytes]]:
-        with self._reaching(name) as (files, path), files.open(path, mode) as file:
-            yield file
+        """Others see what is written once it is closed. An object store does that by itself."""
+        with self._reaching(name) as (files, path):
+            if mode == "rb" or not self._is_local:
+                with files.open(path, mode) as file:
+                    yield file
+                return
+            with files.open(draft := Path(path).with_name(f".draft-{secrets.token_hex(8)}"), mode) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
 
     def names(self, folder: str) -> list[str]:
         with self._reaching(folder) as (files, path), suppress(FileNotFoundError):
@@ -78,7 +80,7 @@ class WorkFolder:
         files = _file_system("file" if self._is_local else self.url.partition("://")[0], os.getpid())
         try:
             yield files, f"{self.url}/{name}"
-        except (msgspec.MsgspecError, MemoryError):  # waiting would not help
+        except (GraphmendError, msgspec.MsgspecError, MemoryError, TypeError):  # waiting would not help
             raise
         except Exception as error:  # each file system has its own, whose text may quote a login
             cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else type(error).__name__
