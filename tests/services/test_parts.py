@@ -5,7 +5,7 @@ import random
 import pytest
 
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs import reading, sizing
+from graphmend.services.jobs import first_reading, reading, sizing
 from tests.support import data
 from tests.support.guest import Owner
 
@@ -131,3 +131,46 @@ def test_a_label_is_read_with_its_evidence_alone(cli, tmp_path, memory_for):
     assert [label for label, frame in snapshots[0].frames.items() if frame.is_empty()] == ["visits"]
     with open_store(str(store), read_only=True) as opened:
         assert opened.run("MATCH (i:Imputation) RETURN i.value, i.status") == [(truth["orders", 3, "town"], "applied")]
+
+
+def test_a_later_run_on_a_guest_reads_only_what_has_changed(cli, neo4j_location, memory_for, monkeypatch):
+    owner, rows = Owner(neo4j_location), visits()["visits"]
+    owner.run("UNWIND range(0, size($rows) - 1) AS n CREATE (v:Visit {id: n}) SET v += $rows[n]", rows=rows)
+    first, second, third = (
+        [n for n, row in enumerate(rows) if row["patient"] == rows[at]["patient"]] for at in range(3)
+    )
+    owner.run("MATCH (v:Visit) WHERE v.id IN $ids REMOVE v.doctor", ids=[first[0], second[0]])
+    monkeypatch.setattr(first_reading, "SLOW_CELLS", 0)
+    monkeypatch.setattr(first_reading, "SAMPLE_CELLS", 1_500)
+    command = "impute", "--store", neo4j_location, "--apply", "--effort", "fast"
+    cli(*command)
+
+    def doctors(*ids):
+        return [owner.one("MATCH (v:Visit {id: $id}) RETURN v.doctor", id=id) for id in ids]
+
+    owner.run("MATCH (v:Visit) WHERE v.id IN $ids SET v.doctor = 'Dr Z'", ids=first[1:])  # the donors of a value
+    owner.run("MATCH (v:Visit {id: $id}) SET v.ward = 'w'", id=second[0])  # a cell that its value does not rest on
+    owner.run("CREATE (:Visit {id: 5000, patient: $patient, ward: 'x'})", patient=rows[third[0]]["patient"])
+    snapshots = memory_for(10**6)
+    said = cli(*command, "--reuse").out
+    assert "with what rests on it: 5 records" in said
+    assert "1 values of earlier runs were judged again" in said
+    assert doctors(first[0], second[0], 5000) == ["Dr Z", rows[second[0]]["doctor"], rows[third[0]]["doctor"]]
+    assert max(len(snapshot.frames["Visit"]) for snapshot in snapshots) < len(rows) / 4
+
+    cli("undo", "--store", neo4j_location, "--column", "Visit.doctor")
+    assert "Only what has changed" not in cli(*command, "--reuse").out
+    assert None not in doctors(first[0], second[0], 5000)
+
+
+def test_rows_that_were_added_to_the_files_are_all_that_a_later_run_looks_at(cli, tmp_path, memory_for):
+    tables, store = visits(), tmp_path / "store"
+    data.punch(tables, [("visits", 7, "doctor")])
+    cli("load", data.write_tables(tmp_path / "visits", tables), "--store", store)
+    memory_for(2_600)
+    cli("impute", "--store", store, "--effort", "fast")
+    tables["visits"].append(tables["visits"][100] | {"doctor": ""})
+    cli("load", data.write_tables(tmp_path / "visits", tables), "--store", store)
+    assert "with what rests on it: 1 record." in cli("impute", "--store", store, "--effort", "fast", "--reuse").out
+    with open_store(str(store), read_only=True) as opened:
+        assert opened.run("MATCH (n:visits {_row: 1501}) RETURN n.doctor") == [(tables["visits"][100]["doctor"],)]

@@ -58,6 +58,8 @@ class Snapshot:
     """For a label with sure duplicates: a number for each record's group, or -1. A run adds them."""
     borrowed: dict[str, Mask] = field(default_factory=dict)
     """In an excerpt of a graph: the rows that are only evidence. No fault is looked for in them."""
+    sampled: dict[str, Mask] = field(default_factory=dict)
+    """In an excerpt: the rows that are a fair sample of their table. The others were picked for what they hold."""
     cut_families: dict[Link, Mask] = field(default_factory=dict)
     """In an excerpt: the targets to which elements that were not read may lead."""
 

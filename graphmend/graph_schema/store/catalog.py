@@ -49,11 +49,11 @@ def find_catalog(store: Store) -> Catalog | None:
     return None
 
 
-def read_catalog(store: Store) -> Catalog:
+def read_catalog(store: Store, as_surveyed: Schema | None = None) -> Catalog:
     """A graph that graphmend did not load is described as it is now, which takes a pass over all of it."""
     if catalog := find_catalog(store):
         return catalog
-    if store.is_shared and (schema := survey(store)).tables:
+    if store.is_shared and (schema := as_surveyed or survey(store)).tables:
         return Catalog(schema, Config(), digest="")
     raise StoreError(f"Nothing is loaded in {store.location}. Run `graphmend load` first.")
 

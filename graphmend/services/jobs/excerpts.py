@@ -7,7 +7,9 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import Link
 from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
+from graphmend.graph_schema.store.layouts.guest.dependants import donors_of
 from graphmend.graph_schema.store.layouts.interface import Places
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.witness_keys import WitnessKey
@@ -22,14 +24,19 @@ def excerpt_of_part(store: Store, split: Split, part: int, keys: Sequence[Witnes
     """Parents are always read. Then come whole families, and then the rows that agree with a blank's row on a key."""
     schema, gathering = split.reading.schema, _Gathering(store, split)
     reach = gathering.reach
-    own = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
-    gathering.add(own)
+    own = sample = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
+    if split.only is not None:
+        own = {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in split.only.items()}
+        gathering.add(own)
+        gathering.add({} if layout_of(schema).has_files else donors_of(store, schema, own))
+    gathering.add(sample)
     for link in split.families:
         gathering.add_families(link, own[link.target])
     for link in split.families:
         gathering.add_families(link, reach.targets(link, own[link.source]))
     for field, columns in (key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)):
-        found = gathering.unread(field.label, reach.witnesses(field, columns, split.stripe(field.label, part)))
+        asking = split.stripe(field.label, part) if split.only is None else own[field.label]
+        found = gathering.unread(field.label, reach.witnesses(field, columns, asking))
         gathering.add({field.label: found.head(gathering.room_for(field.label))})
     log.info(
         "Part %d has %d rows of large tables, and borrows %d",
@@ -38,7 +45,7 @@ def excerpt_of_part(store: Store, split: Split, part: int, keys: Sequence[Witnes
         sum(map(len, gathering.read.values())) - mine,
     )
     others = {label: reach.nowhere for label in schema.tables if part and label not in own}
-    return Excerpt(gathering.read, own | others, gathering.families)
+    return Excerpt(gathering.read, own | others, gathering.families, sample)
 
 
 class _Gathering:

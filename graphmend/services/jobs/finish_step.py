@@ -16,9 +16,11 @@ from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.decisions.prospects import Prospect
 from graphmend.services.jobs.finishing import fixes, take_place_of_earlier_runs
+from graphmend.services.jobs.kept_digests import keep_digests
 from graphmend.services.jobs.reading import read_prepared
 from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Learned, Saved
+from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import conclude
 from graphmend.services.outcome import SHOWN, Outcome
@@ -31,14 +33,14 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
     outcome = Outcome(
         learned.run,
         request.settings.for_imputer(),
-        read_prepared(store, reading, Excerpt(dict.fromkeys(schema.tables, Reach(store, schema).nowhere), {}, {})),
+        read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere)),
         learned.rules,
         pl.DataFrame(schema=STORED),
         {field: measured for part in reversed(parts) for field, measured in part.measures},
         _verdicts(parts),
         [
             *learned.notes,
-            *_notes_on_parts(request, len(parts)),
+            *_notes_on_parts(request, learned.split),
             *_notes_on_placeholders(schema, parts),
             *rechecked.notes(changes_values=fixes(request, schema, Kind.HOLES)),
         ],
@@ -46,15 +48,20 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
     )
     if isinstance(request, Clean):
         take_place_of_earlier_runs(store, outcome)
+    if learned.baseline:
+        keep_digests(store, request, learned.baseline)
     if outcome.looked_for_holes:
         decisions = read_decisions(store, schema, SHOWN, run=learned.run.id)
         outcome = replace(outcome, decisions=decisions, totals=count_holes(store))
     return conclude(request, workspace, outcome, _prospects(parts), {})
 
 
-def _notes_on_parts(request: Clean | Impute, parts: int) -> list[str]:
+def _notes_on_parts(request: Clean | Impute, split: Split) -> list[str]:
+    if split.only is not None:
+        records = counted(sum(map(len, split.only.values())), "record")
+        return [f"Only what has changed since the last run was looked at, with what rests on it: {records}."]
     notes = [
-        f"The graph does not fit in memory, so it was cleaned in {counted(parts, 'part')}, with models from a sample. "
+        f"The graph does not fit in memory, so it was cleaned in {counted(split.parts, 'part')}, with models from a sample. "
         "The rows that a reason counts are those of one part."
     ]
     if unsought := [kind.value for kind in request.kinds if kind not in IN_PARTS]:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.rules.rule import has_mined
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
@@ -14,9 +16,12 @@ from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
+from graphmend.graph_schema.store.queries.digests import read_digests
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.services.jobs import sizing
+from graphmend.services.jobs.changed_elements import TooMuchChangedError, find_changed
 from graphmend.services.jobs.excerpts import excerpt_of_part
+from graphmend.services.jobs.kept_digests import Baseline, Kept, read_kept, stamp_of
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import Reading, read_prepared, with_shapes
 from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
@@ -26,12 +31,19 @@ from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
 
 log = logging.getLogger(__name__)
+SLOW_CELLS = 1_000_000
+"""A server sends so many in some seconds. A run that reads more keeps digests, so that the next need not."""
+SAMPLE_CELLS = 600_000
+"""The evidence for the holes of changed elements, besides the rows that are borrowed for them."""
+MOST_CHANGED = 0.2
+"""Of the cells that fit in memory. Their donors and parents need the rest."""
 
 
 class FirstReading(NamedTuple):
     prepared: PreparedGraph
     split: Split | None
     """Set if that is a sample."""
+    baseline: Baseline | None
 
 
 def read_for_run(
@@ -41,23 +53,52 @@ def read_for_run(
     revisit: Revisit | None,
     progress: Progress = SILENT,
 ) -> FirstReading:
-    with progress.stage("Reading the graph"):
-        reading = replace(
-            Reading.of(store, config, None if isinstance(request, Mine) else request.settings),
+    def reading_of(schema: Schema | None = None) -> Reading:
+        return replace(
+            Reading.of(store, config, None if isinstance(request, Mine) else request.settings, schema),
             scope=Scope(request.labels, request.properties) if isinstance(request, Impute) else Scope(),
             revisit=revisit if Kind.HOLES in request.kinds else None,
         )
-        needed = _needed_tables(store, reading)
+
+    with progress.stage("Reading the graph"):
+        is_later_run = revisit is Revisit.OUTDATED and request.kinds == (Kind.HOLES,)
+        if not isinstance(request, Mine) and is_later_run and (kept := read_kept(store)):
+            try:
+                return _only_changes(store, request, reading_of(kept.schema), kept)
+            except (TooMuchChangedError, InputError) as cause:  # the options may name a property that is new
+                log.info("Reading all of the graph, since %s", cause)
+        reading = reading_of()
+        needed, reach = _needed_tables(store, reading), Reach(store, reading.schema)
         if split := _split(store, request, reading, needed):
             log.info("The graph does not fit in memory, so it is cleaned in %d parts", split.parts)
             excerpt = excerpt_of_part(store, split, 0)
         elif unread := reading.schema.tables.keys() - needed:
             log.info("Not reading %s", ", ".join(sorted(unread)))
-            excerpt = Excerpt(dict.fromkeys(unread, Reach(store, reading.schema).nowhere), {}, {})
+            excerpt = Excerpt.without(unread, reach.nowhere)
         else:
             excerpt = None
+        is_slow = split or (store.is_shared and layout_of(reading.schema).count_cells(store) > SLOW_CELLS)
+        is_kept = is_slow and reading.revisit and reading.scope == Scope() and not _obstacle(store, request, reading)
+        baseline = Baseline(reading, read_digests(store, reading.schema)) if is_kept else None
         prepared, by_cypher = read_prepared(store, reading, excerpt), bool(excerpt) or isinstance(request, Mine)
-        return FirstReading(with_shapes(store, prepared, request.kinds, by_cypher=by_cypher), split)
+        return FirstReading(with_shapes(store, prepared, request.kinds, by_cypher=by_cypher), split, baseline)
+
+
+def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept: Kept) -> FirstReading:
+    """There is nothing to learn, so the snapshot is empty."""
+    schema = reading.schema
+    if kept.stamp != stamp_of(store, request, reading) or _obstacle(store, request, reading):
+        raise TooMuchChangedError("the options, the rules, the decisions or the kinds of element are not as they were")
+    now = read_digests(store, schema)
+    sizes = {label: len(found) for label, found in now.items()}
+    cells = sum(rows * width(schema, label) for label, rows in sizes.items())
+    room = sizing.cells_of_a_part(sizing.load_of(schema, cells, 0, request.settings), None)
+    most = int(MOST_CHANGED * room / max(width(schema, label) for label in sizes))
+    changed = find_changed(store, schema, kept.digests, now, most)
+    split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
+    split = replace(split, cells=room, only={label: places.to_list() for label, places in changed.affected.items()})
+    nothing = read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere))
+    return FirstReading(nothing, split, Baseline(reading, now, changed.numbers))
 
 
 def _needed_tables(store: Store, reading: Reading) -> list[str]:

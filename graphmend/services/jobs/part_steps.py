@@ -23,8 +23,8 @@ from graphmend.services.jobs.finishing import fixes, store_holes
 from graphmend.services.jobs.label_steps import fill_in_one_step
 from graphmend.services.jobs.part_guards import held_back
 from graphmend.services.jobs.progress import SILENT
-from graphmend.services.jobs.reading import read_prepared
-from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.reading import read_prepared, with_shapes
+from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Asked, Learned, Results, Saved
 from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
@@ -44,12 +44,13 @@ def learn(store: Store, request: Clean | Impute, results: Results) -> Learned:
     if Kind.HOLES in request.kinds and results[DECIDE].models:
         save_models(store, models := results[DECIDE].models)
     keys = witness_keys(read.prepared.snapshot.schema, models)
-    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, keys, read.notes)
+    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, keys, read.notes, read.baseline)
 
 
 def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
     excerpt = excerpt_of_part(store, learned.split, part, learned.keys)
-    return replace(read_prepared(store, learned.split.reading, excerpt), shapes=learned.shapes)
+    prepared = read_prepared(store, learned.split.reading, excerpt)
+    return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_PARTS)
 
 
 def ask_part(request: Clean | Impute, learned: Learned, prepared: PreparedGraph) -> Asked:

@@ -39,9 +39,15 @@ class Reading(Struct, frozen=True):
     """A run that fills holes must have one."""
 
     @classmethod
-    def of(cls, store: Store, config: Config | None = None, columns: Filling | None = None) -> "Reading":
-        """Without a `config`, the one that the graph was loaded with applies."""
-        catalog = read_catalog(store)
+    def of(
+        cls,
+        store: Store,
+        config: Config | None = None,
+        columns: Filling | None = None,
+        as_surveyed: Schema | None = None,
+    ) -> "Reading":
+        """Without a `config`, the one that the graph was loaded with applies. A guest may have been surveyed before."""
+        catalog = read_catalog(store, as_surveyed)
         schema, config = catalog.schema, config or catalog.config
         config.check_names(schema)
         return cls(schema, with_column_options(config, columns, schema) if columns else config)

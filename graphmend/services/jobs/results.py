@@ -14,6 +14,7 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
 from graphmend.imputer.trials.measures import Measured
 from graphmend.imputer.witness_keys import WitnessKey
+from graphmend.services.jobs.kept_digests import Baseline
 from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.step_graph import Step
 from graphmend.services.kinds.finder import Found
@@ -34,6 +35,7 @@ class SnapshotResult(NamedTuple):
     notes: list[str]
     split: Split | None = None
     """Set if it is a sample."""
+    baseline: Baseline | None = None
 
 
 class MineResult(NamedTuple):
@@ -54,6 +56,7 @@ class Learned(NamedTuple):
     models: Models
     keys: list[WitnessKey]
     notes: list[str]
+    baseline: Baseline | None
 
     @property
     def parts(self) -> int:

@@ -39,12 +39,14 @@ class Split(Struct, frozen=True):
     families: tuple[Link, ...]
     """The links whose sources are read together with their target if they fit, the smallest families first."""
     stripes: int
+    only: dict[str, list[int | str]] | None = None
+    """The places of the elements to clean, if not all. They are one part, and the first stripe is their evidence."""
 
     @property
     def parts(self) -> int:
         """If the large tables are only evidence, a sample of them is enough."""
         asked = {field.label for field in self.reading.scope.fields(self.reading.schema)}
-        return self.stripes if asked & set(self.striped) else 1
+        return self.stripes if asked & set(self.striped) and self.only is None else 1
 
     def stripe(self, label: str, part: int) -> Stripe:
         """Blocks are a power of two, so that they stay where they are while the table grows."""

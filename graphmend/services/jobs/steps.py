@@ -102,12 +102,14 @@ def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult
         workspace.sources = dataset.sources if loaded.is_as_read and dataset.graph.cells <= BULK_CELLS else None
         del dataset
         notes = [*loaded.notes, *_corrections(request, store)]
-        (prepared, split), rules, models = clean_input.prepare_clean(store, request, loaded, progress)
+        (prepared, split, baseline), rules, models = clean_input.prepare_clean(store, request, loaded, progress)
     if loaded.keeps_runs:
         notes.append("Only the new rows were filled. The others are as earlier runs left them.")
     if reviewed := count_reviews(store, of_cells=True):
         notes.append(f"{reviewed:,} cells stay as they were decided in a review.")
-    return SnapshotResult(Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes, split)
+    return SnapshotResult(
+        Run.start(request.settings.for_imputer().as_json()), prepared, rules, models, notes, split, baseline
+    )
 
 
 def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> SnapshotResult:
@@ -116,9 +118,9 @@ def _snapshot_of_store(request: Clean | Impute | Mine, workspace: Workspace) -> 
     if isinstance(request, Clean) and request.draws and not find_catalog(store):
         raise InputError("graphmend did not load this graph, so --draws has no files to copy. Use Python's draws(m).")
     notes = _corrections(request, store) if isinstance(request, Clean) else []
-    prepared, split = read_for_run(store, request, config, _revisit(request, store), workspace.progress)
+    prepared, split, baseline = read_for_run(store, request, config, _revisit(request, store), workspace.progress)
     models = read_models(store) if options.reuse else None
-    return SnapshotResult(run, prepared, read_rules(store), models, notes, split)
+    return SnapshotResult(run, prepared, read_rules(store), models, notes, split, baseline)
 
 
 def _corrections(request: Clean, store: Store) -> list[str]:

@@ -18,6 +18,7 @@ from graphmend.services.jobs.drawn_files import drawn_files
 from graphmend.services.jobs.exporting import exported_tables
 from graphmend.services.jobs.find_steps import evidence_for_holes, given_to
 from graphmend.services.jobs.finishing import finish_changes, finish_holes, take_place_of_earlier_runs, with_listed
+from graphmend.services.jobs.kept_digests import keep_digests
 from graphmend.services.jobs.listing import lists_of_run
 from graphmend.services.jobs.request import Clean, Impute
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
@@ -61,6 +62,8 @@ def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Ou
         if isinstance(request, Clean):
             finish_changes(store, request, run.id, given, tables_of(workspace.read_sources()), progress)
             take_place_of_earlier_runs(store, outcome)
+    if read.baseline:
+        keep_digests(store, request, read.baseline)
     return conclude(request, workspace, outcome, prospects, given.found)
 
 

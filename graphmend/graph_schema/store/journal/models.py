@@ -7,7 +7,7 @@ import msgspec
 from graphmend.graph_schema.store.base import Store, take_turn
 from graphmend.graph_schema.store.catalog import PART_BYTES
 
-OF_HOLES, OF_LINKS = range(10**9), range(10**9, 2 * 10**9)
+OF_HOLES, OF_LINKS, OF_DIGESTS = (range(start * 10**9, (start + 1) * 10**9) for start in range(3))
 """The ids of their parts. A run replaces only the models of the kinds that it looks for."""
 PARTS = "MATCH (m:GraphmendModel) WHERE m.id >= $first AND m.id < $after"
 
@@ -29,6 +29,14 @@ def save_link_model(store: Store, model: bytes) -> None:
 
 def read_link_model(store: Store) -> bytes:
     return (packed := _read(store, OF_LINKS)) and zlib.decompress(packed)
+
+
+def save_digest_file(store: Store, content: bytes) -> None:
+    _save(store, content, OF_DIGESTS)
+
+
+def read_digest_file(store: Store) -> bytes:
+    return _read(store, OF_DIGESTS)
 
 
 def _save(store: Store, packed: bytes, ids: range) -> None:

@@ -1,5 +1,6 @@
 """Some of a graph's elements: those that are to be cleaned, and those that are their evidence."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +19,13 @@ class Excerpt(NamedTuple):
     """Of a table that is not named, all that is read is to be cleaned."""
     families: dict[Link, pl.Series]
     """The places of the targets whose sources are all read, though their table is not."""
+    sample: Places
+    """Those that are a fair sample of their table, if not all that is read is."""
+
+    @classmethod
+    def without(cls, labels: Iterable[str], nowhere: pl.Series) -> "Excerpt":
+        """All of the other tables."""
+        return cls(dict.fromkeys(labels, nowhere), {}, {}, {})
 
     def marked(self, snapshot: Snapshot, places: Places) -> Snapshot:
         """Tell the snapshot, whose rows are at these `places`, what it has only borrowed and what it lacks."""
@@ -31,7 +39,8 @@ class Excerpt(NamedTuple):
         cut = {
             link: is_outside(link.target, self.families.get(link)) for link in schema.links if link.source in self.read
         }
-        snapshot = replace(snapshot, borrowed=borrowed, cut_families=cut)
+        sampled = {label: ~is_outside(label, chosen) for label, chosen in self.sample.items() if label in self.read}
+        snapshot = replace(snapshot, borrowed=borrowed, cut_families=cut, sampled=sampled)
         for link in (link for link in schema.foreign_keys if link.target in self.read):
             snapshot = _without_loose_ends(snapshot, link)
         return snapshot

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, Field, Link, Schema
+from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, ROW, Field, Link, Schema
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts import layout_of
@@ -20,6 +20,11 @@ class Stripe(NamedTuple):
     block_rows: int
     number: int
     of: int
+
+
+def number_of(schema: Schema) -> str:
+    """A whole number for the element `n`. Neo4j gives them in turn, so what was made together is close there too."""
+    return f"n.{ROW}" if layout_of(schema).has_files else "id(n)"
 
 
 class Reach:
@@ -49,6 +54,10 @@ class Reach:
         statement = f"{self._match(label)} WHERE {self._is_in(stripe)} RETURN {self._place}"
         return self._places(self._store.read_frame(statement, {"place": self.nowhere.dtype}))
 
+    def numbered(self, label: str, numbers: pl.Series) -> pl.Series:
+        among, dtypes = {number_of(self._schema): numbers}, {"place": self.nowhere.dtype}
+        return self._places(self._store.read_among(self._match(label), among, f"RETURN {self._place}", dtypes))
+
     def targets(self, link: Link, sources: pl.Series) -> pl.Series:
         """Where the link leads from these elements."""
         match, is_theirs, target = self._hop(link)
@@ -62,8 +71,8 @@ class Reach:
         found = self._store.read_among(match, {target: targets}, rest, {"place": self.nowhere.dtype})
         return self._places(found) if len(found) <= most else None
 
-    def witnesses(self, field: Field, key: tuple[str, ...], stripe: Stripe) -> pl.Series:
-        """For each blank of the stripe that lacks them there: two elements that share its `key` and have a value."""
+    def witnesses(self, field: Field, key: tuple[str, ...], own: Stripe | pl.Series) -> pl.Series:
+        """For each blank of the `own` elements that lacks them there: two elements that share its `key` and have a value."""
         terms = [Field(field.label, name) for name in key]
         if not all(map(self.is_comparable, [field, *terms])):
             return self.nowhere
@@ -71,12 +80,14 @@ class Reach:
         dtypes = {f"key{index}": self._schema.type_of(term).dtype for index, term in enumerate(terms)}
         keys = ", ".join(f"{value} AS {name}" for value, name in zip(values, dtypes, strict=True))
         has_key = " AND ".join(map(self._is_known, terms))
-        lonely = self._store.read_frame(
-            f"{match} WHERE {self._is_in(stripe)} AND {has_key} "
-            f"WITH {keys}, count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
-            f"WHERE known < {ENOUGH_WITNESSES} AND known < members RETURN {', '.join(dtypes)}",
-            dtypes,
+        without_witness = (
+            f"AND {has_key} WITH {keys}, count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
+            f"WHERE known < {ENOUGH_WITNESSES} AND known < members RETURN {', '.join(dtypes)}"
         )
+        if isinstance(own, Stripe):
+            lonely = self._store.read_frame(f"{match} WHERE {self._is_in(own)} {without_witness}", dtypes)
+        else:
+            lonely = self._store.read_among(match, {self._place: own}, without_witness, dtypes)
         found = self._store.read_among(
             match,
             {self._stored(term): column for term, column in zip(terms, lonely, strict=True)},
@@ -109,8 +120,7 @@ class Reach:
         return f"({self._tables.value(field, 'n')} IS NOT NULL{has_type * is_typed} AND NOT {is_written})"
 
     def _is_in(self, stripe: Stripe) -> str:
-        """Neo4j numbers elements as they are made, so neighbours in time share a block there too."""
-        return f"({'id(n)' if self._is_guest else self._place} / {stripe.block_rows}) % {stripe.of} = {stripe.number}"
+        return f"({number_of(self._schema)} / {stripe.block_rows}) % {stripe.of} = {stripe.number}"
 
     def _match(self, label: str) -> str:
         return f"MATCH {self._store.dialect.elements(self._schema.tables[label])}"

@@ -155,8 +155,8 @@ def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
         yield _Part(crowd.rows, Verdict.UNCLEAR, _in_crowd(crowd.rows & is_cell, is_blank, crowd.condition))
     for _, rows, condition in untried_groups(context, field, is_blank & is_open):
         yield _Part(rows, Verdict.UNCLEAR, f"No row where {condition} has a value in this column.")
-    is_own = context.graph.snapshot.is_own(field.label)  # rows are borrowed for their values, so fewer are blank
-    yield _the_rest(is_blank & is_own, is_open & is_own, is_cell & is_own, tops)
+    is_fair = context.graph.snapshot.sampled.get(field.label, is_cell)
+    yield _the_rest(is_blank & is_fair, is_open & is_fair, is_cell & is_fair, tops)
 
 
 def _the_rest(is_blank: Mask, is_open: Mask, is_cell: Mask, tops: Mask) -> _Part:

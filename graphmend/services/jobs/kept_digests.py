@@ -1,0 +1,75 @@
+"""What a run on a large graph keeps, so that a later one with `--reuse` can tell what has changed.
+
+That is a digest of each element as the run left it. They count only while nothing else has happened that would make a
+run decide otherwise: no review, no undo, no load, no new label or property, and no other rules or options.
+"""
+
+import hashlib
+import io
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+
+from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.rules.text import rule_id
+from graphmend.graph_schema.spill import spilled
+from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.journal.models import read_digest_file, save_digest_file
+from graphmend.graph_schema.store.journal.provenance import live_runs
+from graphmend.graph_schema.store.journal.rules import read_rules
+from graphmend.graph_schema.store.queries.digests import Digests, read_digests
+from graphmend.services.jobs.reading import Reading
+from graphmend.services.jobs.request import Clean, Impute
+
+
+class Baseline(NamedTuple):
+    """The digests at a run's start."""
+
+    reading: Reading
+    digests: Digests
+    looked_at: dict[str, pl.Series] | None = None
+    """The numbers of the elements that had changed, if the run looks only at those."""
+
+
+class Kept(NamedTuple):
+    schema: Schema
+    stamp: str
+    digests: Digests
+
+
+def keep_digests(store: Store, request: Clean | Impute, baseline: Baseline) -> None:
+    """An element that someone changed while the run worked keeps its old digest, so the next run looks at it."""
+    schema, files = baseline.reading.schema, {}
+    for label, now in read_digests(store, schema, baseline.looked_at).items():
+        before = baseline.digests[label]
+        unchanged = now.join(before.select("number", "theirs"), on=["number", "theirs"], how="semi")
+        kept = pl.concat([before.join(unchanged, on="number", how="anti"), unchanged]).drop("theirs").sort("number")
+        kept.write_parquet(file := io.BytesIO())
+        files[label] = file.getvalue()
+    save_digest_file(store, msgspec.msgpack.encode((schema, stamp_of(store, request, baseline.reading), files)))
+
+
+def read_kept(store: Store) -> Kept | None:
+    if not (store.has_label("GraphmendModel") and (content := read_digest_file(store))):
+        return None
+    schema, stamp, files = msgspec.msgpack.decode(content, type=tuple[Schema, str, dict[str, bytes]])
+    return Kept(schema, stamp, {label: spilled(pl.read_parquet(file)) for label, file in files.items()})
+
+
+def stamp_of(store: Store, request: Clean | Impute, reading: Reading) -> str:
+    """Of all that a run's decisions depend on besides the elements."""
+    counts = "MATCH (n:{}) RETURN n.status, count(*), max(n.reviewed)"
+    facts = [
+        (pl.__version__, reading.schema, reading.config, reading.scope, request.settings.for_imputer()),
+        (request.apply, Kind.HOLES in request.settings.fix, live_runs(store)),
+        sorted(rule_id(record.rule) for record in read_rules(store) if record.enabled),
+        *(sorted(store.run(counts.format(label))) for label in ("Imputation", "GraphmendChange")),
+        *(
+            sorted(store.run(f"CALL db.{names}()"))
+            for names in ("labels", "relationshipTypes", "propertyKeys")
+            if store.is_shared
+        ),
+    ]
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
