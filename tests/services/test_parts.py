@@ -83,15 +83,22 @@ def test_a_part_borrows_the_rows_that_tell_its_blanks_and_a_second_run_keeps_the
         ]
 
 
-def test_wrong_values_are_repaired_once_and_other_kinds_are_said_to_be_left(cli, tmp_path, memory_for):
+def test_wrong_values_are_repaired_once_and_small_tables_are_searched_for_duplicates(cli, tmp_path, memory_for):
     tables = {"people": [{"id": n, "postcode": f"P{n % 6}", "town": data.TOWNS[n % 6]} for n in range(1, 901)]}
+    tables["firms"] = [
+        {"firm": n, "name": f"Firm {n * 7919 % 10007}", "phone": f"555-{n * 104729 % 99991}"} for n in range(1, 41)
+    ]
+    tables["firms"].append(tables["firms"][6] | {"firm": 41})
     for row in (14, 400, 777):
         tables["people"][row - 1]["town"] += "x"
     folder, out = data.write_tables(tmp_path / "people", tables), tmp_path / "out"
     memory_for(2_000)
     said = cli("clean", folder, "--out", out, "--effort", "fast", "--fix", "errors").out
-    assert "not searched for links and duplicates" in said
-    assert not (out / "duplicates.csv").exists()
+    assert "Finding links and duplicates needs whole tables in memory, so it left out people." in said
+    assert [row["key"] for row in data.read_rows(out / "duplicates.csv") if float(row["confidence"]) > 0.9] == [
+        "7",
+        "41",
+    ]
     repairs = [(int(row["row"]), row["value"], row["status"]) for row in data.read_rows(out / "repairs.csv")]
     assert repairs == [(row, data.TOWNS[row % 6], "applied") for row in (14, 400, 777)]
     cli("clean", folder, "--out", out, "--only", "duplicates", error="finding duplicates needs all of it at once")
@@ -137,7 +144,7 @@ def test_a_later_run_on_a_guest_reads_only_what_has_changed(cli, neo4j_location,
     owner, rows = Owner(neo4j_location), visits()["visits"]
     owner.run("UNWIND range(0, size($rows) - 1) AS n CREATE (v:Visit {id: n}) SET v += $rows[n]", rows=rows)
     first, second, third = (
-        [n for n, row in enumerate(rows) if row["patient"] == rows[at]["patient"]] for at in range(3)
+        [n for n, row in enumerate(rows) if row["patient"] == rows[at]["patient"]] for at in (700, 800, 900)
     )
     owner.run("MATCH (v:Visit) WHERE v.id IN $ids REMOVE v.doctor", ids=[first[0], second[0]])
     monkeypatch.setattr(first_reading, "SLOW_CELLS", 0)

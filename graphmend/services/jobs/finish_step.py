@@ -44,7 +44,7 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
             *_notes_on_placeholders(schema, parts),
             *rechecked.notes(changes_values=fixes(request, schema, Kind.HOLES)),
         ],
-        tuple(kind for kind in request.kinds if kind in IN_PARTS),
+        tuple(kind for kind in request.kinds if kind in IN_PARTS or learned.split.searched_at_once),
     )
     if isinstance(request, Clean):
         take_place_of_earlier_runs(store, outcome)
@@ -61,11 +61,12 @@ def _notes_on_parts(request: Clean | Impute, split: Split) -> list[str]:
         records = counted(sum(map(len, split.only.values())), "record")
         return [f"Only what has changed since the last run was looked at, with what rests on it: {records}."]
     notes = [
-        f"The graph does not fit in memory, so it was cleaned in {counted(split.parts, 'part')}, with models from a sample. "
-        "The rows that a reason counts are those of one part."
+        f"The graph does not fit in memory, so it was cleaned in {counted(split.asked_stripes, 'part')}, with models "
+        "from a sample. The rows that a reason counts are those of one part."
     ]
-    if unsought := [kind.value for kind in request.kinds if kind not in IN_PARTS]:
-        notes.append(f"It was not searched for {with_and(unsought)}, since that needs all of it in memory at once.")
+    if kinds := [kind.value for kind in request.kinds if kind not in IN_PARTS]:
+        large = [label for label in split.sizes if label not in split.searched_at_once]
+        notes.append(f"Finding {with_and(kinds)} needs whole tables in memory, so it left out {with_and(large)}.")
     return notes
 
 

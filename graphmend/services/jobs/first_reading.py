@@ -26,7 +26,7 @@ from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import Reading, read_prepared, with_shapes
 from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.splitting import Split, split_graph, width
+from graphmend.services.jobs.splitting import Split, small_tables, split_graph, width
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
 
@@ -131,7 +131,10 @@ def _split(store: Store, request: Clean | Impute | Mine, reading: Reading, neede
     cells = sum(rows * width(schema, label) for label, rows in sizes.items())
     if (load := sizing.load_of(schema, cells, sum(holes), settings)).fits:
         return None
-    return split_graph(reading, sizes, sizing.cells_of_a_part(load, _obstacle(store, request, reading)))
+    split = split_graph(reading, sizes, sizing.cells_of_a_part(load, _obstacle(store, request, reading)))
+    if set(request.kinds) - set(IN_PARTS):
+        return replace(split, searched_at_once=tuple(small_tables(schema, sizes, split.cells)))
+    return split
 
 
 def _count_holes(reach: Reach, reading: Reading, sizes: dict[str, int]) -> list[int]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from graphmend.graph_schema.model.decision import Cause, Status
 from graphmend.graph_schema.model.kinds import Kind
@@ -14,7 +15,9 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested, write_changes
 from graphmend.graph_schema.store.journal.models import save_models
 from graphmend.graph_schema.store.journal.rules import cite_rules
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
+from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.witness_keys import witness_keys
 from graphmend.services.jobs.excerpts import excerpt_of_part
@@ -30,7 +33,7 @@ from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
 from graphmend.services.jobs.write_step import begin_run
 from graphmend.services.kinds import FINDERS
-from graphmend.services.kinds.finder import Found, Given
+from graphmend.services.kinds.finder import Given
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.notes import Rechecked
 
@@ -48,51 +51,65 @@ def learn(store: Store, request: Clean | Impute, results: Results) -> Learned:
 
 
 def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
-    excerpt = excerpt_of_part(store, learned.split, part, learned.keys)
-    prepared = read_prepared(store, learned.split.reading, excerpt)
+    split, schema = learned.split, learned.split.reading.schema
+    if part == split.asked_stripes:
+        others = Excerpt.without(schema.tables.keys() - split.searched_at_once, Reach(store, schema).nowhere)
+        return read_prepared(store, structs.replace(split.reading, revisit=None), others)
+    excerpt = excerpt_of_part(store, split, part, learned.keys)
+    prepared = read_prepared(store, split.reading, excerpt)
     return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_PARTS)
 
 
-def ask_part(request: Clean | Impute, learned: Learned, prepared: PreparedGraph) -> Asked:
-    settings, errors = request.settings.for_imputer(), None
-    if Kind.ERRORS in request.kinds:
-        errors = FINDERS[Kind.ERRORS].find(Given(prepared, learned.rules, settings, {}))
-    if Kind.HOLES not in request.kinds:
-        return Asked(None, errors)
+def ask_part(request: Clean | Impute, learned: Learned, part: int, prepared: PreparedGraph) -> Asked:
+    settings, is_stripe = request.settings.for_imputer(), part < learned.split.asked_stripes
+    kinds = [kind for kind in request.kinds if (kind in IN_PARTS) == is_stripe]
+    given = Given(prepared, learned.rules, settings, {})
+    found = {kind: FINDERS[kind].find(given) for kind in kinds if kind is not Kind.HOLES}
+    if Kind.HOLES not in kinds:
+        return Asked(None, found)
+    errors = found.get(Kind.ERRORS)
     context = without_suspects(prepared, errors).context(learned.rules, settings, learned.models)
     imputed = fill_in_one_step(Imputing(replace(context, doubts=errors.doubts) if errors else context))
-    return Asked(replace(imputed, models={}), errors)
+    return Asked(replace(imputed, models={}), found)
 
 
 def save_part(store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, asked: Asked) -> Saved:
-    counts = _own(prepared.snapshot, prepared.placeholders).group_by("label", "property", "old").len()
-    placeholders = [(Field(label, name), text, count) for label, name, text, count in counts.rows()]
-    saved = Saved(Rechecked(), [], [], [], placeholders)
+    is_stripe = asked.holes is not None or Kind.ERRORS in asked.found
+    placeholders = _own(prepared.snapshot, prepared.placeholders).filter(is_stripe)
+    counts = placeholders.group_by("label", "property", "old").len().rows()
+    saved = Saved(Rechecked(), [], [], [], [(Field(label, name), text, count) for label, name, text, count in counts])
     if holes := asked.holes:
         cause = pl.lit(held_back(store, learned.split, prepared, holes.decisions))
         status = pl.when(cause.is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value))
         holes = replace(holes, decisions=holes.decisions.with_columns(status, cause=pl.coalesce(cause, "cause")))
-        evidence = without_suspects(prepared, asked.errors).snapshot
+        evidence = without_suspects(prepared, asked.found.get(Kind.ERRORS)).snapshot
         rechecked = store_holes(store, request, learned.run, prepared, evidence, holes, SILENT)
-        saved = Saved(rechecked, list(holes.measures.items()), holes.verdicts, holes.prospects, placeholders)
-    if asked.errors:
-        _save_repairs(store, request, learned, prepared, asked.errors)
+        saved = Saved(rechecked, list(holes.measures.items()), holes.verdicts, holes.prospects, saved.placeholders)
+    for kind, found in asked.found.items():
+        cite_rules(store, found.cited)
+        _save_changes(store, request, learned, prepared, kind, found.changes)
     store.release_memory(prepared.snapshot.cells)
     return saved
 
 
-def _save_repairs(
-    store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, errors: Found
+def _save_changes(
+    store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, kind: Kind, found: pl.DataFrame
 ) -> None:
-    """Stray spaces show only in the files, which a part does not read. So what is stored about them stays."""
-    schema, found = prepared.snapshot.schema, _own(prepared.snapshot, errors.changes)
-    causes = held_back(store, learned.split, prepared, found)
-    for cause in causes.drop_nulls().unique():
-        found = only_suggested(found, pl.lit(causes.eq_missing(cause)), Cause(cause))
-    is_padding = pl.col("fault").eq_missing(Fault.SPACING.value) & pl.col("value").eq_missing(pl.col("old"))
-    stored = _own(prepared.snapshot, prepared.changes).filter(~is_padding)
-    cite_rules(store, errors.cited)
-    write_changes(store, schema, learned.run.id, found, stored, fixes=fixes(request, schema, Kind.ERRORS))
+    """They replace only the stored changes that this part could have found again."""
+    snapshot, schema = prepared.snapshot, prepared.snapshot.schema
+    stored = prepared.changes.filter(FINDERS[kind].owns(kind), kind=kind.value)
+    if kind is Kind.ERRORS:
+        # Stray spaces show only in the files, which a part does not read.
+        is_padding = pl.col("fault").eq_missing(Fault.SPACING.value) & pl.col("value").eq_missing(pl.col("old"))
+        stored, found = _own(snapshot, stored.filter(~is_padding)), _own(snapshot, found)
+        causes = held_back(store, learned.split, prepared, found)
+        for cause in causes.drop_nulls().unique():
+            found = only_suggested(found, pl.lit(causes.eq_missing(cause)), Cause(cause))
+    else:
+        unread = list(schema.tables.keys() - learned.split.searched_at_once)
+        stored = stored.filter(~pl.any_horizontal(pl.col("other_label", "property").is_in(unread)).fill_null(False))
+        found = FINDERS[kind].with_sources(found, Given(prepared, [], request.settings, {}), {})
+    write_changes(store, schema, learned.run.id, found, stored, fixes=fixes(request, schema, kind))
 
 
 def _own(snapshot: Snapshot, cells: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.shape import Shape
 from graphmend.graph_schema.model.verdict import ColumnVerdict
@@ -64,10 +65,10 @@ class Learned(NamedTuple):
 
 
 class Asked(NamedTuple):
-    """What was found in one part. A kind that the run does not look for is None."""
+    """What was found in one part."""
 
     holes: Imputed | None
-    errors: Found | None
+    found: dict[Kind, Found]
 
 
 class Saved(Struct, frozen=True):

@@ -39,11 +39,17 @@ class Split(Struct, frozen=True):
     families: tuple[Link, ...]
     """The links whose sources are read together with their target if they fit, the smallest families first."""
     stripes: int
+    searched_at_once: tuple[str, ...] = ()
+    """The tables in which a last part looks for the kinds of fault that need whole tables."""
     only: dict[str, list[int | str]] | None = None
     """The places of the elements to clean, if not all. They are one part, and the first stripe is their evidence."""
 
     @property
     def parts(self) -> int:
+        return self.asked_stripes + bool(self.searched_at_once)
+
+    @property
+    def asked_stripes(self) -> int:
         """If the large tables are only evidence, a sample of them is enough."""
         asked = {field.label for field in self.reading.scope.fields(self.reading.schema)}
         return self.stripes if asked & set(self.striped) and self.only is None else 1
@@ -67,7 +73,7 @@ def width(schema: Schema, label: str) -> int:
 def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     """Into the fewest parts of at most so many `cells`."""
     schema = reading.schema
-    whole = _small_tables(schema, sizes, WHOLE_SHARE * cells)
+    whole = small_tables(schema, sizes, WHOLE_SHARE * cells)
     large = [label for label in sizes if label not in whole]
     families = sorted(
         (
@@ -88,7 +94,7 @@ def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     return replace(split, stripes=stripes)
 
 
-def _small_tables(schema: Schema, sizes: dict[str, int], most_cells: float) -> list[str]:
+def small_tables(schema: Schema, sizes: dict[str, int], most_cells: float) -> list[str]:
     """The smallest that fit together. One with a large parent is not among them, as it may lead to all of that."""
     by_size = sorted(sizes, key=lambda label: sizes[label] * width(schema, label))
     totals = accumulate(sizes[label] * width(schema, label) for label in by_size)

@@ -68,7 +68,7 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
         case Stage.READ, _:
             return part_steps.read_part(workspace.store(), results[WRITE], step.part)
         case Stage.ASK, (Clean() | Impute()) as request:
-            return part_steps.ask_part(request, results[WRITE], results[step._replace(stage=Stage.READ)])
+            return part_steps.ask_part(request, results[WRITE], step.part, results[step._replace(stage=Stage.READ)])
         case Stage.SAVE, (Clean() | Impute()) as request:
             prepared, asked = (results[step._replace(stage=stage)] for stage in (Stage.READ, Stage.ASK))
             return part_steps.save_part(workspace.store(), request, results[WRITE], prepared, asked)

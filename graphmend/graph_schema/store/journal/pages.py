@@ -32,7 +32,8 @@ def read_pages(
     returned = f"{with_rule} RETURN {', '.join(places[name] for name in dtypes)}"
     once = pl.col(REPEATED & {*dtypes}).cast(pl.Categorical).cast(pl.String)  # one copy of each text
     if among is not None:
-        columns = {f"n.{column.name}": column for column in among}
+        as_text = {"key": store.dialect.text.format("n.key")}  # a server keeps a key's own type
+        columns = {as_text.get(column.name, f"n.{column.name}"): column for column in among}
         return store.read_among(match, columns, f"AND {tests} {returned}", dtypes, **values).with_columns(once)
     if not (count := store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0]):
         return pl.DataFrame(schema=dtypes)

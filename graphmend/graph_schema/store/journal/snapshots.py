@@ -54,7 +54,7 @@ def read_with_journal(
     layout = layout_of(schema)
     graph = layout.read_graph(store, excerpt.read if excerpt else None)
     among = _addresses(layout, graph.snapshot) if excerpt else None
-    recorded = read_changes(store) if among is None else read_changes(store, among, kind=Kind.ERRORS)
+    recorded = read_changes(store, among)
     if len(traces := traces_in(recorded.filter(kind=Kind.DUPLICATES.value))):
         whole = as_graph(restored(as_sheets(graph.snapshot), schema, traces), graph.snapshot)
         graph = GraphAsRead(whole, {label: frame[ROW] for label, frame in whole.frames.items()})

@@ -72,7 +72,7 @@ class Reach:
         return self._places(found) if len(found) <= most else None
 
     def witnesses(self, field: Field, key: tuple[str, ...], own: Stripe | pl.Series) -> pl.Series:
-        """For each blank of the `own` elements that lacks them there: two elements that share its `key` and have a value."""
+        """For each blank of the `own` elements, unless those have them: two that share its `key` and have a value."""
         terms = [Field(field.label, name) for name in key]
         if not all(map(self.is_comparable, [field, *terms])):
             return self.nowhere
@@ -81,7 +81,8 @@ class Reach:
         keys = ", ".join(f"{value} AS {name}" for value, name in zip(values, dtypes, strict=True))
         has_key = " AND ".join(map(self._is_known, terms))
         without_witness = (
-            f"AND {has_key} WITH {keys}, count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
+            f"AND {has_key} WITH {keys}, "
+            f"count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
             f"WHERE known < {ENOUGH_WITNESSES} AND known < members RETURN {', '.join(dtypes)}"
         )
         if isinstance(own, Stripe):
