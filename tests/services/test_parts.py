@@ -156,7 +156,9 @@ def test_a_later_run_on_a_guest_reads_only_what_has_changed(cli, neo4j_location,
         return [owner.one("MATCH (v:Visit {id: $id}) RETURN v.doctor", id=id) for id in ids]
 
     owner.run("MATCH (v:Visit) WHERE v.id IN $ids SET v.doctor = 'Dr Z'", ids=first[1:])  # the donors of a value
-    owner.run("MATCH (v:Visit {id: $id}) SET v.ward = 'w'", id=second[0])  # a cell that its value does not rest on
+    owner.run(
+        "MATCH (v:Visit {id: $id}) SET v.ward = CASE v.ward WHEN 'x' THEN 'y' ELSE 'x' END", id=second[0]
+    )  # a cell that its value does not rest on
     owner.run("CREATE (:Visit {id: 5000, patient: $patient, ward: 'x'})", patient=rows[third[0]]["patient"])
     snapshots = memory_for(10**6)
     said = cli(*command, "--reuse").out

@@ -98,7 +98,9 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
     split = replace(split, cells=room, only={label: places.to_list() for label, places in changed.affected.items()})
     nothing = read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere))
-    return FirstReading(nothing, split, Baseline(reading, now, changed.numbers))
+    return FirstReading(
+        nothing, split, Baseline(reading, now, {label: found.to_list() for label, found in changed.numbers.items()})
+    )
 
 
 def _needed_tables(store: Store, reading: Reading) -> list[str]:

@@ -29,7 +29,7 @@ class Baseline(NamedTuple):
 
     reading: Reading
     digests: Digests
-    looked_at: dict[str, pl.Series] | None = None
+    looked_at: dict[str, list[int]] | None = None
     """The numbers of the elements that had changed, if the run looks only at those."""
 
 

@@ -29,7 +29,7 @@ PAGE_CELLS = 1_500_000
 """The server collects a page in its heap, at some 20 bytes a value."""
 
 
-def read_digests(store: Store, schema: Schema, numbers: dict[str, pl.Series] | None = None) -> Digests:
+def read_digests(store: Store, schema: Schema, numbers: dict[str, list[int]] | None = None) -> Digests:
     """Of all elements, or of those with these `numbers`."""
     spelling = _Spelling(store, schema)
     return {
@@ -43,7 +43,7 @@ class _Spelling:
         self._store, self._schema = store, schema
         self._tables, self._is_guest = tables_in(store, schema, None), not layout_of(schema).has_files
 
-    def pages(self, label: str, numbers: pl.Series | None) -> Iterator[pl.DataFrame]:
+    def pages(self, label: str, numbers: list[int] | None) -> Iterator[pl.DataFrame]:
         store, table, number = self._store, self._schema.tables[label], number_of(self._schema)
         key = self._text(self._tables.address(table, "n")[0]) if self._is_guest else "''"
         theirs = f"CASE WHEN n.{IMPUTED} IS NULL THEN '' ELSE {self._line(label, only_theirs=True)} END"
@@ -52,7 +52,7 @@ class _Spelling:
         columns = dict(zip(DIGESTS, (pl.Int64(), pl.String(), pl.String(), pl.String()), strict=True))
         returned = "RETURN " + ", ".join(f"{value} AS c{index}" for index, value in enumerate(values))
         if numbers is not None:
-            yield _hashed(store.read_among(match, {number: numbers}, returned, columns))
+            yield _hashed(store.read_among(match, {number: pl.Series(numbers, dtype=pl.Int64)}, returned, columns))
             return
         [(first, last)] = store.run(f"{match} WHERE {number} >= 0 RETURN min({number}), max({number})")
         size = ceil(PAGE_CELLS / (len(table.properties) + 1))

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from msgspec import Raw, msgpack
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
 from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
@@ -70,12 +71,16 @@ def _plain(value: Any) -> object:
         return rule_text(value.rule), value.strength, value.origin, value.enabled
     if isinstance(value, HOLDING_RULES):
         return [_plain(getattr(value, name)) for name in get_type_hints(type(value))]
+    if isinstance(value, dict) and all(isinstance(item, Found) for item in value.values()):
+        return {key: _plain(item) for key, item in value.items()}
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
 def _typed(raw: Raw, kind: Any, decode: Any) -> Any:
     if kind in (list[RuleRecord], Sequence[RuleRecord | LinkRuleRecord]):
         return [_rule_record(*rule) for rule in decode(raw, type=list[tuple[str, Strength, Origin, bool]])]
+    if kind == dict[Kind, Found]:
+        return {key: _typed(item, Found, decode) for key, item in decode(raw, type=dict[Kind, Raw]).items()}
     for holder in set(HOLDING_RULES) & {kind, *get_args(kind)}:
         fields = decode(raw, type=list[Raw] | None)
         return fields and holder(*map(partial(_typed, decode=decode), fields, get_type_hints(holder).values()))
