@@ -33,7 +33,7 @@ def find_changed(store: Store, schema: Schema, kept: Digests, now: Digests, most
     reach, same, is_guest = Reach(store, schema), ["number", "digest"], not layout_of(schema).has_files
     numbers = {label: found.join(kept[label], on=same, how="anti")["number"] for label, found in now.items()}
     former = {label: kept[label].join(found, on=same, how="anti") for label, found in now.items()}
-    if sum(map(len, (*numbers.values(), *former.values()))) > 2 * most:
+    if sum(map(len, numbers.values())) + sum(map(len, former.values())) > 2 * most:
         raise TooMuchChangedError("much of the graph has changed")
     if not is_guest and any(map(len, former.values())):
         raise TooMuchChangedError("rows that graphmend loaded were changed in the graph")

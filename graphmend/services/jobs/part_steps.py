@@ -64,7 +64,7 @@ def ask_part(request: Clean | Impute, learned: Learned, part: int, prepared: Pre
     settings, is_stripe = request.settings.for_imputer(), part < learned.split.asked_stripes
     kinds = [kind for kind in request.kinds if (kind in IN_PARTS) == is_stripe]
     given = Given(prepared, learned.rules, settings, {})
-    found = {kind: FINDERS[kind].find(given) for kind in kinds if kind is not Kind.HOLES}
+    found: dict[Kind, Found] = {kind: FINDERS[kind].find(given) for kind in kinds if kind is not Kind.HOLES}
     if Kind.HOLES not in kinds:
         return Asked(None, found)
     errors = found.get(Kind.ERRORS)

@@ -7,7 +7,7 @@ from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.guest.elements import Elements, own_labels
 from graphmend.graph_schema.store.layouts.interface import Places
 
-NAMED = {"label": pl.String(), "key": pl.String()}
+NAMED: dict[str, pl.DataType] = {"label": pl.String(), "key": pl.String()}
 
 
 def keys_at(store: Store, schema: Schema, places: Places) -> pl.DataFrame:
