@@ -20,7 +20,7 @@ def punched(table: pl.DataFrame, names: Iterable[str], rate: float, seed: int = 
     return table.with_columns(table[name].clone().scatter(rows, None) for name, rows in holes.items())
 
 
-def flights(rows: int) -> Tables:
+def flights(rows: int, rate: float = 0.05) -> Tables:
     """The 2013 flights from New York, with 5% holes in eight columns.
 
     Fewer are a sample. More are resampled into later years, in which the planes have new tail numbers.
@@ -37,7 +37,7 @@ def flights(rows: int) -> Tables:
         later = {"year": pl.lit(str(year)), "time_hour": pl.col("time_hour").str.replace("^2013", str(year))}
         years.append(real[np.sort(random.integers(FLIGHTS, size=FLIGHTS))].with_columns(new_key, **later))
         planes.append(tables["planes"].with_columns(new_key))
-    return tables | {"planes": pl.concat(planes), "flights": punched(pl.concat(years), PUNCHED, 0.05)}
+    return tables | {"planes": pl.concat(planes), "flights": punched(pl.concat(years), PUNCHED, rate)}
 
 
 def mixed(rows: int, columns: int, rate: float, seed: int = 0) -> pl.DataFrame:

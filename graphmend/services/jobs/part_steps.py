@@ -25,7 +25,7 @@ from graphmend.services.jobs.find_steps import without_suspects
 from graphmend.services.jobs.finishing import fixes, store_holes
 from graphmend.services.jobs.label_steps import fill_in_one_step
 from graphmend.services.jobs.part_guards import held_back
-from graphmend.services.jobs.progress import SILENT
+from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.reading import read_prepared, with_shapes
 from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Asked, Learned, Results, Saved
@@ -33,16 +33,17 @@ from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
 from graphmend.services.jobs.write_step import begin_run
 from graphmend.services.kinds import FINDERS
-from graphmend.services.kinds.finder import Given
+from graphmend.services.kinds.finder import Found, Given
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.notes import Rechecked
 
 
-def learn(store: Store, request: Clean | Impute, results: Results) -> Learned:
+def learn(store: Store, request: Clean | Impute, results: Results, progress: Progress) -> Learned:
     """Store the rules and models. What was decided about the sample is dropped, as its parts have more evidence."""
     read, models = results[SNAPSHOT], results[SNAPSHOT].models or {}
     if (mined := results[MINE]).is_mined_now:  # the models need each rule, but it binds only if it holds everywhere
-        mined = mined._replace(rules=counted_in_store(store, read.prepared, mined.rules, least_share=None))
+        with progress.stage("Counting rules"):
+            mined = mined._replace(rules=counted_in_store(store, read.prepared, mined.rules, least_share=None))
     run = begin_run(store, request, read, mined)
     if Kind.HOLES in request.kinds and results[DECIDE].models:
         save_models(store, models := results[DECIDE].models)
@@ -73,7 +74,9 @@ def ask_part(request: Clean | Impute, learned: Learned, part: int, prepared: Pre
     return Asked(replace(imputed, models={}), found)
 
 
-def save_part(store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, asked: Asked) -> Saved:
+def save_part(
+    store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, asked: Asked, progress: Progress
+) -> Saved:
     is_stripe = asked.holes is not None or Kind.ERRORS in asked.found
     placeholders = _own(prepared.snapshot, prepared.placeholders).filter(is_stripe)
     counts = placeholders.group_by("label", "property", "old").len().rows()
@@ -83,7 +86,7 @@ def save_part(store: Store, request: Clean | Impute, learned: Learned, prepared:
         status = pl.when(cause.is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value))
         holes = replace(holes, decisions=holes.decisions.with_columns(status, cause=pl.coalesce(cause, "cause")))
         evidence = without_suspects(prepared, asked.found.get(Kind.ERRORS)).snapshot
-        rechecked = store_holes(store, request, learned.run, prepared, evidence, holes, SILENT)
+        rechecked = store_holes(store, request, learned.run, prepared, evidence, holes, progress)
         saved = Saved(rechecked, list(holes.measures.items()), holes.verdicts, holes.prospects, saved.placeholders)
     for kind, found in asked.found.items():
         cite_rules(store, found.cited)

@@ -62,16 +62,18 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
         case Stage.WRITE, Mine() as request:
             return _save_mined(request, workspace, results)
         case Stage.WRITE, (Clean() | Impute()) as request if results[SNAPSHOT].split:
-            return part_steps.learn(workspace.store(), request, results)
+            return part_steps.learn(workspace.store(), request, results, workspace.progress)
         case Stage.WRITE, (Clean() | Impute()) as request:
             return write(request, workspace, results)
         case Stage.READ, _:
-            return part_steps.read_part(workspace.store(), results[WRITE], step.part)
+            with workspace.progress.stage(f"Reading part {step.part + 1} of {results[WRITE].parts}"):
+                return part_steps.read_part(workspace.store(), results[WRITE], step.part)
         case Stage.ASK, (Clean() | Impute()) as request:
-            return part_steps.ask_part(request, results[WRITE], step.part, results[step._replace(stage=Stage.READ)])
+            with workspace.progress.stage(f"Cleaning part {step.part + 1} of {results[WRITE].parts}"):
+                return part_steps.ask_part(request, results[WRITE], step.part, results[step._replace(stage=Stage.READ)])
         case Stage.SAVE, (Clean() | Impute()) as request:
             prepared, asked = (results[step._replace(stage=stage)] for stage in (Stage.READ, Stage.ASK))
-            return part_steps.save_part(workspace.store(), request, results[WRITE], prepared, asked)
+            return part_steps.save_part(workspace.store(), request, results[WRITE], prepared, asked, workspace.progress)
         case Stage.FINISH, (Clean() | Impute()) as request:
             saved = [results[Step(Stage.SAVE, part=part)] for part in range(results[WRITE].parts)]
             return finish(request, workspace, results[WRITE], saved)

@@ -68,16 +68,14 @@ def _run_in_parts(workspace: Workspace, learned: Learned) -> Any:
     """One part is in memory at a time."""
     results: Results = {WRITE: learned}
     graph = steps_in_parts(learned.parts)
-    with workspace.progress.stage("Cleaning parts", learned.parts) as advance:
-        for step in (step for step in graph if step != FINISH):
-            give_back(learned.split.cells)
-            started = time.monotonic()
-            results[step] = steps.perform(step, workspace, results)
-            log.info("Step %s of part %d took %.1f s", step.stage, step.part + 1, time.monotonic() - started)
-            if step.stage is Stage.SAVE:
-                results |= {need: None for need in graph[step] if need != WRITE}
-                advance()
-    return steps.perform(FINISH, workspace, results)
+    for step, needs in graph.items():
+        give_back(learned.split.cells)
+        started = time.monotonic()
+        results[step] = steps.perform(step, workspace, results)
+        log.info("Step %s of part %d took %.1f s", step.stage, step.part + 1, time.monotonic() - started)
+        if step.stage is Stage.SAVE:
+            results |= {need: None for need in needs if need != WRITE}
+    return results[FINISH]
 
 
 def _fill_holes(workspace: Workspace, results: Results, second: SecondProcess | None) -> dict[Step, Any]:
