@@ -5,6 +5,7 @@ memory. An operation that copies it does, so code that may meet a large table wo
 """
 
 import ctypes
+import errno
 import io
 import mmap
 import tempfile
@@ -25,7 +26,7 @@ from graphmend.graph_schema.errors import InputError
 
 Content = bytes | memoryview
 """The bytes of a file."""
-HELD_SHARE = 1 / 8
+HELD_SHARE = 1 / 5
 """A process that holds more of its memory than this spills. The work on one column and the store need the rest."""
 LEAST_SPILLED_BYTES = 500_000
 BATCH_SHARE = 1 / 256
@@ -34,6 +35,8 @@ MOST_BATCH_BYTES = 32_000_000
 """Larger batches are no quicker."""
 CELL_BYTES = 16
 """What a cell of text takes, besides any text that is longer than twelve bytes."""
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT)
+"""The last is what `tempfile` says if it can write to no folder."""
 SWEEP_SECONDS = 0.05
 
 
@@ -49,14 +52,12 @@ def batch_rows(columns: int) -> int:
 def spilled(frame: pl.DataFrame) -> pl.DataFrame:
     if not _is_due(frame.estimated_size() + CELL_BYTES * frame.height * frame.width):
         return frame
-    table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-
-    def write(file: IO[bytes]) -> None:
-        with pa.ipc.new_stream(file, table.schema) as stream:
-            stream.write_table(table)
-
-    columns = pa.ipc.open_stream(_on_disk(write)).read_all().columns
+    columns = _table_on_disk(frame.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())).columns
     return pl.DataFrame([pl.Series(name, cells) for name, cells in zip(frame.columns, columns, strict=True)])
+
+
+def spilled_arrow(table: pa.Table) -> pa.Table:
+    return _table_on_disk(table) if _is_due(table.nbytes) else table
 
 
 def spilled_column(values: pl.Series) -> pl.Series:
@@ -78,17 +79,27 @@ def spilled_bytes(chunks: Iterable[Content]) -> Content:
     for chunk in rest:
         held.write(chunk)
         if _is_due(held.tell()):
-            whole = chain([held.getbuffer()], rest)
-            return memoryview(_on_disk(lambda file: file.writelines(whole))).cast("B")  # noqa: B023
+            return _file_on_disk(lambda file: file.writelines(chain([held.getbuffer()], rest)))
     return held.getvalue()
+
+
+def spilled_file(expected_bytes: int, write: Callable[[IO[bytes]], object]) -> Content:
+    if _is_due(expected_bytes):
+        return _file_on_disk(write)
+    write(file := io.BytesIO())
+    return file.getvalue()
 
 
 def gathered(frame: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
     return spilled_columns(values.gather(positions) for values in frame)
 
 
-def chunks_of(content: Content, size: int | None = None) -> Iterator[bytes]:
-    size = size or batch_bytes()
+def batches_of(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """An empty frame is one batch."""
+    return frame.iter_slices(batch_rows(frame.width)) if len(frame) else iter([frame])
+
+
+def chunks_of(content: Content, size: int) -> Iterator[bytes]:
     return (bytes(content[start : start + size]) for start in range(0, len(content), size))
 
 
@@ -104,7 +115,19 @@ class _Mapping:
         self.buffer = buffer
 
 
-def _on_disk(write: Callable[[IO[bytes]], None]) -> pa.Buffer:
+def _table_on_disk(table: pa.Table) -> pa.Table:
+    def write(file: IO[bytes]) -> None:
+        with pa.ipc.new_stream(file, table.schema) as stream:
+            stream.write_table(table)
+
+    return pa.ipc.open_stream(_on_disk(write)).read_all()
+
+
+def _file_on_disk(write: Callable[[IO[bytes]], object]) -> memoryview:
+    return memoryview(_on_disk(write)).cast("B")
+
+
+def _on_disk(write: Callable[[IO[bytes]], object]) -> pa.Buffer:
     try:
         with tempfile.TemporaryFile() as file:
             write(file)
@@ -112,6 +135,8 @@ def _on_disk(write: Callable[[IO[bytes]], None]) -> pa.Buffer:
             with pa.memory_map(f"/dev/fd/{file.fileno()}") as mapped:  # unlike Python's, it keeps no file open
                 mapping = _Mapping(mapped.read_buffer())
     except OSError as error:
+        if error.errno not in NO_ROOM:  # it may come from reading what is written
+            raise
         raise InputError(
             f"The data does not fit in memory, and {tempfile.gettempdir()} cannot take it ({error.strerror or error}). "
             "Free some space there, or set TMPDIR to a folder on another disk."

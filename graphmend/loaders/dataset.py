@@ -9,13 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from graphmend.graph_schema.capacity import require
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store.catalog import StoredSource
-from graphmend.loaders.files import find_files, read_file
+from graphmend.loaders.files import check_whole_files, find_files, read_file
 from graphmend.loaders.formats.import_files import recognise_import_files
 from graphmend.loaders.inference.declarations import nesting_links, with_declared_keys, with_relationships
 from graphmend.loaders.inference.notes import source_notes
@@ -23,9 +22,6 @@ from graphmend.loaders.inference.structure import build_graph, irregularities
 from graphmend.loaders.locations import SQLITE_SUFFIXES, Location, is_url
 from graphmend.loaders.sources import File, Source, SourceTable
 from graphmend.loaders.triple_sources import with_triples, with_triples_joined
-
-BYTES_PER_BYTE = 8
-"""The least memory that reading a file takes. A packed one takes more."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +68,7 @@ def read_dataset(locations: Sequence[Location], config: Config) -> Dataset:
     files: list[File] = []
     paths = [Path(location) for location in locations if not is_url(location)]
     found = find_files(paths)
-    size = sum(path.stat().st_size for path in found)
-    require(
-        BYTES_PER_BYTE * size,
-        f"Reading {size / 10**6:,.0f} MB of files",
-        "Split their rows, and take one part at a time.",
-    )
+    check_whole_files({str(path): path.stat().st_size for path in found})
     for location in [*found, *filter(is_url, locations)]:
         if isinstance(location, Path) and not is_url(location) and location.suffix.lower() not in SQLITE_SUFFIXES:
             files.append(File.detect(location.name, read_file(location), config))

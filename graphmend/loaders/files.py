@@ -2,12 +2,16 @@
 
 from pathlib import Path, PurePath
 
+from graphmend.graph_schema.capacity import require
 from graphmend.graph_schema.errors import InputError
-from graphmend.loaders.formats import FORMATS
+from graphmend.graph_schema.spill import Content, spilled_bytes
+from graphmend.loaders.formats import FORMATS, IN_BATCHES
 from graphmend.loaders.formats.triples.rdf import SYNTAXES
 from graphmend.loaders.locations import SQLITE_SUFFIXES
-from graphmend.loaders.packing import CODECS, ZIP, inner_name, suffix_of
+from graphmend.loaders.packing import CODECS, ZIP, inner_name, read_chunks, suffix_of
 
+BYTES_PER_BYTE = 8
+"""The least memory that reading a file whole takes. A packed one takes more."""
 SUFFIXES = FORMATS.keys() | SYNTAXES.keys()
 KNOWN = (
     f"graphmend reads {', '.join([*FORMATS, *SYNTAXES, *SQLITE_SUFFIXES])}, also packed as {', '.join([*CODECS, ZIP])}"
@@ -46,9 +50,19 @@ def _find_files(paths: list[Path]) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
-def read_file(path: Path) -> bytes:
+def check_whole_files(sizes: dict[str, int]) -> None:
+    """Refuse the files, by their bytes, that cannot be read in batches and do not fit."""
+    endings = (SUFFIXES - IN_BATCHES) | {*SQLITE_SUFFIXES}
+    if size := sum(size for name, size in sizes.items() if suffix_of(inner_name(name)) in endings):
+        cure = "Save their tables as CSV or Parquet, which are read in batches."
+        require(BYTES_PER_BYTE * size, f"Reading {size / 10**6:,.0f} MB of files", cure)
+
+
+def read_file(path: Path) -> Content:
+    """A copy, since the file may change while it is worked on."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return spilled_bytes(read_chunks(file))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 

@@ -60,7 +60,7 @@ def filled_frames(
     added: dict[str, pl.DataFrame] | None = None,
 ) -> list[pl.DataFrame]:
     """The frames that `dataset_from_frames` took, in their order and types, with the values of the graph's `frames`."""
-    return [pl.read_parquet(export_source(source, frames, edited, added)) for source in dataset.sources]
+    return [pl.read_parquet(bytes(export_source(source, frames, edited, added))) for source in dataset.sources]
 
 
 def dataset_from_networkx(graph: Graph, config: Config) -> Dataset:

@@ -6,19 +6,21 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import PurePath
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
 from graphmend.graph_schema.errors import InputError
+from graphmend.graph_schema.spill import Content, spilled_bytes, spilled_file
 from graphmend.loaders.limits import check_expansion, most_unpacked
 
 CHUNK_BYTES = 1 << 22
-CODECS: dict[str, tuple[Callable[[io.BytesIO], Any], Callable[[bytes], bytes]]] = {
+CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Content], bytes]]] = {
     ".gz": (gzip.open, partial(gzip.compress, compresslevel=6, mtime=0)),
     ".bz2": (bz2.open, bz2.compress),
     ".xz": (lzma.open, lzma.compress),
@@ -40,41 +42,58 @@ def inner_name(name: str) -> str:
     return PurePath(name).stem if suffix_of(name) in CODECS else name
 
 
-def unpack(name: str, content: bytes) -> dict[str, bytes]:
+def unpack(name: str, content: Content) -> dict[str, Content]:
     """The files in a file, by name. A plain one holds itself."""
     if suffix_of(name) == ZIP:
-        return unzip(name, content)
+        return _unzip(name, content)
     if suffix_of(name) not in CODECS:
         return {name: content}
     open_stream, _ = CODECS[suffix_of(name)]
-    unpacked = io.BytesIO()
-    with _readable(name), open_stream(io.BytesIO(content)) as stream:
-        while unpacked.tell() <= most_unpacked(len(content)) and (chunk := stream.read(CHUNK_BYTES)):
-            unpacked.write(chunk)
-    check_expansion(name, len(content), unpacked.tell())
-    return {inner_name(name): unpacked.getvalue()}
+    with _readable(name), open_stream(_as_file(content)) as stream:
+        unpacked = spilled_bytes(islice(read_chunks(stream), most_unpacked(len(content)) // CHUNK_BYTES + 1))
+    check_expansion(name, len(content), len(unpacked))
+    return {inner_name(name): unpacked}
 
 
-def repack(name: str, content: bytes, changed: dict[str, bytes]) -> bytes:
+def repack(name: str, content: Content, changed: Mapping[str, Content]) -> Content:
     if suffix_of(name) == ZIP:
         return rezip(content, changed)
     [only] = changed.values()
-    return CODECS[suffix_of(name)][1](only) if suffix_of(name) in CODECS else only
+    return spilled_bytes([CODECS[suffix_of(name)][1](only)]) if suffix_of(name) in CODECS else only
 
 
 def unzip(name: str, content: bytes) -> dict[str, bytes]:
-    with _readable(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
+    return {member: bytes(inner) for member, inner in _unzip(name, content).items()}
+
+
+def rezip(content: Content, changed: Mapping[str, Content]) -> Content:
+    def write(packed: IO[bytes]) -> None:
+        with zipfile.ZipFile(_as_file(content)) as old, zipfile.ZipFile(packed, "w") as new:
+            for member in old.infolist():
+                new.writestr(member, changed[member.filename] if member.filename in changed else _read(old, member))
+
+    return spilled_file(len(content), write)
+
+
+def read_chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, CHUNK_BYTES), b"")
+
+
+def _unzip(name: str, content: Content) -> dict[str, Content]:
+    with _readable(name), zipfile.ZipFile(_as_file(content)) as archive:
         # zipfile never gives more than the size that a member states.
         check_expansion(name, len(content), sum(member.file_size for member in archive.infolist()))
-        return {member.filename: archive.read(member) for member in archive.infolist()}
+        return {member.filename: _read(archive, member) for member in archive.infolist()}
 
 
-def rezip(content: bytes, changed: dict[str, bytes]) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(packed, "w") as new:
-        for member in old.infolist():
-            new.writestr(member, changed[member.filename] if member.filename in changed else old.read(member))
-    return packed.getvalue()
+def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Content:
+    with archive.open(member) as stream:
+        return spilled_bytes(read_chunks(stream))
+
+
+def _as_file(content: Content) -> Any:
+    """Neither copies it."""
+    return io.BytesIO(content) if isinstance(content, bytes) else pa.BufferReader(content)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """What every file format gives to the loader, and what it takes back on export."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -66,11 +67,48 @@ class RawTable:
     """Set if the rows are the nodes of a graph of triples."""
 
 
+class CellEdits(Mapping[int, dict[int, str]]):
+    """`Edits.cells` in columns, since there may be millions. As a mapping, they take ten times the memory."""
+
+    COLUMNS = pl.Schema({"row": pl.Int64(), "place": pl.Int32(), "text": pl.String()})
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+        """In the order of the rows."""
+
+    @classmethod
+    def of(cls, cells: Mapping[int, dict[int, str]]) -> "CellEdits":
+        if isinstance(cells, cls):
+            return cells
+        listed = [(row, place, text) for row in sorted(cells) for place, text in cells[row].items()]
+        return cls(pl.DataFrame(listed, cls.COLUMNS, orient="row"))
+
+    def between(self, first: int, last: int) -> "CellEdits":
+        rows = self.frame["row"]
+        return CellEdits(self.frame[rows.search_sorted(first, "left") : rows.search_sorted(last, "right")])
+
+    @cached_property
+    def by_row(self) -> dict[int, dict[int, str]]:
+        cells: dict[int, dict[int, str]] = {}
+        for row, place, text in self.frame.iter_rows():
+            cells.setdefault(row, {})[place] = text
+        return cells
+
+    def __getitem__(self, row: int) -> dict[int, str]:
+        return self.by_row[row]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.by_row)
+
+    def __len__(self) -> int:
+        return self.frame["row"].n_unique()
+
+
 @dataclass(frozen=True)
 class Edits:
     """How a table in the graph differs from its file."""
 
-    cells: dict[int, dict[int, str]]
+    cells: Mapping[int, dict[int, str]]
     """Row, then column index, then the new spelling. An empty one clears the cell."""
     deleted_rows: frozenset[int]
     added_rows: Sequence[dict[int, str]] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePath
 
 import msgspec
@@ -11,19 +12,25 @@ from msgspec import Struct
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Table
+from graphmend.graph_schema.spill import Content, batch_rows, spilled, spilled_columns
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import StoredSource, read_sources
 from graphmend.loaders.cell_types.column_types import infer_spellings
 from graphmend.loaders.cell_types.spelling import Spelling
-from graphmend.loaders.files import KNOWN, is_table_in_folder
+from graphmend.loaders.files import KNOWN, check_whole_files, is_table_in_folder
 from graphmend.loaders.formats import FORMATS, Format, Part
+from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.misfits import check_rows
+from graphmend.loaders.formats.parquet import Parquet
 from graphmend.loaders.formats.triples import TripleFiles
 from graphmend.loaders.formats.triples.rdf import SYNTAXES
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS, check_cell, check_columns
 from graphmend.loaders.names import RESERVED_LABELS, as_label, property_names, unused
 from graphmend.loaders.packing import suffix_of, unpack
 from graphmend.loaders.raw import RawTable
+
+PARSED_COPIES = 4
+"""Of a column's cells, while they are read as values."""
 
 
 class TableLayout(Struct, frozen=True, omit_defaults=True):
@@ -78,10 +85,15 @@ class SourceTable:
     @cached_property
     def _frame(self) -> pl.DataFrame:
         columns = zip(self.layout.spellings.items(), self.layout.places, strict=True)
-        values = [spelling.parse(self.raw.columns[place]).alias(name) for (name, spelling), place in columns]
-        frame = pl.DataFrame([self.raw.rows.alias(ROW), *values])
-        blanks = self.layout.blank_rows.items()
-        return frame.with_columns(frame[name].set(self.raw.rows.is_in(rows), None) for name, rows in blanks)
+        values = (self._values(name, spelling, self.raw.columns[place]) for (name, spelling), place in columns)
+        return spilled_columns(chain([self.raw.rows.alias(ROW)], values))
+
+    def _values(self, name: str, spelling: Spelling, cells: pl.Series) -> pl.Series:
+        step = batch_rows(PARSED_COPIES)
+        parts = (spelling.parse(cells.slice(start, step)) for start in range(0, len(cells) or 1, step))
+        values = pl.concat(parts, rechunk=True).alias(name)
+        blanks = self.layout.blank_rows.get(name)
+        return values.set(self.raw.rows.is_in(blanks), None) if blanks else values
 
     def starts(self, other: "SourceTable") -> bool:
         """Whether the other table begins with this one's rows, spelled and read alike."""
@@ -93,7 +105,15 @@ class SourceTable:
         return len(own) == len(theirs) and all(a.equals(b.head(len(a))) for a, b in zip(own, theirs, strict=True))
 
     def spell(self, name: str, values: pl.Series) -> pl.Series:
-        return self.layout.spellings[name].spell(values, self.cells(name))
+        spelling = self.layout.spellings[name]
+        if name not in self._known:
+            self._known[name] = spilled(spelling.known_cells(self.cells(name)))
+        return spelling.spell(values, self._known[name])
+
+    @cached_property
+    def _known(self) -> dict[str, pl.DataFrame]:
+        """Counting a column's cells takes far longer than spelling a batch of values."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -101,12 +121,13 @@ class File:
     """A file whose formats are known, but whose tables are not read yet."""
 
     name: str
-    content: bytes
+    content: Content
     parts: list[Part]
 
     @classmethod
-    def detect(cls, name: str, content: bytes, config: Config) -> "File":
+    def detect(cls, name: str, content: Content, config: Config) -> "File":
         members = unpack(name, content)
+        check_whole_files({member: len(inner) for member, inner in members.items()})
         parts = [
             Part(member, inner, _format_of(member, inner, config))
             for member, inner in members.items()
@@ -117,7 +138,7 @@ class File:
         return cls(name, content, parts)
 
     @classmethod
-    def made(cls, name: str, content: bytes, file_format: Format) -> "File":
+    def made(cls, name: str, content: Content, file_format: Format) -> "File":
         """A file that graphmend made of something that is no file."""
         return cls(name, content, [Part(name, content, file_format)])
 
@@ -152,11 +173,14 @@ class Source(File):
         return StoredSource(self.name, msgspec.json.encode(layout).decode(), self.content)
 
 
-def _format_of(member: str, content: bytes, config: Config) -> Format:
+def _format_of(member: str, content: Content, config: Config) -> Format:
     """A file of triples waits with its format until `with_triples_joined` has seen the others."""
     if suffix_of(member) in SYNTAXES:
         return TripleFiles({})
-    return FORMATS[suffix_of(member)].detect(PurePath(member).name, content, config)
+    name, of = PurePath(member).name, FORMATS[suffix_of(member)]
+    if issubclass(of, Delimited | Parquet):
+        return of.detect(name, content, config)
+    return of.detect(name, bytes(content), config)
 
 
 def stored_sources(store: Store) -> list[Source]:

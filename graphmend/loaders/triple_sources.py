@@ -33,7 +33,7 @@ def with_triples_joined(files: list[File], config: Config) -> list[File]:
         members |= {file.name: found} if found else {}
     if not members:
         return files
-    content = bundled({file.name: file.content for file in files if file.name in members})
+    content = bundled({file.name: bytes(file.content) for file in files if file.name in members})
     return [File.made(NAME, content, TripleFiles(members)), *(file for file in files if file.name not in members)]
 
 

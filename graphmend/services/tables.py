@@ -1,9 +1,11 @@
 """Cells as users know them: by table and column, spelled as in their file, and safe in a spreadsheet."""
 
 import io
+from collections.abc import Iterable
 
 import polars as pl
 
+from graphmend.graph_schema.spill import Content, spilled_bytes
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.loaders.sources import SourceTable
 
@@ -54,12 +56,16 @@ def as_in_file(table: SourceTable, name: str, cells: pl.DataFrame) -> pl.Series:
     return own if is_as_loaded.all() else own.zip_with(is_as_loaded, table.spell(name, old))
 
 
-def imputations_csv(imputations: pl.DataFrame) -> bytes:
+def imputation_lines(imputations: pl.DataFrame) -> pl.DataFrame:
     bounds = pl.col("low", "high").cast(pl.String).str.strip_suffix(".0")
-    return safe_csv(imputations.with_columns(bounds).select(IMPUTATION_COLUMNS))
+    return imputations.with_columns(bounds).select(IMPUTATION_COLUMNS)
 
 
-def safe_csv(frame: pl.DataFrame) -> bytes:
+def csv_of_batches(batches: Iterable[pl.DataFrame]) -> Content:
+    return spilled_bytes(safe_csv(batch, has_header=not index) for index, batch in enumerate(batches))
+
+
+def safe_csv(frame: pl.DataFrame, *, has_header: bool = True) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def guarded(texts: pl.Series) -> pl.Series:
@@ -70,5 +76,7 @@ def safe_csv(frame: pl.DataFrame) -> bytes:
     columns = [guarded(column) if column.dtype == pl.String else column for column in frame]
     header = guarded(pl.Series(frame.columns))
     file = io.BytesIO()
-    pl.DataFrame([column.alias(name) for column, name in zip(columns, header, strict=True)]).write_csv(file)
+    pl.DataFrame([column.alias(name) for column, name in zip(columns, header, strict=True)]).write_csv(
+        file, include_header=has_header
+    )
     return file.getvalue()

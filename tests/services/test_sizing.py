@@ -29,10 +29,12 @@ def test_a_graph_is_refused_before_it_is_read(cli, shop, location, monkeypatch):
 
 
 def test_files_are_refused_before_they_are_read(cli, tmp_path, monkeypatch):
-    with (tmp_path / "huge.csv").open("wb") as file:
+    with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(10**9)
     monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
-    cli("clean", tmp_path / "huge.csv", "--out", tmp_path / "out", error="Reading 1,000 MB of files needs about 8.0 GB")
+    cli(
+        "clean", tmp_path / "huge.json", "--out", tmp_path / "out", error="Reading 1,000 MB of files needs about 8.0 GB"
+    )
 
 
 def test_a_containers_limit_counts(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from graphmend.graph_schema.model.facts import no_facts
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
 from graphmend.graph_schema.model.schema import Path as LinkPath
+from graphmend.graph_schema.spill import spilled
 
 Positions = NDArray[np.int64]
 """Indices into a label's frame. Where one may be absent, it is -1."""
@@ -160,7 +161,7 @@ def look_up(keys: pl.DataFrame, among: pl.DataFrame) -> Positions:
     targets = targets.with_row_index("position").unique(names, keep="first")
     found = sources.join(targets, on=names, how="left", maintain_order="left")
     positions = found.select(pl.col("position").cast(pl.Int64).fill_null(-1))
-    return positions.collect(engine="in-memory").to_series().to_numpy()  # streaming takes far longer to start
+    return spilled(positions.collect(engine="in-memory")).to_series().to_numpy()  # streaming is slow to start
 
 
 def _alike(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 
 import msgspec
 import pyarrow as pa
@@ -9,14 +11,17 @@ from msgspec.structs import replace
 
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.config import Config
-from graphmend.graph_schema.model.schema import OWN_LABELS, Schema
+from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.spill import Content, chunks_of, spilled_bytes
 from graphmend.graph_schema.store.base import FORMAT, Store, check_format
 from graphmend.graph_schema.store.layouts.guest.survey import survey
 from graphmend.graph_schema.store.rows import LastRows, create_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 
 PART_BYTES = 200_000
+FRAME_BYTES = 2**23
+"""A file is packed so many at a time. Such frames unpack as one stream."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class StoredSource:
     name: str
     layout: str
     """How the file was read, in the loaders' own terms."""
-    content: bytes
+    content: Content
 
 
 def find_catalog(store: Store) -> Catalog | None:
@@ -87,7 +92,8 @@ def grow_graph(
         for statement in _describing(replace(graph.schema, revision=earlier.schema.revision), config, digest, sources):
             store.execute(statement)
 
-    store.atomically(grow)
+    with store.in_bulk(sum(int((frame[ROW] > last[label]).sum()) for label, frame in graph.frames.items())):
+        store.atomically(grow)
 
 
 def update_graph(
@@ -133,13 +139,15 @@ def save_config(store: Store, config: Config) -> None:
 
 
 def read_sources(store: Store) -> list[StoredSource]:
-    parts: dict[str, list[bytes]] = {}
-    layouts: dict[str, str] = {}
-    statement = "MATCH (s:GraphmendSource) RETURN s.name, s.part, s.layout, s.content"
-    for name, _, layout, content in sorted(store.run(statement), key=lambda row: row[:2]):
-        parts.setdefault(name, []).append(content)
-        layouts.setdefault(name, layout)
-    return [StoredSource(name, layouts[name], _unpacked(b"".join(parts[name]))) for name in parts]
+    def parts(name: str, content: bytes) -> Iterator[bytes]:
+        yield content
+        for part in count(1) if len(content) == PART_BYTES else ():
+            if not (found := store.run("MATCH (s:GraphmendSource {id: $id}) RETURN s.content", id=f"{name}/{part}")):
+                return
+            yield found[0][0]
+
+    starts = sorted(store.run("MATCH (s:GraphmendSource) WHERE s.part = 0 RETURN s.name, s.layout, s.content"))
+    return [StoredSource(name, layout, _unpacked(spilled_bytes(parts(name, start)))) for name, layout, start in starts]
 
 
 def read_layouts(store: Store) -> dict[str, str]:
@@ -155,14 +163,15 @@ def _setting_aside(text: str) -> Statement:
     return Statement("MATCH (s:GraphmendStore {id: 'store'}) SET s.set_aside = $text", parameters={"text": text})
 
 
-def _unpacked(packed: bytes) -> bytes:
-    return bytes(pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read())
+def _unpacked(packed: Content) -> Content:
+    stream = pa.CompressedInputStream(pa.BufferReader(packed), "zstd")
+    return spilled_bytes(iter(partial(stream.read, FRAME_BYTES), b""))
 
 
 def _describing(schema: Schema, config: Config, digest: str, sources: list[StoredSource]) -> Iterator[Statement]:
     for source in sources:
-        packed = pa.compress(source.content, "zstd", asbytes=True)
-        for part, start in enumerate(range(0, len(packed), PART_BYTES)):
+        packed = spilled_bytes(pa.compress(chunk, "zstd", True) for chunk in chunks_of(source.content, FRAME_BYTES))
+        for part, content in enumerate(chunks_of(packed, PART_BYTES)):
             yield Statement(
                 "CREATE (:GraphmendSource {id: $id, name: $name, part: $part, layout: $layout, content: $content})",
                 parameters={
@@ -170,7 +179,7 @@ def _describing(schema: Schema, config: Config, digest: str, sources: list[Store
                     "name": source.name,
                     "part": part,
                     "layout": "" if part else source.layout,
-                    "content": packed[start : start + PART_BYTES],
+                    "content": content,
                 },
             )
     texts = {"schema": msgspec.json.encode(schema).decode(), "config": msgspec.json.encode(config).decode()}

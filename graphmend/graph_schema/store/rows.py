@@ -5,6 +5,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, ROW, Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import Snapshot, look_up
+from graphmend.graph_schema.spill import batches_of, gathered
 from graphmend.graph_schema.store.base import Store, edges_of
 from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.updates import Statement, Tags
@@ -16,11 +17,17 @@ LastRows = dict[str, int]
 def create_rows(store: Store, graph: Snapshot, last: LastRows) -> None:
     for table in nodes_first(graph.schema):
         is_new = graph.frames[table.label][ROW] > last.get(table.label, 0)
-        store.execute(creating_elements(store.dialect, graph, table, is_new))
+        _in_batches(store, creating_elements(store.dialect, graph, table, is_new))
     for link in graph.schema.foreign_keys:
         # An earlier row may name a parent that has only now come.
         is_due = (pl.col("source") > last.get(link.source, 0)) | (pl.col("target") > last.get(link.target, 0))
-        store.execute(creating_links(store.dialect, link, edges_of(graph, link).filter(is_due)))
+        _in_batches(store, creating_links(store.dialect, link, edges_of(graph, link).filter(is_due)))
+
+
+def _in_batches(store: Store, statement: Statement) -> None:
+    assert statement.rows is not None
+    for rows in batches_of(statement.rows):
+        store.each(rows, statement.text)
 
 
 def read_rows(store: Store, loaded: Snapshot) -> tuple[Snapshot, Tags]:
@@ -50,7 +57,7 @@ def creating_elements(dialect: Dialect, graph: Snapshot, table: Table, is_new: p
         rows = rows.with_columns(source=source, target=target)
         ends = _match_ends(dialect, edge.start, edge.end, rows.columns)
         statement = f"{ends} CREATE (a)-[:{quote(edge.type)} {{{properties}}}]->(b)"
-    return Statement(statement, rows.filter(is_new))
+    return Statement(statement, gathered(rows, is_new.arg_true()))
 
 
 def creating_links(dialect: Dialect, link: Link, edges: pl.DataFrame) -> Statement:

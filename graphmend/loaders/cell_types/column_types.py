@@ -9,6 +9,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, ColumnConfig, Config
 from graphmend.graph_schema.model.profile import is_code_name
 from graphmend.graph_schema.model.schema import Field, ValueType
+from graphmend.graph_schema.spill import spilled_column
 from graphmend.loaders.cell_types.date_formats import ISO_FORMATS, date_readings
 from graphmend.loaders.cell_types.exactness import must_stay_text
 from graphmend.loaders.cell_types.lookups import Lookups
@@ -21,7 +22,7 @@ def infer_spellings(
     label: str, columns: dict[str, pl.Series], source_types: dict[str, ValueType], config: Config, *, has_null: bool
 ) -> dict[str, Spelling]:
     """A source that `has_null` needs no markers, so it has only those that the user names."""
-    distinct = {name: cells.unique().str.strip_chars().unique().drop_nulls().sort() for name, cells in columns.items()}
+    distinct = {name: spilled_column(_distinct(cells)) for name, cells in columns.items()}
     declared = {name: config.column(Field(label, name)) for name in columns}
     named = {name: config.null_markers_of(Field(label, name)) for name in columns}
     readings = {}
@@ -41,6 +42,10 @@ def infer_spellings(
         kept = tuple(mark for mark in spellings[name].kept_marks if not mark)  # any other is a word like the rest
         spellings[name] = Spelling(ValueType.TEXT, found.get(name, spellings[name].null_markers), kept_marks=kept)
     return spellings
+
+
+def _distinct(cells: pl.Series) -> pl.Series:
+    return cells.unique().str.strip_chars().unique().drop_nulls().sort()
 
 
 def _chosen(

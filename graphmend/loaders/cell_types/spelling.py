@@ -49,11 +49,15 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
             return text.str.strptime(self.type.dtype, self.date_format, strict=False)  # type: ignore[arg-type]
         return self.type.from_text(text.str.to_lowercase()) if self.type is ValueType.BOOLEAN else text
 
-    def spell(self, values: pl.Series, cells: pl.Series) -> pl.Series:
-        """Spell values as the column's `cells` most often do, and values that it lacks in the same style."""
-        cells = cells.str.strip_chars().zip_with(stray_padding(cells), cells)
-        counts = cells.alias("cell").value_counts().sort("count", "cell", descending=[True, False])
-        known = counts.with_columns(value=self.parse(counts["cell"])).drop_nulls()
+    def known_cells(self, cells: pl.Series) -> pl.DataFrame:
+        """Each `cell` of a column once, with its `value`. The commonest come first."""
+        counts = cells.alias("cell").value_counts()
+        cell = counts["cell"].str.strip_chars().zip_with(stray_padding(counts["cell"], counts["count"]), counts["cell"])
+        counts = counts.group_by(cell=cell).agg(pl.col("count").sum()).sort("count", "cell", descending=[True, False])
+        return counts.select("cell", value=self.parse(counts["cell"])).drop_nulls()
+
+    def spell(self, values: pl.Series, known: pl.DataFrame) -> pl.Series:
+        """Spell values as the column's `known_cells` most often do, and values that it lacks in the same style."""
         if self.type.is_number:
             styled = self._spell_numbers(values, known["cell"])
         elif self.type is ValueType.BOOLEAN and len(known):
@@ -85,7 +89,7 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
 
     def _spell_numbers(self, values: pl.Series, cells: pl.Series) -> pl.Series:
         decimals = self.digits(cells.str.strip_chars()).str.extract(r"\.(\d+)").str.len_bytes().fill_null(0)
-        least_decimals = int(min(decimals, default=0))
+        least_decimals = int(min(decimals.unique(), default=0))
         marks = str.maketrans({",": self.thousands, ".": self.decimal})
         negative = self.negative or (f"-{self.prefix}", self.suffix)
 
@@ -103,11 +107,12 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
         return values.replace_strict(distinct, [spell(n) for n in distinct], default=None, return_dtype=pl.String)
 
 
-def stray_padding(cells: pl.Series) -> pl.Series:
-    """Whether each cell has spaces around its value, in a column where that is rare."""
+def stray_padding(cells: pl.Series, counts: pl.Series | int = 1) -> pl.Series:
+    """Whether each cell has spaces around its value, in a column where that is rare. Each occurs `counts` times."""
     lengths = cells.str.strip_chars().str.len_bytes()
     is_padded = ((lengths > 0) & (lengths < cells.str.len_bytes())).fill_null(False)
-    return is_padded & (int(is_padded.sum()) <= MOST_STRAY_PADDING * int((lengths > 0).sum()))
+    padded, filled = (int((which.cast(pl.Int64) * counts).sum()) for which in (is_padded, lengths > 0))
+    return is_padded & (padded <= MOST_STRAY_PADDING * filled)
 
 
 Readings = dict[str, Spelling]

@@ -26,7 +26,7 @@ def punch(dataset: Dataset, mechanism: Mechanism, rate: float, seed: int) -> tup
             truth.append(
                 found.select(pl.lit(table.raw.name).alias("table"), "row", pl.lit(column.name).alias("column"), "value")
             )
-    return {source.name: export_source(source, frames) for source in dataset.sources}, pl.concat(truth)
+    return {source.name: bytes(export_source(source, frames)) for source in dataset.sources}, pl.concat(truth)
 
 
 def _open_columns(schema: Schema, table: SourceTable) -> list[str]:

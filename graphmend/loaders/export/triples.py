@@ -41,7 +41,7 @@ def export_triples(
 
     changed: dict[str, dict[str, bytes]] = {}
     files: dict[str, bytes] = {}
-    for number, member in enumerate(part.format.unpacked(part.content) if len(removed) or len(added) else ()):
+    for number, member in enumerate(part.format.unpacked(bytes(part.content)) if len(removed) or len(added) else ()):
         name, gone, new = (
             PurePath(member.name).name,
             set(removed.filter(member=number)["place"]),
@@ -60,8 +60,8 @@ def export_triples(
             content, own, lines = document.patched(gone, new), "added.nt", document.lines(new)
         changed.setdefault(member.file, {})[member.name] = content
         files |= {own: files.get(own, b"") + lines} if lines else {}
-    for file, content in unbundled(part.content).items():
-        files[f"tables/{file}"] = repack(file, content, changed[file]) if file in changed else content
+    for file, content in unbundled(bytes(part.content)).items():
+        files[f"tables/{file}"] = bytes(repack(file, content, changed[file])) if file in changed else content
     return files
 
 

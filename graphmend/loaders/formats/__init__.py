@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from graphmend.graph_schema.spill import Content
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.dump import Dump
 from graphmend.loaders.formats.graphml import GraphML
@@ -21,6 +22,8 @@ FORMATS: dict[str, type[Delimited | GraphML | Parquet | Records | Workbook]] = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], Records),
     ".graphml": GraphML,
 }
+IN_BATCHES = {suffix for suffix, of in FORMATS.items() if of in (Delimited, Parquet)}
+"""Files with any other ending are read whole."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Part:
     """A file after unpacking. An archive may have several."""
 
     name: str
-    content: bytes
+    content: Content
     format: Format
 
     @property
@@ -37,8 +40,12 @@ class Part:
         return isinstance(self.format, Dump | GraphML | Parquet | Records | TripleFiles)
 
     def read(self) -> list[RawTable]:
-        return self.format.read(PurePath(self.name).name, self.content)
+        if isinstance(self.format, Delimited | Parquet):
+            return self.format.read(PurePath(self.name).name, self.content)
+        return self.format.read(PurePath(self.name).name, bytes(self.content))
 
-    def patch(self, edits: list[Edits]) -> bytes:
+    def patch(self, edits: list[Edits]) -> Content:
         assert not isinstance(self.format, TripleFiles)  # several files, which `export/triples.py` gives back
-        return self.format.patch(PurePath(self.name).name, self.content, edits)
+        if isinstance(self.format, Delimited | Parquet):
+            return self.format.patch(PurePath(self.name).name, self.content, edits)
+        return self.format.patch(PurePath(self.name).name, bytes(self.content), edits)

@@ -75,7 +75,7 @@ def from_cells(cells: pl.Series, of: pa.DataType) -> pa.Array:
     return texts.cast(pa.date32() if pa.types.is_date(of) else of).cast(of)
 
 
-def with_cells(column: pa.ChunkedArray, positions: list[int], cells: pl.Series) -> pa.ChunkedArray:
+def with_cells(column: pa.ChunkedArray, positions: pl.Series, cells: pl.Series) -> pa.ChunkedArray:
     """The other cells are moved as they are, and never pass through text."""
     of = pa.large_string() if pa.types.is_string_view(column.type) else column.type  # views cannot be gathered
     order = pl.int_range(len(column), eager=True)

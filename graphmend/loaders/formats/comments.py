@@ -1,9 +1,10 @@
 """Lines of comment in a CSV file. Whatever they hold, they are not parsed."""
 
 import re
-from itertools import takewhile
+from itertools import islice
 
 from graphmend.loaders.formats.csv_dialect import Dialect, lines_of
+from graphmend.loaders.formats.encoding import Text
 from graphmend.loaders.formats.header import has_names, is_header
 
 MARK = re.compile(r"(#|//|%|--|!|\*|;(?=;?\s[^;]*$)|REM(?=\s))")
@@ -12,18 +13,18 @@ SPACED = re.compile(r"(\W+|REM)\s|##")
 BLOCK = re.compile(r"\s*/\*.*?\*/[^\r\n]*(\r\n?|\n)", re.DOTALL)
 
 
-def leading_comments(text: str) -> list[str]:
+def leading_comments(text: Text) -> list[str]:
     """The lines of comment at the top, with the empty lines among them. The last may yet be the header."""
-    if block := BLOCK.match(text):
+    if block := BLOCK.match(next(text.blocks(), "")):
         return list(lines_of(block[0]))
     if not (mark := comment_mark(text)):
         return []
-    lines = list(takewhile(lambda line: line.startswith(mark) or not line.strip(), lines_of(text)))
-    return lines if sum(map(len, lines)) < len(text) else []  # or else all rows start so, as colours do
+    below = (index for index, line in enumerate(text.lines()) if line.strip() and not line.startswith(mark))
+    return list(islice(text.lines(), next(below, 0)))  # none, if all rows start so, as colours do
 
 
-def comment_mark(text: str) -> str:
-    found = MARK.match(next((line for line in lines_of(text) if line.strip()), ""))
+def comment_mark(text: Text) -> str:
+    found = MARK.match(next((line for line in text.lines() if line.strip()), ""))
     return found[1] if found else ""
 
 
@@ -44,7 +45,8 @@ def rows_among(comments: list[str], below: list[list[str]], width: int, dialect:
     return len(comments) - last
 
 
-def inner_comment_mark(text: str, width: int, dialect: Dialect) -> str:
+def inner_comment_mark(text: Text, width: int, dialect: Dialect) -> str:
     """With no comment at the top to show the mark, `# ` is one if no line that starts with it could be a row."""
-    lines = re.findall(r"\n(# [^\r\n]*)", text)
-    return "#" if lines and all(len(dialect.split(line)) != width for line in lines) else ""
+    blocks = ("\n" * (index > 0) + block for index, block in enumerate(text.blocks()))
+    fit = {len(dialect.split(line)) == width for block in blocks for line in re.findall(r"\n(# [^\r\n]*)", block)}
+    return "#" if fit == {False} else ""

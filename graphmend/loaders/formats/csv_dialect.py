@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.config import TableConfig
+from graphmend.loaders.formats.encoding import Text
 from graphmend.loaders.limits import MOST_CELL_CHARACTERS
 
 if TYPE_CHECKING:
@@ -116,7 +117,7 @@ def lines_of(text: str) -> Iterator[str]:
     return map(re.Match.group, LINE.finditer(text))
 
 
-def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
+def find_dialect(text: Text, declared: TableConfig) -> Dialect:
     """The sniffer's answer, where it reads the file better than the plain one: the first line's mark, and `"`.
 
     It can mistake `'s-Gravenhage` for a quote, or the tabs in a column of long texts for the separator.
@@ -124,7 +125,9 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
     sample = _sample(text)
     first = next(lines_of(sample), "")
     # Elsewhere, spaces are more often inside the cells of a single column.
-    may_use_spaces = bool(QUOTED_AND_SPACED.match(sample)) or (" " in first.strip() and name.lower().endswith(".txt"))
+    may_use_spaces = bool(QUOTED_AND_SPACED.match(sample)) or (
+        " " in first.strip() and text.name.lower().endswith(".txt")
+    )
     delimiters = declared.delimiter or DELIMITERS + " " * may_use_spaces
     plain, found = Dialect(declared.delimiter or max(DELIMITERS, key=first.count)), None
     if sum(mark in first for mark in delimiters) != 1 or _may_misread(sample, plain):
@@ -132,7 +135,7 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
 
         found = clevercsv.Sniffer().sniff(sample, delimiters=delimiters)
     if found and found.delimiter and found.delimiter != plain.delimiter:
-        plain = max(plain, Dialect(found.delimiter), key=lambda choice: _fit(sample, choice).as_separator)
+        plain = max(plain, Dialect(found.delimiter), key=lambda choice: _fit(lines_of(sample), choice).as_separator)
     choices = [plain, replace(plain, escape=BACKSLASH)] if '\\"' in sample else [plain]
     # A file that quotes its names uses quotes, however broken some rows are.
     if found and found.quotechar in QUOTES and not first.startswith('"'):
@@ -144,30 +147,39 @@ def find_dialect(name: str, text: str, declared: TableConfig) -> Dialect:
         choices += [replace(choice, skips_spaces=False) for choice in choices]
     given = {name: value for name in ("quote", "escape") if (value := getattr(declared, name)) is not None}
     choices = list(dict.fromkeys(replace(choice, **given) for choice in choices))
-    return choices[0] if len(choices) == 1 else max(choices, key=lambda choice: _fit(text, choice)[:2])
+    return choices[0] if len(choices) == 1 else max(choices, key=lambda choice: _fit(text.lines(), choice)[:2])
 
 
 def _may_misread(sample: str, plain: Dialect) -> bool:
     has_odd_quotes = pl.Series([sample]).str.contains(rf"(?mR)\\|(?:^|[,;\t|]) *'|{STRAY_QUOTE}").item()
-    return bool(has_odd_quotes) or _fit(sample, plain).as_separator[0] < 1
+    return bool(has_odd_quotes) or _fit(lines_of(sample), plain).as_separator[0] < 1
 
 
-def _sample(text: str) -> str:
-    head = list(islice(lines_of(text), SNIFFED_LINES))
+def _sample(text: Text) -> str:
+    head = list(islice(text.lines(), SNIFFED_LINES))
     head = head[: max(FEWEST_SNIFFED_LINES, bisect(list(accumulate(map(len, head))), SNIFFED_CHARACTERS))]
-    whole = pl.Series([text if '"' in text or BACKSLASH in text else ""])
-    if whole.str.contains(f"(?mR){ESCAPED_MARK}|{STRAY_QUOTE}").item():
-        lines = whole.str.split("\n").explode().slice(len(head))
-        bare = lines.str.strip_suffix("\r")
-        odd = pl.concat(bare.str.contains(kind).arg_true().head(ODD_LINES) for kind in (ESCAPED_MARK, STRAY_QUOTE))
-        chosen = sorted({index for first in odd for index in range(first, min(first + LINES_AFTER_ODD, len(lines)))})
-        head += [f"{line}\n" for line in lines.gather(chosen) if line]
+    head += _odd_lines(text, len(head))
     cut = (line if len(line) < LONGEST_SNIFFED_LINE else f"{line[:LONGEST_SNIFFED_LINE]}\n" for line in head)
     return "".join(cut).replace("\0", "")  # which the sniffer refuses
 
 
-def _fit(text: str, dialect: Dialect) -> _Fit:
-    reader, widths, broken = dialect.reader(lines_of(text)), Counter[int](), 0
+def _odd_lines(text: Text, above: int) -> list[str]:
+    found, wanted = [], dict.fromkeys([ESCAPED_MARK, STRAY_QUOTE], ODD_LINES)
+    for number, block in enumerate(text.blocks()):
+        whole = pl.Series([block if '"' in block or BACKSLASH in block else ""])
+        if not any(wanted.values()) or not whole.str.contains(f"(?mR){ESCAPED_MARK}|{STRAY_QUOTE}").item():
+            continue
+        lines, chosen = whole.str.split("\n").explode().slice(0 if number else above), set[int]()
+        for kind, count in wanted.items():
+            for first in lines.str.strip_suffix("\r").str.contains(kind).arg_true().head(count):
+                chosen.update(range(first, min(first + LINES_AFTER_ODD, len(lines))))
+                wanted[kind] -= 1
+        found += [f"{line}\n" for line in lines.gather(sorted(chosen)) if line]
+    return found
+
+
+def _fit(lines: Iterable[str], dialect: Dialect) -> _Fit:
+    reader, widths, broken = dialect.reader(lines), Counter[int](), 0
     line = two_line_rows = 0
     while True:
         try:

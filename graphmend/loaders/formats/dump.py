@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from graphmend.graph_schema.model.config import LinkConfig
 from graphmend.graph_schema.model.schema import ValueType
+from graphmend.graph_schema.spill import Content
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import Header
 from graphmend.loaders.raw import Edits, RawTable
@@ -26,7 +27,7 @@ class Dump(Struct, frozen=True, tag="dump"):
         raw = replace(raw, columns=_with_nulls(raw, content))
         return [replace(raw, name=self.table, headers=self.headers, types=self.types, key=self.key, links=self.links)]
 
-    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> Content:
         return CSV.patch(name, content, edits)
 
 

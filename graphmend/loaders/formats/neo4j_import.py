@@ -7,6 +7,7 @@ import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.model.schema import ValueType
+from graphmend.graph_schema.spill import Content
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.elements import dangling_notes
 from graphmend.loaders.raw import Edges, Edits, End, RawTable
@@ -62,7 +63,7 @@ class ImportFile(Struct, frozen=True, tag="neo4j-import"):
         first = [replace(t, notes=notes + dangling_notes(self.dangling)) for t in tables[:1]]
         return first + tables[1:]
 
-    def patch(self, name: str, content: bytes, edits: list[Edits]) -> bytes:
+    def patch(self, name: str, content: bytes, edits: list[Edits]) -> Content:
         places = self._property_places()
         cells = {row: {places[p]: text for p, text in new.items()} for e in edits for row, new in e.cells.items()}
         for row, ends in (moved for edit in edits for moved in edit.moved_edges.items()):

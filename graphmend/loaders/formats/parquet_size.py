@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from graphmend.graph_schema.spill import Content
 from graphmend.loaders.limits import check_columns, check_expansion, most_unpacked
 
 CELL_BYTES = 8
@@ -11,7 +12,7 @@ CELL_BYTES = 8
 BATCH_ROWS = 65_536
 
 
-def check_size(name: str, content: bytes) -> None:
+def check_size(name: str, content: Content) -> None:
     metadata = pq.read_metadata(pa.BufferReader(content))
     check_columns(name, metadata.num_columns)
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import Config, LinkConfig
-from graphmend.loaders.formats.encoding import decode, detect_encoding, encode, encoding_notes
+from graphmend.loaders.formats.encoding import Text, decode, detect_encoding, encoding_notes
 from graphmend.loaders.formats.json_text import EXACT_DECODER, JsonPath, JsonText, to_json
 from graphmend.loaders.limits import check_columns, check_nesting
 from graphmend.loaders.names import as_label, unused
@@ -61,7 +61,7 @@ class Records(Struct, frozen=True, tag="records"):
                 lists.setdefault(table.list_for(cells), []).append(_nested(values))
             for path, records in lists.items():
                 text.extend(path, records)
-        return encode(name, text.edited(), self.encoding, content)
+        return b"".join(Text(name, content, self.encoding).encoded([text.edited()]))
 
 
 @dataclass

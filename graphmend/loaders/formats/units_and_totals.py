@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from graphmend.graph_schema.model.config import FILE_NAME
+from graphmend.graph_schema.spill import spilled_column
 from graphmend.loaders.cell_types.markers import MARK
 from graphmend.loaders.formats.header import COMMON_MARKS, NUMBER, SAMPLE_ROWS, Header
 from graphmend.loaders.raw import RawTable
@@ -51,5 +52,5 @@ def without_units_and_totals(table: RawTable, header: Header) -> RawTable:
         f"row {', '.join(map(str, rows))} looks like units, a total or a note, and is left as it is. "
         f"keep_all_rows in {FILE_NAME} overrides this."
     )
-    columns = [cells.filter(kept) for cells in table.columns]
+    columns = [spilled_column(cells.filter(kept)) for cells in table.columns]
     return replace(table, rows=table.rows.filter(kept), columns=columns, notes=[*table.notes, note])

@@ -69,7 +69,7 @@ class Workbook(Struct, frozen=True, omit_defaults=True, tag="workbook"):
         (raw, indices), header = self._table(name, sheet, grid), self.headers[sheet]
         above, changes = header.title_rows + header.has_names, {}
         last = max(number for number, row in enumerate(grid.rows, 1) if holds_something(row)) - above
-        edited = edit.cells | dict(enumerate(edit.added_rows, start=last + 1))
+        edited = dict(edit.cells) | dict(enumerate(edit.added_rows, start=last + 1))
         for place, index in enumerate(indices):
             texts = {row: cells[place] for row, cells in edited.items() if place in cells}
             if not texts and not edit.deleted_rows:

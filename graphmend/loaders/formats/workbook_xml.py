@@ -78,7 +78,7 @@ def write_cells(name: str, content: bytes, changes: dict[str, Changes]) -> bytes
         changed[styles_path] = write_xml(styles.root)
     for calculation in book.iterfind("{*}calcPr"):
         calculation.set("fullCalcOnLoad", "1")
-    return rezip(content, changed | {book_path: write_xml(book)})
+    return bytes(rezip(content, changed | {book_path: write_xml(book)}))
 
 
 def _grown(name: str, content: bytes, changes: Changes) -> bytes | None:

@@ -9,6 +9,7 @@ import polars as pl
 from graphmend.graph_schema.model.profile import is_code_name, words_of
 from graphmend.graph_schema.model.schema import ROW, Link
 from graphmend.graph_schema.model.snapshot import pick
+from graphmend.graph_schema.spill import spilled_column
 from graphmend.loaders.names import stems
 
 LONGEST_KEY = 200
@@ -30,7 +31,7 @@ class KeyColumn:
 
     @cached_property
     def distinct(self) -> pl.Series:
-        return self.values.drop_nulls().unique()
+        return spilled_column(self.values.unique().drop_nulls())
 
     @cached_property
     def sample(self) -> pl.Series:

@@ -7,6 +7,7 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, Config, LinkConfig
 from graphmend.graph_schema.model.schema import ROW, Link, Schema, Table
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, pick, resolve
+from graphmend.graph_schema.spill import batches_of, gathered
 from graphmend.loaders.inference.keys import KeyColumn, composite_key, is_key, key_like_columns, single_key
 from graphmend.loaders.inference.links import composite_links, infer_links, rests_on_range
 from graphmend.loaders.names import link_type
@@ -81,11 +82,11 @@ def irregularities(graph: Snapshot, config: Config) -> list[str]:
 
 
 def _readable_rows(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.filter(~pl.col(ROW).is_in(table.unread_rows)) if table.unread_rows else frame
+    return gathered(frame, (~frame[ROW].is_in(table.unread_rows)).arg_true()) if table.unread_rows else frame
 
 
 def _repeats(frame: pl.DataFrame) -> int:
-    return len(frame) - frame.hash_rows().n_unique()
+    return len(frame) - pl.concat(batch.hash_rows() for batch in batches_of(frame)).n_unique()
 
 
 def _declared(tables: dict[str, Table], keys: dict[str, tuple[str, ...]], label: str, link: LinkConfig) -> Link:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from graphmend.graph_schema.spill import Content
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import read_decisions
 from graphmend.imputer.draws.drawing import READ
@@ -11,7 +12,7 @@ from graphmend.services.jobs.exporting import exported_tables
 from graphmend.services.outcome import Outcome
 
 
-def drawn_files(store: Store, outcome: Outcome, sources: list[Source], count: int) -> Iterator[tuple[str, bytes]]:
+def drawn_files(store: Store, outcome: Outcome, sources: list[Source], count: int) -> Iterator[tuple[str, Content]]:
     """One copy at a time, since all might not fit in memory. At the end, the outcome's notes say what stayed empty."""
     schema = outcome.prepared.snapshot.schema
     frames = {label: store.read_table(table)[0] for label, table in schema.tables.items()}

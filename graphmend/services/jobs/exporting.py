@@ -13,6 +13,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import look_up
 from graphmend.graph_schema.model.vocabulary import RESOURCE
+from graphmend.graph_schema.spill import Content
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.records import read_changes
@@ -44,10 +45,10 @@ def export(store: Store, out: Path) -> list[str]:
 
 def exported_tables(
     store: Store, schema: Schema, sources: list[Source], drawn: dict[str, pl.DataFrame] | None = None
-) -> dict[str, bytes]:
+) -> dict[str, Content]:
     """`drawn` stands in for the store's tables."""
     added = added_rows(store, schema, sources)
-    files = {f"added_{file_stem(label, [])}.csv": safe_csv(rows) for label, rows in added.items()}
+    files: dict[str, Content] = {f"added_{file_stem(label, [])}.csv": safe_csv(rows) for label, rows in added.items()}
     edited = edited_cells(store, schema, sources)
     for source in sources:
         frames = {

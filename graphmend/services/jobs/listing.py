@@ -7,6 +7,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.spill import Content, batches_of, spilled_batches
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.models import read_models
@@ -18,7 +19,7 @@ from graphmend.services.kinds.finder import Tables
 from graphmend.services.outcome import SHOWN, Listed, Outcome
 from graphmend.services.report import render_report
 from graphmend.services.report.standing import Standing, stored_measures, stored_verdicts
-from graphmend.services.tables import imputations_csv, safe_csv, spelled
+from graphmend.services.tables import csv_of_batches, imputation_lines, spelled
 
 
 def read_listed(store: Store, schema: Schema, tables: Tables, even_if_empty: Collection[str]) -> dict[Kind, Listed]:
@@ -29,7 +30,7 @@ def read_listed(store: Store, schema: Schema, tables: Tables, even_if_empty: Col
     return listed
 
 
-def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: bool) -> dict[str, bytes]:
+def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: bool) -> dict[str, Content]:
     snapshot, config = outcome.prepared.snapshot, outcome.prepared.config
     standing = Standing(
         outcome.run,
@@ -52,7 +53,7 @@ def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: boo
     return _files(standing, lists_holes=outcome.looked_for_holes)
 
 
-def lists_of_store(store: Store, schema: Schema, tables: Tables) -> dict[str, bytes]:
+def lists_of_store(store: Store, schema: Schema, tables: Tables) -> dict[str, Content]:
     """There are none before the first run, nor once all runs are undone and no decision is left."""
     if not (run := latest_run(store)):
         return {}
@@ -69,13 +70,14 @@ def lists_of_store(store: Store, schema: Schema, tables: Tables) -> dict[str, by
 
 
 def _with_stored_holes(store: Store, standing: Standing) -> Standing:
-    holes = credited(read_decisions(store, standing.schema, SHOWN))
+    holes = spilled_batches(map(credited, batches_of(read_decisions(store, standing.schema, SHOWN))))
     measures, tolerances = stored_measures(read_models(store), standing.schema)
     return replace(standing, holes=holes, measures=measures, tolerances=tolerances, verdicts=stored_verdicts(holes))
 
 
-def _files(standing: Standing, *, lists_holes: bool) -> dict[str, bytes]:
-    files = {listed.finder.file: safe_csv(listed.lines) for listed in standing.listed.values()}
+def _files(standing: Standing, *, lists_holes: bool) -> dict[str, Content]:
+    files = {listed.finder.file: csv_of_batches(batches_of(listed.lines)) for listed in standing.listed.values()}
     if lists_holes or len(standing.holes):
-        files["imputations.csv"] = imputations_csv(spelled(standing.holes, standing.tables, ["value"]))
+        batches = (spelled(holes, standing.tables, ["value"]) for holes in batches_of(standing.holes))
+        files["imputations.csv"] = csv_of_batches(map(imputation_lines, batches))
     return files | {"report.html": render_report(standing).encode()}

@@ -4,7 +4,7 @@ import errno
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Self
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.locks import FileLock
 from graphmend.graph_schema.passwords import holds_password
+from graphmend.graph_schema.spill import Content
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.backends.embedded.paths import is_part_of
 from graphmend.services.jobs.request import STORE_IN_OUT
@@ -67,7 +68,7 @@ class OutputFolder:
                     store.discard_if_new()
                 raise
 
-    def write(self, files: dict[str, bytes], more: Iterable[tuple[str, bytes]] = ()) -> None:
+    def write(self, files: Mapping[str, Content], more: Iterable[tuple[str, Content]] = ()) -> None:
         """Put these files in place of all that graphmend wrote before, which would no longer match them."""
         try:
             self._replace(chain(files.items(), more))
@@ -78,12 +79,12 @@ class OutputFolder:
                 ) from error
             raise
 
-    def _replace(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def _replace(self, files: Iterable[tuple[str, Content]]) -> None:
         staging, new = self._folder / STAGING, {}
         for name, content in files:
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
-            new[name] = [_checksum(content)]
+            new[name] = [hashlib.sha256(content).hexdigest()]
         for name in self._written | new:  # someone may have saved a file here during the run
             if (self._folder / name).exists():
                 self._check(name)
@@ -110,7 +111,7 @@ class OutputFolder:
 
     def _check(self, name: str) -> None:
         path = self._folder / name
-        if name not in self._written or _checksum(path.read_bytes()) not in self._written[name]:
+        if name not in self._written or _checksum(path) not in self._written[name]:
             cause = "was changed after graphmend wrote it" if name in self._written else "is not graphmend's"
             raise InputError(f"{path} {cause}. Move it away, or choose a new or empty folder with --out.")
 
@@ -133,5 +134,6 @@ class OutputFolder:
         staged.replace(self._folder / MANIFEST)
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -43,9 +43,8 @@ class Load(NamedTuple):
 
 
 def check_loading(graph: Snapshot) -> None:
-    held = sum(frame.estimated_size() for frame in graph.frames.values())
     require(
-        LIBRARIES + _table_bytes(graph.schema) + held,
+        LIBRARIES + _table_bytes(graph.schema),
         f"Loading {len(graph.frames):,} tables of {len(graph.schema.fields):,} columns in all",
         "Use a machine with more, or give each group of linked tables a store of its own.",
     )

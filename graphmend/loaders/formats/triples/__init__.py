@@ -57,7 +57,7 @@ class TripleFiles(Struct, frozen=True, tag="triples"):
         for file, packed in unbundled(content).items():
             inner = unpack(file, packed)
             for name, text in self.members[file].items():
-                yield Member(file, name, inner[name], text, "_:" if is_alone else f"_:{name}/")
+                yield Member(file, name, bytes(inner[name]), text, "_:" if is_alone else f"_:{name}/")
 
 
 def bundled(files: dict[str, bytes]) -> bytes:

@@ -6,6 +6,7 @@ import polars as pl
 
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.config import FILE_NAME, Config
+from graphmend.graph_schema.spill import Content
 from graphmend.loaders.formats.delimited import Delimited
 from graphmend.loaders.formats.header import NUMBER
 from graphmend.loaders.formats.triples.statements import STATEMENTS
@@ -24,7 +25,7 @@ FILLED_ROWS = 0.99
 COLUMNS = ["subject", "predicate", "object"]
 
 
-def as_triples(name: str, content: bytes, text: Delimited, config: Config) -> Delimited | None:
+def as_triples(name: str, content: Content, text: Delimited, config: Config) -> Delimited | None:
     """The file's layout, if it holds triples: by the user's word, by its header, or by how its columns repeat."""
     declared = config.table(as_label(PurePath(name).stem))
     first = [cell.strip().lower() for cell in text.first_record(name, content)]
@@ -69,7 +70,7 @@ def read(name: str, content: bytes, text: Delimited) -> tuple[pl.DataFrame, list
 
 def patched(name: str, content: bytes, text: Delimited, removed: set[int], added: pl.DataFrame) -> bytes:
     rows = [dict(enumerate(row)) for row in added.select(COLUMNS).iter_rows()]
-    return text.patch(name, content, [Edits({}, frozenset(removed), rows)])
+    return bytes(text.patch(name, content, [Edits({}, frozenset(removed), rows)]))
 
 
 def lines(statements: pl.DataFrame) -> bytes:

@@ -8,7 +8,13 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import INFERRED, Link
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
-from graphmend.graph_schema.store.backends.embedded.records import Copy, column_names, copy_rows, own_edge_tables
+from graphmend.graph_schema.store.backends.embedded.records import (
+    Copy,
+    column_names,
+    copy_rows,
+    in_batches,
+    own_edge_tables,
+)
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.writer import EdgeTable, Writer, key_of
 
@@ -80,5 +86,6 @@ class BulkWriter(Writer):
             return False
         for change in ("DROP", "ADD"):
             self._file.execute(f"ALTER TABLE {name} {change} FROM {start} TO {end}")
-        copy_rows(self._file, Copy(edges.type, held.filter(~pl.col("goes")).drop("goes"), edges.start, edges.end))
+        for copy in in_batches(Copy(edges.type, held.filter(~pl.col("goes")).drop("goes"), edges.start, edges.end)):
+            copy_rows(self._file, copy)
         return True

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.schema import OWN_LABELS, OWN_TYPES
+from graphmend.graph_schema.spill import batch_rows
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.dialect import LADYBUG
 from graphmend.graph_schema.store.updates import GraphUpdate, RecordChanges
@@ -16,6 +17,8 @@ from graphmend.graph_schema.store.writer import EdgeTable, key_of
 
 DESCRIBING_LABELS = ("GraphmendStore", "GraphmendSource")
 """Each load makes these anew."""
+GROUP_ROWS = 131_072
+"""Ladybug stores so many rows together, and writes a group that is not full again when it gains more."""
 
 
 class Copy(NamedTuple):
@@ -23,6 +26,12 @@ class Copy(NamedTuple):
     rows: pl.DataFrame
     start: str | None = None
     end: str | None = None
+
+
+def in_batches(copy: Copy) -> Iterator[Copy]:
+    step = 2 * batch_rows(copy.rows.width)
+    step = step // GROUP_ROWS * GROUP_ROWS or step
+    return (copy._replace(rows=rows) for rows in copy.rows.iter_slices(step))
 
 
 def copy_rows(file: StoreFile, copy: Copy, columns: str = "") -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from graphmend.graph_schema.model.schema import (
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
+from graphmend.graph_schema.spill import batch_rows, spilled_batches
 from graphmend.graph_schema.store.backends.embedded import bulk, triples
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.backends.embedded.own_tables import (
@@ -40,6 +41,7 @@ from graphmend.graph_schema.store.backends.embedded.records import (
     carried_records,
     column_names,
     copy_rows,
+    in_batches,
 )
 from graphmend.graph_schema.store.backends.embedded.some_rows import read_rows
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
@@ -62,7 +64,6 @@ LEAST_HASHED_ROWS = 20_000
 COPIES_PER_COMMIT = 20
 """Each table of relationships that is copied holds 8 MB until the commit."""
 KEPT_CELLS = 1_000_000
-PAGE_ROWS = 500_000
 
 
 class EmbeddedStore(Store):
@@ -184,7 +185,7 @@ class EmbeddedStore(Store):
             self._create(update.after, chain(self._copies(update.after, update.tags_after), records), describe)
 
     def _create(self, graph: Snapshot, copies: Iterator[Copy], describe: Callable[[], None]) -> None:
-        schema = graph.schema
+        schema, copies = graph.schema, chain.from_iterable(map(in_batches, copies))
         try:
             with self._transaction():
                 self._declare_graph(graph)
@@ -225,8 +226,9 @@ class EmbeddedStore(Store):
         if rows is not None:
             return read_rows(self, match, rows, f"RETURN {values}", dtypes), {}
         [(last,)] = self.run(f"{match} RETURN max(n.{ROW})")
-        page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {PAGE_ROWS} RETURN {values}"
-        return pl.concat(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, PAGE_ROWS)), {}
+        step = batch_rows(len(dtypes))
+        page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {step} RETURN {values}"
+        return spilled_batches(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, step)), {}
 
     def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
         match, returned = link_matches(self.dialect, schema, link), f"RETURN n.{ROW}, m.{ROW}"
@@ -293,11 +295,13 @@ class EmbeddedStore(Store):
 
     def _copy_some(self, copies: Iterator[Copy]) -> bool:
         """Say whether there may be more."""
-        copied = 0
-        for copy in islice(copies, COPIES_PER_COMMIT):
+        copied = cells = 0
+        for copy in copies:
             copy_rows(self._file, copy)
-            copied += 1
-        return copied == COPIES_PER_COMMIT
+            copied, cells = copied + 1, cells + copy.rows.height * copy.rows.width
+            if copied == COPIES_PER_COMMIT or cells >= batch_rows(1):
+                return True
+        return False
 
     def _declare_nodes(self, table: Table, rows: int, more_columns: list[str]) -> None:
         label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS

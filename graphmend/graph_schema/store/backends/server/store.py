@@ -18,6 +18,7 @@ from graphmend.graph_schema.errors import StoreError, StoreMemoryError
 from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RESOURCE, URI
+from graphmend.graph_schema.spill import spilled
 from graphmend.graph_schema.store.backends.server import redo_log, triples
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
@@ -201,7 +202,7 @@ class Neo4jStore(Store):
                     misfits.setdefault(name, []).extend(r[0] for r, c in zip(page, cells, strict=True) if c == [])
                     cells = tuple(None if cell == [] else cell for cell in cells)
                 series.append(to_series(name, cells, value_type))
-            frames.append(pl.DataFrame(series))
+            frames.append(spilled(pl.DataFrame(series)))
         return pl.concat(frames), misfits
 
     def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
