@@ -13,9 +13,8 @@ import polars as pl
 from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, tables
 from graphmend.graph_schema.model.mechanisms import Mechanism
 from graphmend.graph_schema.model.schema import Field
-from graphmend.imputer.gig import literals, pretraining
+from graphmend.imputer.gig import masks
 from graphmend.imputer.proposers.evidence.groups import commonest
-from graphmend.imputer.proposers.evidence.selection import SourceSelection
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services.evaluation import Experiment
 from graphmend.services.executors.local.scheduling import fill_holes
@@ -27,9 +26,8 @@ ROWS = 520
 
 def top_rule_only(trials, rulebook):
     """The paper's plain method: the transformer reads the one best rule that reaches the hole."""
-    selection = SourceSelection(trials)
-    selection.consider([commonest(trials.field), *rulebook.rules(trials.field)[:1]], always_keep=True)
-    return selection
+    sources = [commonest(trials.field), *rulebook.rules(trials.field)[:1]]
+    return masks.RuleMask(sources, [], (), None, np.full(len(sources), 1 / 2))
 
 
 def counts(experiment: Experiment, decisions: pl.DataFrame) -> tuple[int, int]:
@@ -55,10 +53,7 @@ def peer_counts(experiment: Experiment, name: str) -> tuple[int, int]:
 def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
     rules, settings = mine_rules(experiment.punched, []).rules, Settings(engine=Engine.GIG, effort=Effort.FAST)
     gig = fill_holes(experiment.punched, rules, settings).decisions
-    with (
-        mock.patch.object(literals, "select_rules", top_rule_only),
-        mock.patch.object(pretraining, "VALUES_PER_CELL", 0),
-    ):
+    with mock.patch.object(masks.RuleMask, "fit", top_rule_only):
         plain = fill_holes(experiment.punched, rules, settings).decisions
     plain = plain.with_columns(pl.when(pl.col("rule").is_not_null()).then("value"))  # no rule, no value
     applied = gig.with_columns(pl.when(pl.col("status") == "applied").then("value"))

@@ -8,6 +8,8 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context
 from graphmend.imputer.dini.table import is_variable
+from graphmend.imputer.gig import quick_trial as gig_trial
+from graphmend.imputer.gig.phrases import Phrases
 from graphmend.imputer.models import Models, load_model, model_name, save_model
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
 from graphmend.imputer.proposers.evidence.selection import SourceSelection
@@ -15,6 +17,8 @@ from graphmend.imputer.proposers.numbers.inputs import is_reading
 from graphmend.imputer.proposers.proposals import Proposals
 from graphmend.imputer.proposers.proposer import Proposer
 from graphmend.imputer.proposers.rules_engine import RulesProposer
+from graphmend.imputer.questions.blanks.verdicts import asked_holes
+from graphmend.imputer.questions.holes import HoleQuestion
 from graphmend.imputer.questions.question import Question
 from graphmend.imputer.reuse import stored_scoring
 from graphmend.imputer.settings import ENGINES, Effort, Engine
@@ -83,17 +87,16 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) ->
     if Engine.AUTO in settings.without or Engine.RULES in settings.without:
         raise InputError("--without takes gig or dini. To use one engine alone, name it with --engine.")
     described = context.profile[field]
-    reasons |= (
-        {Engine.GIG: "it picks among known values, and this column holds amounts"}
-        if described.kind.is_quantity
-        else {Engine.DINI: "it estimates amounts, and this column holds none"}
-    )
+    if described.is_continuous:
+        reasons[Engine.GIG] = "it picks among known values, and this column holds amounts"
+    elif not described.kind.is_quantity:
+        reasons[Engine.DINI] = "it estimates amounts, and this column holds none"
     if shared := _nothing_to_gain(context, rulebook, question):
         reasons = dict.fromkeys((Engine.GIG, Engine.DINI), shared) | reasons
     elif settings.effort is not Effort.BEST and is_reading(context, field):
-        reasons.setdefault(Engine.DINI, "the readings around a cell tell it better")
-    elif described.distinct > described.known / 2:
-        reasons.setdefault(Engine.GIG, "its values seldom repeat")
+        reasons = dict.fromkeys((Engine.GIG, Engine.DINI), "the readings around a cell tell it better") | reasons
+    if Engine.GIG not in (*reasons, *settings.without) and (why := _no_gain_from_gig(context, rulebook, question)):
+        reasons[Engine.GIG] = why
     return reasons | dict.fromkeys(settings.without, "it was left out")
 
 
@@ -109,6 +112,26 @@ def _nothing_to_gain(context: Context, rulebook: Rulebook, question: Question) -
     selection = SourceSelection(question.trials())
     selection.consider([*rulebook.rules(field), *rulebook.hints(field)])
     return "the rules already get the known cells right" if 1 - selection.unsolved >= SETTLED else None
+
+
+def _no_gain_from_gig(context: Context, rulebook: Rulebook, question: Question) -> str | None:
+    field, described = question.field, context.profile[question.field]
+    if described.distinct > described.known / 2 and not ((cut := Phrases.of(context, field)) and cut.holds_values):
+        return "its values seldom repeat"
+    if context.settings.effort is Effort.BEST:
+        return None
+    if len(asked_holes(context, field)) < gig_trial.LEAST_HOLES and not context.is_fitted_anyway(field):
+        return "there are too few holes to be worth its time"
+    if described.known >= gig_trial.LEAST_KNOWN:
+        return context.once(("gig trial", field), lambda: gig_trial.reason_to_skip(question.trials(), rulebook))
+    # It cannot train a network by itself, but can share the one that its label gets anyway.
+    teachers = (
+        HoleQuestion(context, other)
+        for other in filter(context.is_wanted, context.schema.fields)
+        if other.label == field.label and context.profile[other].known >= gig_trial.LEAST_KNOWN
+    )
+    is_shared = any(Engine.GIG not in reasons_to_skip(context, rulebook, teacher) for teacher in teachers)
+    return None if is_shared else f"it needs {gig_trial.LEAST_KNOWN:,} known cells to do better than the rules"
 
 
 def _most_holed(context: Context, label: str) -> list[Field]:

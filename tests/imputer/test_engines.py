@@ -169,7 +169,7 @@ def test_a_pretrained_encoder_finds_categories_by_meaning():
     }
     truth = pl.DataFrame(
         [(word, kind) for kind, text in words.items() for word in text.split()], ["word", "kind"], orient="row"
-    )
+    ).sample(fraction=1, shuffle=True, seed=0)
     graph = graphs.frozen(t=blanked(truth, "kind", range(2, 54, 6)))
     right = [
         (graphs.decisions(graph, [], engine=Engine.GIG, text_encoder=encoder)["value"] == truth["kind"][2::6]).sum()

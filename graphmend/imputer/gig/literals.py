@@ -1,138 +1,163 @@
-"""The rules that reach a property, and their left sides in each cell's matches, as the transformer's input."""
+"""The transformer's input: the literals of each rule's left side, and those of each candidate for the right side."""
 
-from dataclasses import dataclass
+import zlib
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
 
-from graphmend.graph_schema.columns.coded import Column
+from graphmend.graph_schema.columns.coded import Column, Domain, Floats, ranks_within
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
-from graphmend.graph_schema.rules.rule import Rule
-from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.context import Context
-from graphmend.imputer.gig.meaning import MeaningSource, meaning_sources
-from graphmend.imputer.gig.rows import hashes_of
+from graphmend.imputer.features.relevance import relevant_terms
+from graphmend.imputer.gig.exclusion import EXCLUSION_SIGNS
+from graphmend.imputer.gig.masks import CANDIDATES, MOST_RULES, Offer, RuleMask
+from graphmend.imputer.gig.matches import MATCHES_EACH, NEIGHBOURHOODS, shown_values
+from graphmend.imputer.gig.phrases import PHRASE_SIGNS
 from graphmend.imputer.models import Array
-from graphmend.imputer.proposers.evidence.dependencies import DependencySource, Rulebook
-from graphmend.imputer.proposers.evidence.groups import GroupSource, commonest, group_sources
-from graphmend.imputer.proposers.evidence.selection import SourceSelection, ask_sources
-from graphmend.imputer.proposers.evidence.source import Source
-from graphmend.imputer.proposers.evidence.spelled import SpelledSource, spelled_sources
-from graphmend.imputer.proposers.evidence.words import WordSource, word_sources
-from graphmend.imputer.proposers.proposals import Proposals, Voter
-from graphmend.imputer.scoring.candidates import Candidates, Nominees
-from graphmend.imputer.trials.trials import Trials
-from graphmend.imputer.trials.view import Asked
-from graphmend.rule_miner.patterns.terms import Term, agreement_rule
+from graphmend.imputer.scoring.ranking import LIFT_PRIOR, LIFT_SCALE
+from graphmend.imputer.trials.view import View
+from graphmend.rule_miner.patterns.terms import Term
 
-MOST_RULES = 16
-"""The length of the transformer's input. Mined rules get up to half of it, and the whole row one place."""
-MOST_HINTS, MOST_SPELLINGS, MOST_WORD_SOURCES = 2, 3, 3
-"""So that places are left for the groups, which come last."""
-VALUES_PER_RULE = 3
-"""The longest key of a group."""
-LEAST_ROWS_PER_VALUE = 10
-"""A term of a left side is read only if its values repeat this often. Otherwise it would name the row."""
+T = TypeVar("T")
+MOST_TERMS = 20
+"""Each match is compared with its row on all of them."""
+MATCHES = NEIGHBOURHOODS * MATCHES_EACH
+RULE_SIGNS, PLAIN_SIGNS, PRIOR_SIGNS = 4, 4, 3
+"""Of a rule, and of any candidate. The first of those say only how common it is."""
+VALUE_SIGNS = PLAIN_SIGNS + EXCLUSION_SIGNS + PHRASE_SIGNS
+STEPS_PER_E, UNKNOWN = 8, -128
+"""A distance is kept in a byte, as so many times its signed logarithm."""
 VOCABULARY = 2_048
 """Values are hashed into this many embeddings, so a stored model reads values that it has never met. 0 is a blank."""
-LEAST_OCCURRENCES = 4
+LEAST_OCCURRENCES = 20
 """A rarer value has no meaning to learn, only cells to memorise."""
+NEAR_RANKS = 3
+"""Two values are near within about so many ranks."""
+NO_RANK = -1e6
+"""It is far from every value."""
 
 
-class Literal(Struct, frozen=True):
-    source: DependencySource | GroupSource | MeaningSource | SpelledSource | WordSource
-    terms: tuple[Term, ...]
-    """What the left side reads of the row that has the hole."""
+class Literals(NamedTuple, Generic[T]):
+    """Each part has a row for each cell. The shapes are those of one row."""
+
+    property: T
+    constants: T
+    """The row's own literals `term = value`, as tokens. shape: (terms,)"""
+    levels: T
+    """Where its values stand among their terms', from -1 to 1. shape: (terms,)"""
+    distances: T
+    """From the row to each match, in each term and in the file. shape: (MATCHES, terms + 1)"""
+    rules: T
+    """Each rule's record, and the number and agreement of its matches. shape: (MOST_RULES, RULE_SIGNS)"""
+    held: T
+    """The rank of each rule's favourite value, and of each match's value. shape: (MOST_RULES + MATCHES,)"""
+    ranks: T
+    """Of the candidates among the property's values. shape: (CANDIDATES,)"""
+    breadth: T
+    """The number of those values."""
+    votes: T
+    """Each candidate's share of each rule's matches, and its lift. shape: (CANDIDATES, MOST_RULES, 2)"""
+    values: T
+    """The candidates as tokens. shape: (CANDIDATES,)"""
+    signs: T
+    """shape: (CANDIDATES, VALUE_SIGNS)"""
 
 
-@dataclass(frozen=True)
-class Examples:
-    """One for each cell that is asked about."""
-
-    candidates: Candidates
-    left_values: Positions
-    """shape: (cells, rules, VALUES_PER_RULE)"""
-    right_values: Positions
-    """shape: (candidates,)"""
-    from_row: Proposals
-    """What the first stage said."""
-
-    @property
-    def voters(self) -> list[Voter]:
-        return self.candidates.voters
+def compared_terms(context: Context, fields: list[Field], masks: list[RuleMask]) -> list[Term]:
+    """They are the same for all the properties of a label, so what one learns about a term serves the others."""
+    in_rules = [term for mask in masks for of in mask.neighbourhoods for term in of.terms]
+    return list(dict.fromkeys([*in_rules, *relevant_terms(context, fields)]))[:MOST_TERMS]
 
 
-class RuleMask(Struct, frozen=True):
-    """Of all rules, those whose right side holds one property, the mined ones first.
+def literals_of(offer: Offer, mask: RuleMask, terms: list[Term], place: int) -> Literals[Array]:
+    candidates, rules = offer.candidates, len(mask.sources)
+    [view], size = candidates.asked.views, len(offer.matches)
+    column, at = shown_values(view), (candidates.cells, ranks_within(candidates.cells))
+    matches = np.pad(offer.matches, [(0, 0), (0, MATCHES - offer.matches.shape[1])], constant_values=-1)
 
-    What the whole row suggests is given as `from_row`, and is read like the matches of one more rule.
-    """
+    def by_cell(of_candidates: Array, blank: float = 0, dtype: type = np.float16) -> Array:
+        table: Array = np.full((size, CANDIDATES, *of_candidates.shape[1:]), blank, dtype)
+        table[at] = of_candidates
+        return table
 
-    literals: list[Literal]
-    merits: Array
-    """See `Nominees.merits`. shape: (literals + 1,)"""
+    counts, totals = candidates.counts[:, :rules], candidates.totals[:, :rules]
+    lifts = np.log((counts / candidates.priors[:, None] + LIFT_PRIOR) / (totals[candidates.cells] + LIFT_PRIOR))
+    shares, lifts = by_cell(candidates.shares[:, :rules], 0, np.float32), by_cell(lifts / LIFT_SCALE, 0, np.float32)
+    unused = [(0, MOST_RULES - rules), (0, 0)]
+    merits = np.broadcast_to(2 * mask.merits[:rules] - 1, totals.shape)
+    records = np.stack([np.log1p(totals) / LIFT_SCALE, merits, shares.max(axis=1), lifts.max(axis=1)], axis=2)
 
-    @classmethod
-    def fit(cls, trials: Trials, rulebook: Rulebook, from_row: Proposals) -> tuple["RuleMask", Examples]:
-        selection = select_rules(trials, rulebook)
-        literals = [Literal(source, _terms(trials.context, source)) for source in selection.kept]  # type: ignore[arg-type]
-        nominees = Nominees.of(trials, Proposals.joined([selection.held_out(), from_row]), None)
-        mask = cls(literals, nominees.merits(trials))
-        return mask, mask._examples_of(nominees, from_row)
+    own_ranks = _ranks(candidates.values, column.domain)
+    ranks, held = by_cell(own_ranks, NO_RANK, np.float32), np.full((size, MOST_RULES + MATCHES), NO_RANK, np.float32)
+    held[:, :rules] = np.where(totals > 0, np.take_along_axis(ranks, shares.argmax(axis=1), 1), NO_RANK)
+    held[:, MOST_RULES:] = np.where(matches < 0, NO_RANK, column.codes[matches])
 
-    def examples(self, asked: Asked, from_row: Proposals) -> Examples:
-        [view] = asked.views
-        from_rules = ask_sources(asked.context, [literal.source for literal in self.literals], view)
-        return self._examples_of(Nominees.of(asked, Proposals.joined([from_rules, from_row]), None), from_row)
-
-    def _examples_of(self, nominees: Nominees, from_row: Proposals) -> Examples:
-        asked, candidates = nominees.asked, nominees.shortlist(self.merits)
-        left = np.zeros((len(asked.cells), len(nominees.voters), VALUES_PER_RULE), np.int64)
-        for view in asked.views:
-            for index, literal in enumerate(self.literals):
-                for place, term in enumerate(literal.terms):
-                    left[view.span, index, place] = _tokens(term.column(view.graph, view.cells), str(term))
-        right = _tokens(candidates.values, str(asked.field)) * (candidates.occurrences >= LEAST_OCCURRENCES)
-        return Examples(candidates, left, right, from_row)
-
-
-def select_rules(trials: Trials, rulebook: Rulebook) -> SourceSelection:
-    context, field, selection = trials.context, trials.field, SourceSelection(trials)
-    selection.consider([_named(context, commonest(field)), *rulebook.rules(field)[: MOST_RULES // 2]], always_keep=True)
-    for source in [
-        *meaning_sources(context, field),
-        *rulebook.hints(field)[:MOST_HINTS],
-        *spelled_sources(context, field)[:MOST_SPELLINGS],
-        *word_sources(context, field)[:MOST_WORD_SOURCES],
-        *group_sources(context, field, rulebook),
-    ]:
-        if len(selection.kept) < MOST_RULES - 1:
-            selection.consider([_named(context, source)])
-    return selection
-
-
-def _named(context: Context, source: Source) -> Source:
-    """A tendency is an approximate rule too. Give it that rule's text, so that a value can cite it."""
-    if isinstance(source, GroupSource):
-        rule = Rule.of(agreement_rule(context.schema, source.key, Term.own(source.field)))
-    elif isinstance(source, DependencySource):
-        rule = Rule.of(source.expectation(context.schema).plan.dependency)
-    else:
-        return source
-    return replace(source, voter=replace(source.voter, rule=rule_id(rule), unstored_rule=rule_text(rule)))
-
-
-def _terms(context: Context, source: Source) -> tuple[Term, ...]:
-    terms = list(source.key) if isinstance(source, GroupSource) else []
-    if isinstance(source, DependencySource) and not (expectation := source.expectation(context.schema)).cell.path:
-        cells = sorted(expectation.plan.cells(), key=str)
-        terms = [Term(source.field.label, c.path, c.field.name) for c in cells if c.side == expectation.cell.side]
-    repeated = (
-        t for t in terms if context.profile[t.field].distinct * LEAST_ROWS_PER_VALUE <= context.profile[t.field].known
+    signs = np.zeros((len(own_ranks), VALUE_SIGNS), np.float32)
+    signs[:, :PLAIN_SIGNS] = np.column_stack(
+        [
+            np.log(candidates.priors) / LIFT_SCALE,
+            candidates.occurrences == 0,
+            candidates.occurrences == 1,
+            _levels(column, own_ranks.astype(np.int64)),
+        ]
     )
-    return tuple(term for term in repeated if not term.depends_on(source.field))[:VALUES_PER_RULE]
+    if offer.exclusion:
+        signs[:, PLAIN_SIGNS:-PHRASE_SIGNS] = offer.exclusion.signs(candidates.cells, candidates.values)
+    if mask.phrases:
+        signs[:, -PHRASE_SIGNS:] = mask.phrases.signs(candidates)
+    tokens = _tokens(candidates.values, str(view.field)) * (candidates.occurrences >= LEAST_OCCURRENCES)
+    return Literals(
+        np.full(size, place),
+        *_left_sides(candidates.asked.context, view, terms, matches),
+        np.pad(records, [(0, 0), *unused]).astype(np.float16),
+        held,
+        ranks,
+        np.full(size, len(column.domain), np.float32),
+        np.pad(np.stack([shares, lifts], axis=3).astype(np.float16), [(0, 0), (0, 0), *unused]),
+        by_cell(tokens, 0, np.int32),
+        by_cell(signs),
+    )
+
+
+def _left_sides(context: Context, view: View, terms: list[Term], matches: Positions) -> tuple[Array, Array, Array]:
+    """`constants`, `levels` and `distances`."""
+    size, rows = len(view.cells), np.arange(view.graph.size(view.field.label))
+    constants, levels = np.zeros((size, len(terms)), np.int32), np.zeros((size, len(terms)), np.float16)
+    distances = np.full((len(terms) + 1, size, MATCHES), UNKNOWN, np.int8)
+    for place, term in enumerate(terms):
+        if not term.depends_on(view.field):
+            column = term.column(view.graph, rows)
+            own, theirs = column.codes[view.cells], column.codes[matches]
+            is_common = np.append(np.bincount(column.codes + 1)[1:], 0)[own] >= LEAST_OCCURRENCES
+            constants[:, place] = _tokens(column.take(view.cells), str(term)) * is_common
+            levels[:, place] = _levels(column, own)
+            distances[place] = np.where((own[:, None] < 0) | (theirs < 0), UNKNOWN, _steps(theirs - own[:, None]))
+    if not context.settings.independent_rows:
+        distances[-1] = _steps(matches - view.cells[:, None])
+    return constants, levels, np.ascontiguousarray(distances.transpose(1, 2, 0))
+
+
+def _steps(apart: Positions) -> Array:
+    steps = np.minimum(STEPS_PER_E * np.log1p(np.abs(apart), dtype=np.float32), -UNKNOWN - 1).astype(np.int8)
+    return np.asarray(np.where(apart < 0, -steps, steps))
+
+
+def _ranks(values: Column, among: Domain) -> Floats:
+    """A value that is not among them stands halfway between its neighbours."""
+    places = among.values.search_sorted(values.domain.values).to_numpy()[values.codes]
+    return np.asarray(places - (values.codes_in(among) < 0) / 2)
+
+
+def _levels(column: Column, codes: Positions) -> Floats:
+    counts = np.bincount(column.codes[column.known], minlength=len(column.domain))
+    return np.asarray(np.append((2 * counts.cumsum() - counts) / max(counts.sum(), 1) - 1, 0)[codes])
 
 
 def _tokens(column: Column, name: str) -> Positions:
-    return np.where(column.known, hashes_of(column, name) % (VOCABULARY - 1) + 1, 0)
+    """Of each cell's literal `name=value`. They are the same in any graph, and 0 for a blank."""
+
+    def hashed(domain: Domain) -> Positions:
+        return np.array([*(zlib.crc32(f"{name}={text}".encode()) % (VOCABULARY - 1) + 1 for text in domain.texts), 0])
+
+    return column.domain.remember(("tokens", name), hashed)[column.codes]

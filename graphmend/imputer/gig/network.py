@@ -1,98 +1,126 @@
-"""The transformer: one encoder layer and one decoder layer, as in Vaswani et al., "Attention Is All You Need", 2017."""
-
-from typing import NamedTuple
+"""The transformer: one encoder layer and one decoder layer, after Vaswani et al., "Attention Is All You Need", 2017."""
 
 import torch
 from torch import Tensor, nn
 
-from graphmend.imputer.gig.literals import MOST_RULES, VOCABULARY
+from graphmend.imputer.gig.literals import (
+    MATCHES,
+    NEAR_RANKS,
+    NO_RANK,
+    RULE_SIGNS,
+    STEPS_PER_E,
+    UNKNOWN,
+    VALUE_SIGNS,
+    VOCABULARY,
+    Literals,
+)
+from graphmend.imputer.gig.masks import MOST_RULES
 from graphmend.imputer.proposers.networks import NEVER
-from graphmend.imputer.scoring.candidates import ABSTAINING
-from graphmend.imputer.scoring.ranking import LIFT_PRIOR, LIFT_SCALE
 
-WIDTH, HEADS = 32, 2
-"""It must train in seconds on one core, and on a few thousand examples."""
-VALUE_SCALE, RULE_SCALE = 0.02, 0.5
+WIDTH, HEADS = 32, 8
+"""It must train in seconds on one core. The heads are those by which the decoder reads the encoder."""
+RIGHT_SIDES = 5
+"""The literals that compare a candidate with a match's value."""
+WIDE_SHARE = 0.15
+"""Two values are alike within about this share of all ranks."""
+DISTANCE_SCALE = 4 * STEPS_PER_E
+"""It brings the usual distances to about 1."""
+VALUE_SCALE, PLACE_SCALE = 0.02, 0.2
 """At first the rules are told apart, and the values mean next to nothing."""
-FIRST_SHARE_WEIGHT, FIRST_LIFT_WEIGHT, FIRST_PRIOR_WEIGHT = 0.7, 0.3, 0.5
-"""Untrained, the network is a plain vote with these weights, so training only has to correct it."""
-TRUST_SPEED, PRIOR_SPEED = 0.5, 0.2
-"""They slow those corrections, each of which moves every score."""
-SUMMARY_INPUTS, TRUSTED_SIGNS = 4, 3
-"""The lengths of `summary`, and of the signs that make up `support`."""
+FEW_MATCHES, MANY_MATCHES = 0.1, 3
+"""The first is added to the attention that a head pays, which may be none. Its sums level off at the second."""
 
 
-class Batch(NamedTuple):
-    property: Tensor
-    left_values: Tensor
-    """shape: (examples, rules, terms)"""
-    totals: Tensor
-    """The matches that meet the rule's left side. shape: (examples, rules)"""
-    counts: Tensor
-    """How many of those have the candidate on their right side. shape: (examples, candidates, rules)"""
-    right_values: Tensor
-    """shape: (examples, candidates)"""
-    priors: Tensor
-    """The value's share of the known cells, or 0 where there is no candidate. shape: (examples, candidates)"""
+class Layer(nn.Module):
+    """Self-attention with one head, and a feed-forward step. torch's own layer takes twice as long at this size."""
 
-    def take(self, rows: Tensor) -> "Batch":
-        return Batch(*(tensor[rows] for tensor in self))
+    def __init__(self, inner: int) -> None:
+        super().__init__()
+        self.queries = nn.Linear(WIDTH, WIDTH)
+        self.attended = nn.Linear(WIDTH, WIDTH)
+        self.feed = nn.Sequential(nn.Linear(WIDTH, inner), nn.ReLU(), nn.Linear(inner, WIDTH))
+
+    def forward(self, tokens: Tensor, is_absent: Tensor) -> Tensor:
+        heed = torch.baddbmm(NEVER * is_absent[:, None], self.queries(tokens), tokens.mT, alpha=WIDTH**-0.5)
+        tokens = tokens + self.attended(heed.softmax(dim=2) @ tokens)
+        fed: Tensor = tokens + self.feed(tokens)
+        return fed
 
 
 class Gig(nn.Module):
-    """The encoder reads one literal for each rule. The decoder gives the right side, among the values that fit.
+    """The encoder reads a token for each rule and each match. The decoder reads one for each candidate.
 
-    It does so in two ways at once: by what it has learned about the values, and by pointing at the values that the
-    rules' matches hold, which works for values that it has never seen.
+    A property has only its embeddings to itself. All else is shared, such as how trust falls with distance.
     """
 
-    def __init__(self, properties: int) -> None:
+    def __init__(self, properties: int, terms: int) -> None:
         super().__init__()
-        self.rules = nn.Embedding(properties * MOST_RULES, WIDTH)
-        self.values = nn.Embedding(VOCABULARY, WIDTH, padding_idx=0)
-        self.right_sides = nn.Embedding(properties, WIDTH)
-        self.matches = nn.Linear(SUMMARY_INPUTS, WIDTH)
-        options = {
-            "nhead": HEADS,
-            "dim_feedforward": 2 * WIDTH,
-            "dropout": 0.0,
-            "batch_first": True,
-            "norm_first": True,
-        }
-        self.encoder = nn.TransformerEncoderLayer(WIDTH, **options)  # type: ignore[arg-type]
-        self.decoder = nn.TransformerDecoderLayer(WIDTH, **options)  # type: ignore[arg-type]
-        self.trust = nn.Linear(WIDTH, TRUSTED_SIGNS)
-        self.closing = nn.Linear(WIDTH, 2)
-        for table in (self.rules, self.values, self.right_sides):
-            nn.init.normal_(table.weight, std=VALUE_SCALE if table is self.values else RULE_SCALE)
-        for layer in (self.trust, self.closing):
-            nn.init.zeros_(layer.weight)
-            nn.init.zeros_(layer.bias)
+        first = torch.randn(MOST_RULES + MATCHES + 1, WIDTH) * PLACE_SCALE  # all properties start alike
+        self.places = nn.Parameter(first.repeat(properties, 1, 1))
+        self.emphasis = nn.Parameter(torch.ones(properties, 3 * (terms + 1)))
+        self.values = nn.Parameter(torch.randn(VOCABULARY, WIDTH) * VALUE_SCALE)
+        self.levels = nn.Linear(terms + 1, WIDTH)
+        self.rule, self.match = nn.Linear(RULE_SIGNS, WIDTH), nn.Linear(3 * (terms + 1), WIDTH)
+        self.encoder, self.decoder = Layer(WIDTH), Layer(2 * WIDTH)
+        self.heads = nn.Linear(WIDTH, HEADS)
+        self.trust = nn.Linear(WIDTH, 2 * HEADS)
+        self.candidate = nn.Linear(VALUE_SIGNS + (2 * RIGHT_SIDES + 1) * HEADS, WIDTH)
+        self.none = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.score = nn.Linear(WIDTH, 1)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The log of each candidate's chance, with "none of them" last; and how much each rule speaks for each."""
-        totals, priors = batch.totals[:, None], batch.priors.clamp(min=1e-6)
-        shares = batch.counts / (totals + ABSTAINING)
-        lifts = torch.log((batch.counts / priors[..., None] + LIFT_PRIOR) / (totals + LIFT_PRIOR)) / LIFT_SCALE
-        summary = [batch.totals.log1p() / LIFT_SCALE, batch.totals.sign(), shares.amax(dim=1), lifts.amax(dim=1)]
-        rules = batch.property[:, None] * MOST_RULES + torch.arange(totals.shape[2], device=totals.device)
-        literals = (
-            self.rules(rules) + self.values(batch.left_values).sum(dim=2) + self.matches(torch.stack(summary, dim=2))
+    def forward(self, batch: Literals[Tensor]) -> Tensor:
+        """The log of each candidate's chance, with "none of them" last. shape: (cells, CANDIDATES + 1)"""
+        places, is_silent = self.places.index_select(0, batch.property), batch.held == NO_RANK
+        levels = self.levels(nn.functional.pad(batch.levels.float(), (0, 1)))  # a label may have no terms
+        row = (self._embedded(batch.constants).sum(dim=1) + levels + places[:, -1])[:, None]
+        left = _left_sides(batch.distances) * self.emphasis.index_select(0, batch.property)[:, None]
+        tokens = torch.cat([self.rule(batch.rules.float()), self.match(left)], dim=1) + places[:, :-1] + row
+        encoded = self.encoder(tokens, is_silent.float())
+
+        # Each head adds up, for each candidate, the right sides that it shares with the rules and matches.
+        # Sigmoids in place of a softmax let several matches add up, and let none count.
+        heed = self.heads(encoded).sigmoid() * ~is_silent[..., None]
+        size, candidates = batch.ranks.shape
+        sums = (_right_sides(batch).flatten(1, 2) @ heed).view(size, candidates, RIGHT_SIDES, HEADS)
+        means = sums / (heed.sum(dim=1)[:, None, None] + FEW_MATCHES)
+        trust = self.trust(encoded[:, :MOST_RULES]).view(size, 2 * MOST_RULES, HEADS)
+        votes = batch.votes.float().flatten(2) @ trust
+        read = torch.cat(
+            [
+                batch.signs.float(),
+                (MANY_MATCHES * sums / (MANY_MATCHES + sums.abs())).flatten(2),
+                2 * means.flatten(2),
+                votes,
+            ],
+            dim=2,
         )
-        # A rule whose left side has a hole has no match, and is masked. The first has no left side.
-        silence = NEVER * (batch.totals == 0)
-        silence[:, 0] = 0
-        # As a padding mask this would make torch import its symbolic shapes, which takes longer than the training.
-        mask = silence.repeat_interleave(HEADS, dim=0)[:, None]
-        encoded = self.encoder(literals, src_mask=mask.expand(-1, mask.shape[2], -1))
-        state = self.decoder(self.right_sides(batch.property)[:, None], encoded, memory_mask=mask)
-        trust = self.trust(encoded + state)[:, None] * TRUST_SPEED
-        support = shares * (FIRST_SHARE_WEIGHT + trust[..., 0]) + lifts * (FIRST_LIFT_WEIGHT + trust[..., 1])
-        support = support + batch.counts.sign() * trust[..., 2]
-        doubt, prior_weight = self.closing(state[:, 0]).unbind(dim=1)
-        learned = (self.values(batch.right_values) * state).sum(dim=2) / WIDTH**0.5
-        scores = (
-            support.sum(dim=2) + learned + (FIRST_PRIOR_WEIGHT + PRIOR_SPEED * prior_weight[:, None]) * priors.log()
-        )
-        scores = torch.cat([scores.masked_fill(batch.priors == 0, NEVER), doubt[:, None] - 1], dim=1)
-        return scores.log_softmax(dim=1), support.masked_fill(batch.counts == 0, NEVER)
+        state = self.candidate(read) + self._embedded(batch.values)
+        state = torch.cat([state, self.none.expand(size, 1, -1)], dim=1) + row
+        is_absent = nn.functional.pad(batch.ranks == NO_RANK, (0, 1))
+        scores: Tensor = self.score(self.decoder(state, is_absent.float()))[..., 0]
+        scores = scores + nn.functional.pad(votes[..., 0], (0, 1))  # a short path, which learns first
+        return scores.masked_fill(is_absent, NEVER).log_softmax(dim=1)
+
+    def _embedded(self, tokens: Tensor) -> Tensor:
+        return self.values.index_select(0, tokens.flatten()).view(*tokens.shape, WIDTH) * (tokens > 0)[..., None]
+
+
+def _left_sides(distances: Tensor) -> Tensor:
+    """For each term: whether the match agrees, how far it lies, and on which side. All are 0 where either is blank."""
+    steps = distances.float()
+    is_known = (steps - UNKNOWN).sign()
+    signed = steps * is_known / DISTANCE_SCALE
+    far = signed.abs()
+    return torch.cat([is_known * (1 - 1.5 * far.sign()), far, signed], dim=2)
+
+
+def _right_sides(batch: Literals[Tensor]) -> Tensor:
+    """Whether a candidate equals a held value, is next to it, near it or like it, and which is greater.
+
+    shape: (cells, CANDIDATES, RIGHT_SIDES, MOST_RULES + MATCHES)
+    """
+    apart = batch.ranks[:, :, None] - batch.held[:, None]
+    far, wide = apart.abs(), WIDE_SHARE * batch.breadth[:, None, None].clamp(min=1)
+    equal, next_to = (1 - 2 * far).relu(), (1 - (far - 1).abs()).relu()
+    near, alike = (1 / (1 + (far / reach) ** 2) for reach in (NEAR_RANKS, wide))
+    return torch.stack([equal, next_to, near, alike, apart.clamp(-1, 1)], dim=2)

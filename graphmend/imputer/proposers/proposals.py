@@ -73,6 +73,15 @@ class Proposals:
         estimates = pl.DataFrame([column for part in parts for column in part.estimates])
         return cls(voters, pl.concat(votes, rechunk=False), estimates)
 
+    @classmethod
+    def in_turn(cls, parts: Sequence[tuple["Proposals", int]]) -> "Proposals":
+        """The same voters' votes for several runs of cells, each with its length. The cells are numbered through."""
+        starts = np.cumsum([0, *(cells for _, cells in parts)]).tolist()
+        votes = (
+            part.votes.with_columns(pl.col("cell") + start) for (part, _), start in zip(parts, starts, strict=False)
+        )
+        return replace(parts[0][0], votes=pl.concat(votes))
+
     def with_estimates(self, estimates: dict[str, Floats]) -> "Proposals":
         return replace(self, estimates=pl.DataFrame(estimates))
 

@@ -91,16 +91,22 @@ class Nominees:
         return (hits + 1 / 2) / (cast + 1)
 
     def shortlist(self, merits: Array) -> Candidates:
-        """Each cell's most promising values that fit the property. Votes are weighed by their voter's merit."""
+        return self.best(self.promise(merits), MOST_PER_CELL)
+
+    def promise(self, merits: Array) -> Floats:
+        """Votes are weighed by their voter's merit. shape: (nominees,)"""
+        weights = self._shares() * merits[self.votes["voter"].to_numpy()] ** 2
+        return sum_by(self.nominee_of, weights, len(self.cells)) + ALWAYS_LISTED * self.is_estimate
+
+    def best(self, promise: Floats, most: int) -> Candidates:
+        """Each cell's most promising values that fit the property."""
         cells, voters, counts, totals, donors = (
             self.votes[name].to_numpy() for name in ("cell", "voter", "count", "total", "donor")
         )
         occurrences = self._occurrences()
         fits = self._fit_the_property(occurrences)
-        promise = sum_by(self.nominee_of, self._shares() * merits[voters] ** 2, len(self.cells))
-        promise += ALWAYS_LISTED * self.is_estimate
         order = np.flatnonzero(fits)[np.lexsort((-promise[fits], self.cells[fits]))]
-        kept = order[ranks_within(self.cells[order]) < MOST_PER_CELL]
+        kept = order[ranks_within(self.cells[order]) < most]
 
         place = np.full(len(self.cells), -1)
         place[kept] = np.arange(len(kept))

@@ -14,7 +14,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.relevance import WIDE
 from graphmend.imputer.trials.hole_shape import HoleShape
-from graphmend.imputer.trials.trials import Trials
+from graphmend.imputer.trials.trials import NEARLY_ENOUGH, Trials
 from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.patterns.terms import Term
 
@@ -28,8 +28,6 @@ HIDDEN_PER_HOLE = 20
 """The ranking has a weight for each source to learn, and the calibration a curve."""
 HIDDEN_PER_NUMBER = 5
 """A blend of estimators has few weights to learn."""
-NEARLY_ENOUGH = 0.8
-"""With this share of the wanted cells hidden, a further round is not worth its time."""
 GROUP_FOLDS = 4
 """No round hides more than one in this many groups."""
 MOST_WITNESSES = 400

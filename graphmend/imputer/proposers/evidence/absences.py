@@ -55,10 +55,20 @@ class AbsenceSource(Source, frozen=True):
 
 
 def absence_sources(context: Context, field: Field) -> Iterator[Source]:
-    """Look for groups whose rows repeat a value far less often than chance would have it."""
+    if 1 < len(context.graph.column(field).domain) <= MOST_VALUES:
+        for key in exclusive_keys(context, field):
+            shared = " and ".join(map(str, key))
+            voter = Voter(f"the value that is not yet taken among the rows with the same {shared}")
+            yield AbsenceSource(voter, field, key)
+
+
+def exclusive_keys(context: Context, field: Field) -> list[tuple[Term, ...]]:
+    """Of the groups whose rows repeat a value far less often than chance would have it."""
+    return context.once(("exclusive keys", field), lambda: list(_exclusive_keys(context, field)))
+
+
+def _exclusive_keys(context: Context, field: Field) -> Iterator[tuple[Term, ...]]:
     column = context.graph.column(field)
-    if not 1 < len(column.domain) <= MOST_VALUES:
-        return
     rows = np.flatnonzero(column.known)[:MOST_ROWS]
     values, terms = (
         column.codes[rows],
@@ -86,9 +96,5 @@ def absence_sources(context: Context, field: Field) -> Iterator[Source]:
             key = best
         if not key or ratio(key) > MOST_REPEATS:
             return
-        yield AbsenceSource(
-            Voter(f"the value that is not yet taken among the rows with the same {' and '.join(map(str, key))}"),
-            field,
-            key,
-        )
+        yield key
         terms.remove(max(key, key=lambda term: context.profile[term.field].distinct))

@@ -1,6 +1,7 @@
 """Votes from the rows that agree with a row on one to three terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,6 +28,7 @@ PARTNERS = 30
 FEW_CELLS = 200
 """With this many rows for each cell, it pays to first leave out those that share no value with a cell."""
 Key = tuple[Term, ...]
+T = TypeVar("T")
 FURTHER_SEEDS = 2
 """The terms that are best alone also seed pairs, and as many of the best pairs seed triples."""
 GOOD_ENOUGH = 0.9
@@ -81,7 +83,7 @@ def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
 
     singles: dict[Key, Floats] = {(term,): merits((term,)) for term in codes}
     ranked = sorted(singles, key=lambda key: -singles[key].mean())
-    chosen = _complementary(singles, chance, SINGLES)
+    chosen = complementary(singles, chance, SINGLES)
     partners = sorted(ranked, key=lambda key: bool(key[0].path or key[0].part))[:PARTNERS]
     seeds, best = list(dict.fromkeys([*chosen[:SEEDS], *ranked[:FURTHER_SEEDS]])), singles
     for most in (PAIRS, TRIPLES):
@@ -92,22 +94,23 @@ def best_keys(context: Context, field: Field, column: Column) -> list[Key]:
             tuple(sorted({*s, *p}, key=order)) for s in seeds for p in partners if all(t.field != p[0].field for t in s)
         }
         best = {key: merits(key) for key in sorted(keys, key=lambda key: [*map(order, key)])}
-        seeds = _complementary(
+        seeds = complementary(
             best, np.max([singles[key] for key in chosen[:RIVALS] if key in singles] or [chance], axis=0), most
         )
         chosen, seeds = chosen + seeds, seeds[:FURTHER_SEEDS]
     return chosen
 
 
-def _complementary(merits: dict[Key, Floats], start: Floats, most: int) -> list[Key]:
-    keys: Sequence[Key] = list(merits)
+def complementary(merits: dict[T, Floats], start: Floats, most: int, second_opinion: float = SECOND_OPINION) -> list[T]:
+    """Those that add most to the best merit so far, row by row, beginning from `start`. shapes: (rows,)"""
+    keys = list(merits)
     if not keys:
         return []
     table, reached = np.array(list(merits.values()), np.float32), start.astype(np.float32)
     chosen: list[int] = []
     own_gain = table.mean(axis=1) - start.mean()
     for _ in range(min(most, len(keys))):
-        gains = np.maximum(table - reached, 0).mean(axis=1) + SECOND_OPINION * own_gain
+        gains = np.maximum(table - reached, 0).mean(axis=1) + second_opinion * own_gain
         gains[chosen] = -np.inf
         chosen.append(int(gains.argmax()))
         reached = np.maximum(reached, table[chosen[-1]])
