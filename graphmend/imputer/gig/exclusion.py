@@ -26,7 +26,9 @@ def exclusive_key(context: Context, field: Field) -> Key:
     """It is empty if there is none. Among many texts, that one is taken says too little."""
     described = context.profile[field]
     is_countable = 1 < described.distinct <= (described.known / 2 if described.type.is_number else MOST_VALUES)
-    return next(iter(exclusive_keys(context, field)), ()) if is_countable else ()
+    if not is_countable or context.settings.independent_rows:  # a group's other holes are among the signs
+        return ()
+    return next(iter(exclusive_keys(context, field)), ())
 
 
 class Exclusion:

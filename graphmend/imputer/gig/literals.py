@@ -99,7 +99,7 @@ def literals_of(offer: Offer, mask: RuleMask, terms: list[Term], place: int) -> 
             np.log(candidates.priors) / LIFT_SCALE,
             candidates.occurrences == 0,
             candidates.occurrences == 1,
-            _levels(column, own_ranks.astype(np.int64)),
+            _levels(np.bincount(column.codes[column.known], minlength=1))[own_ranks.astype(np.int64)],
         ]
     )
     if offer.exclusion:
@@ -121,24 +121,26 @@ def literals_of(offer: Offer, mask: RuleMask, terms: list[Term], place: int) -> 
 
 
 def _left_sides(context: Context, view: View, terms: list[Term], matches: Positions) -> tuple[Array, Array, Array]:
-    """`constants`, `levels` and `distances`."""
+    """`constants`, `levels` and `distances`. Only the rows that could be matches count, so no hole affects another."""
     size, rows = len(view.cells), np.arange(view.graph.size(view.field.label))
     constants, levels = np.zeros((size, len(terms)), np.int32), np.zeros((size, len(terms)), np.float16)
-    distances = np.full((len(terms) + 1, size, MATCHES), UNKNOWN, np.int8)
+    distances, donors = np.full((len(terms) + 1, size, MATCHES), UNKNOWN, np.int8), view.graph.column(view.field).known
     for place, term in enumerate(terms):
         if not term.depends_on(view.field):
             column = term.column(view.graph, rows)
             own, theirs = column.codes[view.cells], column.codes[matches]
-            is_common = np.append(np.bincount(column.codes + 1)[1:], 0)[own] >= LEAST_OCCURRENCES
-            constants[:, place] = _tokens(column.take(view.cells), str(term)) * is_common
-            levels[:, place] = _levels(column, own)
-            distances[place] = np.where((own[:, None] < 0) | (theirs < 0), UNKNOWN, _steps(theirs - own[:, None]))
+            counts = np.bincount(column.codes[donors & column.known], minlength=len(column.domain) + 1)
+            constants[:, place] = _tokens(column.take(view.cells), str(term)) * (counts[own] >= LEAST_OCCURRENCES)
+            levels[:, place] = _levels(counts)[own] * (own >= 0)
+            ranks = np.cumsum(counts > 0) + (counts == 0) / 2
+            apart = _steps(ranks[theirs] - ranks[own, None])
+            distances[place] = np.where((own[:, None] < 0) | (theirs < 0), UNKNOWN, apart)
     if not context.settings.independent_rows:
         distances[-1] = _steps(matches - view.cells[:, None])
     return constants, levels, np.ascontiguousarray(distances.transpose(1, 2, 0))
 
 
-def _steps(apart: Positions) -> Array:
+def _steps(apart: Array) -> Array:
     steps = np.minimum(STEPS_PER_E * np.log1p(np.abs(apart), dtype=np.float32), -UNKNOWN - 1).astype(np.int8)
     return np.asarray(np.where(apart < 0, -steps, steps))
 
@@ -149,9 +151,8 @@ def _ranks(values: Column, among: Domain) -> Floats:
     return np.asarray(places - (values.codes_in(among) < 0) / 2)
 
 
-def _levels(column: Column, codes: Positions) -> Floats:
-    counts = np.bincount(column.codes[column.known], minlength=len(column.domain))
-    return np.asarray(np.append((2 * counts.cumsum() - counts) / max(counts.sum(), 1) - 1, 0)[codes])
+def _levels(counts: Positions) -> Floats:
+    return np.asarray((2 * counts.cumsum() - counts) / max(counts.sum(), 1) - 1)
 
 
 def _tokens(column: Column, name: str) -> Positions:
