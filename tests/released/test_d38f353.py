@@ -39,6 +39,8 @@ def assert_same_values(released):
     for cell, then in released.decisions.items():
         if then["property"] == "sag":  # an estimate, by models that were fitted again
             assert float(now[cell]["value"]) == pytest.approx(float(then["value"]), abs=0.2)
+        elif (then["confidence"] or 1) < 0.5:  # a guess among equals, which another network may make otherwise
+            assert now[cell]["confidence"] == pytest.approx(then["confidence"], abs=0.15)
         else:
             assert (now[cell]["proposed"] or now[cell]["value"]) == (then["proposed"] or then["value"])
 
