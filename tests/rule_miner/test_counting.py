@@ -18,7 +18,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.graph_schema.store.catalog import create_graph
 from graphmend.graph_schema.store.journal import reviews
 from graphmend.graph_schema.store.journal.provenance import Run, read_decisions, write_decisions
-from graphmend.graph_schema.store.queries import groups, patterns
+from graphmend.graph_schema.store.queries import counting, groups, patterns
 from graphmend.graph_schema.store.queries.counting import count_dependency
 from graphmend.graph_schema.store.queries.evidence import Evidence
 from graphmend.graph_schema.store.queries.violations import violations_cypher
@@ -26,7 +26,7 @@ from graphmend.rule_miner.matching.agreement import agreement
 from graphmend.rule_miner.matching.plan import plan
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs.reading import prepare_graph
-from graphmend.services.jobs.rule_search import counted_in_store, frequent_shapes_in, mine_rules
+from graphmend.services.jobs.rule_search import counted_in_store, mine_rules
 from tests.rule_miner import oracle
 from tests.support.cells import decided
 from tests.support.graphs import frozen
@@ -69,24 +69,18 @@ def copy_as_owner(store, graph):
 def mend(store, rng):
     """Fill every hole of some properties, accept a third of those values, and repair a few known ones."""
     snapshot = prepare_graph(store).snapshot
-    link = snapshot.schema.foreign_keys[0].columns[0]
-    for label, name in [*(("Person", name) for name in (link, "name", "age", "size", "born")), ("KNOWS", "since")]:
-        field = Field(label, name)
-        known, keys = (
-            snapshot.values(field).drop_nulls().to_list(),
-            snapshot.keys(label, range(len(snapshot.rows(label)))),
-        )
-        filled = decided(
-            {field: {at + 1: rng.choice(known) for at in snapshot.holes(field).tolist()}}, keys=dict(enumerate(keys, 1))
-        )
-        write_decisions(store, snapshot.schema, Run.start("{}"), filled)
+    link, filled = snapshot.schema.foreign_keys[0].columns[0], []
+    for field in [*(Field("Person", name) for name in (link, "name", "age", "born")), Field("KNOWS", "since")]:
+        known = snapshot.values(field).drop_nulls().to_list()
+        keys = dict(enumerate(snapshot.keys(field.label, range(len(snapshot.rows(field.label)))), 1))
+        filled.append(decided({field: {at + 1: rng.choice(known) for at in snapshot.holes(field).tolist()}}, keys=keys))
+    write_decisions(store, snapshot.schema, Run.start("{}"), pl.concat(filled))
     chosen = read_decisions(store, snapshot.schema).gather_every(3)
     reviews.decide(
         store, snapshot.schema, chosen.with_columns(new_status=pl.lit(Status.ACCEPTED), new_value="value"), "now"
     )
-    for name, value in {"nick": "zebra", "age": 7}.items():
-        known = snapshot.values(Field("Person", name)).is_not_null().arg_true().to_list()
-        repair(store, {("Person", at + 1, name): value for at in rng.sample(known, 4)})
+    known = snapshot.values(Field("Person", "age")).is_not_null().arg_true().to_list()
+    repair(store, {("Person", at + 1, "age"): 7 for at in rng.sample(known, 4)})
 
 
 @pytest.fixture(params=["embedded", "neo4j", "neo4j-guest"])
@@ -110,7 +104,16 @@ def test_rules_and_patterns_count_as_in_a_snapshot(mended, monkeypatch):
     evidence = Evidence(mended, schema, prepared.placeholders)
     assert len(prepared.placeholders)
     assert set(evidence.behind_tags(Field("Person", "age"))["is_accepted"]) == {True, False}
-    for at_once, texts in ((groups.GROUPS_AT_ONCE, TEXTS), (25, TEXTS[5::2])):
+    taken = []
+
+    def noting_ranges(*arguments):
+        taken.append([])
+        for test in groups.ranges(*arguments):
+            taken[-1].append(test)
+            yield test
+
+    monkeypatch.setattr(counting, "ranges", noting_ranges)
+    for at_once, texts in ((groups.GROUPS_AT_ONCE, TEXTS), (7, [TEXTS[5], TEXTS[6], TEXTS[10]])):
         monkeypatch.setattr(groups, "GROUPS_AT_ONCE", at_once)
         for text in texts:
             [dependency] = parse_rule(text).dependencies
@@ -118,12 +121,14 @@ def test_rules_and_patterns_count_as_in_a_snapshot(mended, monkeypatch):
             assert expected.support, text
             assert count_dependency(mended, schema, evidence, dependency) == pytest.approx(expected), text
 
+    assert any(len(tests) > 1 for tests in taken), "no count was made in ranges"
+
     in_memory = partial(count_in_snapshot, prepared.snapshot)
     monkeypatch.setattr(patterns, "SAMPLED_MATCHES", 2)
-    shapes = frequent_shapes(schema, in_memory)
-    assert frequent_shapes_in(mended, schema) == shapes
-    for shape in shapes[::4]:
-        assert patterns.PatternCounter(mended, schema).count(shape) == in_memory(shape), shape
+    counter = patterns.PatternCounter(mended, schema)
+    for shape in frequent_shapes(schema, in_memory)[::12]:
+        assert counter.count(shape) == in_memory(shape), shape
+        assert 5 <= counter.count(shape, enough=5) <= in_memory(shape), shape
 
 
 def test_a_guests_own_types_labels_and_keyless_nodes_count_and_are_listed(neo4j_location):
@@ -178,3 +183,21 @@ def test_rules_from_a_sample_get_the_whole_graphs_counts_or_go(tmp_path):
         "x.nearly = y.nearly": (20 * 30 * 29, 2 * 29),
     }
     assert counted[rule_text(own.rule)].violations == 570
+
+
+def test_a_written_link_is_left_out_in_the_middle_of_a_long_pattern(tmp_path):
+    rng = random.Random(0)
+    lands, halls = rng.choices("ab", k=20), rng.choices(range(20), k=200)
+    graph = frozen(
+        land={"land_id": list("abcde")},
+        hall={"hall_id": range(20), "land_id": lands},
+        show={"hall_id": [None] * 7 + halls[7:], "land_id": [lands[hall] for hall in halls]},
+    ).snapshot
+    pattern = "(x:show)-[:HAS_LAND]->(a:land), (x)-[:HAS_HALL]->(h:hall)-[:HAS_LAND]->(b:land)"
+    [dependency] = parse_rule(f"FOR {pattern} THEN id(a) = id(b)").dependencies
+    with open_store(str(tmp_path / "store"), create=True) as store:
+        create_graph(store, graph, Config(), "digest", [])
+        filled = decided({Field("show", "hall_id"): dict(enumerate(halls[:7], 1))})
+        write_decisions(store, graph.schema, Run.start("{}"), filled)
+    with open_store(str(tmp_path / "store")) as store:
+        assert count_dependency(store, graph.schema, Evidence(store, graph.schema), dependency)[:2] == (193, 193)

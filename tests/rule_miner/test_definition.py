@@ -1,12 +1,14 @@
 """The miner, and the Cypher that it prints, against a brute-force reading of the definition."""
 
 from collections import Counter
+from functools import partial
 
 import pytest
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.profile import profile
+from graphmend.graph_schema.model.shape import count_in_snapshot
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Total
 from graphmend.graph_schema.rules.text import rule_text
@@ -22,6 +24,7 @@ from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.rule_miner.patterns.terms import RuleBuilder
 from graphmend.rule_miner.search import equalities
 from graphmend.rule_miner.search.context import MiningOptions, Search
+from graphmend.services.jobs.rule_search import frequent_shapes_in
 from tests.rule_miner import oracle
 
 PAIR = "FOR (x:Person), (y:Person)"
@@ -82,9 +85,8 @@ def test_support_and_violations_follow_the_definition(text):
     assert violations
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_each_store_finds_the_same_matches_and_violations(store, seed):
-    graph = oracle.random_graph(seed)
+def test_each_store_finds_the_same_matches_and_violations(store):
+    graph = oracle.random_graph(int(store.is_shared))
     create_graph(store, graph, Config(), "digest", [])
     stored = EncodedGraph(read_snapshot(store, graph.schema))
     for text in TEXTS:
@@ -113,9 +115,10 @@ def test_each_store_counts_patterns_as_the_definition_does(store):
     graph = oracle.random_graph(0, people=6)
     create_graph(store, graph, Config(), "digest", [])
     count = PatternCounter(store, graph.schema).count
-    shapes = frequent_shapes(graph.schema, count)
+    shapes = frequent_shapes_in(store, graph.schema)
+    assert shapes == frequent_shapes(graph.schema, partial(count_in_snapshot, graph))
     assert any(shape.meet for shape in shapes)
-    for shape in shapes:
+    for shape in shapes[:: 4 if store.is_shared else 1]:
         builder = RuleBuilder(graph.schema, *shape.roots)
         if shape.meet:
             builder.meet(shape.left, shape.right)

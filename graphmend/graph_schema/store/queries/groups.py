@@ -13,8 +13,8 @@ from graphmend.graph_schema.store.queries.tables import Tables
 
 GROUPS_AT_ONCE = 400_000
 """They take Neo4j some 150 MB of its heap, and the embedded store less."""
-SAMPLED_ROWS = 20_000
-"""They tell how many groups there are, and where to cut a key into ranges."""
+ROWS_TO_ESTIMATE, ROWS_TO_CUT = 200_000, 5_000
+"""Samples that tell how many groups there are, and where to cut a key into ranges. Only the second is fetched."""
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,20 @@ def ranges(tables: Tables, sides: list[Grouping], grouped_by: list[str]) -> Iter
 
 def _cuts(tables: Tables, side: Grouping, size: int, grouped_by: list[str]) -> tuple[str, list[Any]]:
     """The key with the most values, and values that cut it. The counts are the same wherever the cuts fall."""
-    share, names = min(1.0, SAMPLED_ROWS / size), side.key_names
-    sampled = side.rows(first=f"{tables.dialect.random} < {share:.9f}")
-    groups = f"{sampled}WITH {', '.join([*names, *grouped_by])}, count(*) AS members\n"
-    found = run(tables, f"{groups}RETURN {', '.join(names)}, members")
-    # As many rows are in groups that the sample missed as in those that it met once (Good, Biometrika 40, 1953).
-    at_most = sum(1 / share if row[-1] == 1 else 1 for row in found)
+    names = side.key_names
+
+    def groups(rows: int) -> str:
+        sampled = side.rows(first=f"{tables.dialect.random} < {min(rows / size, 1):.9f}")
+        return f"{sampled}WITH {', '.join([*names, *grouped_by])}, count(*) AS members\n"
+
+    # As many rows are in groups that a sample missed as in those that it met once (Good, Biometrika 40, 1953).
+    met = run(tables, f"{groups(ROWS_TO_ESTIMATE)}RETURN members = 1, count(*)")
+    at_most = sum(count * max(size / ROWS_TO_ESTIMATE, 1) if is_once else count for is_once, count in met)
     if at_most <= GROUPS_AT_ONCE:
         return "", []
+    found = run(tables, f"{groups(ROWS_TO_CUT)}RETURN {', '.join(names)}")
     name = names[max(range(len(names)), key=lambda index: len({row[index] for row in found}))]
-    ordered = [key for (key,) in run(tables, f"{groups}RETURN {name} ORDER BY {name}")]  # in the database's own order
+    # The database sorts them, since its order of texts may not be Python's.
+    ordered = [key for (key,) in run(tables, f"{groups(ROWS_TO_CUT)}RETURN {name} ORDER BY {name}")]
     step = ceil(len(ordered) / ceil(at_most / GROUPS_AT_ONCE))
     return name, list(dict.fromkeys(ordered[step :: step or 1]))

@@ -16,13 +16,16 @@ class Scan:
         self.tables, self.root, self._names = tables, root, names or {}
         self._vars: dict[Path, str] = {}
         table = tables.schema.tables[root]
-        self.required = [str(tables.rows(table, self._name(()), [self._name((end,)) for end in table.ends]))]
+        rows = tables.rows(table, self._name(()), [self._name((end,)) for end in table.ends])
+        self.required, self.tests = [f"MATCH {rows.pattern}"], list(rows.tests)
+        """The tests come after the last hop: Ladybug can lose a WHERE that stands between two."""
         self.optional: list[str] = []
         for path in sorted(set(required), key=repr):
             self.var(path, is_required=True)
 
     def __str__(self) -> str:
-        return "\n".join([*self.required, *self.optional])
+        tested = [f"WITH * WHERE {' AND '.join(self.tests)}"] if self.tests else []
+        return "\n".join([*self.required, *tested, *self.optional])
 
     def var(self, path: Path, *, is_required: bool = False) -> str:
         if path not in self._vars:
@@ -30,7 +33,8 @@ class Scan:
             edge = self.tables.dialect.name(f"to {self._plain_name(path)}")
             step = self.tables.step(path[-1], source, edge, target)
             if is_required:
-                self.required.append(str(step))
+                self.required.append(f"MATCH {step.pattern}")
+                self.tests += step.tests
             else:
                 self.optional.append(f"OPTIONAL {step}")
         return self._vars[path]

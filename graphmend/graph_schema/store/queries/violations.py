@@ -27,7 +27,9 @@ def violations_cypher(store: Store, schema: Schema, rule: Rule) -> str:
         return scans[placed.places[var].side].var(placed.places[var].path)
 
     premise = " OR ".join(f"({' AND '.join(map(written.holds, given)) or 'true'})" for given in rule.premises)
-    premise = " AND ".join([*map(written.holds, placed.given), f"({premise})"])
+    premise = " AND ".join(
+        [*(test for scan in scans for test in scan.tests), *map(written.holds, placed.given), f"({premise})"]
+    )
     if isinstance(then.right, Total):
         listed, term = [next(references(then.left)).var], written.number(then.right.of) if then.right.of else "1.0"
         tests = [
