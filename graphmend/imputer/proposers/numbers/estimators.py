@@ -4,8 +4,10 @@ import numpy as np
 from msgspec import Struct
 
 from graphmend.graph_schema.columns.coded import Floats, sample
+from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.context import Context
+from graphmend.imputer.features.scale import LINEAR_WITHIN
 from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.numbers.gaussian import Gaussian
 from graphmend.imputer.proposers.numbers.inputs import Inputs
@@ -18,6 +20,8 @@ from graphmend.imputer.trials.view import View
 ESTIMATORS = ("linear", "trees", "kernel", "kernel on ranks")
 LEAST_KNOWN = 8
 """With fewer known cells, every estimator gives their mean."""
+MOST_WILD, WILD_MULTIPLE = 2, 3
+"""So many values may be wild: far out on the scale, and this many times as far as the next. More are a long tail."""
 ASKED_AT_ONCE = 10_000
 """It bounds the memory of the kernels, which compare each row with each landmark."""
 GAUSSIAN_ROWS = 2_000
@@ -132,7 +136,7 @@ def _fit_and_ask(
 ) -> tuple[Regressors | None, Floats]:
     """Both at once, since reading the inputs takes passes over the whole table."""
     values, budget = inputs.own.values(view.graph), context.settings.budget
-    known = np.flatnonzero(~np.isnan(values))
+    known = tame_rows(values)
     if len(known) < LEAST_KNOWN:
         return None, _mean(inputs, view, len(view.cells))
     known = known[sample(len(known), budget.sampled_rows)]
@@ -142,6 +146,13 @@ def _fit_and_ask(
     landmarks = LANDMARKS[has_few_rows(context, view.field)]
     fit = Regressors.fit(linear, others, values[known], tree_multiple * budget.boosting, landmarks)
     return fit, fit.predict(asked_linear, asked_others)
+
+
+def tame_rows(values: Floats) -> Positions:
+    """Those with a value to learn from. A wild one that stands alone would drag every fit to itself."""
+    sizes = np.nan_to_num(np.abs(values))
+    usual = np.partition(sizes, -MOST_WILD - 1)[-MOST_WILD - 1] if len(sizes) > MOST_WILD else np.inf
+    return np.flatnonzero(np.abs(values) <= max(LINEAR_WITHIN, WILD_MULTIPLE * usual))
 
 
 def _mean(inputs: Inputs, view: View, cells: int) -> Floats:
