@@ -7,6 +7,7 @@ from typing import Any
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context
+from graphmend.imputer.dini import quick_trial as dini_trial
 from graphmend.imputer.dini.table import is_variable
 from graphmend.imputer.gig import quick_trial as gig_trial
 from graphmend.imputer.gig.phrases import Phrases
@@ -97,6 +98,9 @@ def reasons_to_skip(context: Context, rulebook: Rulebook, question: Question) ->
         reasons = dict.fromkeys((Engine.GIG, Engine.DINI), "the readings around a cell tell it better") | reasons
     if Engine.GIG not in (*reasons, *settings.without) and (why := _no_gain_from_gig(context, rulebook, question)):
         reasons[Engine.GIG] = why
+    is_tried = settings.effort is not Effort.BEST and not context.is_output(field)
+    if Engine.DINI not in (*reasons, *settings.without) and is_tried:
+        reasons |= {Engine.DINI: why} if (why := dini_trial.reason_to_skip(question.trials())) else {}
     return reasons | dict.fromkeys(settings.without, "it was left out")
 
 

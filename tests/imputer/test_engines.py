@@ -66,7 +66,7 @@ def curve(rows=300, seed=0):
 
 @pytest.mark.parametrize("body", Body)
 def test_dini_fills_inputs_outputs_and_categories(body, monkeypatch):
-    monkeypatch.setattr("graphmend.imputer.dini.training.PHASE_STEPS", 15)
+    monkeypatch.setattr("graphmend.imputer.dini.training.TURN_STEPS", 15)
     truth = curve()
     table = blanked(blanked(blanked(truth, "load", range(0, 90, 3)), "sag", range(1, 90, 3)), "kind", range(2, 90, 3))
     found = graphs.decisions(graphs.frozen(t=table), [], engine=Engine.DINI, surrogate=body, outputs=("sag",), **QUICK)

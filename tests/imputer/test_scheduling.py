@@ -39,6 +39,7 @@ def holed():
 def start(tmp_path, threads):
     holed().write_csv(tmp_path / "t.csv")
     command = [sys.executable, "-m", "graphmend", "clean", tmp_path / "t.csv", "--out", tmp_path / threads]
+    command += ["--output-column", "sag"]  # which gets DINI without a trial
     return subprocess.Popen(command, env=os.environ | {"GRAPHMEND_THREADS": threads}, stderr=subprocess.PIPE, text=True)
 
 

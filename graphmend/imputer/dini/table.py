@@ -9,6 +9,7 @@ from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.features.grid import Axes, grid_of
 from graphmend.imputer.features.matrix import Feature, Matrix, matrix
 from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.models import Array
@@ -29,6 +30,8 @@ KNOT_ROWS = 5_000
 """Enough to place a few quantiles."""
 TEXT_RANGE = 2
 """A text's place in its column is spread this far to either side of 0, which is the range of most scaled numbers."""
+Read = tuple[Matrix, Positions, Matrix, Matrix]
+"""The variables' numbers and classes, the fixed inputs, and the level that each variable's readings suggest."""
 
 
 class Variable(Struct, frozen=True):
@@ -71,7 +74,8 @@ class NumericTable(Struct, frozen=True):
     parents: list[Feature]
     around: list[Surroundings]
     outputs: list[bool]
-    """For each variable, whether the user named it as an output."""
+    """For each variable, whether the user named it as an output. If none is named, a grid's results are the outputs."""
+    grid: Axes
 
     @classmethod
     def of(cls, context: Context, fields: list[Field]) -> "NumericTable":
@@ -84,26 +88,36 @@ class NumericTable(Struct, frozen=True):
         # A parent would give away a hidden foreign key.
         parents = [Feature.of(context.graph, t) for t in terms if t.path and not any(map(t.depends_on, fields))]
         around = [surroundings(context, field) for field in fields if context.profile[field].kind.is_quantity]
-        outputs = [context.is_output(variable.feature.term.field) for variable in variables]
-        return cls(variables, [feature for feature in parents if feature.scale][:MOST_INPUTS], around, outputs)
+        grid, read = grid_of(context, fields[0].label), [variable.feature.term.field for variable in variables]
+        outputs = [context.is_output(field) for field in read]
+        if grid and not any(outputs):
+            outputs = [not any(field in axis for axis in grid) for field in read]
+        return cls(variables, [feature for feature in parents if feature.scale][:MOST_INPUTS], around, outputs, grid)
+
+    @property
+    def fields(self) -> list[Field]:
+        return [variable.feature.term.field for variable in self.variables]
 
     def place(self, field: Field) -> int:
-        return [variable.feature.term.field for variable in self.variables].index(field)
+        return self.fields.index(field)
 
-    def read(
-        self, context: Context, blocks: Positions, graph: EncodedGraph, rows: Positions
-    ) -> tuple[Matrix, Positions, Matrix, Matrix]:
-        """The variables' numbers and classes, the fixed inputs, and the level that each variable's readings suggest."""
+    def read_own(self, graph: EncodedGraph, rows: Positions) -> Read:
+        """The rows' own cells alone. A text that the table did not have is as good as a blank."""
         numbers = np.column_stack([variable.numbers(graph, rows) for variable in self.variables])
         classes = np.column_stack([variable.class_codes(graph, rows) for variable in self.variables])
-        fixed, levels = list(matrix(self.parents, graph, rows).T), np.zeros_like(numbers)
+        numbers[(classes < 0) & [not variable.feature.scale for variable in self.variables]] = np.nan
+        return numbers, classes, np.zeros((len(rows), 1), np.float32), np.zeros_like(numbers)
+
+    def read(self, context: Context, blocks: Positions, graph: EncodedGraph, rows: Positions) -> Read:
+        numbers, classes, nothing, levels = self.read_own(graph, rows)
+        fixed = list(matrix(self.parents, graph, rows).T)
         for around in self.around:
             if readings := around.in_time(context, graph, blocks, rows):
                 levels[:, self.place(around.field)] = line = np.nan_to_num(readings.line)
                 nearby = [readings.previous, readings.following, *readings.levels]
                 fixed += [line, *(values - line for values in nearby), *readings.nearness]
             fixed += around.in_graph(graph, blocks, rows)
-        table = np.nan_to_num(np.column_stack([np.zeros(len(rows)), *fixed])).astype(np.float32)
+        table = np.nan_to_num(np.column_stack([nothing, *fixed])).astype(np.float32)
         return numbers, classes, table, levels
 
 

@@ -38,8 +38,8 @@ class Seating:
     """shape: (offers,)"""
     places: Positions
     """shape: (offers,)"""
-    codes: dict[Field, Positions]
-    """What each offer would put into its row. shape: (offers,)"""
+    examples: dict[Field, Positions]
+    """For each property of an axis, a row that has the value on offer. shape: (offers,)"""
     fits: Floats
     """How well each offer goes with the row's other cells, as a logarithm. shape: (offers,)"""
 
@@ -57,9 +57,8 @@ class Seating:
         agree, offered = np.ones((len(waiting), len(free[0])), bool), {}
         for axis, (shown, _), level in zip(axes, found, free, strict=True):
             for field in axis:
-                codes = graph.column(field).codes
-                offered[field] = codes[shown[level]]
-                agree &= (codes[waiting, None] == offered[field]) | (codes[waiting, None] < 0)
+                codes, offered[field] = graph.column(field).codes, shown[level]
+                agree &= (codes[waiting, None] == codes[offered[field]]) | (codes[waiting, None] < 0)
         rows, places = np.nonzero(agree & (agree.sum(axis=1, keepdims=True) <= MOST_OFFERS))
         rows, places = _still_possible(rows, places)
         return cls(graph, waiting[rows], places, {f: of[places] for f, of in offered.items()}, np.zeros(len(rows)))
@@ -91,7 +90,7 @@ class Seating:
     def completed(self, but: Field) -> EncodedGraph:
         """The graph with the values that are sure."""
         graph, chances = self.graph, self.chances()
-        for field in self.codes:
+        for field in self.examples:
             if field != but:
                 rows, codes, of_values = self._values(field, chances)
                 graph = graph.with_codes(field, rows[of_values > SURE], codes[of_values > SURE])
@@ -99,10 +98,16 @@ class Seating:
 
     def _values(self, field: Field, chances: Floats) -> tuple[Positions, Positions, Floats]:
         """Each row's likely values, with their chances."""
-        first, value = distinct(self.rows * len(self.graph.column(field).domain) + self.codes[field])
+        codes, domain = self.graph.column(field).take(self.examples[field])
+        first, value = distinct(self.rows * len(domain) + codes)
         summed = sum_by(value, chances)
         likely = summed > LEAST_CHANCE
-        return self.rows[first[likely]], self.codes[field][first[likely]], summed[likely]
+        return self.rows[first[likely]], codes[first[likely]], summed[likely]
+
+
+def seated(view: View, axes: Axes) -> EncodedGraph:
+    """The view's graph with what its grid, if it has one, tells for sure about the other properties."""
+    return Seating.of(view.graph, axes).completed(but=view.field) if axes else view.graph
 
 
 def _still_possible(rows: Positions, places: Positions) -> tuple[Positions, Positions]:

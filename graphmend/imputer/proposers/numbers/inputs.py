@@ -12,7 +12,7 @@ from graphmend.imputer.features.grid import Axes, grid_of
 from graphmend.imputer.features.matrix import Feature, matrix
 from graphmend.imputer.features.relevance import relevant_terms
 from graphmend.imputer.proposers.numbers.surroundings import Surroundings
-from graphmend.imputer.proposers.seating import Seating
+from graphmend.imputer.proposers.seating import seated
 from graphmend.imputer.trials.hole_shape import Blocks
 from graphmend.imputer.trials.view import View
 
@@ -65,8 +65,7 @@ class Inputs(Struct, frozen=True):
 
     def tables(self, context: Context, blocks: Blocks, view: View, known: Positions) -> tuple[Floats, Floats]:
         """The linear inputs and the others, of the `known` rows and then the view's. shape: (known + cells, inputs)"""
-        graph = Seating.of(view.graph, self.grid).completed(but=view.field) if self.grid else view.graph
-        rows = np.concatenate([known, view.cells])
+        graph, rows = seated(view, self.grid), np.concatenate([known, view.cells])
 
         def lacking(field: Field, numbers: Floats) -> Floats:
             """Rows to learn from lack what the holes lack."""
