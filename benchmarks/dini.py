@@ -9,19 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.datasets import load_wine
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 from benchmarks.common import frozen, impute_with_peer, parser, proposed, show, tables
 from benchmarks.dini_published import impute_as_published
-from graphmend.graph_schema.model.mechanisms import Mechanism, hide
+from graphmend import Surrogate
+from graphmend.graph_schema.model.mechanisms import Mechanism
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.settings import Effort, Engine, Settings
 from graphmend.services.evaluation import Experiment
-from graphmend.services.executors.local.scheduling import fill_holes
-from graphmend.services.prepared_graph import PreparedGraph
 
 OUTPUTS = {"breast": 1, "diabetes": 7, "diamonds": 2, "energy": 2, "flights": 5, "yacht": 1}
+WITH_CLASSES = ("breast", "flights")
 PEERS = ("mean", "knn", "mice", "missforest")
 
 
@@ -80,30 +79,27 @@ def rates(folder: Path | None) -> None:
     show("Energy, holes at random", pl.DataFrame(rows))
 
 
-def surrogate_trial(seed: int) -> dict[str, float]:
-    """Holes are in the inputs and in the class. Each peer fills them, and a classifier learns from the result."""
-    wine = load_wine()
-    order = np.random.default_rng(seed).permutation(len(wine.target))
-    table = np.column_stack([(wine.data - wine.data.min(axis=0)) / np.ptp(wine.data, axis=0), wine.target / 2])[order]
-    whole, train = int(0.4 * len(table)), int(0.8 * len(table))
-    holed, wanted = table[:train].copy(), wine.target[order][train:]
-    holed[whole:][hide(pl.DataFrame(holed[whole:]), Mechanism.MCAR, 0.5, np.random.default_rng(seed))] = np.nan
-    filled = {"whole rows only": holed[:whole]} | {peer: impute_with_peer(peer, holed) for peer in PEERS}
-    scores = {
-        name: LogisticRegression(C=10).fit(rows[:, :-1], (2 * rows[:, -1]).round()).score(table[train:, :-1], wanted)
-        for name, rows in filled.items()
-    }
-
-    def as_graph(rows: np.ndarray) -> PreparedGraph:
-        frame = pl.DataFrame(rows[:, :-1].round(4)).with_columns(grape=pl.Series(2 * rows[:, -1])).fill_nan(None)
-        return frozen({"t": frame.with_columns(pl.col("grape").cast(pl.Int64).cast(pl.String))})
-
-    settings = Settings(engine=Engine.DINI, effort=Effort.FAST, outputs=("grape",))
-    models = fill_holes(as_graph(holed), [], settings).models
-    without_output = np.column_stack([table[train:, :-1], np.full(len(wanted), np.nan)])
-    found = fill_holes(as_graph(np.vstack([holed, without_output])), [], settings, models=models).decisions
-    predicted = found.filter(property="grape")["value"].tail(len(wanted))
-    return scores | {"DINI's saved surrogate": float((predicted.cast(pl.Int64).to_numpy() == wanted).mean())}
+def surrogate_trial(name: str, folder: Path | None) -> list[dict[str, object]]:
+    """Half the rows to learn from lack 40% of their cells. The peer is boosted trees, which take holes as they are."""
+    table, random = load(name, folder).cast(pl.Float64), np.random.default_rng(0)
+    outputs, whole, train = table.columns[-OUTPUTS[name] :], int(0.4 * len(table)), int(0.8 * len(table))
+    holed = table[:train].to_numpy(writable=True)
+    holed[whole:][random.random(holed[whole:].shape) < 0.4] = np.nan
+    model, inputs = Surrogate.fit(pl.DataFrame(holed, table.columns), outputs), table.width - len(outputs)
+    peers = [
+        HistGradientBoostingRegressor(min_samples_leaf=5).fit(holed[~np.isnan(of), :inputs], of[~np.isnan(of)])
+        for of in holed[:, inputs:].T
+    ]
+    found, truth = [], table[train:, inputs:].to_numpy()
+    for share in (0, 0.3):
+        asked = table[train:, :inputs].to_numpy(writable=True)
+        asked[random.random(asked.shape) < share] = np.nan
+        predicted = model.predict(pl.DataFrame(asked, table.columns[:inputs]))
+        ours, low, high = (predicted[[name + end for name in outputs]].to_numpy() for end in ("", "_low", "_high"))
+        guesses = {"surrogate": ours, "boosted trees": np.column_stack([peer.predict(asked) for peer in peers])}
+        errors = {by: np.sqrt((((of - truth) / np.ptp(truth, axis=0)) ** 2).mean()) for by, of in guesses.items()}
+        found.append({"dataset": name, "blank": share, **errors, "held": ((low <= truth) & (truth <= high)).mean()})
+    return found
 
 
 def main() -> None:
@@ -116,10 +112,8 @@ def main() -> None:
     elif options.study == "rates":
         rates(options.folder)
     else:
-        show(
-            "Accuracy on UCI Wine, the mean of five splits",
-            pl.DataFrame([surrogate_trial(seed) for seed in range(5)]).mean(),
-        )
+        trials = [surrogate_trial(name, options.folder) for name in options.datasets if name not in WITH_CLASSES]
+        show("RMSE of the outputs, and how often the 90% interval held", pl.concat(map(pl.DataFrame, trials)))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from graphmend.services.api.pooling import pool
     from graphmend.services.api.predicting import predict
     from graphmend.services.api.result import Result
+    from graphmend.services.api.surrogate import Surrogate
 
-__all__ = ["GraphmendError", "Imputer", "Result", "__version__", "clean", "pool", "predict"]
+__all__ = ["GraphmendError", "Imputer", "Result", "Surrogate", "__version__", "clean", "pool", "predict"]
 __version__ = version("graphmend")
 
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "predict": "services.api.predicting",
     "Imputer": "services.api.estimator",
     "Result": "services.api.result",
+    "Surrogate": "services.api.surrogate",
 }
 
 
