@@ -56,8 +56,8 @@ def tables_along(steps: list[Step], ends: Ends) -> list[str | None]:
 def ends_by_type(facts: pl.DataFrame, schema: Schema) -> Ends:
     """Of the foreign keys, and of the relationships among some `FACTS`. An end in several tables has none."""
     tables = pl.col("start_table", "end_table")
-    edges = facts.filter(form=Form.RELATIONSHIP.value).group_by("type")
-    edges = edges.agg(pl.when(tables.n_unique() == 1).then(tables.first()))
+    by_type = facts.filter(form=Form.RELATIONSHIP.value).group_by("type")
+    edges = by_type.agg(pl.when(tables.n_unique() == 1).then(tables.first()))
     return {**declared_ends(schema), **{name: (start, end) for name, start, end in edges.rows()}}
 
 

@@ -131,7 +131,7 @@ class Graph:
 
 
 def _mean_length(texts: pl.Series) -> float:
-    return texts.str.len_chars().sum() / max(texts.count(), 1)
+    return int(texts.str.len_chars().sum()) / max(texts.count(), 1)
 
 
 def _joined(columns: pl.DataFrame, rows: int) -> pl.Series:
