@@ -130,12 +130,12 @@ def review(page: Page, number: int) -> None:
 
 
 def review_many(page: Page) -> None:
+    """Of 100,000 changes, this takes some 1,020 cells or links, or 770 groups."""
     for kind in Kind:
         cells = {"kind": kind, "status": "suggested"}
         many = {"action": "accept", "cells": cells | {"least": 0.93}}
-        count = page.ask("preview", many)["count"]
-        page.act(f"{kind}: accept {count:,}", "decide", many, cells)
-        page.act(f"{kind}: undo {count:,}", "undo", None, cells)
+        page.act(f"{kind}: accept many", "decide", many, cells)
+        page.act(f"{kind}: undo many", "undo", None, cells)
 
 
 def measure(location: str, name: str) -> pl.DataFrame:

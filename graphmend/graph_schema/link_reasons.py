@@ -67,8 +67,9 @@ def with_link_reasons(links: pl.DataFrame, cited: Iterable[LinkRuleRecord], ends
     rules = {text: parse_any_rule(text) for text in links["source_rule"].drop_nulls().unique()}
     words = {text: link_rule_in_words(rule, ends) for text, rule in rules.items() if isinstance(rule, LinkRule)}
 
-    def reason(cause: LinkCause | None, text: str | None, path: str | None) -> str:
-        record, facts = records.get(text or ""), path and _facts(path, ends)
+    def reason(cause: LinkCause | None, text: str | None, path: str | None, name: str, *own: str) -> str:
+        record = records.get(text or "")
+        facts = path and _facts(path, ends, dict(zip(own, ends.get(name, ()), strict=False)))
         if record and facts and _is_told_by_its_path(record):
             pairs = counted(record.strength.support, "pair")
             rule = f"The data has such a link for {_held(record.strength)} of the {pairs} that are joined in this way."
@@ -76,7 +77,8 @@ def with_link_reasons(links: pl.DataFrame, cited: Iterable[LinkRuleRecord], ends
             rule = words.get(text or "", "") + (_record_of(record) if record else "")
         return " ".join(filter(None, [cause and OPENINGS.get(cause), facts, rule])) or NO_RULE
 
-    reasons = [reason(*link) for link in links.select("cause", "source_rule", "path").iter_rows()]
+    grounds = links.select("cause", "source_rule", "path", "type", "start", "end")
+    reasons = [reason(*link) for link in grounds.iter_rows()]
     return links.with_columns(reason=pl.Series(reasons, dtype=pl.String))
 
 
@@ -96,16 +98,22 @@ def _record_of(record: LinkRuleRecord) -> str:
     return " A person gave this rule." if record.origin is Origin.USER else held
 
 
-def _facts(path: str, ends: Ends) -> str:
+def _facts(path: str, ends: Ends, own: dict[str, str | None]) -> str:
     """Of walks, one on each line. A step that is no relationship leads to a value.
 
-    >>> _facts("(Ann)-[:town]->(Ely)<-[:town]-(3)-[:READ]->(Emma)", {"READ": ("pupil", "Resource")})
-    'Ann has the town Ely, pupil 3 has the town Ely and pupil 3 is linked by READ to Emma.'
+    `own` has the tables of the link's two ends.
+
+    >>> _facts("(7)-[:town]->(Ely)<-[:town]-(3)-[:READ]->(Emma)", {"READ": ("pupil", "Resource")}, {"7": "pupil"})
+    'pupil 7 has the town Ely, pupil 3 has the town Ely and pupil 3 is linked by READ to Emma.'
     """
     facts = []
     for steps in map(steps_of, walks_of(path)):
         nodes = [*(step.before for step in steps[:1]), *(step.after for step in steps)]
-        tables = (None if table == RESOURCE else table for table in tables_along(steps, ends))
+        tables = tables_along(steps, ends)
+        for place, step in enumerate(steps):
+            holder = place + step.is_back
+            tables[holder] = tables[holder] or own.get(nodes[holder])
+        tables = [None if table == RESOURCE else table for table in tables]
         names = [f"{table} {node}" if table else node for node, table in zip(nodes, tables, strict=False)]
         for place, step in enumerate(steps):
             start, end = names[place : place + 2][:: -1 if step.is_back else 1]

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.reasons import HELD_BACK
+from graphmend.graph_schema.reasons import evidence_about_blank
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import settings_in_force
 from graphmend.imputer.settings import Settings
@@ -34,9 +34,10 @@ def is_sure(least: float) -> pl.Expr:
 
 
 def unclear_columns(journal: Journal, least: float) -> Iterator[dict[str, Any]]:
-    """Each with how many of its blanks would be filled if they are lost, and with the reason of one."""
+    """Each with how many of its blanks would be filled if they are lost, and with why they are unclear."""
     blanks = journal.where(IS_UNCLEAR, IS_OPEN | (pl.col("status") == Status.SKIPPED.value))
     columns = blanks.group_by("label", "property").agg(
-        blanks=pl.len(), sure=is_sure(least).sum(), reason=pl.col("reason").first().str.replace(HELD_BACK, "")
+        blanks=pl.len(), sure=is_sure(least).sum(), reason=pl.col("reason").first()
     )
-    return columns.sort(-pl.col("blanks").cast(pl.Int64), "label", "property").iter_rows(named=True)
+    for column in columns.sort(-pl.col("blanks").cast(pl.Int64), "label", "property").iter_rows(named=True):
+        yield column | {"reason": evidence_about_blank(column["reason"] or "")}
