@@ -29,7 +29,7 @@ class GuestTables(Tables):
             return f"({source})<{relationship}({end})" if step.incoming else f"({source}){relationship}>({end})"
 
         is_alone = f"COUNT {{ {hop('', '')} }} = 1"
-        is_theirs_alone = f"COUNT {{ {hop('other', '')} WHERE other.{INFERRED} IS NULL }} = 1"
+        is_theirs_alone = f"NOT EXISTS {{ {hop('other', '')} WHERE other <> {edge} AND other.{INFERRED} IS NULL }}"
         tests = [f"({is_alone} OR ({edge}.{INFERRED} IS NULL AND {is_theirs_alone}))"]
         tests += [self._is_evidence(link, source, edge)] if self.evidence else []
         return Match(hop(edge, f"{target}:{quote(link.target)}"), tests + self._is_in(link.target, target))
