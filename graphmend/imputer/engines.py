@@ -122,7 +122,7 @@ def _no_gain_from_gig(context: Context, rulebook: Rulebook, question: Question) 
     field, described = question.field, context.profile[question.field]
     if described.distinct > described.known / 2 and not ((cut := Phrases.of(context, field)) and cut.holds_values):
         return "its values seldom repeat"
-    if context.settings.effort is Effort.BEST:
+    if context.settings.effort is Effort.BEST or context.settings.text_encoder:  # only GIG reads the encoder
         return None
     if len(asked_holes(context, field)) < gig_trial.LEAST_HOLES and not context.is_fitted_anyway(field):
         return "there are too few holes to be worth its time"

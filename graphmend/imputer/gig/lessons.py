@@ -17,7 +17,7 @@ from graphmend.imputer.trials.view import View
 from graphmend.rule_miner.patterns.terms import Term
 
 MOST_LESSONS = 60_000
-"""Of a label, beyond its trials. The longest training sees each about once, and each takes 3 kB."""
+"""Of a label, beyond its trials. The usual training sees each about once, and each takes 2.4 kB."""
 ROUNDS = 10
 """The cells beyond the trials are hidden in this many turns, so that each turn's graph is nearly whole."""
 MEMBERS, ENOUGH_ALONE = 3, 0.45
@@ -41,7 +41,7 @@ class Lessons:
     @classmethod
     def of(cls, trials: Sequence[Trials], masks: list[RuleMask], terms: list[Term], members: int) -> "Lessons":
         literals, wanted, is_shown, asked_of, tried, start = [], [], [], [], [], 0
-        most = int(MOST_LESSONS * trials[0].context.settings.training_effort / len(trials))
+        most = int(MOST_LESSONS * min(trials[0].context.settings.training_effort, 1) / len(trials))
         for place, (own, mask) in enumerate(zip(trials, masks, strict=True)):
             views, rounds = [*own.views, *further_views(own, most)], list[tuple[Candidates, slice]]()
             for view in views:
@@ -55,7 +55,9 @@ class Lessons:
             is_shown.append([~np.isin(rows, own.withheld_for(answering == member)) for member in range(members)])
             asked_of.append(np.pad(answering, (0, len(rows) - len(answering)), constant_values=-1))
             tried.append(rounds)
-        joined = Literals(*map(np.concatenate, zip(*literals, strict=True)))
+        parts = list(zip(*literals, strict=True))
+        del literals  # so that each part is let go once it is joined
+        joined = Literals(*(np.concatenate(parts.pop(0)) for _ in Literals._fields))
         return cls(joined, np.concatenate(wanted), np.hstack(is_shown), np.concatenate(asked_of), tried)
 
 
