@@ -52,6 +52,10 @@ class Case:
     def known_errors(self, of: Field, *faults: Fault) -> int:
         return sum(self.faults[of][fault] for fault in faults) if of in self.faults else 0
 
+    def known_errors_per_column(self, label: str, *faults: Fault) -> float:
+        found = sum(self.known_errors(of, *faults) for of in self.faults if of.label == label)
+        return found / len(self.context.schema.tables[label].properties)
+
 
 def distinct_texts(column: Column) -> pl.Series:
     return column.domain.remember("as text", lambda domain: to_text(domain.values).alias("text"))

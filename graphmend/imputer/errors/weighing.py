@@ -97,15 +97,12 @@ class Weighing:
         is_by_hand = self.hunches["fault"].is_in([*BY_HAND, Fault.PLACEHOLDER, Fault.DANGLING]).to_numpy()
         is_odd, is_odd_by_hand = (sum_by(at, weights, self._size) > 1 for weights in (odds, odds * is_by_hand))
         shows = hearing.is_exception & (is_odd_by_hand | (self._is_slip & ~is_odd))
-        nearby = [
-            case.known_errors(other, *BY_HAND) for other in case.context.schema.fields if other.label == field.label
-        ]
         slips = max(int(shows.sum()), case.known_errors(field, *BY_HAND))
         return rates_of(
             hearing,
             hearing.is_exception & ~self._is_slip & ~is_odd,
             slips,
-            float(np.mean(nearby)),
+            case.known_errors_per_column(field.label, *BY_HAND),
             self._named.filter(pl.col("share") > 1 / 2)["value"].n_unique(),
         )
 

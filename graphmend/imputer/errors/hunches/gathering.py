@@ -88,9 +88,9 @@ def _misspelt(case: Case, field: Field) -> Iterator[Hunch]:
     yield from column.domain.remember(
         ("variants", trusted.tobytes(), is_free_text), lambda _: list(variants(texts, trusted, is_free_text))
     )
-    in_table = [case.known_errors(other, Fault.TYPO) for other in schema.fields if other.label == field.label]
+    in_table = case.known_errors_per_column(field.label, Fault.TYPO)
     usual = min(USUAL_TYPOS, MOST_USUAL_TYPOS * counts.sum())
-    expected = max(case.known_errors(field, Fault.TYPO) - 1, usual, FROM_OTHER_COLUMNS * float(np.mean(in_table)))
+    expected = max(case.known_errors(field, Fault.TYPO) - 1, usual, FROM_OTHER_COLUMNS * in_table)
     habits = case.habits_of(field)
     screened = column.domain.remember(
         ("typos", counts.tobytes(), trusted.tobytes(), *habits.stuck_keys),
