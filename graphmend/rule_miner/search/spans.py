@@ -90,7 +90,7 @@ def _spans(
 def _fixed_span(search: Search, start: Term, end: Term, rows: Positions) -> Iterator[Found]:
     """A bill is due 30 days after its date. Equal times are left to the search for equalities."""
     first, second = (term.column(search.graph, rows) for term in (start, end))
-    apart = microseconds(second) - microseconds(first)
+    apart: Floats = microseconds(second) - microseconds(first)
     if not (are_dates := search.schema.type_of(start.field).is_time):
         apart = _nearest(apart, np.zeros(len(apart)), DAY)
     spans, counts = np.unique(apart[~np.isnan(apart)], return_counts=True)
