@@ -2,6 +2,7 @@
 
 python -m benchmarks.link_ranks ranks FOLDER...                    ranks with and without GIG, and the sure links
 python -m benchmarks.link_ranks whole FOLDER...                    the sure links when no split is held out
+python -m benchmarks.link_ranks doubts FOLDER...                   the doubted relationships, with wrong ones planted
 python -m benchmarks.link_ranks pykeen FOLDER --peer-python PYTHON ComplEx, given five times our processor time
 """
 
@@ -16,12 +17,13 @@ from msgspec.structs import replace
 
 from graphmend.graph_schema.model.links import Form, LinkGraph, Predicate
 from graphmend.imputer.links.answering import answer
-from graphmend.imputer.links.finding import find_links
+from graphmend.imputer.links.finding import find_doubted_links, find_links
 from graphmend.imputer.links.ranking import Ranking
 from graphmend.imputer.settings import Settings
 
 TRIPLE, SPLITS = ["start", "type", "end"], ("train", "valid", "test")
 TOP, MOST_QUESTIONS, PEER_TIMES = 100, 3_000, 5
+PLANTED = 0.005
 
 
 def read(folder: Path, split: str) -> pl.DataFrame:
@@ -79,9 +81,22 @@ def whole(folder: Path) -> None:
     print(f"{folder.name}: {len(triples):,} triples, {len(links):,} listed, {len(links.filter(status='applied'))} sure")
 
 
+def doubts(folder: Path) -> None:
+    """A wrong relationship is a copy of one that exists, with the end of another of its type."""
+    triples = pl.concat(read(folder, name) for name in SPLITS)
+    swapped = triples.with_columns(pl.col("end").shuffle(seed=0).over("type")).join(triples, TRIPLE, "anti")
+    wrong = swapped.unique().sort(TRIPLE).sample(round(PLANTED * len(triples)), seed=0)
+    doubted, _ = find_doubted_links(graph_of(pl.concat([triples, wrong])))
+    doubted = doubted.join(wrong.with_columns(is_wrong=True), TRIPLE, "left")
+    print(f"{folder.name}: {len(wrong):,} planted, {doubted['is_wrong'].sum()} of them listed")
+    for (cause,), own in doubted.sort("cause").group_by("cause", maintain_order=True):
+        planted = own["is_wrong"].sum() / len(own)
+        print(f"  {cause}: {len(own):,} listed, mean doubt {own['doubt'].mean():.2f}, {planted:.2f} planted")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("experiment", choices=["ranks", "whole", "pykeen"])
+    parser.add_argument("experiment", choices=["ranks", "whole", "doubts", "pykeen"])
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--split", choices=SPLITS[1:], default="test", help="tune on valid")
     parser.add_argument("--peer-python", help="a Python that has pykeen")
@@ -89,8 +104,8 @@ if __name__ == "__main__":
     if arguments.experiment == "pykeen" and not arguments.peer_python:
         parser.error("pykeen needs --peer-python")
     for given in arguments.folders:
-        if arguments.experiment == "whole":
-            whole(given)
+        if alone := {"whole": whole, "doubts": doubts}.get(arguments.experiment):
+            alone(given)
             continue
         ours = ranks(given, arguments.split)
         if arguments.experiment == "pykeen":

@@ -37,10 +37,12 @@ SHARPNESS, MOST_CONFIDENCE = 16, 0.995
 """Odds as good as a plateau's give 0.95, and better ones still rise."""
 FALL, RISE = 3, 0.01
 """By the log odds from a plateau's edge: a steep fall below it, and just enough of a rise for an order above."""
-GAPS = 0.6, 2
+GAPS = 0.3, 2
 """In log odds. The wider the gap from a plateau down to the false conclusions, the slower that fall."""
 IMPURITY = 3
 """A plateau with more absent links than can be missing has false ones, likely more than the least: hence a power."""
+MOST_ABOVE_PLATEAU = 2
+"""Where a predicate's best conclusions in the trials were mostly false, no score makes one much surer."""
 DOUBT_UNSEEN = 0.5
 """With it, a predicate that has no plateau needs twice the odds of the others to be sure."""
 
@@ -57,7 +59,7 @@ class Confidence(Struct, frozen=True):
 
     @classmethod
     def fit(cls, network: Network, rows: Candidates, ranked: Floats, is_hidden: Mask, tried: Tried) -> "Confidence":
-        halves, inputs = [member_of(rows.starts) != member for member in range(MEMBERS)], _inputs(rows, ranked)
+        halves, inputs = [member_of(rows) != member for member in range(MEMBERS)], _inputs(rows, ranked)
         trees = []
         if all(half.sum() >= LEAST_ROWS and 0 < is_hidden[half].mean() < 1 for half in halves):
             trees = [Trees.fit(inputs[h], is_hidden[h].astype(float), TREES, ranked[h], **TREE_OPTIONS) for h in halves]
@@ -84,11 +86,13 @@ class Confidence(Struct, frozen=True):
             own, missing = groups == group, self.missing.get(group, self.usually_missing)
             share = odds[own] * missing  # from hidden links for each absent one, to missing links for each
             if plateau := self.plateaus.get(group):
-                height = min(missing * plateau.hidden / max(plateau.absent, 1), 1) ** IMPURITY
+                purity = missing * plateau.hidden / max(plateau.absent, 1)
+                height = min(purity, 1) ** IMPURITY
                 edge, floor = _odds(np.array([plateau.score, plateau.floor]))
                 lead = np.log(_odds(chances[own]) / edge) / np.clip(np.log(edge / floor) / 2, *GAPS)
                 standing = np.where(lead < 0, np.exp(-FALL * lead**4) * (chances[own] > plateau.floor), 1 + RISE * lead)
-                shares[own] = np.maximum(np.minimum(share, np.inf if self.is_agreed else height), height * standing)
+                most = MOST_ABOVE_PLATEAU * purity if self.is_agreed else height
+                shares[own] = np.maximum(np.minimum(share, most), height * standing)
             else:
                 shares[own] = share / (1 + share * (DOUBT_UNSEEN + (not self.is_agreed)))
         return np.asarray(MOST_CONFIDENCE * shares / (1 + shares**SHARPNESS) ** (1 / SHARPNESS))
@@ -105,7 +109,7 @@ def _odds(chances: Floats) -> Floats:
 
 
 def _chances(trees: list[Trees], rows: Candidates, ranked: Floats) -> Floats:
-    scores, inputs, members = ranked.copy(), _inputs(rows, ranked), member_of(rows.starts)
+    scores, inputs, members = ranked.copy(), _inputs(rows, ranked), member_of(rows)
     for member, own in enumerate(trees):
         scores[members == member] += own.score(inputs[members == member])
     return np.asarray(expit(scores))

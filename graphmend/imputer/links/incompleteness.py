@@ -17,7 +17,7 @@ LEAST_HIDDEN, LEAST_COVERED = 8, 0.25
 """A plateau must hold so many hidden links, and this share of them. A few may be the tip of a weak rule."""
 MOST_ALONE, MOST_AGREED, AGREEING = 0.13, 0.4, 3
 """Missing links for each known one. One predicate's rules may simply have exceptions, so more needs agreement."""
-AGREED_COVER = 0.5
+AGREED_COVER = 0.45
 """Those that agree must hold this share of all hidden links. In a graph of weak rules, some agree by chance."""
 UNKNOWN, LEAST = 0.05, 0.002
 """Where nothing shows it; and in a graph that seems whole, so that its candidates still have an order."""
@@ -26,7 +26,7 @@ LUCK, LUCK_AT_THE_TIP = 10.0, 25.0
 top are often lucky, and a cut there would leave no plateau."""
 SLIGHT = 0.85
 """A step down to this share of the odds is too slight to end a plateau."""
-EDGE = 0.1
+EDGE = 0.15
 """A plateau ends above this share of its hidden links, since the last of them lie among false conclusions."""
 SPARE_ABSENT = 2
 """So many missing links may lie just below a plateau that holds none."""

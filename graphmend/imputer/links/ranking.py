@@ -9,7 +9,7 @@ from graphmend.graph_schema.columns.coded import Floats, Mask
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.links.contests import Contests
-from graphmend.imputer.links.evidence import FUSED, STEP, Candidates
+from graphmend.imputer.links.evidence import END_LINKS, FUSED, OWN_LINKS, STEP, Candidates
 from graphmend.imputer.links.knowledge import for_each
 from graphmend.rule_miner.links.network import Array
 
@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 MEMBERS = 2
 """Each learns from the links of half the start nodes, so the other half shows how right it is."""
+HUB_LINKS = 200
+"""A start with more has its links shared out by their ends. Otherwise one member may learn from no such start."""
 KEPT_FROM, LEAST_KEPT = 0.35, 0.15
 """Wrong candidates with a lower fused rank are sampled, as they are many and teach little."""
 ROWS_PER_TREE, TREES = 150, (20, 300)
@@ -38,9 +40,11 @@ FIRST_SLOPE, FIRST_BIAS = 2.0, -1.0
 """Before any tree, the log odds follow the log of the fused rank."""
 
 
-def member_of(starts: Positions) -> Positions:
-    """The member that has not learned from a start node's links."""
-    return (starts * 2_654_435_761 >> 16) % MEMBERS
+def member_of(rows: Candidates) -> Positions:
+    """The member that has not learned from each link."""
+    is_back = rows.steps & 1 == 1
+    is_at_hub = np.where(is_back, rows.features[:, END_LINKS], rows.features[:, OWN_LINKS]) > HUB_LINKS
+    return (np.where(is_back == is_at_hub, rows.nodes, rows.ends) * 2_654_435_761 >> 16) % MEMBERS
 
 
 class Ranking(Struct, frozen=True):
@@ -56,7 +60,7 @@ class Ranking(Struct, frozen=True):
         chances = np.clip(rows.features[:, FUSED] / KEPT_FROM, LEAST_KEPT, 1)
         kept = np.flatnonzero(is_link | (np.random.default_rng(seed).random(len(is_link)) < chances))
         rows, is_link, offsets = rows.take(kept), is_link[kept], -np.log(chances[kept])
-        halves = [np.flatnonzero(member_of(rows.starts) != member) for member in range(MEMBERS)]
+        halves = [np.flatnonzero(member_of(rows) != member) for member in range(MEMBERS)]
         if not all(0 < is_link[half].sum() < len(half) for half in halves):
             return cls([])
 
@@ -89,7 +93,7 @@ class Ranking(Struct, frozen=True):
 
     def held_out(self, rows: Candidates) -> Floats:
         """By the member that has not seen them, as hidden links or as wrong candidates."""
-        scores, members = np.zeros(len(rows.nodes)), member_of(rows.starts)
+        scores, members = np.zeros(len(rows.nodes)), member_of(rows)
         for member in range(MEMBERS):
             scores[members == member] = self._scores(member, rows.take(members == member))
         return scores

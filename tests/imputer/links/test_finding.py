@@ -10,6 +10,7 @@ from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.links import planning, ranking
 from graphmend.imputer.links.answering import answer
+from graphmend.imputer.links.evidence import Candidates
 from graphmend.imputer.links.finding import find_doubted_links, find_links
 from graphmend.imputer.links.model import FULL, LinkModel
 from graphmend.imputer.models import load_model, save_model
@@ -132,3 +133,12 @@ def test_a_few_gaps_in_a_whole_graph_are_sure():
     lost = {(f"p{number}", "label", "Person") for number in (2, 40, 66, 108, 150)}
     lost.add(min(t for t in WHOLE if t[1] == "FRIEND"))
     assert triples(find_links(link_graph(WHOLE - lost), FAST).links.filter(status="applied")) == lost
+
+
+@pytest.mark.parametrize(("links", "members"), [(3, 1), (3_000, 2)])
+def test_both_members_learn_from_a_hub_whichever_end_is_asked_for(links, members):
+    start, ends = np.zeros(50, int), np.arange(1, 51)
+    ahead = Candidates(start, ends, np.tile([0, 0, links, 1], (50, 1)), None, None, None)
+    back = Candidates(ends, start, np.tile([1, 0, 1, links], (50, 1)), None, None, None)
+    assert ranking.member_of(ahead).tolist() == ranking.member_of(back).tolist()
+    assert len(set(ranking.member_of(ahead))) == members
