@@ -98,6 +98,7 @@ def load_dataset(
         create_graph(store, dataset.graph, config, digest, [source.stored() for source in dataset.sources])
         # A server also holds the rules of a replacement that was cut short.
         save_rules(store, [*(rules or mining.refitted(EncodedGraph(dataset.graph), read_rules(store))), *link_rules])
+        store.release_memory(dataset.graph.cells)
         return LoadResult(Loaded.ALL)
 
 

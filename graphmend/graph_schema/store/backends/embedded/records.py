@@ -17,6 +17,8 @@ from graphmend.graph_schema.store.writer import EdgeTable, key_of
 
 DESCRIBING_LABELS = ("GraphmendStore", "GraphmendSource")
 """Each load makes these anew."""
+NODE_BATCHES, EDGE_BATCHES = 2, 8
+"""One COPY takes the rows of so many batches."""
 GROUP_ROWS = 131_072
 """Ladybug stores so many rows together, and writes a group that is not full again when it gains more."""
 
@@ -29,7 +31,8 @@ class Copy(NamedTuple):
 
 
 def in_batches(copy: Copy) -> Iterator[Copy]:
-    step = 2 * batch_rows(copy.rows.width)
+    """Relationships are copied several times as quickly into an empty table, so few tables of those are split."""
+    step = batch_rows(copy.rows.width) * (EDGE_BATCHES if copy.start else NODE_BATCHES)
     step = step // GROUP_ROWS * GROUP_ROWS or step
     return (copy._replace(rows=rows) for rows in copy.rows.iter_slices(step))
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import (
     IMPUTED,
@@ -191,9 +192,9 @@ class EmbeddedStore(Store):
                 self._declare_graph(graph)
                 text = msgspec.json.encode(schema).decode()
                 self.run("CREATE (:GraphmendStore {id: 'loading', schema: $text})", text=text)
-                has_more = self._copy_some(copies)
+                has_more = self._copy_some(copies, graph.cells)
             while has_more:
-                has_more = self.atomically(lambda: self._copy_some(copies))
+                has_more = self.atomically(lambda: self._copy_some(copies, graph.cells))
             with self._transaction():  # only now are the copied rows safe, so only now may the load count
                 describe()
                 self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
@@ -293,13 +294,15 @@ class EmbeddedStore(Store):
             )
             yield Copy(link.type, edges, link.source, link.target)
 
-    def _copy_some(self, copies: Iterator[Copy]) -> bool:
+    def _copy_some(self, copies: Iterator[Copy], cells: int) -> bool:
         """Say whether there may be more."""
-        copied = cells = 0
+        tables, rows = set(), 0
         for copy in copies:
             copy_rows(self._file, copy)
-            copied, cells = copied + 1, cells + copy.rows.height * copy.rows.width
-            if copied == COPIES_PER_COMMIT or cells >= batch_rows(1):
+            give_back(cells)
+            tables.add((copy.table, copy.start, copy.end))
+            rows += len(copy.rows)
+            if len(tables) == COPIES_PER_COMMIT or rows >= batch_rows(1):  # their keys are held until the commit
                 return True
         return False
 
