@@ -134,7 +134,8 @@ def why_left(decisions: pl.DataFrame, min_confidence: float) -> list[Left]:
         .otherwise(pl.lit(UNRECORDED))
     )
     found = (
-        decisions.filter(~pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value]))
+        decisions.select("label", "property", "status", "cause", "low")
+        .filter(~pl.col("status").is_in([Status.APPLIED.value, Status.ACCEPTED.value]))
         .group_by(cause=cause, column=pl.format("{}.{}", "label", "property"))
         .len()
         .sort("len", "column", "cause", descending=[True, False, False])

@@ -121,6 +121,8 @@ def _print_holes(outcome: "Outcome") -> None:
 
 
 def _next_commands(outcome: "Outcome") -> list[list[str]]:
+    import polars as pl
+
     from graphmend.graph_schema.model.kinds import Kind
     from graphmend.graph_schema.store.layouts import layout_of
 
@@ -128,7 +130,8 @@ def _next_commands(outcome: "Outcome") -> list[list[str]]:
     commands, about_cells = [], [cells for cells in (outcome.decisions, *repairs) if len(cells)]
     for cells in about_cells[:1]:
         order = (cells["status"] == "applied", "confidence")
-        cell = cells.sort(*order, descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
+        ranked = cells.select(pl.arg_sort_by(*order, descending=True, nulls_last=True, maintain_order=True))
+        cell = cells.row(ranked.item(0, 0), named=True)
         row = str(cell[layout_of(outcome.prepared.snapshot.schema).address])
         commands.append(["explain", cell["label"], row, cell["property"]])
     everything = [outcome.decisions, *(listed.changes for listed in outcome.listed.values())]

@@ -54,7 +54,8 @@ def _writing_sure_ones(request: Clean | Impute, outcome: Outcome, lacks_apply: b
     fixed = [] if lacks_apply else [kind for kind in request.settings.fix if kind != NOTHING]
     found = {Kind.HOLES: outcome.decisions} | {kind: listed.changes for kind, listed in outcome.listed.items()}
     for kind in (kind for kind in outcome.kinds if kind in found):
-        if len(sure := found[kind].filter(IS_SURE)):
+        told = found[kind].select(pl.selectors.by_name("status", "cause", "confidence", "entity", require_all=False))
+        if len(sure := told.filter(IS_SURE)):
             title, verb, noun = WRITING[kind]
             into = f" into {sure['entity'].n_unique():,}" if kind is Kind.DUPLICATES else ""
             effect = f"{verb} {counted(len(sure), noun)}{into}. {_risk(float((1 - sure['confidence']).sum()))}"

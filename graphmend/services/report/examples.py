@@ -13,6 +13,7 @@ from graphmend.services.tables import spelled
 SHOWN_LINES = 10
 SHOWN_GROUPS, SHOWN_RECORDS, SHOWN_COLUMNS = 4, 4, 14
 """Of duplicates. More records do not fit side by side on a page."""
+IS_SKIPPED = pl.col("status") == Status.SKIPPED.value
 Line = dict[str, Any]
 
 
@@ -26,9 +27,10 @@ class Group(NamedTuple):
 
 
 def filled_cells(standing: Standing) -> list[Line]:
-    """The written ones first."""
-    valued = standing.holes.filter(pl.col("value").is_not_null(), pl.col("status") != Status.SKIPPED.value)
-    shown = _in_turns(valued, ["label", "property"], IS_MADE, "confidence").with_row_index("place")
+    """The written ones first. There may be millions, so they are ranked without their texts."""
+    valued = standing.holes.lazy().with_row_index("at").filter(pl.col("value").is_not_null(), ~IS_SKIPPED)
+    ranked = valued.select("at", "confidence", is_made=IS_MADE, group=pl.struct("label", "property").hash()).collect()
+    shown = standing.holes[_in_turns(ranked, ["group"], "is_made", "confidence")["at"]].with_row_index("place")
     return _named(standing, spelled(shown, standing.tables, ["value"]).sort("place"))
 
 

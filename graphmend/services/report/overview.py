@@ -63,7 +63,7 @@ def tallies(standing: Standing) -> list[Tally]:
             Status.REJECTED: "rejected by a person",
             Status.SKIPPED: words.left,
         }
-        confidence = lines.filter(status=Status.APPLIED).select(pl.mean("confidence")).item()
+        confidence = lines.select(pl.col("confidence").filter(status=Status.APPLIED).mean()).item()
         places = by_group(lines.with_columns(name=words.place if file else "label"), "name")
         was_looked_for = kind in standing.looked_for
         found.append(Tally(kind, words.title, file, count_statuses(lines), names, confidence, was_looked_for, places))

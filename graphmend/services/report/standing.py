@@ -64,6 +64,7 @@ def stored_measures(models: Models, schema: Schema) -> tuple[dict[Field, Measure
 
 def stored_verdicts(holes: pl.DataFrame) -> list[ColumnVerdict]:
     """Of the undecided blanks that are meant or unclear. Only for those does the store keep the evidence."""
+    holes = holes.select("label", "property", "status", "cause", "reason")
     held_back = holes.filter(pl.col("cause").is_in([Cause.MEANT, Cause.UNCLEAR]), ~IS_REVIEWED)
     groups = held_back.group_by("label", "property", "cause", maintain_order=True)
     return [
