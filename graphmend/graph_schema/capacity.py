@@ -54,6 +54,11 @@ def give_back(cells: int) -> None:
     """Each library has its own allocator, and none can use what another has freed and kept."""
     if cells > BULK_CELLS:
         gc.collect()
-        pa.default_memory_pool().release_unused()
-        if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-            libc.malloc_trim(0)
+        trim()
+
+
+def trim() -> None:
+    """The part of `give_back` that takes next to no time."""
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)

@@ -17,7 +17,7 @@ from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.reasons import with_reasons
-from graphmend.graph_schema.spill import gathered
+from graphmend.graph_schema.spill import gathered, spilled
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.journal.pages import read_pages
@@ -82,14 +82,13 @@ def write_decisions(
     layout = layout_of(schema)
     cells = within_constraints(store, schema, decisions).with_columns(id=layout.cell_id())
     cells = pl.concat([cells, pl.DataFrame(schema=OPTIONAL)], how="diagonal")
-    cells = cells.unique("id", keep="first").sort("label", "property", "row")
-    located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in layout.by_field(store, cells)]
+    cells = _located(store, layout, cells.unique("id", keep="first").sort("label", "property", "row"))
 
     def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, layout, run.id, batch, link))
 
     with store.in_bulk(len(cells)):
-        for batch in _batches(store, layout, pl.concat(located)) if located else ():
+        for batch in _batches(store, layout, cells):
             in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
             if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
                 store.release_memory(len(cells) * len(STORED))
@@ -103,6 +102,11 @@ def within_constraints(store: Store, schema: Schema, decisions: pl.DataFrame) ->
     cells = decisions.filter(is_constrained, status=Status.APPLIED).with_columns(id=layout.cell_id())
     ids = [colliding(of, part, constraints) for of, part in layout.by_field(store, cells)]
     return as_suggested(decisions, layout.cell_id().is_in(pl.concat(ids).implode())) if ids else decisions
+
+
+def _located(store: Store, layout: GraphLayout, cells: pl.DataFrame) -> pl.DataFrame:
+    located = [of.locate(part).filter(pl.col("id").is_unique()) for of, part in layout.by_field(store, cells)]
+    return spilled(pl.concat(located)) if located else cells
 
 
 def _batches(store: Store, layout: GraphLayout, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:

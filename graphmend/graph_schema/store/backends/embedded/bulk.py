@@ -6,9 +6,13 @@ records, so deleting those one by one takes time that grows with their square. H
 
 import polars as pl
 
+from graphmend.graph_schema.capacity import trim
 from graphmend.graph_schema.model.schema import INFERRED, Link
+from graphmend.graph_schema.spill import spilled, spilled_column
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.backends.embedded.records import (
+    GROUP_ROWS,
+    TRIMMED_ROWS,
     Copy,
     column_names,
     copy_rows,
@@ -25,53 +29,79 @@ FILE_BYTES_PER_RECORD = 50_000
 """Copying so much of the file takes as long as COPY saves on a record. A larger file is changed in place."""
 LEAST_COPIED = 1_000
 """Each COPY ends in a checkpoint, which takes as long as creating so many."""
+TABLES_PER_CHECKPOINT = 20
+"""Each table that gains relationships holds 8 MB until the next."""
 SEARCHED_PER_COPIED, SEARCHED_PER_DELETED, SEARCHED_PER_TABLE = 2_000, 10_000, 50_000_000
 """Ladybug passes over so many relationships in the time that it takes to copy one, to delete one that it has found, and
 to drop and declare a table."""
 
 
 class BulkWriter(Writer):
-    """Records that are forgotten stay until others are added, or until `finish`. So their tables are made anew once."""
+    """Records come and go only in `finish`, since each COPY writes much of its table anew."""
 
     def __init__(self, store: Store, file: StoreFile) -> None:
         super().__init__(store.each, store.dialect)
         self._file = file
         self._forgotten: dict[str, list[pl.Series]] = {}
+        self._added: dict[str, list[pl.DataFrame]] = {}
+        self._related: dict[EdgeTable, list[pl.DataFrame]] = {}
 
     def add(self, label: str, records: pl.DataFrame) -> None:
         if len(records):
-            self.finish()
-        if len(records) < LEAST_COPIED:
-            return super().add(label, records)
-        names = [name for name in column_names(self._file, label) if name in records.columns]
-        return copy_rows(self._file, Copy(label, records.select(names)), f"({', '.join(names)})")
+            self._added.setdefault(label, []).append(spilled(records))
 
     def relate(self, edges: EdgeTable, pairs: pl.DataFrame) -> None:
-        if len(pairs := pairs.drop_nulls()) < LEAST_COPIED:
-            return super().relate(edges, pairs)
-        for side, label in zip(pairs.columns, (edges.start, edges.end), strict=True):
-            if label not in RECORDS:  # COPY refuses an end that is gone, and its `ignore_errors` drops sound ones too
-                keys = self._file.read_frame(f"MATCH (n:{self._quote(label)}) RETURN n.{key_of(label)}").to_series()
-                pairs = pairs.filter(pl.col(side).is_in(keys.implode()))
-        return copy_rows(self._file, Copy(edges.type, pairs, edges.start, edges.end))
+        if len(pairs := pairs.select(source=pl.first(), target=pl.last()).drop_nulls()):
+            self._related.setdefault(edges, []).append(spilled(pairs))
 
     def forget(self, label: str, ids: pl.Series) -> None:
         if len(ids):
-            self._forgotten.setdefault(label, []).append(ids)
+            self._forgotten.setdefault(label, []).append(spilled_column(ids))
 
     def finish(self) -> None:
-        while self._forgotten:
-            label, parts = self._forgotten.popitem()
-            ids = pl.concat(parts)
-            for edges in own_edge_tables(self._file):
-                if label in (edges.start, edges.end) and len(ids) >= LEAST_COPIED:
-                    self._thin_out(edges, pl.col("source" if edges.start == label else "target").is_in(ids.implode()))
-            super().forget(label, ids)
+        for label, ids in self._forgotten.items():
+            self._delete(label, pl.concat(ids))
+        for label, records in self._added.items():
+            self._copy_records(label, pl.concat(records, how="diagonal"))
+        for count, (edges, pairs) in enumerate(self._related.items(), 1):
+            self._copy_edges(edges, pl.concat(pairs))
+            if not count % TABLES_PER_CHECKPOINT:
+                self._file.execute("CHECKPOINT")
+        self._forgotten, self._added, self._related = {}, {}, {}
 
     def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
         goes = pl.col("source").is_in(rows.implode()) & (pl.col(INFERRED).fill_null(False) if only_inferred else True)
         if len(rows) < LEAST_COPIED or not self._thin_out(EdgeTable(link.type, link.source, link.target), goes):
             super().unlink(link, rows, only_inferred=only_inferred)
+
+    def _delete(self, label: str, ids: pl.Series) -> None:
+        for edges in list(own_edge_tables(self._file)) if len(ids) >= LEAST_COPIED else ():
+            if label in (edges.start, edges.end):
+                self._thin_out(edges, pl.col("source" if edges.start == label else "target").is_in(ids.implode()))
+        for batch in ids.to_frame().iter_slices(GROUP_ROWS):
+            super().forget(label, batch.to_series())
+
+    def _copy_records(self, label: str, records: pl.DataFrame) -> None:
+        if len(records) < LEAST_COPIED:
+            return super().add(label, records)
+        names = [name for name in column_names(self._file, label) if name in records.columns]
+        return self._copy(Copy(label, records.select(names)), f"({', '.join(names)})")
+
+    def _copy_edges(self, edges: EdgeTable, pairs: pl.DataFrame) -> None:
+        if len(pairs) < LEAST_COPIED:
+            return super().relate(edges, pairs)
+        for side, label in zip(pairs.columns, (edges.start, edges.end), strict=True):
+            if label not in RECORDS:  # COPY refuses an end that is gone, and its `ignore_errors` drops sound ones too
+                keys = self._file.read_frame(f"MATCH (n:{self._quote(label)}) RETURN n.{key_of(label)}").to_series()
+                pairs = pairs.join(keys.to_frame(side), side, "semi", maintain_order="left")
+        return self._copy(Copy(edges.type, pairs, edges.start, edges.end))
+
+    def _copy(self, whole: Copy, columns: str = "") -> None:
+        if len(whole.rows) >= TRIMMED_ROWS:
+            self._file.reopen()  # which frees the buffers, since a COPY takes as much again beside them
+            trim()
+        for copy in in_batches(whole):
+            copy_rows(self._file, copy, columns)
 
     def _thin_out(self, edges: EdgeTable, goes: pl.Expr) -> bool:
         """Make the table anew without some relationships, if that is quicker than to delete them. Say whether."""
@@ -86,6 +116,5 @@ class BulkWriter(Writer):
             return False
         for change in ("DROP", "ADD"):
             self._file.execute(f"ALTER TABLE {name} {change} FROM {start} TO {end}")
-        for copy in in_batches(Copy(edges.type, held.filter(~pl.col("goes")).drop("goes"), edges.start, edges.end)):
-            copy_rows(self._file, copy)
+        self._copy(Copy(edges.type, held.filter(~pl.col("goes")).drop("goes"), edges.start, edges.end))
         return True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from graphmend.graph_schema.capacity import trim
 from graphmend.graph_schema.model.schema import OWN_LABELS, OWN_TYPES
 from graphmend.graph_schema.spill import batch_rows
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
@@ -17,6 +18,8 @@ from graphmend.graph_schema.store.writer import EdgeTable, key_of
 
 DESCRIBING_LABELS = ("GraphmendStore", "GraphmendSource")
 """Each load makes these anew."""
+TRIMMED_ROWS = 20_000
+"""A COPY of more frees hundreds of megabytes, which the allocator would keep."""
 NODE_BATCHES, EDGE_BATCHES = 2, 8
 """One COPY takes the rows of so many batches."""
 GROUP_ROWS = 131_072
@@ -45,6 +48,8 @@ def copy_rows(file: StoreFile, copy: Copy, columns: str = "") -> None:
         numbered = copy.rows.rename({name: f"c{index}" for index, name in enumerate(copy.rows.columns)})
         file.execute(f"COPY {LADYBUG.name(copy.table)}{columns} FROM $rows{ends}", {"rows": as_arrow(numbered)})
         file.forget_plans()  # this one holds up to 10 MB
+        if len(copy.rows) >= TRIMMED_ROWS:
+            trim()
 
 
 def as_arrow(frame: pl.DataFrame) -> object:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from graphmend.graph_schema.capacity import give_back
+from graphmend.graph_schema.capacity import trim
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import (
     IMPUTED,
@@ -69,7 +69,7 @@ KEPT_CELLS = 1_000_000
 
 class EmbeddedStore(Store):
     dialect = LADYBUG
-    batch_rows = 100_000
+    batch_rows = 50_000
     batch_tables = 10
     """A table's new `HAS_IMPUTATION` and `FROM_EVIDENCE` hold 16 MB from their commit until a checkpoint."""
     keeps_types = False
@@ -96,6 +96,8 @@ class EmbeddedStore(Store):
         is_worth_it = records >= bulk.LEAST_RECORDS and not self._in_transaction
         if not (is_worth_it and self._file.can_draft(inf if removing else records * bulk.FILE_BYTES_PER_RECORD)):
             yield
+            if self._bulk:  # what follows in the outer block may read the records
+                self._bulk.finish()
             return
         with self._file.drafting():
             self._file.start_draft()
@@ -106,6 +108,7 @@ class EmbeddedStore(Store):
                 self._bulk.finish()
             finally:
                 self._bulk, self._in_transaction = None, False
+        self.release_memory(records * len(IMPUTATION_COLUMNS))
 
     @property
     def writer(self) -> Writer:
@@ -116,8 +119,11 @@ class EmbeddedStore(Store):
 
     def release_memory(self, cells: int) -> None:
         """Ladybug keeps every buffer that it has used until it is closed."""
-        if cells > KEPT_CELLS:
+        if self._bulk:  # closing would write the changed parts of the file once more
+            trim()
+        elif cells > KEPT_CELLS:
             self._file.reopen()
+            trim()
         elif len(self._imputed_tables) >= self.batch_tables:
             self.run("CHECKPOINT")
             self._imputed_tables.clear()
@@ -192,9 +198,9 @@ class EmbeddedStore(Store):
                 self._declare_graph(graph)
                 text = msgspec.json.encode(schema).decode()
                 self.run("CREATE (:GraphmendStore {id: 'loading', schema: $text})", text=text)
-                has_more = self._copy_some(copies, graph.cells)
+                has_more = self._copy_some(copies)
             while has_more:
-                has_more = self.atomically(lambda: self._copy_some(copies, graph.cells))
+                has_more = self.atomically(lambda: self._copy_some(copies))
             with self._transaction():  # only now are the copied rows safe, so only now may the load count
                 describe()
                 self.run("MATCH (marker:GraphmendStore {id: 'loading'}) DELETE marker")
@@ -294,12 +300,11 @@ class EmbeddedStore(Store):
             )
             yield Copy(link.type, edges, link.source, link.target)
 
-    def _copy_some(self, copies: Iterator[Copy], cells: int) -> bool:
+    def _copy_some(self, copies: Iterator[Copy]) -> bool:
         """Say whether there may be more."""
         tables, rows = set(), 0
         for copy in copies:
             copy_rows(self._file, copy)
-            give_back(cells)
             tables.add((copy.table, copy.start, copy.end))
             rows += len(copy.rows)
             if len(tables) == COPIES_PER_COMMIT or rows >= batch_rows(1):  # their keys are held until the commit
