@@ -44,7 +44,7 @@ from graphmend.graph_schema.store.backends.embedded.records import (
     copy_rows,
     in_batches,
 )
-from graphmend.graph_schema.store.backends.embedded.some_rows import read_rows
+from graphmend.graph_schema.store.backends.embedded.some_rows import between, read_rows
 from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement, Tags, is_inferred
@@ -234,8 +234,8 @@ class EmbeddedStore(Store):
             return read_rows(self, match, rows, f"RETURN {values}", dtypes), {}
         [(last,)] = self.run(f"{match} RETURN max(n.{ROW})")
         step = batch_rows(len(dtypes))
-        page = f"{match} WHERE n.{ROW} > $after AND n.{ROW} <= $after + {step} RETURN {values}"
-        return spilled_batches(self.read_frame(page, dtypes, after=after) for after in range(0, last or 1, step)), {}
+        pages = (f"{match} {between(after + 1, after + step)} RETURN {values}" for after in range(0, last or 1, step))
+        return spilled_batches(self.read_frame(page, dtypes) for page in pages), {}
 
     def read_link(self, schema: Schema, link: Link, rows: pl.Series | None = None) -> pl.DataFrame:
         match, returned = link_matches(self.dialect, schema, link), f"RETURN n.{ROW}, m.{ROW}"
