@@ -33,6 +33,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         engine: Which engines propose values.
         effort: "fast", "normal" or "best", which trades time for accuracy.
         add_indicator: Append a column of 0 and 1, `missingindicator_NAME`, for each column that had holes at `fit`.
+        weak_estimates: For a number whose variance the other columns explain less than half of: "keep" its estimates,
+            or give its unsure holes the column's "mean". "auto" is "mean" with indicators, and else "keep".
         sample_posterior: Draw each row's values at random, as `Result.draws` does, and anew in each `transform`.
         random_state: The seed that picks the hidden cells and the draws, or a NumPy `RandomState` or `Generator`.
             With None, each fitted imputer draws differently.
@@ -44,23 +46,28 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         engine: str = "auto",
         effort: str = "normal",
         add_indicator: bool = False,
+        weak_estimates: str = "auto",
         sample_posterior: bool = False,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
     ) -> None:
         self.engine = engine
         self.effort = effort
         self.add_indicator = add_indicator
+        self.weak_estimates = weak_estimates
         self.sample_posterior = sample_posterior
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
         table = self._table(X, reset=True)
         seed = self._seed()
+        if self.weak_estimates not in ("auto", "keep", "mean"):
+            raise _BadArgumentError(f'weak_estimates must be "auto", "keep" or "mean", not {self.weak_estimates!r}.')
+        takes_means = self.weak_estimates == "mean" or (self.weak_estimates == "auto" and bool(self.add_indicator))
         names = property_names([str(name) for name in table.columns])
         try:
             frame = pl.DataFrame([to_polars(table.iloc[:, place]).alias(name) for place, name in enumerate(names)])
             chosen = {"min_confidence": 1, "seed": seed, "engine": self.engine, "effort": self.effort}
-            self.table_ = FittedTable(frame, from_arguments(Filling, chosen).for_imputer())
+            self.table_ = FittedTable(frame, from_arguments(Filling, chosen).for_imputer(), takes_means)
         except InputError as error:
             raise _BadArgumentError(str(error)) from error
         self.originals_ = [originals(column) for _, column in table.items()]

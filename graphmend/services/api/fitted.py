@@ -11,8 +11,9 @@ from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.schema import ROW, Field, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
-from graphmend.imputer.draws.drawing import Drawing
+from graphmend.imputer.draws.drawing import SURE, Drawing
 from graphmend.imputer.settings import Settings
+from graphmend.services.api.weak_numbers import means_of_weak_numbers
 from graphmend.services.executors.local.scheduling import fill_holes
 from graphmend.services.jobs.rule_search import mine_rules
 from graphmend.services.prepared_graph import PreparedGraph
@@ -22,7 +23,8 @@ EXACT_IN_A_FLOAT = 2**53
 
 
 class FittedTable:
-    def __init__(self, frame: pl.DataFrame, settings: Settings) -> None:
+    def __init__(self, frame: pl.DataFrame, settings: Settings, takes_means: bool) -> None:
+        """With `takes_means`, a number that is poorly predicted gets its mean wherever its estimate is unsure."""
         # A column of nothing is text, which any later value can be read as.
         self._types = {column.name: _type_of(column) if column.count() else ValueType.TEXT for column in frame}
         self._rows = self._typed(frame.get_columns())
@@ -41,6 +43,8 @@ class FittedTable:
         prepared = replace(prepared, config=self._config)
         self.rules = mine_rules(prepared, []).rules
         self._models = fill_holes(prepared, self.rules, self._settings).models
+        context = prepared.context(self.rules, self._settings, self._models)
+        self._means = means_of_weak_numbers(context) if takes_means else {}
 
     @property
     def types(self) -> list[ValueType]:
@@ -64,8 +68,10 @@ class FittedTable:
         for place, positions in holes.items():
             name = names[place]
             rows = pl.DataFrame({"row": fitted + positions + 1})
-            texts = rows.join(decisions.filter(property=name), on="row", how="left", maintain_order="left")["value"]
-            values = self._types[name].from_text(texts)
+            decided = rows.join(decisions.filter(property=name), on="row", how="left", maintain_order="left")
+            values = self._types[name].from_text(decided["value"])
+            if name in self._means:
+                values = values.set(decided["confidence"].fill_null(0) < SURE, self._means[name])
             if name in drawn:
                 values = drawn[name].gather(fitted + positions).fill_null(values)
             found[place] = positions, self._restored(values, name, columns[place])

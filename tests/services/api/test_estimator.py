@@ -99,6 +99,22 @@ def test_indicators_mark_the_columns_that_had_holes_at_fit():
     assert clone(imputer).fit_transform(train[["a"]].to_numpy())[:, 1].tolist() == [0, 0, 1, 0]
 
 
+def test_with_indicators_only_a_poorly_predicted_number_gets_its_mean():
+    given, first, second = np.random.default_rng(0).normal(size=(3, 200))
+    train = pd.DataFrame({"given": given, "strong": given + first / 4, "weak": given + 2 * second}).round(2)
+    new = pd.DataFrame({"given": [-1.5, 1.5], "strong": np.nan, "weak": np.nan})
+    imputer = graphmend.Imputer(effort="fast", add_indicator=True)
+    filled, kept = (
+        imputer.fit(train).transform(new),
+        imputer.set_params(weak_estimates="keep").fit(train).transform(new),
+    )
+    assert filled["weak"].tolist() == pytest.approx([train["weak"].mean()] * 2)
+    assert filled["strong"].equals(kept["strong"])
+    assert (kept.diff().loc[1] > 1).all()
+    with pytest.raises(ValueError, match="weak_estimates must be"):
+        imputer.set_params(weak_estimates="median").fit(train)
+
+
 def test_sampled_values_keep_the_spread_that_best_values_lose():
     random = np.random.default_rng(0)
     table = random.normal(size=(400, 2)) @ [[1, 1], [0, 1]]
