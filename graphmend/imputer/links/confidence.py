@@ -86,7 +86,7 @@ class Confidence(Struct, frozen=True):
             own, missing = groups == group, self.missing.get(group, self.usually_missing)
             share = odds[own] * missing  # from hidden links for each absent one, to missing links for each
             if plateau := self.plateaus.get(group):
-                purity = missing * plateau.hidden / max(plateau.absent, 1)
+                purity = missing * plateau.hidden / plateau.absent if plateau.absent else 1
                 height = min(purity, 1) ** IMPURITY
                 edge, floor = _odds(np.array([plateau.score, plateau.floor]))
                 lead = np.log(_odds(chances[own]) / edge) / np.clip(np.log(edge / floor) / 2, *GAPS)
