@@ -11,7 +11,7 @@ RULES = ("--engine", "rules")
 def test_a_wrong_key_is_named_and_not_printed(cli, s3_server, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
     for command in (["jobs"], ["worker"], ["submit", "mine", "--store", tmp_path / "store"]):
-        assert "hunter2" not in cli(*command, error="s3://work/tests is not available (Permission denied)").err
+        assert "hunter2" not in cli(*command, error="s3://work/tests is not available (PermissionError)").err
 
 
 @pytest.mark.faults
