@@ -6,6 +6,7 @@ A spelling cuts every text at the same mark. Here each run is offered, with sign
 import re
 from collections import Counter
 from functools import partial
+from itertools import islice
 from math import log1p
 from operator import and_, le
 
@@ -13,10 +14,11 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphmend.graph_schema.columns.coded import Column, Domain, sample
+from graphmend.graph_schema.columns.coded import Column, sample
 from graphmend.graph_schema.model.schema import Field, ValueType
 from graphmend.imputer.context import Context
 from graphmend.imputer.features.matrix import Matrix
+from graphmend.imputer.proposers.evidence.spelled import LONGEST_TEXT
 from graphmend.imputer.proposers.evidence.words import text_terms
 from graphmend.imputer.proposers.proposals import Voter
 from graphmend.imputer.scoring.candidates import Candidates
@@ -62,10 +64,10 @@ class Phrases(Struct, frozen=True):
         return cls(best, bool(np.mean(list(map(le, values, texts[best]))) >= LEAST_SHARE))
 
     def answer(self, view: View) -> tuple[Voter, list[Votes]]:
-        """A run's vote is the chance that its words are part of the value, and that the text's others are not."""
+        """A run gets less of a vote if its words are seldom part of the value, or if it starts late."""
         record, cells, runs, weights = self._record(view), [], [], []
         for cell, text in enumerate(self.term.column(view.graph, view.cells).series()):
-            words = list(WORD.finditer(text or ""))[:MOST_WORDS]
+            words = list(islice(WORD.finditer(text or ""), MOST_WORDS))
             chances = [record.get(word[0].lower(), (0, 1 / 2))[1] for word in words]
             for start in range(len(words)):
                 odds = 1.0
@@ -83,8 +85,8 @@ class Phrases(Struct, frozen=True):
     def signs(self, candidates: Candidates) -> Matrix:
         """shape: (candidates, PHRASE_SIGNS)"""
         [view] = candidates.asked.views
-        texts = self.term.column(view.graph, view.cells).series().fill_null("").str.to_lowercase().to_list()
-        values, of = candidates.values.series().str.to_lowercase(), partial(_signs, self._record(view))
+        texts, values = _starts(self.term.column(view.graph, view.cells)), _starts(candidates.values)
+        of = partial(_signs, self._record(view))
         signs = [of(texts[cell], value) for cell, value in zip(candidates.cells.tolist(), values, strict=True)]
         return np.array(signs, np.float32).reshape(-1, PHRASE_SIGNS)
 
@@ -99,6 +101,7 @@ class Phrases(Struct, frozen=True):
 
 
 def _signs(record: Words, text: str, value: str) -> list[float]:
+    """The words that both have; and if the value stands in the text, where, and what is in and around it."""
     own, theirs = WORD.findall(value), WORD.findall(text)
     shared = [word for word in own if word in theirs]
     signs = [len(shared) / max(len(own), 1), len(shared) / max(len(theirs), 1), len(own) / LONGEST_RUN]
@@ -116,8 +119,9 @@ def _signs(record: Words, text: str, value: str) -> list[float]:
 
 
 def _words_of(column: Column) -> list[frozenset[str]]:
-    def split(domain: Domain) -> list[frozenset[str]]:
-        return [*(frozenset(WORD.findall(text.lower())[:MOST_WORDS]) for text in domain.texts), frozenset()]
+    return [frozenset(WORD.findall(text)[:MOST_WORDS]) for text in _starts(column)]
 
-    words = column.domain.remember("sets of words", split)
-    return [words[code] for code in column.codes.tolist()]
+
+def _starts(column: Column) -> list[str]:
+    """In lower case, and empty for a blank. Only so much is read, or a column of essays would take minutes."""
+    return column.series().str.head(LONGEST_TEXT).str.to_lowercase().fill_null("").to_list()
