@@ -1,6 +1,6 @@
 """The GIG paper's protocol: 1% to 5% of the cells hidden at random, scored by precision, recall and F1.
 
-    python -m benchmarks.gig [DATASET...]
+    python -m benchmarks.gig [DATASET...] [--percent N]...
 
 Tables are cut to their first 520 rows, about the paper's sizes. A value is right only if it is exact.
 """
@@ -66,10 +66,11 @@ def trial(experiment: Experiment) -> dict[str, tuple[int, int]]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("datasets", nargs="*", default=DATASETS)
+    arguments.add_argument("--percent", type=int, action="append", help="of the cells to hide, in place of 1 to 5")
     options, rows = arguments.parse_args(), []
     for dataset in options.datasets:
         whole = frozen({label: frame.head(ROWS) for label, frame in tables(dataset, options.folder).items()})
-        for percent in range(1, 6):
+        for percent in options.percent or range(1, 6):
             experiment = Experiment.of(whole, Mechanism.MCAR, percent / 100, seed=percent)
             hidden = sum(map(len, experiment.hidden.values()))
             for method, (given, right) in trial(experiment).items():
