@@ -65,7 +65,7 @@ def _resolved(network: Network, predicate: int, questions: pl.DataFrame) -> pl.D
 def _best(model: LinkModel, evidence: Evidence, step: int, rows: Candidates, top: int) -> pl.DataFrame:
     rows = rows.take(evidence.open[step ^ 1][rows.nodes])
     scores = model.ranking.scores(rows)
-    order = by_question(rows.nodes, scores)
+    order = by_question(rows.nodes, model.ranking.with_gig(rows, scores))
     ranks = ranks_within(rows.nodes[order])
     order, ranks = order[ranks < CANDIDATES + top], ranks[ranks < CANDIDATES + top]
     rows = rows.take(order)

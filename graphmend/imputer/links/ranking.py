@@ -76,11 +76,13 @@ class Ranking(Struct, frozen=True):
         contests = [Contests(rows.take(half), is_link[half], offsets[half]) for half in halves]
         if min(len(own.links) for own in contests) < LEAST_LINKS_FOR_GIG:
             return alone
-        from graphmend.imputer.links.gig import quantiles_of, train_gig
+        from graphmend.imputer.links.gig import ask_gig, quantiles_of, train_gig
 
         quantiles = quantiles_of(rows.features)
         gigs = [train_gig(rows.take(half), contests[i], quantiles, steps, seed + i) for i, half in enumerate(halves)]
-        by_trees, by_gig = alone.held_out(rows), cls([], gigs, quantiles, 1.0).held_out(rows)
+        by_trees, by_gig, members = alone.held_out(rows), np.zeros(len(is_link)), member_of(rows)
+        for member, gig in enumerate(gigs):
+            by_gig[members == member] = ask_gig(gig, rows.take(members == member), quantiles)
         losses = [_loss(contests, halves, (1 - share) * by_trees + share * by_gig) for share in GIG_SHARES]
         share = GIG_SHARES[int(np.argmin(losses))]
         log.info(
@@ -99,12 +101,16 @@ class Ranking(Struct, frozen=True):
         return scores
 
     def _scores(self, member: int, rows: Candidates) -> Floats:
-        scores = _first_score(rows) + (self.trees[member].score(rows.features) if self.trees else 0)
+        return _first_score(rows) + (self.trees[member].score(rows.features) if self.trees else 0)
+
+    def with_gig(self, rows: Candidates, scores: Floats) -> Floats:
+        """For the order of a question's answers. GIG has seen no question without one, so no confidence rests on it."""
         if self.quantiles is None:
             return scores
         from graphmend.imputer.links.gig import ask_gig
 
-        return np.asarray(scores + self.gig_share * (ask_gig(self.gigs[member], rows, self.quantiles) - scores))
+        by_gig = np.mean([ask_gig(gig, rows, self.quantiles) for gig in self.gigs], axis=0)
+        return np.asarray(scores + self.gig_share * (by_gig - scores))
 
 
 def _first_score(rows: Candidates) -> Floats:
