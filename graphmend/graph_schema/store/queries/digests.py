@@ -57,12 +57,12 @@ class _Spelling:
         [(first, last)] = store.run(f"{match} WHERE {number} >= 0 RETURN min({number}), max({number})")
         size = ceil(PAGE_CELLS / (len(table.properties) + 1))
         for start in range(first or 0, 0 if last is None else last + 1, size):
-            page = f"{match} WHERE {number} >= $first AND {number} < $first + {size}"
+            page = f"{match} WHERE {number} >= {start} AND {number} < {start + size}"  # Ladybug skips only by literals
             if store.is_shared:  # the driver's cost is per record
-                [lists] = store.run(f"{page} RETURN {', '.join(f'collect({value})' for value in values)}", first=start)
+                [lists] = store.run(f"{page} RETURN {', '.join(f'collect({value})' for value in values)}")
                 yield _hashed(pl.DataFrame(list(lists), columns, orient="col"))
             else:
-                yield _hashed(store.read_frame(f"{page} {returned}", columns, first=start))
+                yield _hashed(store.read_frame(f"{page} {returned}", columns))
 
     def _line(self, label: str, *, only_theirs: bool = False) -> str:
         table, literal, parts = self._schema.tables[label], self._store.dialect.literal, []
