@@ -16,6 +16,8 @@ from graphmend.graph_schema.errors import InputError
 
 GB = 10**9
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+POOL_SHARE = 0.2
+"""Of the available memory, for the embedded store's buffers. The run's own columns need the rest."""
 BULK_CELLS = 10_000_000
 
 
@@ -34,6 +36,11 @@ def available() -> float:
     return min(limits)
 
 
+def has_room_for_networks() -> bool:
+    """Beside a part of a large graph. PyTorch takes a gigabyte once it has trained, and never gives that back."""
+    return available() >= 4 * GB
+
+
 def addresses_left() -> float:
     return max(0, addresses.limit() - psutil.Process().memory_info().vms)
 
@@ -50,7 +57,7 @@ def require(needed: float, work: str, cure: str) -> None:
         )
 
 
-def give_back(cells: int) -> None:
+def give_back(cells: float = inf) -> None:
     """Each library has its own allocator, and none can use what another has freed and kept."""
     if cells > BULK_CELLS:
         gc.collect()

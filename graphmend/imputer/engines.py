@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from graphmend.graph_schema.capacity import has_room_for_networks
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import Context
@@ -108,6 +109,8 @@ def _nothing_to_gain(context: Context, rulebook: Rulebook, question: Question) -
     field = question.field
     if context.settings.effort is Effort.FAST:
         return "--effort fast trains no network"
+    if context.graph.snapshot.sampled and not has_room_for_networks():
+        return "the graph is cleaned in parts, and the memory is needed for those"
     if context.profile[field].known < LEAST_KNOWN or context.profile[field].distinct < 2:
         return "there is too little to learn from"
     most_holed = context.once(("most holed", field.label), lambda: _most_holed(context, field.label))

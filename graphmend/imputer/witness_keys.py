@@ -15,6 +15,8 @@ from graphmend.imputer.settings import Engine
 LEAST_RELIABILITY = 0.8
 """Two rows of a group that is right less often settle nothing, and each key costs two queries for each part."""
 KEYS_OF_A_PROPERTY = 3
+SOLVED = 0.99
+"""A property on which a sample gives so many right values needs no rows from elsewhere."""
 
 
 class WitnessKey(NamedTuple):
@@ -24,16 +26,18 @@ class WitnessKey(NamedTuple):
     columns: tuple[str, ...]
 
 
-def witness_keys(schema: Schema, models: Models) -> list[WitnessKey]:
+def witness_keys(schema: Schema, models: Models, *, are_from_sample: bool) -> list[WitnessKey]:
     """Each property's best keys, the most reliable first. One that adds columns to another finds no further row."""
     rated: dict[WitnessKey, float] = {}
     for field in schema.fields:
         names = model_name(Engine.RULES, field), model_name(SCORING, field)
         if not all(name in models for name in names):
             continue
+        if (scoring := load_model(models[names[1]], ScoringModel)).measured.accuracy >= SOLVED and are_from_sample:
+            continue
         sources = load_model(models[names[0]], RulesModel).sources
         # The rules' voters are the first that a ranking weighs.
-        reliability = load_model(models[names[1]], ScoringModel).ranking.reliability
+        reliability = scoring.ranking.reliability
         keys = {
             _columns(schema, s): float(r) for s, r in zip(sources, reliability, strict=False) if r >= LEAST_RELIABILITY
         }

@@ -47,7 +47,7 @@ def learn(store: Store, request: Clean | Impute, results: Results, progress: Pro
     run = begin_run(store, request, read, mined)
     if Kind.HOLES in request.kinds and results[DECIDE].models:
         save_models(store, models := results[DECIDE].models)
-    keys = witness_keys(read.prepared.snapshot.schema, models)
+    keys = witness_keys(read.prepared.snapshot.schema, models, are_from_sample=read.models is None)
     return Learned(run, read.split, read.prepared.shapes, mined.rules, models, keys, read.notes, read.baseline)
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect
 from typing import NamedTuple
 
-from graphmend.graph_schema.capacity import GB, available, require
+from graphmend.graph_schema.capacity import GB, POOL_SHARE, available, has_room_for_networks, require
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.imputer.settings import Effort, Engine, Settings, threads
@@ -16,6 +16,8 @@ PER_TABLE = 500_000
 PER_COLUMN = 60_000
 """The embedded store's buffers, however few the rows."""
 MOST_PER_THREAD = 0.4 * GB
+KEPT_PER_CELL, MOST_KEPT = 200, 0.4 * GB
+"""What the store's buffers and the libraries' allocators keep of earlier stages. The most is besides those buffers."""
 LEAST_PART = 200_000
 """Cells. Models learn too little from a smaller sample."""
 
@@ -27,12 +29,15 @@ class Load(NamedTuple):
     has_networks: bool = False
     tables: float = 0
     """Their bytes besides those of the cells."""
+    needs_networks: bool = False
+    """`auto` can do without."""
 
     @property
     def bytes(self) -> float:
         working = self.threads * min(PER_CELL * self.cells, MOST_PER_THREAD)
         fixed = LIBRARIES + TORCH * self.has_networks + self.tables
-        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working
+        kept = min(KEPT_PER_CELL * self.cells, POOL_SHARE * available() + MOST_KEPT)
+        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working + kept
 
     @property
     def fits(self) -> bool:
@@ -59,7 +64,8 @@ def load_of(schema: Schema, cells: int, holes: int, settings: Settings | None) -
     if settings is None:
         return Load(cells, tables=_table_bytes(schema))
     is_fast = settings.engine is Engine.AUTO and settings.effort is Effort.FAST
-    return Load(cells, holes, threads(), not is_fast and settings.engine is not Engine.RULES, _table_bytes(schema))
+    has_networks = not is_fast and settings.engine is not Engine.RULES
+    return Load(cells, holes, threads(), has_networks, _table_bytes(schema), settings.engine is not Engine.AUTO)
 
 
 def check_smallest_part(load: Load) -> None:
@@ -73,6 +79,7 @@ def cells_of_a_part(load: Load, obstacle: str | None) -> int:
     if obstacle:
         work = f"Cleaning the graph's {load.cells:,} cells at once"
         require(load.bytes, work, f"It could be cleaned in parts, but {obstacle}. {_cure(load)}")
+    load = load._replace(has_networks=load.has_networks and (load.needs_networks or has_room_for_networks()))
     return bisect(range(load.cells), available(), key=lambda cells: load.of_part(cells).bytes) - 1
 
 

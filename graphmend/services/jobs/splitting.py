@@ -22,7 +22,7 @@ SMALL_FAMILY = 20
 """Children of a parent, on average. Up to so many are read together, like an invoice's lines."""
 ANCESTORS = 4
 """Steps. A rule follows three relationships, of which one may be a table with two ends."""
-BLOCKS = 16
+BLOCKS = 8
 """Of a stripe, and up to twice as many. More make a fairer sample, and fewer are quicker to read and write."""
 
 

@@ -69,7 +69,7 @@ def _run_in_parts(workspace: Workspace, learned: Learned) -> Any:
     results: Results = {WRITE: learned}
     graph = steps_in_parts(learned.parts)
     for step, needs in graph.items():
-        give_back(learned.split.cells)
+        give_back()
         started = time.monotonic()
         results[step] = steps.perform(step, workspace, results)
         log.info("Step %s of part %d took %.1f s", step.stage, step.part + 1, time.monotonic() - started)

@@ -69,7 +69,7 @@ class SecondProcess:
 def second_process(options: Filling, distances: Path | None) -> Iterator[SecondProcess | None]:
     """Only a program that owns its process may call this, as the second one imports the main module again."""
     started = None
-    if threads() > 1:
+    if threads() > 1 and _has_room():
         with suppress(OSError, NotImplementedError):  # a pool needs shared memory, which some containers lack
             started = SecondProcess(options, distances)
     try:
@@ -77,6 +77,15 @@ def second_process(options: Filling, distances: Path | None) -> Iterator[SecondP
     finally:
         if started:
             started.stop()
+
+
+def _has_room() -> bool:
+    """It holds the libraries a second time."""
+    if "GRAPHMEND_MEMORY" not in os.environ:
+        return True
+    from graphmend.graph_schema.capacity import has_room_for_networks  # slow to import, and the process starts first
+
+    return has_room_for_networks()
 
 
 # The rest runs in the second process.

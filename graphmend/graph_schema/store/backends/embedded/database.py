@@ -15,8 +15,6 @@ from graphmend.graph_schema import capacity
 from graphmend.graph_schema.errors import StoreError, StoreUnavailableError
 
 IN_USE = "The store {} is in use by another process. Wait for that to end, or share a Neo4j server."
-POOL_SHARE = 0.2
-"""Of the available memory. The run's own columns need the rest."""
 LEAST_POOL = 256 * 2**20
 """Enough to load and fill small tables."""
 FILE_PER_MEMORY = 16
@@ -97,6 +95,6 @@ def _limits(path: Path) -> dict[str, Any]:
     """By itself Ladybug would fill 80% of the machine's memory, and reserve 8 TB of addresses for the file."""
     memory = min(capacity.available(), psutil.virtual_memory().total)
     addresses, size = capacity.addresses_left() * ADDRESS_SHARE, path.stat().st_size if path.exists() else 0
-    pool = max(LEAST_POOL, min(memory * POOL_SHARE, addresses))
+    pool = max(LEAST_POOL, min(memory * capacity.POOL_SHARE, addresses))
     file = max(LEAST_POOL, 2 * size, min(FILE_PER_MEMORY * (memory + size), addresses / 2))
     return {"buffer_pool_size": int(pool), "max_db_size": 2 ** ceil(log2(file))}

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
-from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot
+from graphmend.graph_schema.model.snapshot import CellState, Positions, Snapshot, resolve
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
 
@@ -19,9 +19,7 @@ def read_graph(store: Store, schema: Schema, places: Places) -> GraphAsRead:
             if values.dtype.is_float():
                 odd.append((~values.is_finite()).arg_true().to_numpy())
             unusable[Field(label, name)] = np.setdiff1d(np.concatenate(odd), -1)
-    parents = {
-        link: _parents(store.read_link(schema, link, places.get(link.source)), link, frames) for link in schema.links
-    }
+    parents = {link: _parents(store, schema, link, frames, places.get(link.source)) for link in schema.links}
     snapshot = Snapshot(schema, frames, parents).marking(CellState.UNUSABLE, unusable).emptying(unusable)
     return GraphAsRead(snapshot, {label: frame[ROW] for label, frame in frames.items()})
 
@@ -35,8 +33,12 @@ def positions_of(frame: pl.DataFrame, rows: pl.Series | list[int]) -> Positions:
     return np.where(own[found] == wanted, found, -1)
 
 
-def _parents(matches: pl.DataFrame, link: Link, frames: dict[str, pl.DataFrame]) -> Positions:
-    matches = matches.sort("target", descending=True)  # of several, the first is set last
+def _parents(
+    store: Store, schema: Schema, link: Link, frames: dict[str, pl.DataFrame], rows: pl.Series | None
+) -> Positions:
+    if rows is not None and link.columns:  # the key says the same as its relationship, which would take a pass to find
+        return resolve(link, frames[link.source], frames[link.target])
+    matches = store.read_link(schema, link, rows).sort("target", descending=True)  # of several, the first is set last
     sources, targets = (
         positions_of(frames[label], matches[end]) for label, end in ((link.source, "source"), (link.target, "target"))
     )
