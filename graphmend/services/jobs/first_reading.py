@@ -92,7 +92,7 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     now = read_digests(store, schema)
     sizes = {label: len(found) for label, found in now.items()}
     cells = sum(rows * width(schema, label) for label, rows in sizes.items())
-    room = sizing.cells_of_a_part(sizing.load_of(schema, cells, 0, request.settings), None)
+    room = sizing.cells_of_a_part(sizing.load_of(schema, cells, 0, request.settings))
     most = int(MOST_CHANGED * room / max(width(schema, label) for label in sizes))
     changed = find_changed(store, schema, kept.digests, now, most)
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
@@ -133,7 +133,12 @@ def _split(store: Store, request: Clean | Impute | Mine, reading: Reading, neede
     cells = sum(rows * width(schema, label) for label, rows in sizes.items())
     if (load := sizing.load_of(schema, cells, sum(holes), settings)).fits:
         return None
-    split = split_graph(reading, sizes, sizing.cells_of_a_part(load, _obstacle(store, request, reading)))
+    sizing.check_smallest_part(load)
+    if obstacle := _obstacle(store, request, reading):
+        sizing.check_whole(load, obstacle)
+    if obstacle or cells <= (cells_of_a_part := sizing.cells_of_a_part(load)):
+        return None
+    split = split_graph(reading, sizes, cells_of_a_part)
     if set(request.kinds) - set(IN_PARTS):
         return replace(split, searched_at_once=tuple(small_tables(schema, sizes, split.cells)))
     return split

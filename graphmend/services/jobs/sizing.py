@@ -36,12 +36,12 @@ class Load(NamedTuple):
     def bytes(self) -> float:
         working = self.threads * min(PER_CELL * self.cells, MOST_PER_THREAD)
         fixed = LIBRARIES + TORCH * self.has_networks + self.tables
-        kept = min(KEPT_PER_CELL * self.cells, POOL_SHARE * available() + MOST_KEPT)
-        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working + kept
+        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working
 
     @property
     def fits(self) -> bool:
-        return self.bytes <= available()
+        """With room to spare. Work that cannot be split is refused only where its `bytes` do not fit."""
+        return self.bytes + min(KEPT_PER_CELL * self.cells, POOL_SHARE * available() + MOST_KEPT) <= available()
 
     def of_part(self, cells: int) -> "Load":
         return self._replace(cells=cells, holes=self.holes * cells // self.cells) if cells < self.cells else self
@@ -73,14 +73,16 @@ def check_smallest_part(load: Load) -> None:
     require(least.bytes, f"Cleaning {least.cells:,} cells at a time", _cure(least))
 
 
-def cells_of_a_part(load: Load, obstacle: str | None) -> int:
-    """The most that fit. `obstacle` says why the run cannot go in parts, if it cannot."""
-    check_smallest_part(load)
-    if obstacle:
-        work = f"Cleaning the graph's {load.cells:,} cells at once"
-        require(load.bytes, work, f"It could be cleaned in parts, but {obstacle}. {_cure(load)}")
+def check_whole(load: Load, obstacle: str) -> None:
+    """`obstacle` says why the run cannot go in parts."""
+    work = f"Cleaning the graph's {load.cells:,} cells at once"
+    require(load.bytes, work, f"It could be cleaned in parts, but {obstacle}. {_cure(load)}")
+
+
+def cells_of_a_part(load: Load) -> int:
+    """The most that fit."""
     load = load._replace(has_networks=load.has_networks and (load.needs_networks or has_room_for_networks()))
-    return bisect(range(load.cells), available(), key=lambda cells: load.of_part(cells).bytes) - 1
+    return max(LEAST_PART, bisect(range(load.cells), False, key=lambda cells: not load.of_part(cells).fits) - 1)
 
 
 def _table_bytes(schema: Schema) -> float:
@@ -96,6 +98,6 @@ def _cure(load: Load) -> str:
     ):
         if (lighter := load._replace(**change)) != load:
             load, options = lighter, [*options, option]
-            if load.fits:
+            if load.bytes <= available():
                 return f"It would fit with {' and '.join(options)}."
     return "Use a machine with more."
