@@ -46,3 +46,6 @@ class Writer:
         step = f"(n)-[r:{self._quote(link.type)}]->"
         step += f"() WHERE r.{INFERRED}" if only_inferred else f"(:{self._quote(link.target)})"
         self._each(rows.to_frame("row"), f"MATCH (n:{self._quote(link.source)} {{{ROW}: row}}) MATCH {step} DELETE r")
+
+    def settle_links(self) -> None:
+        """See that all that was to be unlinked is gone, before relationships are made in its place."""

@@ -43,6 +43,7 @@ class BulkWriter(Writer):
         super().__init__(store.each, store.dialect)
         self._file = file
         self._forgotten: dict[str, list[pl.Series]] = {}
+        self._unlinked: dict[tuple[Link, bool], list[pl.Series]] = {}
         self._added: dict[str, list[pl.DataFrame]] = {}
         self._related: dict[EdgeTable, list[pl.DataFrame]] = {}
 
@@ -59,6 +60,7 @@ class BulkWriter(Writer):
             self._forgotten.setdefault(label, []).append(spilled_column(ids))
 
     def finish(self) -> None:
+        self.settle_links()
         for label, ids in self._forgotten.items():
             self._delete(label, pl.concat(ids))
         for label, records in self._added.items():
@@ -70,6 +72,15 @@ class BulkWriter(Writer):
         self._forgotten, self._added, self._related = {}, {}, {}
 
     def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
+        if len(rows):
+            self._unlinked.setdefault((link, only_inferred), []).append(rows)
+
+    def settle_links(self) -> None:
+        for (link, only_inferred), rows in self._unlinked.items():
+            self._delete_links(link, pl.concat(rows), only_inferred=only_inferred)
+        self._unlinked = {}
+
+    def _delete_links(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
         goes = pl.col("source").is_in(rows.implode()) & (pl.col(INFERRED).fill_null(False) if only_inferred else True)
         if len(rows) < LEAST_COPIED or not self._thin_out(EdgeTable(link.type, link.source, link.target), goes):
             super().unlink(link, rows, only_inferred=only_inferred)

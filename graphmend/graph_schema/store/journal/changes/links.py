@@ -45,6 +45,7 @@ class LinkMaker(Maker):
             yield writer.locate(links) if writer else links
 
     def make(self, changes: pl.DataFrame) -> pl.Series:
+        self.store.writer.settle_links()
         done = [changes["id"].clear()]
         for writer, links in self._held(changes):
             was_made, is_made = pl.col("was_made"), pl.col("is_made")

@@ -59,7 +59,8 @@ class LoadedCells(Cells):
 
     def _write(self, cells: pl.DataFrame, *, is_ours: bool) -> None:
         super()._write(cells, is_ours=is_ours)
-        for link in self.schema.links_through(self.field):
+        for link in self.schema.links_through(self.field) if len(cells) else ():
+            self.store.writer.settle_links()
             self._relate(link, cells, f"{{{INFERRED}: true}}" if is_ours else "")
 
     def _relate(self, link: Link, cells: pl.DataFrame, properties: str) -> None:
