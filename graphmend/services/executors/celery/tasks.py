@@ -48,11 +48,13 @@ def register_tasks(app: Celery, broker: Broker, work: WorkFolder) -> None:
             task.replace(workflow(app, job.id, record, [up.threads for up in miners for _ in range(up.concurrency)]))
 
     def take_steps(task: Task, job_id: str, *names: str) -> None:
+        from graphmend.graph_schema.capacity import trim
         from graphmend.imputer.context import in_parallel  # thread pools and drivers must be made after the fork
 
         job, task_id = Job(work, job_id), task.request.id
         each = in_parallel if Stage(task.name.rpartition(".")[2]).is_by_label else map
         pauses = list(each(lambda name: Attempt(job, name, broker).make(task_id), names))
+        trim()  # or a worker would grow from job to job
         for pause in (pause for pause in pauses if pause is not None):
             task.retry(countdown=pause)
 
