@@ -92,7 +92,6 @@ TAKEN_BACK = {
     "errors are not scaled": [(training, "PRECISION_POWER", 0)],
     "no turns": [(training, "_filled", lambda rows, _: rows)],
     "inversion in each turn": [(training, "_imputed", inverted_in_each_turn)],
-    "the last weights": [(training, "_hidden_error", lambda _: 0)],
     "from zero, with no prior": [(engine, "invert", from_zero_without_prior)],
     "no inversion": [(inversion, "MOST_STEPS", 0)],
     "MC dropout": [(engine, "Surrogate", MonteCarloDropout)],
@@ -103,7 +102,8 @@ def figures(name: str, folder: Path | None, rows: int, chosen: list[str]) -> lis
     table = load(name, folder).head(rows)
     experiment = Experiment.of(frozen({"t": table}), Mechanism.MCAR, 0.1, seed=0, columns=tuple(table.columns))
     context = experiment.punched.context([], Settings(outputs=tuple(table.columns[-OUTPUTS[name] :])))
-    trials = [HoleQuestion(context, of).trials() for of in experiment.hidden if context.profile[of].kind.is_quantity]
+    amounts = [of for of in experiment.hidden if context.profile[of].kind.is_quantity]
+    trials = [HoleQuestion(context, of).trials() for of in amounts if context.profile[of].distinct > 1]
     spreads, answers, found = [], engine._answers, []
 
     def noting_spreads(network: Surrogate, rows: Rows, place: int, inverting: int):
