@@ -75,3 +75,5 @@ def test_auto_trains_gig_where_a_quick_trial_shows_a_gain_and_lets_a_sparse_prop
 
     assert with_gig(blanked(table, "car_number", range(0, 2_200, 20))) == {"car_number", "tyres"}
     assert with_gig(table) == set()
+    in_order = table.with_columns(race=pl.int_range(pl.len()) // 20, car_number=pl.int_range(pl.len()) % 20)
+    assert with_gig(blanked(in_order, "car_number", range(0, 2_200, 21))) == set()

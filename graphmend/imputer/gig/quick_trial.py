@@ -16,9 +16,11 @@ from graphmend.imputer.gig.masks import MOST_RULES, TRIED_CELLS, Offer, RuleMask
 from graphmend.imputer.gig.matches import MATCHES_EACH, NEIGHBOURHOODS
 from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
+from graphmend.imputer.proposers.evidence.order import OrderSource, order_sources
 from graphmend.imputer.scoring.choice_model import choice_chances, fit_choice
 from graphmend.imputer.trials.gain import Gain
 from graphmend.imputer.trials.trials import Trials
+from graphmend.imputer.trials.view import View
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +55,26 @@ def _trial(trials: Trials, mask: RuleMask) -> tuple[Floats, Floats]:
     """Each cell's loss by the votes alone, and with what GIG reads."""
     context, parts = trials.context, []
     terms = compared_terms(context, [trials.field], [mask])
+    in_order = () if context.settings.independent_rows else order_sources(context, trials.field)
+    counting = [source for source in in_order if isinstance(source, OrderSource) and source.step]
     for view in trials.views:
         offer = mask.offer(context, view)
         cells = offer.candidates.cells + view.first
         right = trials.is_right(cells, offer.candidates.values)
-        parts.append((cells, right, *_features(offer, mask, literals_of(offer, mask, terms, 0))))
+        votes, further = _features(offer, mask, literals_of(offer, mask, terms, 0))
+        counting_on = [_shares_by(source, view, offer) for source in counting]
+        parts.append((cells, right, np.column_stack([votes, *counting_on]), further))
     cells, right, votes, further = map(np.concatenate, zip(*parts, strict=True))
     size = len(trials.cells)
     return _losses(votes, cells, right, size), _losses(np.hstack([votes, further]), cells, right, size)
+
+
+def _shares_by(source: OrderSource, view: View, offer: Offer) -> Matrix:
+    """The other engine counts on from row to row, so GIG must not get the credit for that. shape: (candidates,)"""
+    votes, candidates = source.votes(view), offer.candidates
+    named, shares = np.full(len(view.cells), np.nan), np.zeros(len(view.cells), np.float32)
+    named[votes.cells], shares[votes.cells] = votes.values.numbers, votes.tallies / votes.total
+    return np.asarray(shares[candidates.cells] * (named[candidates.cells] == candidates.values.numbers))
 
 
 def _features(offer: Offer, mask: RuleMask, literals: Literals[Array]) -> tuple[Matrix, Matrix]:
