@@ -44,7 +44,8 @@ def member_of(rows: Candidates) -> Positions:
     """The member that has not learned from each link."""
     is_back = rows.steps & 1 == 1
     is_at_hub = np.where(is_back, rows.features[:, END_LINKS], rows.features[:, OWN_LINKS]) > HUB_LINKS
-    return (np.where(is_back == is_at_hub, rows.nodes, rows.ends) * 2_654_435_761 >> 16) % MEMBERS
+    nodes: Positions = np.where(is_back == is_at_hub, rows.nodes, rows.ends)
+    return (nodes * 2_654_435_761 >> 16) % MEMBERS
 
 
 class Ranking(Struct, frozen=True):
