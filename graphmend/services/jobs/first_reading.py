@@ -80,7 +80,8 @@ def read_for_run(
         is_slow = split or (store.is_shared and layout_of(reading.schema).count_cells(store) > SLOW_CELLS)
         is_kept = is_slow and reading.revisit and reading.scope == Scope() and not _obstacle(store, request, reading)
         baseline = Baseline(reading, read_digests(store, reading.schema)) if is_kept else None
-        prepared, by_cypher = read_prepared(store, reading, excerpt), bool(excerpt) or isinstance(request, Mine)
+        # A pattern that a sample lacks cannot be searched, so there is no need to count it in all of a large graph.
+        prepared, by_cypher = read_prepared(store, reading, excerpt), not split and isinstance(request, Mine)
         return FirstReading(with_shapes(store, prepared, request.kinds, by_cypher=by_cypher), split, baseline)
 
 
