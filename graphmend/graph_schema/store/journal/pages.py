@@ -20,7 +20,7 @@ def read_pages(
     wanted: dict[str, object],
     among: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
-    """The records whose properties are as `wanted`, and equal to a row of `among`. That one is read as a single page.
+    """The records whose properties are as `wanted`, and equal to a row of `among`. With that, `run` is no test.
 
     `places` has the Cypher for each name that is no property of the record `n`. It may read its `run` and its `rule`.
     """
@@ -34,7 +34,9 @@ def read_pages(
     if among is not None:
         as_text = {"key": store.dialect.text.format("n.key")}  # a server keeps a key's own type
         columns = {as_text.get(column.name, f"n.{column.name}"): column for column in among}
-        return store.read_among(match, columns, f"AND {tests} {returned}", dtypes, **values).with_columns(once)
+        # With a plain MATCH of the run, Ladybug may hold every record in memory.
+        rest = f"AND {tests} OPTIONAL MATCH (n)-[:IN_RUN]->(run:CleaningRun) {returned}"
+        return store.read_among(f"MATCH (n:{label})", columns, rest, dtypes, **values).with_columns(once)
     if not (count := store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0]):
         return pl.DataFrame(schema=dtypes)
     pages = ceil(count / min(MOST_PAGE_ROWS, batch_rows(len(dtypes))))

@@ -143,9 +143,10 @@ class EmbeddedStore(Store):
         if rows.is_empty():
             return pl.DataFrame(schema=dtypes)
         tests = " AND ".join(f"{expression} = {name}" for expression, name in zip(among, rows.columns, strict=True))
-        return self.read_frame(
-            f"LOAD FROM $rows {match} WHERE {tests} {rest}", dtypes, rows=as_arrow(rows), **parameters
-        )
+        # Whatever comes second is held in memory, unless an index finds it.
+        is_indexed = list(among) == [f"n.{ROW}"] and "]->" not in match
+        joined = f"LOAD FROM $rows {match}" if is_indexed else f"{match} LOAD FROM $rows"
+        return self.read_frame(f"{joined} WHERE {tests} {rest}", dtypes, rows=as_arrow(rows), **parameters)
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
         return self.run(f"LOAD FROM $rows {statement}", rows=as_arrow(rows), **parameters) if len(rows) else []
