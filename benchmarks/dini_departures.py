@@ -92,6 +92,7 @@ TAKEN_BACK = {
     "errors are not scaled": [(training, "PRECISION_POWER", 0)],
     "no turns": [(training, "_filled", lambda rows, _: rows)],
     "inversion in each turn": [(training, "_imputed", inverted_in_each_turn)],
+    "the last weights": [(training, "_hidden_error", lambda _: 0)],
     "from zero, with no prior": [(engine, "invert", from_zero_without_prior)],
     "no inversion": [(inversion, "MOST_STEPS", 0)],
     "MC dropout": [(engine, "Surrogate", MonteCarloDropout)],

@@ -24,7 +24,7 @@ from graphmend.imputer.dini.surrogate import Rows, Surrogate
 from graphmend.imputer.dini.table import NumericTable
 from graphmend.imputer.dini.training import MOST_ROWS, train
 from graphmend.imputer.models import Array
-from graphmend.imputer.proposers.networks import load_weights, seeded, weights_of
+from graphmend.imputer.proposers.networks import load_weights, seeded
 from graphmend.imputer.proposers.proposals import Proposals, Voter
 from graphmend.imputer.proposers.seating import Seating, seated
 from graphmend.imputer.settings import Body
@@ -86,10 +86,11 @@ class DiniProposer:
                 for of in (graphs, [context.graph])
             )
             surrogate = Surrogate(table, rows.fixed.shape[2], len(graphs), body).to(device)
-            train(surrogate, rows, 1 - whole.known[0], context.settings.training_effort)
+            weights = train(surrogate, rows, whole, 1 - whole.known[0], context.settings.training_effort)
+            load_weights(surrogate, weights)
             held_out = [self._held_out(surrogate, table, own) for own in trials]
         lengths = [own.shape.lengths for own in trials]
-        return DiniModel(table, lengths, rows.fixed.shape[2], len(graphs), body, weights_of(surrogate)), held_out
+        return DiniModel(table, lengths, rows.fixed.shape[2], len(graphs), body, weights), held_out
 
     def propose(self, model: DiniModel, view: View) -> Proposals:
         table, place = model.table, model.table.place(view.field)

@@ -16,7 +16,7 @@ from graphmend.imputer.dini.surrogate import ROWS_AT_ONCE, Rows, Surrogate
 from graphmend.imputer.dini.table import NumericTable
 from graphmend.imputer.dini.training import train
 from graphmend.imputer.models import Array
-from graphmend.imputer.proposers.networks import load_weights, seeded, weights_of
+from graphmend.imputer.proposers.networks import load_weights, seeded
 from graphmend.imputer.scoring.blend import COVERAGE
 from graphmend.imputer.scoring.calibration import Calibration
 from graphmend.imputer.settings import Body
@@ -59,13 +59,14 @@ class Predictor(Struct, frozen=True):
             rows = whole.for_each(MEMBERS)._replace(known=whole.known * (1 - is_lacking))
             shares = torch.rand(PATTERNS, 1, device=device) ** 2
             patterns = torch.maximum(surrogate.outputs, torch.rand(PATTERNS, len(is_output), device=device) < shares)
-            train(surrogate, rows, patterns, settings.training_effort)
+            weights = train(surrogate, rows, whole, patterns, settings.training_effort)
+            load_weights(surrogate, weights)
             measured = [
                 _measure(surrogate, whole, member_of, place, context.profile[field].kind.is_quantity)
                 for place, field in enumerate(outputs)
             ]
         doubts, calibrations = map(list, zip(*measured, strict=True))
-        return cls(table, settings.surrogate, weights_of(surrogate), doubts, calibrations)
+        return cls(table, settings.surrogate, weights, doubts, calibrations)
 
     def predict(self, graph: EncodedGraph) -> list[pl.DataFrame]:
         """For each output and row: `value` with `low` and `high`, or a category's text with its `confidence`."""

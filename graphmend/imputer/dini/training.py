@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from graphmend.imputer.dini.surrogate import Prediction, Rows, Surrogate
-from graphmend.imputer.proposers.networks import Adam
+from graphmend.imputer.models import Array
+from graphmend.imputer.proposers.networks import Adam, weights_of
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,10 @@ RATE, WEIGHT_DECAY = 0.012, 0.1
 """The rate is high, since the steps are few."""
 WARM_UP, HALF_RATE_AT = 0.3, 4
 """In turns. The rate rises for the first, and then falls along a logistic curve."""
+WORSE_BY, SLOWING = 1.01, 3
+"""Each turn that ends this much worse on the hidden cells than the best divides the rate."""
+EARLY_TURNS = 2
+"""Their errors jump about, and slow nothing."""
 SETTLED = 0.2
 """The values have settled when a turn moves them by less than this on average, each in its own spreads."""
 LEAST_MASKED, FURTHER_MASKED, MASKED_CELLS = 0.08, 0.25, 0.5
@@ -33,24 +38,34 @@ HALF_KNOWN = 0.5
 """In `Rows.known`, it marks a hole that was filled."""
 
 
-def train(surrogate: Surrogate, rows: Rows, patterns: Tensor, effort: float) -> None:
-    """`patterns` are the holes of the rows that it will be asked about. shape: (patterns, variables)"""
+def train(surrogate: Surrogate, rows: Rows, whole: Rows, patterns: Tensor, effort: float) -> dict[str, Array]:
+    """Give the weights that did best on the cells that `whole` has and a member's `rows` lack.
+
+    `patterns` are the holes of the rows that the surrogate will be asked about. shape: (patterns, variables)
+    """
     optimiser, steps = Adam(surrogate, WEIGHT_DECAY), int(TURN_STEPS * effort)
-    given, values, is_open = rows, rows.numbers, rows.known == 0
+    given, values, best, best_error, stale = rows, rows.numbers, weights_of(surrogate), float("inf"), 0
+    is_open = rows.known == 0
     for turn in range(MOST_TURNS):
         for step in range(steps):
             chosen = torch.randint(rows.known.shape[1], (surrogate.members, BATCH), device=patterns.device)
             batch, masked = given.take(chosen), _masks(patterns, surrogate.outputs)
             guess = surrogate(batch, batch.known.ceil() * (1 - masked))
             done = turn + (step + 1) / steps
-            rate = RATE * min(done / WARM_UP, 1 / (1 + exp(done - HALF_RATE_AT)))
+            rate = RATE * min(done / WARM_UP, 1 / (1 + exp(done - HALF_RATE_AT))) / SLOWING**stale
             optimiser.step(_loss(surrogate, guess, batch, masked * (batch.known == 1)), rate)
 
         before, (values, spreads) = values, _imputed(surrogate, rows)
         given = _filled(rows, values)
+        errors = (values - whole.numbers) * (whole.known - rows.known)
+        if (error := _hidden_error(errors)) <= best_error:
+            best, best_error, stale = weights_of(surrogate), error, 0
+        elif turn >= EARLY_TURNS and error > WORSE_BY * best_error:
+            stale += 1
         if (moved := float(((values - before).abs() / spreads)[is_open].mean())) < SETTLED:
             break
     log.info("DINI took %d turns, and the last moved the holes by %.2f of their spread", turn + 1, moved)
+    return best
 
 
 def _imputed(surrogate: Surrogate, rows: Rows) -> tuple[Tensor, Tensor]:
@@ -93,3 +108,9 @@ def _loss(surrogate: Surrogate, guess: Prediction, rows: Rows, predicted: Tensor
     classes = rows.classes[..., surrogate.choices].clamp(min=0)
     of_classes = -surrogate.log_chances(guess).gather(1, classes[:, None])[:, 0] * predicted[..., surrogate.choices]
     return (VALUE_WEIGHT * of_values + of_spreads.sum() + CLASS_WEIGHT * of_classes.sum()) / BATCH
+
+
+def _hidden_error(errors: Tensor) -> float:
+    """The geometric mean over the variables, so that one that nothing predicts does not rule."""
+    each = errors.square().sum(dim=(0, 1)).sqrt() * errors.abs().sum(dim=(0, 1))
+    return float(each[each > 0].log().mean().exp()) if each.any() else 0.0
