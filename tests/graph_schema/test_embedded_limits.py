@@ -13,6 +13,7 @@ from graphmend.graph_schema.model.config import Config
 from graphmend.graph_schema.model.schema import ROW, Link, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import catalog, open_store
+from graphmend.graph_schema.store.backends.embedded import graph_tables
 from graphmend.graph_schema.store.backends.embedded import store as embedded
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data, graphs, processes
@@ -57,7 +58,7 @@ def test_a_small_table_with_a_hole_costs_little_memory(tmp_path, monkeypatch):
 
 def test_all_tables_and_links_are_copied_however_they_fall_into_commits(tmp_path, monkeypatch):
     monkeypatch.setattr(embedded, "COPIES_PER_COMMIT", 2)
-    monkeypatch.setattr(embedded, "LEAST_HASHED_ROWS", 4)
+    monkeypatch.setattr(graph_tables, "LEAST_HASHED_ROWS", 4)
     frames = {f"t{n}": graphs.numbered({"up": [1] * n}) for n in range(2, 6)}
     links = tuple(Link(f"t{n}", "UP", f"t{n - 1}", ("up",), (ROW,)) for n in range(3, 6))
     schema = Schema({label: graphs.table_of(label, frame) for label, frame in frames.items()}, links)

@@ -14,26 +14,21 @@ import polars as pl
 from graphmend.graph_schema.capacity import trim
 from graphmend.graph_schema.errors import StoreError
 from graphmend.graph_schema.model.schema import (
-    IMPUTED,
-    INFERRED,
     OWN_LABELS,
     OWN_TYPES,
     ROW,
     Link,
-    Relationship,
     Schema,
     Table,
-    ValueType,
 )
 from graphmend.graph_schema.model.snapshot import Snapshot
-from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE
+from graphmend.graph_schema.model.vocabulary import RELATED
 from graphmend.graph_schema.spill import batch_rows, spilled_batches
 from graphmend.graph_schema.store.backends.embedded import bulk, triples
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
+from graphmend.graph_schema.store.backends.embedded.graph_tables import copies_of, declare_graph
 from graphmend.graph_schema.store.backends.embedded.own_tables import (
     IMPUTATION_COLUMNS,
-    JOURNAL_EDGES,
-    OWN_COLUMNS,
     REVIEW_COLUMNS,
 )
 from graphmend.graph_schema.store.backends.embedded.records import (
@@ -45,23 +40,13 @@ from graphmend.graph_schema.store.backends.embedded.records import (
     in_batches,
 )
 from graphmend.graph_schema.store.backends.embedded.some_rows import between, read_rows
-from graphmend.graph_schema.store.base import Rows, Store, T, edges_of, evidence_of, link_matches, stored_donors
+from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
-from graphmend.graph_schema.store.updates import GraphUpdate, Statement, Tags, is_inferred
+from graphmend.graph_schema.store.updates import GraphUpdate, Statement
 from graphmend.graph_schema.store.writer import EdgeTable, Writer
 
-TYPE_NAMES = {
-    ValueType.TEXT: "STRING",
-    ValueType.INTEGER: "INT64",
-    ValueType.REAL: "DOUBLE",
-    ValueType.DATE: "DATE",
-    ValueType.DATETIME: "TIMESTAMP",
-    ValueType.BOOLEAN: "BOOL",
-}
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
 READING_STATEMENT = re.compile(r"(\s|//[^\n]*\n)*(MATCH|OPTIONAL|UNWIND|WITH|RETURN|CALL\s+\w+\s*\()", re.IGNORECASE)
-LEAST_HASHED_ROWS = 20_000
-"""A hash index is the quickest, but takes 3 MB of memory however few its rows. Shorter tables get a radix tree."""
 COPIES_PER_COMMIT = 20
 """Each table of relationships that is copied holds 8 MB until the commit."""
 KEPT_CELLS = 1_000_000
@@ -175,7 +160,7 @@ class EmbeddedStore(Store):
 
     def create_graph(self, graph: Snapshot, describe: Callable[[], None]) -> None:
         untagged = {label: pl.Series(dtype=pl.List(pl.String)).clear(len(f)) for label, f in graph.frames.items()}
-        self._create(graph, self._copies(graph, untagged), describe)
+        self._create(graph, copies_of(graph, untagged), describe)
 
     def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
         """The graph is made anew on a copy of the file. No other load can have come between."""
@@ -190,13 +175,13 @@ class EmbeddedStore(Store):
         with self.replacing_at_once():
             records = map(in_declared_order, carried_records(self._file, update))
             self.drop_graph(update.before.schema)
-            self._create(update.after, chain(self._copies(update.after, update.tags_after), records), describe)
+            self._create(update.after, chain(copies_of(update.after, update.tags_after), records), describe)
 
     def _create(self, graph: Snapshot, copies: Iterator[Copy], describe: Callable[[], None]) -> None:
         schema, copies = graph.schema, chain.from_iterable(map(in_batches, copies))
         try:
             with self._transaction():
-                self._declare_graph(graph)
+                declare_graph(self, graph)
                 text = msgspec.json.encode(schema).decode()
                 self.run("CREATE (:GraphmendStore {id: 'loading', schema: $text})", text=text)
                 has_more = self._copy_some(copies)
@@ -260,47 +245,6 @@ class EmbeddedStore(Store):
         for label, donors in evidence_of(schema, decisions).items():
             self.writer.relate(EdgeTable("FROM_EVIDENCE", "Imputation", label), donors)
 
-    def _declare_graph(self, graph: Snapshot) -> None:
-        schema = graph.schema
-        nodes = [table for table in schema.tables.values() if not table.relationship]
-        for table in nodes:
-            lists = [f"{LADYBUG.name(name)} {TYPE_NAMES[of]}[]" for name, of in triples.lists_of(schema, table).items()]
-            self._declare_nodes(table, len(graph.frames[table.label]), lists)
-        if schema.vocabulary:
-            self._declare_edges(RELATED, [(RESOURCE, RESOURCE)], "type STRING", f"{INFERRED} BOOL")
-        for edge_type, (merged, tables) in _relationship_types(schema).items():
-            self._declare_edges(edge_type, [(edge.start, edge.end) for _, edge in tables], _declare(merged))
-        for link_type in dict.fromkeys(link.type for link in schema.foreign_keys):
-            ends = [(link.source, link.target) for link in schema.foreign_keys if link.type == link_type]
-            self._declare_edges(link_type, ends, f"{INFERRED} BOOL")
-        for label, columns in OWN_COLUMNS.items():
-            self.run(f"CREATE NODE TABLE {label}({columns}, PRIMARY KEY(id))")
-        self._declare_edges("HAS_IMPUTATION", [(table.label, "Imputation") for table in nodes])
-        self._declare_edges("FROM_EVIDENCE", [("Imputation", table.label) for table in nodes])
-        for edge_type, end in JOURNAL_EDGES.items():
-            self._declare_edges(edge_type, [("Imputation", end), ("GraphmendChange", end)])
-
-    def _copies(self, graph: Snapshot, tags: Tags) -> Iterator[Copy]:
-        for label, table in graph.schema.tables.items():
-            if not table.relationship:
-                yield Copy(
-                    label, graph.frames[label].hstack([tags[label].alias(IMPUTED), *triples.lists(graph, table)])
-                )
-        if graph.schema.vocabulary:
-            yield Copy(RELATED, triples.relationships(graph), RESOURCE, RESOURCE)
-        for edge_type, (merged, tables) in _relationship_types(graph.schema).items():
-            empty = pl.DataFrame(schema={ROW: pl.Int64} | {name: of.dtype for name, of in merged.properties.items()})
-            for table, edge in tables:
-                ends = [edges_of(graph, end)["target"] for end in table.ends]
-                columns = [*ends, *pl.concat([empty, graph.frames[table.label]], how="diagonal"), tags[table.label]]
-                rows = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
-                yield Copy(edge_type, rows, edge.start, edge.end)
-        for link in graph.schema.foreign_keys:
-            edges = edges_of(graph, link).with_columns(
-                inferred=is_inferred(link, tags).filter(graph.parents[link] >= 0)
-            )
-            yield Copy(link.type, edges, link.source, link.target)
-
     def _copy_some(self, copies: Iterator[Copy]) -> bool:
         """Say whether there may be more."""
         tables, rows = set(), 0
@@ -311,19 +255,6 @@ class EmbeddedStore(Store):
             if len(tables) == COPIES_PER_COMMIT or rows >= batch_rows(1):  # their keys are held until the commit
                 return True
         return False
-
-    def _declare_nodes(self, table: Table, rows: int, more_columns: list[str]) -> None:
-        label, is_long = self.dialect.name(table.label), rows >= LEAST_HASHED_ROWS
-        self.run(f"CALL enable_default_hash_index={is_long}")
-        self.run(f"CREATE NODE TABLE {label}({', '.join([_declare(table), *more_columns])}, PRIMARY KEY({ROW}))")
-        self.run("CALL enable_default_hash_index=true")
-        if not is_long:
-            self.run(f"CREATE ART INDEX by_row FOR (n:{label}) ON (n.{ROW})")
-
-    def _declare_edges(self, edge_type: str, ends: list[tuple[str, str]], *columns: str) -> None:
-        quote = self.dialect.name
-        pairs = [f"FROM {quote(start)} TO {quote(end)}" for start, end in ends]
-        self.run(f"CREATE REL TABLE {quote(edge_type)}({', '.join([*pairs, *columns])})")
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -346,17 +277,6 @@ class EmbeddedStore(Store):
             self.run("ROLLBACK")
 
 
-def _relationship_types(schema: Schema) -> dict[str, tuple[Table, list[tuple[Table, Relationship]]]]:
-    """A type has one set of properties here, so each comes with those of all its tables, and then with the tables."""
-    types: dict[str, tuple[Table, list[tuple[Table, Relationship]]]] = {}
-    for table in schema.tables.values():
-        if edge := table.relationship:
-            merged, tables = types.setdefault(edge.type, (Table(edge.type, {}), []))
-            merged.properties.update(table.properties)
-            tables.append((table, edge))
-    return types
-
-
 def _check_calendar(result: Any) -> None:
     """Ladybug crashes when it hands Python a time that Python cannot hold. Through Arrow that is only an error."""
     if any(re.search("DATE|TIMESTAMP", kind) for kind in result.get_column_data_types()):
@@ -367,8 +287,3 @@ def _check_calendar(result: Any) -> None:
                 "The result holds a time outside the years 1 to 9999. Return it as text, with CAST(... AS STRING)."
             ) from None
         result.reset_iterator()
-
-
-def _declare(table: Table) -> str:
-    properties = (f"{LADYBUG.name(name)} {TYPE_NAMES[of]}" for name, of in table.properties.items())
-    return ", ".join([f"{ROW} INT64", *properties, f"{IMPUTED} STRING[]"])
