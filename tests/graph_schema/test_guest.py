@@ -107,6 +107,8 @@ def test_a_run_only_suggests_unless_told_and_can_be_narrowed(owner, impute, gues
 
     owner.run("MATCH (n:Person {id: 1}) SET n.town = 'Own'")
     impute("--property", "Manager.floor")
+    assert owner.one("MATCH (i:Imputation {key: 1}) RETURN count(i)") == 2  # its table was not read
+    impute("--property", "town")
     assert owner.run("MATCH (i:Imputation {key: 1}) RETURN i.property") == [("floor",)]
 
 

@@ -8,6 +8,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.jobs import first_reading, reading, sizing
 from tests.support import data
 from tests.support.guest import Owner
+from tests.support.servers import slow_on_neo4j
 
 QUICK = "--effort", "fast", "--only", "holes"
 
@@ -48,6 +49,7 @@ def applied(out):
     return {cell: row["value"] for cell, row in data.imputations(out).items() if row["status"] == "applied"}
 
 
+@slow_on_neo4j
 def test_totals_are_solved_in_parts_and_all_is_undone(cli, location, tmp_path, memory_for):
     tables = data.shop(orders=500)
     cells = [("orders", row, "total") for row in range(1, 500, 41)] + [
@@ -67,6 +69,7 @@ def test_totals_are_solved_in_parts_and_all_is_undone(cli, location, tmp_path, m
         assert (tmp_path / "undone" / "tables" / file.name).read_bytes() == file.read_bytes()
 
 
+@slow_on_neo4j
 def test_a_part_borrows_the_rows_that_tell_its_blanks_and_a_second_run_keeps_them(cli, location, tmp_path, memory_for):
     tables = visits()
     patients = {row["patient"]: number for number, row in enumerate(tables["visits"], 1)}
@@ -115,6 +118,7 @@ def test_a_value_that_another_part_holds_is_not_written_twice(cli, tmp_path, mem
     assert "another row takes this value" in data.imputations(out)["users", 1, "email"]["reason"]
 
 
+@pytest.mark.faults
 def test_a_guest_is_cleaned_in_parts(cli, neo4j_location, memory_for):
     owner = Owner(neo4j_location)
     owner.build()

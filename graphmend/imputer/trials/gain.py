@@ -18,6 +18,7 @@ class Gain(NamedTuple):
     def between(cls, without: Floats, with_it: Floats) -> "Gain":
         """Both are held-out losses on the same hidden cells. shape: (cells,)
 
+        >>> import numpy as np
         >>> Gain.between(np.array([2.0, 2.0]), np.array([1.0, 1.0]))
         Gain(share=0.5, standard_error=0.0)
         """

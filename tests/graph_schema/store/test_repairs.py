@@ -15,6 +15,7 @@ from tests.support import data
 from tests.support.formats import WRITERS
 from tests.support.guest import Owner
 from tests.support.repairs import repair, statuses
+from tests.support.servers import slow_on_neo4j
 
 PARENT = "MATCH (o:orders {_row: 7})-[r:HAS_CUSTOMER]->(c) RETURN c.customer_id, r._inferred"
 
@@ -29,6 +30,7 @@ def undo(store):
     return undo_run(store, read_catalog(store).schema)
 
 
+@slow_on_neo4j
 def test_random_repairs_reach_every_format_and_undo_gives_each_byte_back(store, tmp_path):
     rng, folder = random.Random(0), tmp_path / "in"
     folder.mkdir()

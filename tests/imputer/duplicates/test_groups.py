@@ -53,8 +53,9 @@ def test_the_reason_has_the_values_that_differ():
     found = found_in(people=[*records, records[0] | {"last_name": records[0]["last_name"].upper(), "phone": "0999-1"}])
     name, phone = records[0]["last_name"], records[0]["phone"]
     assert with_duplicate_reasons(found.records)["reason"][0].endswith(
-        f'Equal: first_name, born, street, town. Alike: last_name ("{name}", "{name.upper()}"). '
-        f'Different: phone ("{phone}", "0999-1").'
+        "The two agree in first_name, born, street, town. "
+        f'They nearly agree in last_name ("{name}", "{name.upper()}"). '
+        f'They differ in phone ("{phone}", "0999-1").'
     )
 
 

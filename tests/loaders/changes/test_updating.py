@@ -272,7 +272,7 @@ def test_an_embedded_store_is_as_before_if_its_update_is_cut_short(tmp_path, loa
 
     with open_store(str(tmp_path / "store"), create=True) as store:
         work_on(store, load)
-        monkeypatch.setattr(store, "_copy", die)
+        monkeypatch.setattr(store, "_copy_some", die)
         with pytest.raises(Killed):
             put(store, load, staff=HEADER + "".join(ROWS[::-1]), teams=TEAMS)
         assert exported(store) == filled(STAFF)

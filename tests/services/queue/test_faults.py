@@ -142,6 +142,7 @@ def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, red
     assert_clean(job)
 
 
+@long
 def test_steps_are_delivered_twice_and_two_jobs_share_a_graph(clean, assert_clean, workers):
     workers.start("--concurrency", "2")
     jobs, app = [clean("first"), clean("second")], Broker().app

@@ -17,7 +17,7 @@ from tests.support import data, rdf
 from tests.support.groups import people
 from tests.support.guest import Owner
 from tests.support.repairs import shops
-from tests.support.servers import free_port, slow_on_neo4j
+from tests.support.servers import free_port
 from tests.support.workers import until
 
 RULES = ("--engine", "rules")
@@ -224,7 +224,7 @@ def test_a_queued_clean_adds_links_and_leaves_a_model_to_predict_with(cli, worke
         assert read_link_model(store)
 
 
-@slow_on_neo4j
+@pytest.mark.faults
 def test_the_parts_of_a_large_graph_spread_over_workers_with_the_direct_result(
     cli, location, workers, tmp_path, monkeypatch
 ):
