@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphmend.graph_schema.capacity import give_back
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.placeholders import note_on
 from graphmend.graph_schema.model.schema import Field, Schema
@@ -53,6 +54,8 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
     if outcome.looked_for_holes:
         decisions = read_decisions(store, schema, SHOWN, run=learned.run.id)
         outcome = replace(outcome, decisions=decisions, totals=count_holes(store))
+    store.release_memory(learned.split.cells)  # the export needs it
+    give_back()
     return conclude(request, workspace, outcome, _prospects(parts), {})
 
 
