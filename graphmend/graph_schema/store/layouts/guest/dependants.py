@@ -39,7 +39,7 @@ def donors_of(store: Store, schema: Schema, places: Places) -> Places:
     found = store.read_among(
         "MATCH (i:Imputation)",
         {"toString(i.key)": keys_at(store, schema, places)["key"].unique()},
-        "UNWIND range(0, size(i.donors) - 1) AS at "
+        "UNWIND range(0, coalesce(size(i.donors), 0) - 1) AS at "
         "RETURN DISTINCT i.donor_labels[at], substring(i.donors[at], size(i.donor_labels[at]) + 1)",
         NAMED,
     )
