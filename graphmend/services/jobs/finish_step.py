@@ -13,12 +13,10 @@ from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.phrases import counted, with_and
 from graphmend.graph_schema.store.journal.provenance import STORED, count_holes, read_decisions
-from graphmend.graph_schema.store.layouts.excerpt import Excerpt
-from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.decisions.prospects import Prospect
 from graphmend.services.jobs.finishing import fixes, take_place_of_earlier_runs
 from graphmend.services.jobs.kept_digests import keep_digests
-from graphmend.services.jobs.reading import read_prepared
+from graphmend.services.jobs.reading import read_no_rows
 from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Learned, Saved
 from graphmend.services.jobs.splitting import Split
@@ -34,7 +32,7 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
     outcome = Outcome(
         learned.run,
         request.settings.for_imputer(),
-        read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere)),
+        read_no_rows(store, reading),
         learned.rules,
         pl.DataFrame(schema=STORED),
         {field: measured for part in reversed(parts) for field, measured in part.measures},

@@ -23,7 +23,7 @@ from graphmend.services.jobs.changed_elements import TooMuchChangedError, find_c
 from graphmend.services.jobs.excerpts import excerpt_of_part
 from graphmend.services.jobs.kept_digests import Baseline, Kept, read_kept, stamp_of
 from graphmend.services.jobs.progress import SILENT, Progress
-from graphmend.services.jobs.reading import Reading, read_prepared, with_shapes
+from graphmend.services.jobs.reading import Reading, read_no_rows, read_prepared, with_shapes
 from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
 from graphmend.services.jobs.scope import Scope
 from graphmend.services.jobs.splitting import Split, small_tables, split_graph, width
@@ -98,7 +98,7 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     changed = find_changed(store, schema, kept.digests, now, most)
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
     split = replace(split, cells=room, only={label: places.to_list() for label, places in changed.affected.items()})
-    nothing = read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere))
+    nothing = read_no_rows(store, reading)
     return FirstReading(
         nothing, split, Baseline(reading, now, {label: found.to_list() for label, found in changed.numbers.items()})
     )
@@ -110,14 +110,13 @@ def _needed_tables(store: Store, reading: Reading) -> list[str]:
     if scope == Scope() or schema.vocabulary or is_merged(store) or not has_mined(rules := read_rules(store)):
         return list(schema.tables)
     asked = {field.label for field in scope.fields(schema)}
-    relatives = scope.tables_to_read(schema)
     patterns = [{node.label for node in record.rule.pattern.nodes} for record in rules if record.enabled]
     named = {label for labels in patterns if labels & asked for label in labels}
     donors = store.run(
         "MATCH (i:Imputation) WHERE i.label IN $asked UNWIND i.donor_labels AS donor RETURN DISTINCT donor",
         asked=sorted(asked),
     )
-    needed = scope.tables_to_read(schema, named | {label for (label,) in donors}) | relatives
+    needed = scope.tables_to_read(schema, named | {label for (label,) in donors})
     return [label for label in schema.tables if label in needed]
 
 

@@ -18,6 +18,7 @@ from graphmend.graph_schema.store.journal.rules import chosen_link_rules, rule_t
 from graphmend.graph_schema.store.journal.snapshots import NEEDED, corrections_in, read_with_journal
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
+from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.rule_miner.patterns.shapes import frequent_shapes
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.configuration import with_column_options
@@ -83,6 +84,12 @@ def read_prepared(store: Store, reading: Reading, excerpt: Excerpt | None = None
     store.release_memory(snapshot.cells)
     link_rules = rule_table(chosen_link_rules(store))
     return PreparedGraph(snapshot, [], config, notes, findings, changes, placeholders, corrections, link_rules)
+
+
+def read_no_rows(store: Store, reading: Reading) -> PreparedGraph:
+    """For a step that needs the shape of a run's graph, and none of its data."""
+    schema = reading.schema
+    return read_prepared(store, reading, Excerpt.without(schema.tables, Reach(store, schema).nowhere))
 
 
 def with_shapes(
