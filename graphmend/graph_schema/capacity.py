@@ -19,6 +19,7 @@ CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memo
 POOL_SHARE = 0.2
 """Of the available memory, for the embedded store's buffers. The run's own columns need the rest."""
 BULK_CELLS = 10_000_000
+ROOM_FOR_NETWORKS = 4 * GB
 
 
 def available() -> float:
@@ -38,7 +39,7 @@ def available() -> float:
 
 def has_room_for_networks() -> bool:
     """Beside a part of a large graph. PyTorch takes a gigabyte once it has trained, and never gives that back."""
-    return available() >= 4 * GB
+    return available() >= ROOM_FOR_NETWORKS
 
 
 def addresses_left() -> float:

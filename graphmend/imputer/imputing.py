@@ -1,8 +1,9 @@
 """The steps of imputing: each engine proposes for a label, each property's values are chosen, and all are decided."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -11,8 +12,8 @@ from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord
-from graphmend.imputer.context import Context, in_parallel
-from graphmend.imputer.decisions.decide import decide, fillable_fields
+from graphmend.imputer.context import Context, Judged, in_parallel
+from graphmend.imputer.decisions.decide import decide, is_fillable
 from graphmend.imputer.decisions.further_passes import with_further_passes
 from graphmend.imputer.decisions.prospects import Prospect, prospects
 from graphmend.imputer.engines import Proposed, reasons_to_skip, run_engine
@@ -20,7 +21,7 @@ from graphmend.imputer.manifest import Manifest
 from graphmend.imputer.models import SCORING, Models, model_name, save_model
 from graphmend.imputer.proposers.evidence.dependencies import Rulebook
 from graphmend.imputer.proposers.proposals import Proposals
-from graphmend.imputer.questions.blanks.verdicts import column_verdicts
+from graphmend.imputer.questions.blanks.verdicts import column_verdicts, judged_holes
 from graphmend.imputer.questions.holes import HoleQuestion
 from graphmend.imputer.questions.question import Question
 from graphmend.imputer.reuse import stored_scoring, with_usable_models
@@ -32,6 +33,7 @@ from graphmend.imputer.trials.measures import Measured
 from graphmend.rule_miner.mining import user_rule
 
 log = logging.getLogger(__name__)
+NO_QUESTION = "it has no hole to ask about"
 
 
 @dataclass(frozen=True)
@@ -46,22 +48,45 @@ class Imputed:
     prospects: list[Prospect]
 
 
+class Assessment(NamedTuple):
+    """What is found out about a property before any engine runs. That can take seconds, so it is handed on."""
+
+    judged: list[Judged]
+    skipped: dict[Engine, str]
+    """The engines that will not work on it, and why."""
+
+
 class Imputing:
-    def __init__(self, context: Context, reasons: dict[Field, dict[Engine, str]] | None = None) -> None:
-        self._reasons = reasons or {}
+    def __init__(self, context: Context) -> None:
+        self._reasons: dict[Field, dict[Engine, str]] = {}
         self.context = context = with_usable_models(context)
         self._rulebook = Rulebook(context)
         self._validator = Validator(context)
-        self.fields = fillable_fields(context)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Another process gets the context, and what has been settled about the engines."""
-        return Imputing, (self.context.portable(), dict(self._reasons))
+        return Imputing, (self.context.portable(),)
+
+    @property
+    def fields(self) -> list[Field]:
+        """Those that the engines work on."""
+        return [field for field in self.holed_fields if is_fillable(self.context, field)]
+
+    @property
+    def holed_fields(self) -> list[Field]:
+        return list(filter(self.context.is_wanted, self.context.schema.fields))
+
+    def assess(self, field: Field) -> Assessment:
+        skipped = self._skipped(field) if is_fillable(self.context, field) else dict.fromkeys(ENGINES, NO_QUESTION)
+        return Assessment(judged_holes(self.context, field), skipped)
+
+    def adopt(self, assessments: Mapping[Field, Assessment]) -> None:
+        """They may come from another process."""
+        for field, (judged, skipped) in assessments.items():
+            self.context.judged[field], self._reasons[field] = judged, skipped
 
     def fields_of(self, label: str, engine: Engine | None = None) -> list[Field]:
-        return [
-            field for field in self.fields if field.label == label and (not engine or engine in self.engines_for(field))
-        ]
+        own = (field for field in self.holed_fields if field.label == label and is_fillable(self.context, field))
+        return [field for field in own if not engine or engine in self.engines_for(field)]
 
     def engines_for(self, field: Field) -> list[Engine]:
         return [engine for engine in ENGINES if engine not in self._skipped(field)]

@@ -1,4 +1,4 @@
-"""Neither the second process nor the size of a batch changes a result."""
+"""Neither helper processes nor the size of a batch changes a result."""
 
 import os
 import subprocess
@@ -6,74 +6,91 @@ import sys
 
 import polars as pl
 import psutil
+import pytest
 
 from graphmend.imputer.scoring import model
 from graphmend.imputer.settings import Engine
+from graphmend.services.executors.local.helpers import Helpers
 from tests.imputer.test_engines import curve
 from tests.support import graphs
 from tests.support.graphs import blanked
 from tests.support.workers import until
 
-DYING = """
-import os
-from multiprocessing.connection import Connection
-
-from graphmend.services.executors.local.second_process import SecondProcess
-from graphmend.services.jobs.request import Filling
-
-def die_while_answering(_):
-    Connection._send = lambda pipe, answer: (os.write(pipe.fileno(), answer[:9]), os._exit(1))
-
-if __name__ == "__main__":
-    SecondProcess(Filling(), None).call(die_while_answering, "shared")
+UNGUARDED = """
+import sys
+import graphmend
+print("started")
+graphmend.clean(sys.argv[1], out=sys.argv[2], only="holes", verbose=True)
 """
 
 
-def holed():
-    table = curve(400).with_columns(curve(400, seed=1)["kind"].alias("stain"))
+def holed(rows=400):
+    table = curve(rows).with_columns(curve(rows, seed=1)["kind"].alias("stain"))
     for place, name in enumerate(table.columns):
-        table = blanked(table, name, range(place, 400, 13))
+        table = blanked(table, name, range(place, rows, 13))
     return table
 
 
-def start(tmp_path, threads):
-    holed().write_csv(tmp_path / "t.csv")
-    command = [sys.executable, "-m", "graphmend", "clean", tmp_path / "t.csv", "--out", tmp_path / threads]
+def start(tmp_path, threads, *options):
+    (source := tmp_path / f"in{threads}").mkdir()
+    holed().write_csv(source / "t.csv")
+    command = [sys.executable, "-m", "graphmend", "clean", source, "--out", tmp_path / threads, *options]
     command += ["--output-column", "sag"]  # which gets DINI without a trial
-    return subprocess.Popen(command, env=os.environ | {"GRAPHMEND_THREADS": threads}, stderr=subprocess.PIPE, text=True)
+    environment = os.environ | {"GRAPHMEND_THREADS": threads, "GRAPHMEND_MEMORY": "16"}
+    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
 
 
-def second_process_of(program):
+def helpers_of(program, count=1):
     children = psutil.Process(program.pid).children
-    return until(lambda: next((child for child in children() if "spawn_main" in " ".join(child.cmdline())), None))
+    return until(lambda: len(found := children()) == count and found)
 
 
-def test_a_command_gives_the_same_with_its_second_process(tmp_path):
-    programs = [start(tmp_path, threads) for threads in "12"]
-    second = second_process_of(programs[1])
-    assert [program.communicate()[1] for program in programs] == ["", ""]
-    assert (tmp_path / "1/imputations.csv").read_bytes() == (tmp_path / "2/imputations.csv").read_bytes()
+def test_a_command_gives_the_same_with_its_helpers_and_when_one_dies(tmp_path):
+    alone, helped, bereft = start(tmp_path, "1"), start(tmp_path, "3", "--verbose"), start(tmp_path, "2")
+    helpers_of(bereft)[0].kill()
+    helpers = helpers_of(helped, 2)
+    assert "goes on without" not in helped.communicate()[1]
+    assert [program.communicate()[1] for program in (alone, bereft)] == ["", ""]
+    assert len({(tmp_path / threads / "imputations.csv").read_bytes() for threads in "123"}) == 1
     assert {"blend", "dini"} & set(pl.read_csv(tmp_path / "2/imputations.csv")["method"])
-    assert not second.is_running()
+    assert not any(helper.is_running() for helper in helpers)
 
 
-def test_the_death_of_the_second_process_is_one_message(tmp_path):
-    second_process_of(program := start(tmp_path, "2")).kill()
-    assert program.communicate()[1].startswith("Error: graphmend's second process was ended")
-    assert not (tmp_path / "2").exists()
-
-
-def test_the_second_process_does_not_outlive_a_killed_command(tmp_path):
-    second = second_process_of(program := start(tmp_path, "2"))
+def test_a_helper_does_not_outlive_a_killed_command(tmp_path):
+    [helper] = helpers_of(program := start(tmp_path, "2"))
     program.kill()
     program.communicate()
-    assert until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE)
+    assert until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
 
 
-def test_a_second_process_that_dies_in_the_middle_of_an_answer_is_not_waited_for(tmp_path):
-    (tmp_path / "dying.py").write_text(DYING)
-    done = subprocess.run([sys.executable, tmp_path / "dying.py"], capture_output=True, text=True, timeout=120)
-    assert "second process was ended" in done.stderr
+def test_a_python_program_gets_a_helper_and_is_not_run_again_by_it(tmp_path):
+    holed(2_000).write_csv(tmp_path / "t.csv")
+    (tmp_path / "program.py").write_text(UNGUARDED)
+    command = [sys.executable, tmp_path / "program.py", tmp_path / "t.csv", tmp_path / "out"]
+    environment = os.environ | {"GRAPHMEND_THREADS": "2"}
+    program = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    helpers_of(program)
+    printed, logged = program.communicate()
+    assert (program.returncode, printed, "started" in logged, "goes on without" in logged) == (
+        0,
+        "started\n",
+        False,
+        False,
+    )
+
+
+def process_id_over(divisor):
+    return os.getpid() / divisor
+
+
+def test_a_call_that_fails_in_a_helper_raises_its_own_error_here(monkeypatch):
+    monkeypatch.setenv("GRAPHMEND_THREADS", "2")
+    with Helpers() as helpers:
+        helpers.start()
+        assert helpers.call(process_id_over, 1, waits=True) != os.getpid()
+        with pytest.raises(ZeroDivisionError):
+            helpers.call(process_id_over, 0.0, waits=True)
+        assert helpers.call(process_id_over, 1, waits=True) == os.getpid()
 
 
 def test_batches_of_holes_give_the_same(monkeypatch):

@@ -1,7 +1,5 @@
 """From the beliefs for every property to the run's decisions."""
 
-from functools import partial
-
 import numpy as np
 import polars as pl
 
@@ -9,7 +7,7 @@ from graphmend.graph_schema.model.config import declared_values
 from graphmend.graph_schema.model.decision import DECISIONS, Cause, Method, Status
 from graphmend.graph_schema.model.schema import Field, to_text
 from graphmend.graph_schema.model.verdict import Verdict
-from graphmend.imputer.context import Context, in_parallel
+from graphmend.imputer.context import Context
 from graphmend.imputer.questions.blanks.verdicts import asked_holes, judged_holes
 from graphmend.imputer.questions.hierarchy import closes_a_circle
 from graphmend.imputer.scoring.beliefs import Beliefs
@@ -22,10 +20,13 @@ BY_VERDICT = {
 }
 
 
-def fillable_fields(context: Context) -> list[Field]:
-    fields = [field for field in context.schema.fields if context.is_wanted(field) and context.profile[field].known]
-    asked = dict(zip(fields, in_parallel(partial(asked_holes, context), fields), strict=True))
-    return [field for field in fields if context.is_fitted_anyway(field) or len(asked[field])]
+def is_fillable(context: Context, field: Field) -> bool:
+    """Of a property that the run wants."""
+    if not context.profile[field].known:
+        return False
+    return context.is_fitted_anyway(field) or context.once(
+        ("is asked", field), lambda: len(asked_holes(context, field)) > 0
+    )
 
 
 def decide(context: Context, validator: Validator, beliefs: dict[Field, Beliefs]) -> pl.DataFrame:

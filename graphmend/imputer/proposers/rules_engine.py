@@ -23,6 +23,7 @@ from graphmend.imputer.proposers.evidence.twins import TwinSource, twin_sources
 from graphmend.imputer.proposers.evidence.words import WordSource, word_sources
 from graphmend.imputer.proposers.numbers.estimators import Estimators
 from graphmend.imputer.proposers.proposals import Proposals
+from graphmend.imputer.settings import BUDGETS, Effort
 from graphmend.imputer.trials.trials import Trials
 from graphmend.imputer.trials.view import View
 
@@ -45,6 +46,8 @@ AnySource = (
 )
 WORTH_MORE_WORK = 0.01
 """The costly sources are asked only while more than this share of the hidden cells is unsolved."""
+WORTH_CLOSE_ESTIMATES = 0.03
+"""Where no more is unsolved, few holes will get an estimate, and it is fitted as with `--effort fast`."""
 LEAST_CODES, OPEN_CODES = 20, 0.5
 """A code that is spelled as a number is estimated if it has more values than this, and this share stays unsolved."""
 
@@ -67,7 +70,8 @@ class RulesProposer:
         selection = self._select_sources(own)
         kept = "; ".join(source.voter.title for source in selection.kept)
         log.info("%s: sources that solve %.0f%% of the trials: %s", own.field, 100 * (1 - selection.unsolved), kept)
-        estimators, estimates = Estimators.fit(own) if _is_estimated(own, selection.unsolved) else (None, {})
+        budget = BUDGETS[Effort.FAST] if selection.unsolved <= WORTH_CLOSE_ESTIMATES else self._context.settings.budget
+        estimators, estimates = Estimators.fit(own, budget) if _is_estimated(own, selection.unsolved) else (None, {})
         model = RulesModel(selection.kept, estimators)  # type: ignore[arg-type]
         return model, [selection.held_out().with_estimates(estimates)]
 

@@ -19,6 +19,7 @@ from graphmend.services.api.inputs import Frame, Frames, as_csv_file, as_pandas,
 from graphmend.services.api.options import from_arguments, with_keywords_of
 from graphmend.services.api.result import Result
 from graphmend.services.executors.local import direct
+from graphmend.services.executors.local.helpers import Helpers
 from graphmend.services.jobs.configuration import reading_config
 from graphmend.services.jobs.exporting import added_rows, edited_cells
 from graphmend.services.jobs.request import Clean
@@ -57,7 +58,9 @@ def clean(
         if data is None:
             request.check_complete()
         taken = None if data is None else take(data, reading_config(request))
-        outcome = direct.run(request, dataset=taken.dataset if taken else None, is_kept=bool(options.get("out")))
+        with Helpers(request.settings) as helpers:
+            dataset, is_kept = taken.dataset if taken else None, bool(options.get("out"))
+            outcome = direct.run(request, helpers=helpers, dataset=dataset, is_kept=is_kept)
         schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), read_cells(opened, schema)

@@ -28,7 +28,7 @@ from graphmend.services.cli import (
     undo,
 )
 from graphmend.services.cli.printing import printable
-from graphmend.services.executors.local.second_process import COLLECT_AFTER
+from graphmend.services.executors.local.helper_program import COLLECT_AFTER
 from graphmend.services.verbose import verbose_log
 
 FIRST_COMMANDS = (

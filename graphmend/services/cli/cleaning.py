@@ -1,7 +1,6 @@
 """The commands that fill holes, explain the values and take them back."""
 
 import tempfile
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,7 @@ from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
 from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
 from graphmend.services.cli.request_options import with_request_options
-from graphmend.services.executors.local.second_process import second_process
+from graphmend.services.executors.local.helpers import Helpers
 from graphmend.services.jobs.request import Clean, Impute
 
 if TYPE_CHECKING:
@@ -124,13 +123,14 @@ def demo(
 
 
 def _run(context: typer.Context, request: Clean | Impute) -> "Outcome":
-    """The second process starts before the slow imports, so that it does its own meanwhile."""
+    """The helpers start before the slow imports, so that they do their own meanwhile."""
     owns_process, distances = context.obj, context.find_root().params["distances"]
-    is_useful = owns_process and Kind.HOLES in request.kinds
-    with second_process(request.settings, distances) if is_useful else nullcontext() as second:
+    with Helpers(request.settings, distances) as helpers:
+        if owns_process and Kind.HOLES in request.kinds:
+            helpers.start()
         from graphmend.services.executors.local import direct
 
-        return direct.run(request, TerminalProgress(), second)
+        return direct.run(request, TerminalProgress(), helpers if owns_process else None)
 
 
 def _print_result(request: Clean | Impute, outcome: "Outcome") -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.context import in_parallel
 from graphmend.imputer.engines import Proposed
-from graphmend.imputer.imputing import Imputed, Imputing
+from graphmend.imputer.imputing import Assessment, Imputed, Imputing
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.imputer.scoring.model import HOLES_AT_ONCE
 from graphmend.imputer.settings import Engine, threads
@@ -23,6 +23,7 @@ def plan_of(imputing: Imputing) -> Plan:
 
     Their votes must be kept until then, so each thread does that for at most one property with very many holes.
     """
+    list(in_parallel(imputing.assess, imputing.holed_fields))  # unless steps of their own have
     plan, large = [], 0
     for field in imputing.fields:
         engines = imputing.engines_for(field)
@@ -44,8 +45,23 @@ def take_proposals(step: Step, needs: list[Step], result_of: Callable[[Step], An
     return {need.engine: result_of(need).pop(_field_of(step)) for need in needs if need.engine}
 
 
-def perform_label_step(imputing: Imputing, step: Step, proposed: ByEngine) -> ByField | Beliefs:
+def fields_for(step: Step, imputing: Imputing) -> list[Field]:
+    """Those whose assessments a step goes by."""
+    if step.stage is Stage.ASSESS:
+        return []
+    if step.property_name:
+        return [_field_of(step)]
+    return [field for field in imputing.holed_fields if field.label == step.label or not step.stage.is_by_label]
+
+
+def perform_label_step(
+    imputing: Imputing, step: Step, proposed: ByEngine, assessments: Mapping[Field, Assessment] | None = None
+) -> Assessment | ByField | Beliefs:
+    """A process that did not make the `assessments` is given them."""
+    imputing.adopt(assessments or {})
     field = _field_of(step)
+    if step.stage is Stage.ASSESS:
+        return imputing.assess(field)
     if step.stage is Stage.CHOOSE:
         engines = imputing.engines_for(field)
         return imputing.choose(field, [proposed[e] if e in proposed else imputing.by_rules(field) for e in engines])

@@ -1,18 +1,19 @@
 """The order of work. Every executor runs this one graph, and `steps.py` says what each step does.
 
-snapshot -> duplicates -> mine -> errors -> plan -> propose -> choose -> decide -> write
-                               -> links ------------------------------------------>
+snapshot -> duplicates -> mine -> errors -> holes -> assess -> plan -> propose -> choose -> decide -> write
+                               -> links ------------------------------------------------------------>
 
 Where the graph does not fit in memory, those steps learn on a sample. The job then goes on, for each part of the graph:
 
 write -> read -> ask -> save -> finish
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.settings import Engine
 
 
@@ -23,6 +24,8 @@ class Stage(StrEnum):
     DUPLICATES = "duplicates"
     ERRORS = "errors"
     LINKS = "links"
+    HOLES = "holes"
+    ASSESS = "assess"
     PLAN = "plan"
     PROPOSE = "propose"
     CHOOSE = "choose"
@@ -40,7 +43,7 @@ class Stage(StrEnum):
     @property
     def is_by_label(self) -> bool:
         """Such a stage has many steps, which can run side by side and in any process."""
-        return self in (Stage.PROPOSE, Stage.CHOOSE)
+        return self in (Stage.ASSESS, Stage.PROPOSE, Stage.CHOOSE)
 
 
 class Step(NamedTuple):
@@ -70,7 +73,7 @@ Plan = list[Planned]
 StepGraph = dict[Step, list[Step]]
 """Each step with those that it needs. They come before it, and the order is the best one to start them in."""
 
-LOAD, SNAPSHOT, MINE = Step(Stage.LOAD), Step(Stage.SNAPSHOT), Step(Stage.MINE)
+LOAD, SNAPSHOT, MINE, HOLES = Step(Stage.LOAD), Step(Stage.SNAPSHOT), Step(Stage.MINE), Step(Stage.HOLES)
 PLAN, DECIDE, WRITE, FINISH = Step(Stage.PLAN), Step(Stage.DECIDE), Step(Stage.WRITE), Step(Stage.FINISH)
 FINDING = {kind: Step(Stage(kind)) for kind in (Kind.DUPLICATES, Kind.ERRORS, Kind.LINKS)}
 """The one step of each kind but holes."""
@@ -78,7 +81,8 @@ HELPED_BY = {Kind.ERRORS: (Kind.DUPLICATES,), Kind.HOLES: (Kind.DUPLICATES, Kind
 """What is found of these is evidence for that kind, or keeps cells from being so."""
 
 
-def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) -> StepGraph:
+def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,), holed: Sequence[Field] = ()) -> StepGraph:
+    """`holed` and `plan` are the results of the steps `holes` and `plan`. The graph grows with each."""
     if kind == "load":
         return {LOAD: []}
     steps: StepGraph = {SNAPSHOT: []}
@@ -95,9 +99,14 @@ def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,)) ->
     if Kind.HOLES not in faults:
         return steps | finding | {WRITE: [MINE, *finding]}
     by_label = steps_by_label(plan)
-    steps |= finding | {PLAN: needs_of(Kind.HOLES)} | {step: [PLAN, *needs] for step, needs in by_label.items()}
+    steps |= finding | {HOLES: needs_of(Kind.HOLES)} | {assessing(field): [HOLES] for field in holed}
+    steps |= {PLAN: [HOLES, *map(assessing, holed)]} | {step: [PLAN, *needs] for step, needs in by_label.items()}
     chosen = [step for step in by_label if step.stage is Stage.CHOOSE]
     return steps | {DECIDE: [PLAN, *chosen], WRITE: [DECIDE, *finding]}
+
+
+def assessing(field: Field) -> Step:
+    return Step(Stage.ASSESS, field.label, field.name)
 
 
 def steps_by_label(plan: Plan) -> StepGraph:

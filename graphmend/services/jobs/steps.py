@@ -24,12 +24,12 @@ from graphmend.services.jobs.configuration import named_config, reading_config, 
 from graphmend.services.jobs.find_steps import evidence_for_holes, evidence_for_rules, find
 from graphmend.services.jobs.finish_step import finish
 from graphmend.services.jobs.first_reading import read_for_run
-from graphmend.services.jobs.label_steps import decide_all, plan_of
+from graphmend.services.jobs.label_steps import decide_all, fields_for, plan_of
 from graphmend.services.jobs.load_step import load_sources
 from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute, Load, Mine
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
 from graphmend.services.jobs.rule_search import counted_in_store, mine_rules
-from graphmend.services.jobs.step_graph import FINDING, MINE, PLAN, SNAPSHOT, WRITE, Stage, Step
+from graphmend.services.jobs.step_graph import DECIDE, FINDING, MINE, PLAN, SNAPSHOT, WRITE, Stage, Step, assessing
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
 from graphmend.services.merges.layer import beneath_merges
@@ -54,9 +54,10 @@ def perform(step: Step, workspace: Workspace, results: Results) -> Any:
             return _rules_for_run(request, workspace, results)
         case Stage.DUPLICATES | Stage.ERRORS | Stage.LINKS, Clean() as request:
             return find(step, request, results, workspace.progress)
+        case Stage.HOLES, _:
+            return imputing_of(workspace, results).holed_fields
         case Stage.PLAN, _:
-            with workspace.progress.stage("Planning"):
-                return plan_of(imputing_of(workspace, results))
+            return plan_of(assessed_imputing(step, workspace, results))
         case Stage.DECIDE, _:
             return _decide(workspace, results)
         case Stage.WRITE, Mine() as request:
@@ -89,6 +90,13 @@ def imputing_of(workspace: Workspace, results: Results) -> Imputing:
             context = replace(context, doubts=results[FINDING[Kind.ERRORS]].doubts)
         workspace.imputing = Imputing(context)
     return workspace.imputing
+
+
+def assessed_imputing(step: Step, workspace: Workspace, results: Results) -> Imputing:
+    """It knows what the steps that assess have found, as far as this step needs that."""
+    imputing = imputing_of(workspace, results)
+    imputing.adopt({field: results[assessing(field)] for field in fields_for(step, imputing)})
+    return imputing
 
 
 def _snapshot_of_sources(request: Clean, workspace: Workspace) -> SnapshotResult:
@@ -174,6 +182,6 @@ def _rules_for_run(request: Clean | Impute, workspace: Workspace, results: Resul
 
 def _decide(workspace: Workspace, results: Results) -> Imputed:
     with workspace.progress.stage("Validating"):
-        imputed = decide_all(imputing_of(workspace, results), results[PLAN], results)
+        imputed = decide_all(assessed_imputing(DECIDE, workspace, results), results[PLAN], results)
     workspace.imputing = None
     return imputed

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.settings import Engine
 from graphmend.services.executors.celery.record import Attempts, Record
 from graphmend.services.executors.celery.workflow import ADVANCE, workflow
-from graphmend.services.jobs.step_graph import PLAN, Planned, Stage, Step, steps_of
+from graphmend.services.jobs.step_graph import HOLES, PLAN, Planned, Stage, Step, steps_of
 
 APP = Celery(set_as_current=False)
 
@@ -30,8 +31,9 @@ def rounds_of(kinds, plan, threads=(1,)):
         chains = chains_of(record, threads)
         rounds.append([[described(task, record) for task in chain] for chain in chains])
         record.done |= {name for chain in chains for task in chain for name in task.args[1:]}
-        if PLAN.stage in record.done:
-            record.grow(steps_of("clean", plan, kinds))
+        if HOLES.stage in record.done:
+            holed = [Field(label, name) for label, name, _ in plan]
+            record.grow(steps_of("clean", plan if PLAN.stage in record.done else [], kinds, holed))
     return rounds
 
 
@@ -45,7 +47,9 @@ def test_each_engine_has_its_queue_and_the_properties_of_one_label_go_side_by_si
     rounds = rounds_of(list(Kind), [Planned("a", *planned) for planned in engines.items()])
     assert rounds == [
         [["snapshot@store", "duplicates@miner", "mine@miner"]],
-        [["errors@miner", "plan@miner"], ["links@miner"]],
+        [["errors@miner", "holes@miner"], ["links@miner"]],
+        [["assess x@miner"], ["assess y@miner"], ["assess z@miner"]],
+        [["plan@miner"]],
         [["propose@gig"], ["propose@dini"], ["choose z@miner"], ["propose x@miner"], ["propose y@miner"]],
         [["choose x@miner"], ["choose y@miner"]],
         [["decide@miner", "write@store"]],
@@ -54,7 +58,7 @@ def test_each_engine_has_its_queue_and_the_properties_of_one_label_go_side_by_si
 
 def test_workers_with_several_threads_each_get_several_properties_in_a_task():
     rounds = rounds_of([Kind.HOLES], [Planned("a", name, ()) for name in "uvwxyz"], threads=(4, 4))
-    assert rounds[1] == [["choose uwy@miner"], ["choose vxz@miner"]]
+    assert rounds[3] == [["choose uwy@miner"], ["choose vxz@miner"]]
 
 
 def test_steps_take_turns_at_the_embedded_store_only():

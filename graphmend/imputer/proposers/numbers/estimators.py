@@ -1,5 +1,7 @@
 """Estimates of a quantity by a linear fit, boosted trees and two kernel regressions."""
 
+from functools import partial
+
 import numpy as np
 from msgspec import Struct
 
@@ -12,6 +14,7 @@ from graphmend.imputer.models import Array
 from graphmend.imputer.proposers.numbers.gaussian import Gaussian
 from graphmend.imputer.proposers.numbers.inputs import Inputs
 from graphmend.imputer.proposers.numbers.kernel import Kernel
+from graphmend.imputer.settings import Budget
 from graphmend.imputer.trials.hidden_cells import has_few_rows
 from graphmend.imputer.trials.hole_shape import Blocks, HoleShape
 from graphmend.imputer.trials.trials import Trials
@@ -35,8 +38,9 @@ LANDMARKS = (160, 240)
 
 TRUST_IN_LINE = 0.7
 """The trees start from this much of the linear estimate, which gives them its trends without tying them to it."""
-TREE_MULTIPLE = 3
-"""The fits that the holes get have at least this many times the usual trees between them."""
+TREE_MULTIPLE, TREE_MULTIPLE_OF_MANY = 3, 1.5
+"""The fits that the holes get have at least this many times the usual trees between them. The second is for a table
+that is not small, where twice as many would take seconds and gain 2%."""
 TREES_PER_ROOT_ROW, TREE_COUNT = 1.2, (30, 100)
 """The usual number of trees grows with the root of the rows, within these bounds."""
 LEARNING_RATE, RATE_DECAY = 0.16, 0.63
@@ -49,6 +53,10 @@ INPUTS_PER_TREE = 0.5
 """Many inputs say nearly the same, and trees that see different ones err differently."""
 SMALL_TABLE, SMALL_TABLE_BINS, LARGE_TABLE_BINS = 5_000, 63, 255
 """Below this many rows, splits are coarse and drawn at random, so that they follow less noise."""
+MOST_TREE_INPUTS = 32
+"""In a table that is not small."""
+SCOUTS = {"rounds": 24, "learning_rate": 0.3, "num_leaves": 24, "max_bin": 63, "feature_fraction": 0.5}
+"""The trees that choose them."""
 
 
 class Regressors(Struct, frozen=True):
@@ -56,6 +64,8 @@ class Regressors(Struct, frozen=True):
 
     gaussian: Gaussian
     trees: Trees
+    tree_inputs: Array
+    """The places of those that the trees read."""
     kernel: Kernel
     of_ranks: Kernel
     """The same on evenly spread numbers, where a steep curve becomes a gentle one."""
@@ -67,8 +77,9 @@ class Regressors(Struct, frozen=True):
         gaussian = Gaussian.fit(np.column_stack([linear, numbers])[:GAUSSIAN_ROWS])
         line, filled, features = _prepared(gaussian, linear, others)
         size = len(numbers)
+        read = _useful_inputs(features, numbers - line * TRUST_IN_LINE)
         trees = Trees.fit(
-            features,
+            features[:, read],
             numbers,
             rounds=int(np.clip(size**0.5 * TREES_PER_ROOT_ROW, *TREE_COUNT) * tree_multiple),
             start=line * TRUST_IN_LINE,
@@ -80,19 +91,20 @@ class Regressors(Struct, frozen=True):
             extra_trees=size < SMALL_TABLE,
             max_bin=SMALL_TABLE_BINS if size < SMALL_TABLE else LARGE_TABLE_BINS,
         )
-        relevance = np.sqrt(trees.importance()[: filled.shape[1]])
+        relevance = np.sqrt(np.bincount(read, trees.importance(), features.shape[1])[: filled.shape[1]])
         table = np.column_stack([filled, numbers])[:GAUSSIAN_ROWS]
         quantiles = np.quantile(table, np.linspace(0, 1, QUANTILES), axis=0).T + np.linspace(0, QUANTILE_GAP, QUANTILES)
         ranks = _ranks(table, quantiles)
         of_ranks = Kernel.fit(ranks[:, :-1], ranks[:, -1], relevance, landmarks)
-        return cls(gaussian, trees, Kernel.fit(filled, numbers - line, relevance, landmarks), of_ranks, quantiles)
+        kernel = Kernel.fit(filled, numbers - line, relevance, landmarks)
+        return cls(gaussian, trees, read, kernel, of_ranks, quantiles)
 
     def predict(self, linear: Floats, others: Floats) -> Floats:
         """shape: (rows, estimators)"""
         line, filled, features = _prepared(self.gaussian, linear, others)
         ranks = self.of_ranks.predict(_ranks(filled, self.quantiles[:-1]))
         from_ranks = np.interp(ranks, np.linspace(-1, 1, QUANTILES), self.quantiles[-1])
-        boosted = line * TRUST_IN_LINE + self.trees.score(features)
+        boosted = line * TRUST_IN_LINE + self.trees.score(features[:, self.tree_inputs])
         return np.column_stack([line, boosted, line + self.kernel.predict(filled), from_ranks])
 
 
@@ -103,18 +115,19 @@ class Estimators(Struct, frozen=True):
     ensemble: list[Regressors]
 
     @classmethod
-    def fit(cls, trials: Trials) -> tuple["Estimators", dict[str, Floats]]:
+    def fit(cls, trials: Trials, budget: Budget) -> tuple["Estimators", dict[str, Floats]]:
         """With each estimator's values for the trials, from fits that lacked their round."""
         context, field = trials.context, trials.field
         inputs, blocks = Inputs.of(context, field), trials.shape.blocks_for_models(context, field)
-        tree_multiple = max(1, TREE_MULTIPLE / len(trials.views))
+        in_all = TREE_MULTIPLE if trials.described.known < SMALL_TABLE else TREE_MULTIPLE_OF_MANY
+        fit_and_ask = partial(_fit_and_ask, context, inputs, blocks, budget)
         fits, held_out = zip(
-            *(_fit_and_ask(context, inputs, blocks, view, tree_multiple) for view in trials.views), strict=True
+            *(fit_and_ask(view, max(1, in_all / len(trials.views))) for view in trials.views), strict=True
         )
         # Where rows are few, those that a round lacks are missed. Elsewhere, the rounds' fits together do as well.
         if has_few_rows(context, field):
             whole = trials.views[0].part(0, 0)._replace(graph=context.graph)
-            fits = _fit_and_ask(context, inputs, blocks, whole, TREE_MULTIPLE)[:1]
+            fits = fit_and_ask(whole, TREE_MULTIPLE)[:1]
         estimators = cls(inputs, trials.shape.lengths, [fit for fit in fits if fit])
         return estimators, estimators._by_name(np.concatenate(held_out))
 
@@ -132,10 +145,10 @@ class Estimators(Struct, frozen=True):
 
 
 def _fit_and_ask(
-    context: Context, inputs: Inputs, blocks: Blocks, view: View, tree_multiple: float
+    context: Context, inputs: Inputs, blocks: Blocks, budget: Budget, view: View, tree_multiple: float
 ) -> tuple[Regressors | None, Floats]:
     """Both at once, since reading the inputs takes passes over the whole table."""
-    values, budget = inputs.own.values(view.graph), context.settings.budget
+    values = inputs.own.values(view.graph)
     known = tame_rows(values)
     if len(known) < LEAST_KNOWN:
         return None, _mean(inputs, view, len(view.cells))
@@ -146,6 +159,14 @@ def _fit_and_ask(
     landmarks = LANDMARKS[has_few_rows(context, view.field)]
     fit = Regressors.fit(linear, others, values[known], tree_multiple * budget.boosting, landmarks)
     return fit, fit.predict(asked_linear, asked_others)
+
+
+def _useful_inputs(features: Floats, targets: Floats) -> Positions:
+    """Those that a few quick trees find most use for. On a long table, each input costs much time."""
+    if len(features) < SMALL_TABLE or features.shape[1] <= MOST_TREE_INPUTS:
+        return np.arange(features.shape[1])
+    scouts = Trees.fit(features[:SMALL_TABLE], targets[:SMALL_TABLE], **SCOUTS)  # type: ignore[arg-type]
+    return np.sort(np.argsort(-scouts.importance(), kind="stable")[:MOST_TREE_INPUTS])
 
 
 def tame_rows(values: Floats) -> Positions:

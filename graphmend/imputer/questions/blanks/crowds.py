@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, xlog1py, xlogy
 
-from graphmend.graph_schema.columns.coded import Mask, distinct, follow
+from graphmend.graph_schema.columns.coded import Mask, distinct, follow, sample
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
@@ -27,6 +27,7 @@ FITTED_SPLITS = 8
 """Those that a quick test ranks highest."""
 CROSSED_SPLITS = 30
 """Those that are tried together with a split that is not exact."""
+SCREENED_ROWS = 30_000
 ITERATIONS = 12
 """The mixture has three numbers to fit, and settles quickly."""
 LEAST_GAIN = 3.0
@@ -89,7 +90,8 @@ def find_crowds(context: Context, field: Field, is_blank: Mask, is_open: Mask) -
         if best is None or best.gain < LEAST_GAIN + np.log(tried[best.split.is_by_role]):
             return
         if not best.is_exact:
-            crossed = [best.split.crossed_with(other, every_row) for other in ranked[:CROSSED_SPLITS]]
+            partners = _partners(best.split, ranked[:CROSSED_SPLITS], is_blank & is_open, is_open)
+            crossed = [best.split.crossed_with(other, every_row) for other in partners]
             finer = _best([_fit(split, rows) for split in _most_uneven(crossed, rows)[:FITTED_SPLITS]])
             if finer and finer.is_exact and finer.gain > best.gain + LEAST_GAIN + np.log(len(splits)):
                 best = finer
@@ -120,6 +122,19 @@ def untried_groups(context: Context, field: Field, is_asked: Mask) -> Iterator[t
             found[asked] = np.append(split.sizes == split.count(unknown), False)[groups]
             if found.any():
                 yield term, found, split.condition(np.unique(groups[found[asked]]))
+
+
+def _partners(split: Split, others: list[Split], is_blank: Mask, is_open: Mask) -> list[Split]:
+    """Those worth crossing with a split. In a long table they are chosen on a sample, of which half are blanks."""
+    if len(is_blank) <= 2 * SCREENED_ROWS:
+        return others
+    blanks, known = (
+        rows[sample(len(rows), SCREENED_ROWS // 2)] for rows in map(np.flatnonzero, (is_blank, is_open & ~is_blank))
+    )
+    some = np.append(blanks, known)
+    crossed = [split.crossed_with(other, some) for other in others]
+    ranked = _most_uneven(crossed, _Open(np.arange(len(blanks)), len(some), some[:0]))
+    return [of.parts[1] for of in ranked[:FITTED_SPLITS]]
 
 
 def _best(fits: list[_Fit]) -> _Fit | None:

@@ -56,7 +56,7 @@ class Split:
         return cls(lambda rows: is_inside[rows] - 1, np.array([is_inside.sum()]), lambda _: condition)
 
     def crossed_with(self, other: "Split", rows: Positions) -> "Split":
-        """The groups that agree in both. `rows` are all of the table's."""
+        """The groups that agree in both. It knows only these `rows`, by their places among them."""
         own, theirs = self.groups_of(rows), other.groups_of(rows)
         crossed = group_ids([own, theirs], len(rows))
 

@@ -15,7 +15,7 @@ from graphmend.services.jobs.load_step import LoadSummary
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import Request
 from graphmend.services.jobs.results import Learned, MineResult
-from graphmend.services.jobs.step_graph import PLAN, Stage, Step, StepGraph, steps_in_parts, steps_of
+from graphmend.services.jobs.step_graph import HOLES, PLAN, Stage, Step, StepGraph, steps_in_parts, steps_of
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.outcome import Outcome
 
@@ -37,7 +37,7 @@ def perform(job: Job, name: str, record: Record, progress: Progress) -> StepGrap
         if step.stage.is_by_label:
             needs = [record.steps[need] for need in record.needs[name]]
             proposed = take_proposals(step, needs, lambda need: dict(results[need]))
-            result: Any = perform_label_step(steps.imputing_of(workspace, results), step, proposed)
+            result: Any = perform_label_step(steps.assessed_imputing(step, workspace, results), step, proposed)
         else:
             result = steps.perform(step, workspace, results)
     if step.stage.uses_store and isinstance(result, LoadSummary | MineResult | Outcome):
@@ -46,7 +46,9 @@ def perform(job: Job, name: str, record: Record, progress: Progress) -> StepGrap
         results.save(step, result)
     if isinstance(result, Learned):
         return steps_in_parts(result.parts)
-    return steps_of(request.kind, result, request.kinds) if step == PLAN else {}
+    if step == HOLES:
+        return steps_of(request.kind, [], request.kinds, result)
+    return steps_of(request.kind, result, request.kinds, results[HOLES]) if step == PLAN else {}
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def _remembering(job: Job, step: Step, workspace: Workspace) -> Iterator[SavedRe
     try:
         yield results
     finally:
-        for used in (used for used in list(results) if used.stage.is_by_label and not used.trains_network):
+        for used in (used for used in list(results) if used.property_name and used.stage is not Stage.ASSESS):
             results.pop(used, None)  # only one step needs it
         if is_apart or step.stage is Stage.DECIDE:
             _kept.clear()

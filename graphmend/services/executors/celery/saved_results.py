@@ -14,11 +14,12 @@ import polars as pl
 from msgspec import Raw, msgpack
 
 from graphmend.graph_schema.model.kinds import Kind
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
 from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import rule_text
-from graphmend.imputer.imputing import Imputed
+from graphmend.imputer.imputing import Assessment, Imputed
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.services.executors.celery.jobs import Job
 from graphmend.services.executors.celery.record import name_of
@@ -32,6 +33,8 @@ TYPES: dict[Stage, Any] = {
     Stage.SNAPSHOT: SnapshotResult,
     Stage.MINE: MineResult,
     **{step.stage: Found for step in FINDING.values()},
+    Stage.HOLES: list[Field],
+    Stage.ASSESS: Assessment,
     Stage.PLAN: Plan,
     Stage.PROPOSE: ByField,
     Stage.CHOOSE: Beliefs,

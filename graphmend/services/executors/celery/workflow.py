@@ -4,8 +4,8 @@ The graph grows while a job runs, so the task `advance` replaces itself with the
 at its end:
 
     chain(snapshot, duplicates, mine, advance)
-    chord([chain(errors, plan), links], advance)
-    chord([propose, propose, ...], advance)
+    chord([chain(errors, holes), links], advance)
+    chord([assess, assess, ...], advance)
     ...
     chord([chain(read, ask, save), chain(read, ask, save), ...], advance)
 """
@@ -16,7 +16,7 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from graphmend.services.executors.celery.record import Record
-from graphmend.services.jobs.step_graph import PLAN, Stage, Step
+from graphmend.services.jobs.step_graph import HOLES, PLAN, Stage, Step
 
 if TYPE_CHECKING:
     from celery import Celery, Signature
@@ -84,7 +84,7 @@ def _chains(record: Record) -> list[list[str]]:
             followers[need].append(name)
     chains = [[name] for name in record.due]
     for names in chains:
-        while record.steps[names[-1]] != PLAN:  # what follows it is not known yet
+        while record.steps[names[-1]] not in (HOLES, PLAN):  # what follows those is not known yet
             done = record.done.union(names)
             freed = [name for name in followers[names[-1]] if done.issuperset(record.needs[name])]
             if len(freed) != 1:
