@@ -1,6 +1,7 @@
 """A snapshot as coded columns, in which cells can be hidden or filled without copying the rest."""
 
 from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,8 @@ import polars as pl
 from graphmend.graph_schema.columns.coded import Column, follow
 from graphmend.graph_schema.model.schema import Field, Link, Path
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up
+
+T = TypeVar("T")
 
 
 class EncodedGraph:
@@ -18,13 +21,14 @@ class EncodedGraph:
         self._encoded: dict[Field, Column] = {}
         self._changed: dict[Field, Column] = {}
         self._parents: dict[Link, Positions] = dict(snapshot.parents)
-        self._remembered: dict[Hashable, pl.DataFrame] = {}
+        self._remembered: dict[Hashable, Any] = {}
 
-    def remember(self, key: Hashable, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the snapshot alone, and so is the same however cells are hidden or filled."""
         if key not in self._remembered:
             self._remembered[key] = compute()
-        return self._remembered[key]
+        result: T = self._remembered[key]
+        return result
 
     def size(self, label: str) -> int:
         return len(self.snapshot.frames[label])

@@ -20,8 +20,6 @@ from graphmend.rule_miner.patterns.terms import Term
 
 FOLDS = 6
 """No round hides more than one in this many known cells, or its graph would be much poorer than the holes'."""
-FINE_FOLDS = 10
-"""The same for a quantity with `FEW_ROWS`, where each row that a fit lacks is missed."""
 FEW_ROWS = 1_200
 """Up to this many, fitting a quantity's estimators is quick."""
 HIDDEN_PER_HOLE = 20
@@ -72,7 +70,7 @@ def has_few_rows(context: Context, field: Field) -> bool:
 def _rounds_like(context: Context, field: Field, shape: HoleShape, wanted: int) -> Iterator[_Round]:
     known, random = context.graph.column(field).known, context.random(field, "trials")
     blocks, companions = shape.cut(len(known), random)
-    folds = max(FINE_FOLDS if has_few_rows(context, field) else FOLDS, known.sum() // wanted)
+    folds = max(FOLDS, known.sum() // wanted)
     # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
     fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]
     hidden = 0

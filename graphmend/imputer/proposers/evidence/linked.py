@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.columns.coded import Column, distinct, follow, sample
+from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.model.all_facts import all_facts
 from graphmend.graph_schema.model.config import Kind
 from graphmend.graph_schema.model.links import Form
@@ -34,13 +35,8 @@ class LinkedSource(Source, frozen=True):
 
     def votes(self, view: View) -> Votes:
         graph, other_table = view.graph, self.kind[2]
-        around = graph.remember(("facts", self.field.label), lambda: _around(graph.snapshot, self.field.label))
-        facts = around.filter(**dict(zip(KIND, self.kind, strict=True)))
-        facts = facts[sample(len(facts), MOST_FACTS)] if len(facts) > MOST_FACTS else facts
-        nodes, traits = facts["position"].to_numpy(), Column.of(facts["other"]).codes
+        nodes, traits, others = graph.remember(("linked", self.field.label, self.kind), lambda: self._ends(graph))
         if self.property:
-            others = _positions(graph.snapshot, other_table, facts["other"])
-            others = np.where((others == nodes) & (other_table == self.field.label), -1, others)
             traits = graph.column(Field(other_table, self.property)).take(others).codes
         nodes, traits = nodes[traits >= 0], traits[traits >= 0]
         first = distinct(nodes * (traits.max(initial=0) + 1) + traits)[0]
@@ -49,6 +45,17 @@ class LinkedSource(Source, frozen=True):
         index[view.cells] = np.arange(len(view.cells))
         askers = follow(index, nodes)
         return votes_by_traits(view, self.field, (askers[askers >= 0], traits[askers >= 0]), (nodes, traits))
+
+    def _ends(self, graph: EncodedGraph) -> tuple[Positions, Positions, Positions]:
+        """For each fact: the node, a code for the other end, and that end's position if it is another node."""
+        label, other_table = self.field.label, self.kind[2]
+        around = graph.remember(("facts", label), lambda: _around(graph.snapshot, label))
+        facts = around.filter(**dict(zip(KIND, self.kind, strict=True)))
+        facts = facts[sample(len(facts), MOST_FACTS)] if len(facts) > MOST_FACTS else facts
+        nodes, others = facts["position"].to_numpy(), np.full(len(facts), -1)
+        if other_table in graph.schema.tables:
+            others = _positions(graph.snapshot, other_table, facts["other"])
+        return nodes, Column.of(facts["other"]).codes, np.where((others == nodes) & (other_table == label), -1, others)
 
 
 def linked_sources(context: Context, field: Field) -> Iterator[Source]:

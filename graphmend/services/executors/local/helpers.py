@@ -28,6 +28,7 @@ MOST_CELLS = 2_000_000
 """A larger graph is not copied to them. Work on long columns leaves the lock free anyway."""
 MOST_CELLS_TO_REUSE = 10_000_000
 """A run with stored models is so short that having torch imported elsewhere is worth a larger copy."""
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
 LOST = (OSError, EOFError, ValueError, pickle.UnpicklingError)
 """What a pipe raises once its other end is gone, or its own is closed."""
 
@@ -36,7 +37,7 @@ class _Helper:
     """Unlike `multiprocessing`, this does not run the caller's main module again, so any program can start one."""
 
     def __init__(self) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-P", "-m", helper_program.__name__]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self._sent: object = None
