@@ -79,18 +79,15 @@ def test_a_python_program_gets_a_helper_and_is_not_run_again_by_it(tmp_path):
     )
 
 
-def process_id_over(divisor):
-    return os.getpid() / divisor
-
-
 def test_a_call_that_fails_in_a_helper_raises_its_own_error_here(monkeypatch):
     monkeypatch.setenv("GRAPHMEND_THREADS", "2")
+    own_id = "__import__('os').getpid()"
     with Helpers() as helpers:
         helpers.start()
-        assert helpers.call(process_id_over, 1, waits=True) != os.getpid()
+        assert helpers.call(eval, own_id, waits=True) != os.getpid()
         with pytest.raises(ZeroDivisionError):
-            helpers.call(process_id_over, 0.0, waits=True)
-        assert helpers.call(process_id_over, 1, waits=True) == os.getpid()
+            helpers.call(eval, "1 / 0", waits=True)
+        assert helpers.call(eval, own_id, waits=True) == os.getpid()
 
 
 def test_batches_of_holes_give_the_same(monkeypatch):

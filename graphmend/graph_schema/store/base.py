@@ -67,6 +67,9 @@ class Store(ABC):
         """Give back what reading or writing so many cells has left in this process."""
         give_back(cells)
 
+    def flush(self) -> None:  # noqa: B027
+        """Move the changes of an `in_bulk` block so far from memory to disk."""
+
     @abstractmethod
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
         """`run`, for many rows."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Link
+from graphmend.graph_schema.spill import spilled
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
@@ -20,13 +21,26 @@ KEPT_FOR_WITNESSES = 0.15
 """Of a part's cells. Families may not take these."""
 
 
-def excerpt_of_part(store: Store, split: Split, part: int, keys: Sequence[WitnessKey] = ()) -> Excerpt:
+def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl.DataFrame:
+    """The `label` and `place` of the rows that each `part` should borrow, the most telling first.
+
+    Each key takes two passes over its table, so all parts are served at once.
+    """
+    reach = Reach(store, split.reading.schema)
+    found = [pl.DataFrame(schema={"part": pl.Int64, "place": reach.nowhere.dtype, "label": pl.String})]
+    for field, columns in (key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)):
+        asking = split.stripe(field.label, 0) if split.only is None else _places(split, reach)[field.label]
+        found.append(spilled(reach.witnesses(field, columns, asking).with_columns(label=pl.lit(field.label))))
+    return pl.concat(found)
+
+
+def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFrame | None = None) -> Excerpt:
     """Parents are always read. Then come whole families, and then the rows that agree with a blank's row on a key."""
     schema, gathering = split.reading.schema, _Gathering(store, split)
     reach = gathering.reach
     own = sample = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
     if split.only is not None:
-        own = {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in split.only.items()}
+        own = _places(split, reach)
         gathering.add(own)
         gathering.add({} if layout_of(schema).has_files else donors_of(store, schema, own))
     gathering.add(sample)
@@ -34,10 +48,11 @@ def excerpt_of_part(store: Store, split: Split, part: int, keys: Sequence[Witnes
         gathering.add_families(link, own[link.target])
     for link in split.families:
         gathering.add_families(link, reach.targets(link, own[link.source]))
-    for field, columns in (key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)):
-        asking = split.stripe(field.label, part) if split.only is None else own[field.label]
-        found = gathering.unread(field.label, reach.witnesses(field, columns, asking))
-        gathering.add({field.label: found.head(gathering.room_for(field.label))})
+    for (label,), rows in (
+        () if witnesses is None else witnesses.filter(part=part).group_by("label", maintain_order=True)
+    ):
+        found = gathering.unread(label, rows["place"].unique(maintain_order=True))
+        gathering.add({label: found.head(gathering.room_for(label))})
     log.info(
         "Part %d has %d rows of large tables, and borrows %d",
         part + 1,
@@ -84,6 +99,10 @@ class _Gathering:
         split, rows = self._split, {label: len(places) for label, places in self.read.items()}
         held = sum(rows.get(other, size) * width(self._schema, other) for other, size in split.sizes.items())
         return int(max(0, (1 - kept_share) * split.cells - held) / split.cells_with_ancestors(label, 1))
+
+
+def _places(split: Split, reach: Reach) -> Places:
+    return {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in (split.only or {}).items()}
 
 
 def _without(places: pl.Series, others: pl.Series) -> pl.Series:

@@ -20,6 +20,7 @@ from graphmend.services.jobs.reading import read_no_rows
 from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Learned, Saved
 from graphmend.services.jobs.splitting import Split
+from graphmend.services.jobs.waiting import write_waiting
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import conclude
 from graphmend.services.outcome import SHOWN, Outcome
@@ -28,6 +29,7 @@ from graphmend.services.recheck.notes import Rechecked
 
 def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, parts: Sequence[Saved]) -> Outcome:
     store, reading, schema = workspace.store(), learned.split.reading, learned.split.reading.schema
+    write_waiting(store, learned, [part.waiting for part in parts if part.waiting is not None], workspace.progress)
     rechecked = sum((part.rechecked for part in parts), Rechecked())
     outcome = Outcome(
         learned.run,

@@ -1,12 +1,13 @@
 """The end of a run: storing what it found of each kind, which can be repeated."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Status
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Schema
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.writing import write_changes
@@ -19,13 +20,12 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.services.jobs.listing import read_listed
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.request import FAULT_KINDS, Clean, Impute
-from graphmend.services.jobs.writing import rehearse_run, write_run
+from graphmend.services.jobs.writing import Written, rehearse_run, write_run
 from graphmend.services.kinds import FINDERS
 from graphmend.services.kinds.finder import Found, Given, Tables
 from graphmend.services.outcome import SHOWN, Listed, Outcome
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
-from graphmend.services.recheck.notes import Rechecked
 
 
 def fixes(request: Clean | Impute, schema: Schema, kind: Kind) -> bool:
@@ -41,9 +41,12 @@ def store_holes(
     evidence: Snapshot,
     imputed: Imputed,
     progress: Progress,
-) -> Rechecked:
+    waiting: Collection[Field] = (),
+) -> Written:
     link, changes_values = isinstance(request, Impute) and request.link, fixes(request, evidence.schema, Kind.HOLES)
-    return write_run(store, prepared, evidence, imputed, run, progress, changes_values=changes_values, link=link)
+    return write_run(
+        store, prepared, evidence, imputed, run, progress, changes_values=changes_values, link=link, waiting=waiting
+    )
 
 
 def finish_holes(
@@ -54,7 +57,7 @@ def finish_holes(
     if request.is_dry:
         decisions, notes = rehearse_run(store, prepared, evidence, imputed, run, outcome.rules)
     else:
-        rechecked = store_holes(store, request, run, prepared, evidence, imputed, progress)
+        rechecked = store_holes(store, request, run, prepared, evidence, imputed, progress).rechecked
         notes = rechecked.notes(changes_values=fixes(request, evidence.schema, Kind.HOLES))
         decisions = read_decisions(store, evidence.schema, SHOWN, run=run.id)
         store.release_memory(evidence.cells)

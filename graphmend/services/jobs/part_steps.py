@@ -11,6 +11,7 @@ from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Snapshot
+from graphmend.graph_schema.spill import spilled
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested, write_changes
 from graphmend.graph_schema.store.journal.models import save_models
@@ -20,7 +21,7 @@ from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.witness_keys import witness_keys
-from graphmend.services.jobs.excerpts import excerpt_of_part
+from graphmend.services.jobs.excerpts import excerpt_of_part, find_witnesses
 from graphmend.services.jobs.find_steps import without_suspects
 from graphmend.services.jobs.finishing import fixes, store_holes
 from graphmend.services.jobs.label_steps import fill_in_one_step
@@ -31,6 +32,7 @@ from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
 from graphmend.services.jobs.results import Asked, Learned, Results, Saved
 from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
+from graphmend.services.jobs.waiting import fields_that_wait
 from graphmend.services.jobs.write_step import begin_run
 from graphmend.services.kinds import FINDERS
 from graphmend.services.kinds.finder import Found, Given
@@ -48,7 +50,9 @@ def learn(store: Store, request: Clean | Impute, results: Results, progress: Pro
     if Kind.HOLES in request.kinds and results[DECIDE].models:
         save_models(store, models := results[DECIDE].models)
     keys = witness_keys(read.prepared.snapshot.schema, models, are_from_sample=read.models is None)
-    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, keys, read.notes, read.baseline)
+    with progress.stage("Finding evidence for the parts"):
+        witnesses = find_witnesses(store, read.split, keys)
+    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, witnesses, read.notes, read.baseline)
 
 
 def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
@@ -56,7 +60,7 @@ def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
     if part == split.asked_stripes:
         others = Excerpt.without(schema.tables.keys() - split.searched_at_once, Reach(store, schema).nowhere)
         return read_prepared(store, structs.replace(split.reading, revisit=None), others)
-    excerpt = excerpt_of_part(store, split, part, learned.keys)
+    excerpt = excerpt_of_part(store, split, part, learned.witnesses)
     prepared = read_prepared(store, split.reading, excerpt)
     return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_PARTS)
 
@@ -86,8 +90,10 @@ def save_part(
         status = pl.when(cause.is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value))
         holes = replace(holes, decisions=holes.decisions.with_columns(status, cause=pl.coalesce(cause, "cause")))
         evidence = without_suspects(prepared, asked.found.get(Kind.ERRORS)).snapshot
-        rechecked = store_holes(store, request, learned.run, prepared, evidence, holes, progress)
-        saved = Saved(rechecked, list(holes.measures.items()), holes.verdicts, holes.prospects, saved.placeholders)
+        may_wait = fields_that_wait(store, prepared)
+        rechecked, waiting = store_holes(store, request, learned.run, prepared, evidence, holes, progress, may_wait)
+        measures = list(holes.measures.items())
+        saved = Saved(rechecked, measures, holes.verdicts, holes.prospects, saved.placeholders, spilled(waiting))
     for kind, found in asked.found.items():
         cite_rules(store, found.cited)
         _save_changes(store, request, learned, prepared, kind, found.changes)

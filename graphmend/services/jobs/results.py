@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import polars as pl
 from msgspec import Struct
 
 from graphmend.graph_schema.model.kinds import Kind
@@ -14,7 +15,6 @@ from graphmend.imputer.decisions.prospects import Prospect
 from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
 from graphmend.imputer.trials.measures import Measured
-from graphmend.imputer.witness_keys import WitnessKey
 from graphmend.services.jobs.kept_digests import Baseline
 from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.step_graph import Step
@@ -55,7 +55,8 @@ class Learned(NamedTuple):
     shapes: list[Shape]
     rules: list[RuleRecord]
     models: Models
-    keys: list[WitnessKey]
+    witnesses: pl.DataFrame
+    """As `find_witnesses` gives them."""
     notes: list[str]
     baseline: Baseline | None
 
@@ -80,3 +81,5 @@ class Saved(Struct, frozen=True):
     prospects: list[Prospect]
     placeholders: list[tuple[Field, str, int]]
     """Each with the number of cells that hold it."""
+    waiting: pl.DataFrame | None = None
+    """The decisions that `finish` writes."""

@@ -1,10 +1,13 @@
 """Writing what a run decided about the holes."""
 
 import logging
+from collections.abc import Collection
+from typing import NamedTuple
 
 import polars as pl
 
 from graphmend.graph_schema.model.decision import Flag, Status
+from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.rules.text import rule_id, rule_text
@@ -31,6 +34,11 @@ from graphmend.services.recheck.notes import Rechecked
 log = logging.getLogger(__name__)
 
 
+class Written(NamedTuple):
+    rechecked: Rechecked
+    waiting: pl.DataFrame
+
+
 def write_run(
     store: Store,
     prepared: PreparedGraph,
@@ -41,8 +49,12 @@ def write_run(
     *,
     changes_values: bool,
     link: bool = False,
-) -> Rechecked:
-    """A graph that graphmend did not load gets evidence links only with `link`."""
+    waiting: Collection[Field] = (),
+) -> Written:
+    """A graph that graphmend did not load gets evidence links only with `link`.
+
+    The decisions on the `waiting` fields are left to the caller, but for those that replace a stale one.
+    """
     snapshot, findings, layout = prepared.snapshot, prepared.findings, layout_of(prepared.snapshot.schema)
     assert findings is not None
     with progress.stage("Writing") as advance:
@@ -56,12 +68,13 @@ def write_run(
         stale = _stale(findings, changes_values)
         # A value that is replaced is never empty in between. Where that failed, it is withdrawn after all.
         take_back(store, layout.schema, stale.join(decided, on="id", how="anti"))
+        decisions, later = _split_off(decisions, waiting, layout.cell_id().is_in(stale["id"].implode()))
         write_decisions(store, layout.schema, run, decisions, link=link, on_batch=advance)
         take_back(store, layout.schema, stale.join(decided, on="id", how="semi"))
         _flag(store, findings, changes_values)
         if imputed.models:
             save_models(store, imputed.models)
-    return Rechecked.of(findings, decided, changes_values=changes_values)
+    return Written(Rechecked.of(findings, decided, changes_values=changes_values), later)
 
 
 def rehearse_run(
@@ -103,6 +116,14 @@ def _with_carried(
     if len(carried):
         fresh = fresh.join(carried, on=["label", "property", "row"], how="anti", maintain_order="left")
     return pl.concat([fresh, carried], how="diagonal")
+
+
+def _split_off(decisions: pl.DataFrame, fields: Collection[Field], stays: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if not fields:
+        return decisions, decisions.clear()
+    named = pl.DataFrame(list(fields), {"label": pl.String, "property": pl.String}, orient="row").to_struct()
+    goes = decisions.select(pl.struct("label", "property").is_in(named.implode()) & ~stays).to_series()
+    return decisions.filter(~goes), decisions.filter(goes)
 
 
 def _stale(findings: Findings, changes_values: bool) -> pl.DataFrame:

@@ -5,7 +5,7 @@ A cell has at most one `Imputation`, whose id names the cell. So a batch that is
 
 import datetime as dt
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -78,21 +78,38 @@ def write_decisions(
     A value that a constraint refuses is stored as a suggestion. A guest's nodes get relationships to their imputations
     only with `link`.
     """
+    write_in_turn(store, schema, run, [decisions], len(decisions), link=link, on_batch=on_batch)
+
+
+def write_in_turn(
+    store: Store,
+    schema: Schema,
+    run: Run,
+    frames: Iterable[pl.DataFrame],
+    count: int,
+    *,
+    link: bool = False,
+    on_batch: Callable[[], None] = lambda: None,
+) -> None:
+    """`write_decisions`, for so many that only one frame of them fits in memory."""
     save_run(store, schema, run)
     layout = layout_of(schema)
-    cells = within_constraints(store, schema, decisions).with_columns(id=layout.cell_id())
-    cells = pl.concat([cells, pl.DataFrame(schema=OPTIONAL)], how="diagonal")
-    cells = _located(store, layout, cells.unique("id", keep="first").sort("label", "property", "row"))
 
     def write(batch: pl.DataFrame) -> None:
         store.atomically(partial(_write_batch, store, layout, run.id, batch, link))
 
-    with store.in_bulk(len(cells)):
-        for batch in _batches(store, layout, cells):
-            in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
-            if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
-                store.release_memory(len(cells) * len(STORED))
-            on_batch()
+    with store.in_bulk(count):
+        for decisions in frames:
+            cells = within_constraints(store, schema, decisions).with_columns(id=layout.cell_id())
+            cells = pl.concat([cells, pl.DataFrame(schema=OPTIONAL)], how="diagonal")
+            cells = _located(store, layout, cells.unique("id", keep="first").sort("label", "property", "row"))
+            for batch in _batches(store, layout, cells):
+                in_halves(write, batch, lambda cell, _: write(as_suggested(cell, pl.lit(True))))
+                if not store.is_shared:  # a server's batches are small and many, and leave nothing in this process
+                    store.release_memory(len(cells) * len(STORED))
+                on_batch()
+            if len(decisions) < count:
+                store.flush()
 
 
 def within_constraints(store: Store, schema: Schema, decisions: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, ROW, Field, Link, Schema
+from graphmend.graph_schema.spill import batches_of
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts import layout_of
@@ -51,7 +52,7 @@ class Reach:
         return dict(zip(fields, found, strict=True))
 
     def stripe(self, label: str, stripe: Stripe) -> pl.Series:
-        statement = f"{self._match(label)} WHERE {self._is_in(stripe)} RETURN {self._place}"
+        statement = f"{self._match(label)} WHERE {self._stripe_of(stripe)} = {stripe.number} RETURN {self._place}"
         return self._places(self._store.read_frame(statement, {"place": self.nowhere.dtype}))
 
     def numbered(self, label: str, numbers: pl.Series) -> pl.Series:
@@ -71,32 +72,39 @@ class Reach:
         found = self._store.read_among(match, {target: targets}, rest, {"place": self.nowhere.dtype})
         return self._places(found) if len(found) <= most else None
 
-    def witnesses(self, field: Field, key: tuple[str, ...], own: Stripe | pl.Series) -> pl.Series:
-        """For each blank of the `own` elements, unless those have them: two that share its `key` and have a value."""
-        terms = [Field(field.label, name) for name in key]
+    def witnesses(self, field: Field, key: tuple[str, ...], asking: Stripe | pl.Series) -> pl.DataFrame:
+        """For each blank: the `place` of two elements that share its `key` and have a value, and the `part` that asks.
+
+        Given a stripe, each of its kind asks, unless it holds two such elements. Given places, those ask as part 0.
+        """
+        terms, places = [Field(field.label, name) for name in key], self.nowhere.dtype
+        found = [pl.DataFrame(schema={"part": pl.Int64, "place": places})]
         if not all(map(self.is_comparable, [field, *terms])):
-            return self.nowhere
-        match, values = self._match(field.label), [self._tables.value(term, "n") for term in terms]
+            return found[0]
         dtypes = {f"key{index}": self._schema.type_of(term).dtype for index, term in enumerate(terms)}
-        keys = ", ".join(f"{value} AS {name}" for value, name in zip(values, dtypes, strict=True))
-        has_key = " AND ".join(map(self._is_known, terms))
-        without_witness = (
-            f"AND {has_key} WITH {keys}, "
-            f"count(CASE WHEN {self._is_known(field)} THEN 1 END) AS known, count(*) AS members "
-            f"WHERE known < {ENOUGH_WITNESSES} AND known < members RETURN {', '.join(dtypes)}"
-        )
-        if isinstance(own, Stripe):
-            lonely = self._store.read_frame(f"{match} WHERE {self._is_in(own)} {without_witness}", dtypes)
+        keys = ", ".join(f"{self._tables.value(term, 'n')} AS {name}" for term, name in zip(terms, dtypes, strict=True))
+        match, names, has_key = self._match(field.label), ", ".join(dtypes), " AND ".join(map(self._is_known, terms))
+        part = self._stripe_of(asking) if isinstance(asking, Stripe) else "0"
+        of_blanks = f"{has_key} AND NOT {self._is_known(field)} RETURN DISTINCT {keys}, {part} AS part"
+        if isinstance(asking, Stripe):
+            blanks = self._store.read_frame(f"{match} WHERE {of_blanks}", dtypes | {"part": pl.Int64()})
         else:
-            lonely = self._store.read_among(match, {self._place: own}, without_witness, dtypes)
-        found = self._store.read_among(
-            match,
-            {self._stored(term): column for term, column in zip(terms, lonely, strict=True)},
+            among = {self._place: asking}
+            blanks = self._store.read_among(match, among, f"AND {of_blanks}", dtypes | {"part": pl.Int64()})
+        is_served = f"known >= {ENOUGH_WITNESSES}" if isinstance(asking, Stripe) else "false"
+        of_groups = (
             f"AND {has_key} AND {self._is_known(field)} "
-            f"WITH {keys}, min({self._place}) AS first, max({self._place}) AS last RETURN first, last",
-            dict.fromkeys(["first", "last"], self.nowhere.dtype),
+            f"WITH {keys}, {part} AS part, count(*) AS known, min({self._place}) AS low, max({self._place}) AS high "
+            f"RETURN {names}, min(low), max(high), collect(CASE WHEN {is_served} THEN part ELSE -1 END)"
         )
-        return self._places(found.unpivot(value_name="place"))
+        returned = dtypes | {"first": places, "last": places, "served": pl.List(pl.Int64)}
+        for batch in batches_of(blanks):
+            wanted = {self._stored(term): of for term, of in zip(terms, batch.select(*dtypes).unique(), strict=True)}
+            groups = batch.join(self._store.read_among(match, wanted, of_groups, returned), on=list(dtypes))
+            groups = groups.filter(~pl.col("served").list.contains(pl.col("part")))
+            found += [groups.select("part", place=end) for end in ("first", "last")]
+        borrowed = pl.concat(found).unique().sort("part", "place")
+        return borrowed if self._is_guest else borrowed.filter(pl.col("place") > 0)
 
     def holders(self, field: Field, values: pl.Series) -> pl.DataFrame:
         """The `place` and `value` of each element that has one of the values, whoever wrote it."""
@@ -120,8 +128,8 @@ class Reach:
         is_typed = self._store.is_shared and not self._is_guest  # on a server, the user may have stored anything
         return f"({self._tables.value(field, 'n')} IS NOT NULL{has_type * is_typed} AND NOT {is_written})"
 
-    def _is_in(self, stripe: Stripe) -> str:
-        return f"({number_of(self._schema)} / {stripe.block_rows}) % {stripe.of} = {stripe.number}"
+    def _stripe_of(self, stripe: Stripe) -> str:
+        return f"({number_of(self._schema)} / {stripe.block_rows}) % {stripe.of}"
 
     def _match(self, label: str) -> str:
         return f"MATCH {self._store.dialect.elements(self._schema.tables[label])}"

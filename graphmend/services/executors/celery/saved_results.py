@@ -19,6 +19,7 @@ from graphmend.graph_schema.rules.link_rule import LinkRule, LinkRuleRecord
 from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.rule import Origin, RuleRecord, Strength
 from graphmend.graph_schema.rules.text import rule_text
+from graphmend.graph_schema.spill import spilled
 from graphmend.imputer.imputing import Assessment, Imputed
 from graphmend.imputer.scoring.beliefs import Beliefs
 from graphmend.services.executors.celery.jobs import Job
@@ -46,6 +47,8 @@ TYPES: dict[Stage, Any] = {
 }
 HOLDING_RULES = (SnapshotResult, MineResult, Found, Imputed, Learned, Asked)
 """msgspec cannot tell a rule's parts apart, so rules are saved as text, and these types field by field."""
+KEPT_ON_DISK = (Stage.WRITE, Stage.SAVE)
+"""Together their tables grow with the whole graph."""
 REST = "rest.msgpack"
 """All of a result but its tables and arrays."""
 
@@ -62,7 +65,7 @@ class SavedResults(dict[Step, Any]):
 
     def __missing__(self, step: Step) -> Any:
         with self._job.work.open(self._place(step), "rb") as file, ZipFile(file) as archive:
-            decode = partial(msgpack.decode, dec_hook=partial(_read_member, archive))
+            decode = partial(msgpack.decode, dec_hook=partial(_read_member, archive, step.stage in KEPT_ON_DISK))
             return self.setdefault(step, _typed(Raw(archive.read(REST)), TYPES[step.stage], decode))
 
     def _place(self, step: Step) -> str:
@@ -104,5 +107,8 @@ def _add_member(archive: ZipFile, value: Any) -> object:
     return name
 
 
-def _read_member(archive: ZipFile, kind: type, name: str) -> object:
-    return pl.read_ipc(archive.read(name)) if kind is pl.DataFrame else np.load(io.BytesIO(archive.read(name)))
+def _read_member(archive: ZipFile, may_spill: bool, kind: type, name: str) -> object:
+    if kind is not pl.DataFrame:
+        return np.load(io.BytesIO(archive.read(name)))
+    frame = pl.read_ipc(archive.read(name))
+    return spilled(frame) if may_spill else frame

@@ -104,7 +104,8 @@ class BulkWriter(Writer):
         for side, label in zip(pairs.columns, (edges.start, edges.end), strict=True):
             if label not in RECORDS:  # COPY refuses an end that is gone, and its `ignore_errors` drops sound ones too
                 keys = self._file.read_frame(f"MATCH (n:{self._quote(label)}) RETURN n.{key_of(label)}").to_series()
-                pairs = pairs.join(keys.to_frame(side), side, "semi", maintain_order="left")
+                is_there = pairs[side].is_in(keys.implode())
+                pairs = pairs if is_there.all() else pairs.filter(is_there)
         return self._copy(Copy(edges.type, pairs, edges.start, edges.end))
 
     def _copy(self, whole: Copy, columns: str = "") -> None:

@@ -107,12 +107,15 @@ class EmbeddedStore(Store):
         if self._bulk:  # closing would write the changed parts of the file once more
             trim()
         elif cells > KEPT_CELLS:
-            self._file.reopen()
-            trim()
+            self.flush()
         elif len(self._imputed_tables) >= self.batch_tables:
             self.run("CHECKPOINT")
             self._imputed_tables.clear()
         super().release_memory(cells)
+
+    def flush(self) -> None:
+        self._file.reopen()
+        trim()
 
     def read_frame(self, statement: str, dtypes: dict[str, pl.DataType], **parameters: object) -> pl.DataFrame:
         columns = self._file.read_frame(statement, parameters)
