@@ -1,7 +1,7 @@
-"""Adding and deleting graphmend's records, and deleting the relationships of foreign keys."""
+"""Adding and deleting graphmend's records, and the relationships of foreign keys."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -24,7 +24,7 @@ def key_of(label: str) -> str:
 class Writer:
     """One element at a time, as any store can do it."""
 
-    def __init__(self, each: Callable[[pl.DataFrame, str], object], dialect: Dialect) -> None:
+    def __init__(self, each: Callable[[pl.DataFrame, str], list[tuple[Any, ...]]], dialect: Dialect) -> None:
         self._each, self._quote = each, dialect.name
 
     def add(self, label: str, records: pl.DataFrame) -> None:
@@ -41,6 +41,15 @@ class Writer:
 
     def forget(self, label: str, ids: pl.Series) -> None:
         self._each(ids.unique().to_frame("id"), f"MATCH (n:{label} {{id: id}}) DETACH DELETE n")
+
+    def link(self, link: Link, rows: pl.Series, with_parent: str, *, is_inferred: bool) -> None:
+        """`with_parent` is Cypher that binds `n` to each of the rows, and the `first` row that it is to lead to."""
+        properties = f" {{{INFERRED}: true}}" * is_inferred
+        self._each(
+            rows.to_frame("place"),
+            f"{with_parent} MATCH (parent:{self._quote(link.target)} {{{ROW}: first}}) "
+            f"CREATE (n)-[:{self._quote(link.type)}{properties}]->(parent)",
+        )
 
     def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
         step = f"(n)-[r:{self._quote(link.type)}]->"

@@ -12,6 +12,7 @@ from graphmend.graph_schema.model.placeholders import note_on
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.verdict import ColumnVerdict
 from graphmend.graph_schema.phrases import counted, with_and
+from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import STORED, count_holes, read_decisions
 from graphmend.imputer.decisions.prospects import Prospect
 from graphmend.services.jobs.finishing import fixes, take_place_of_earlier_runs
@@ -50,13 +51,22 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
     if isinstance(request, Clean):
         take_place_of_earlier_runs(store, outcome)
     if learned.baseline:
-        keep_digests(store, request, learned.baseline)
+        _free_memory(store, learned)
+        with workspace.progress.stage("Taking digests"):
+            keep_digests(store, request, learned.baseline)
     if outcome.looked_for_holes:
-        decisions = read_decisions(store, schema, SHOWN, run=learned.run.id)
+        _free_memory(store, learned)
+        with workspace.progress.stage("Listing"):
+            decisions = read_decisions(store, schema, SHOWN, run=learned.run.id)
         outcome = replace(outcome, decisions=decisions, totals=count_holes(store))
-    store.release_memory(learned.split.cells)  # the export needs it
-    give_back()
+    _free_memory(store, learned)
     return conclude(request, workspace, outcome, _prospects(parts), {})
+
+
+def _free_memory(store: Store, learned: Learned) -> None:
+    """Each pass over the whole graph needs all that there is."""
+    store.release_memory(learned.split.cells)
+    give_back()
 
 
 def _notes_on_parts(request: Clean | Impute, split: Split) -> list[str]:

@@ -6,6 +6,8 @@ run decide otherwise: no review, no undo, no load, no new label or property, and
 
 import hashlib
 import io
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +16,7 @@ import polars as pl
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.rules.text import rule_id
-from graphmend.graph_schema.spill import spilled
+from graphmend.graph_schema.spill import batch_rows, spilled, spilled_batches
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.models import read_digest_file, save_digest_file
 from graphmend.graph_schema.store.journal.provenance import live_runs
@@ -43,12 +45,23 @@ def keep_digests(store: Store, request: Clean | Impute, baseline: Baseline) -> N
     """An element that someone changed while the run worked keeps its old digest, so the next run looks at it."""
     schema, files = baseline.reading.schema, {}
     for label, now in read_digests(store, schema, baseline.looked_at).items():
-        before = baseline.digests[label]
-        unchanged = now.join(before.select("number", "theirs"), on=["number", "theirs"], how="semi")
-        kept = pl.concat([before.join(unchanged, on="number", how="anti"), unchanged]).drop("theirs").sort("number")
+        kept = spilled_batches(_as_left(*pair) for pair in _in_ranges(baseline.digests[label], now))
         kept.write_parquet(file := io.BytesIO())
         files[label] = file.getvalue()
     save_digest_file(store, msgspec.msgpack.encode((schema, stamp_of(store, request, baseline.reading), files)))
+
+
+def _as_left(before: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
+    unchanged = now.join(before.select("number", "theirs"), on=["number", "theirs"], how="semi")
+    return pl.concat([before.join(unchanged, on="number", how="anti"), unchanged]).drop("theirs").sort("number")
+
+
+def _in_ranges(before: pl.DataFrame, now: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Of the elements' numbers, since a join takes many times the memory of its tables."""
+    starts = before["number"].sort().gather_every(step := batch_rows(before.width), step).to_list()
+    for start, end in pairwise([-(2**62), *starts, 2**62]):
+        is_inside = pl.col("number").is_between(start, end, closed="left")
+        yield before.filter(is_inside), now.filter(is_inside)
 
 
 def read_kept(store: Store) -> Kept | None:

@@ -17,7 +17,7 @@ from graphmend.graph_schema.model.change import Change
 from graphmend.graph_schema.model.decision import DECISIONS, GROUNDS, REVIEWED, Status
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.reasons import with_reasons
-from graphmend.graph_schema.spill import gathered, spilled
+from graphmend.graph_schema.spill import batches_of, gathered, spilled
 from graphmend.graph_schema.store.base import Store, T
 from graphmend.graph_schema.store.batches import in_halves
 from graphmend.graph_schema.store.journal.pages import read_pages
@@ -182,8 +182,9 @@ def read_decisions(store: Store, schema: Schema, columns: Sequence[str] = (), **
     """`read_stored` for the schema's properties, in the order of tables, columns and rows."""
     fields = pl.DataFrame(schema.fields, {"label": pl.String, "property": pl.String}, orient="row")
     decisions = read_stored(store, schema, columns, None, **wanted)
-    cells = decisions.select(*fields.columns, "row").with_row_index("place")
-    return gathered(decisions, cells.join(fields.with_row_index("order"), fields.columns).sort("order", "row")["place"])
+    batches = batches_of(decisions.select(*fields.columns, "row").with_row_index("place"))
+    cells = (batch.join(fields.with_row_index("order"), fields.columns).drop(fields.columns) for batch in batches)
+    return gathered(decisions, pl.concat(cells).sort("order", "row")["place"])
 
 
 def read_stored(

@@ -7,7 +7,7 @@ records, so deleting those one by one takes time that grows with their square. H
 import polars as pl
 
 from graphmend.graph_schema.capacity import trim
-from graphmend.graph_schema.model.schema import INFERRED, Link
+from graphmend.graph_schema.model.schema import INFERRED, ROW, Link
 from graphmend.graph_schema.spill import spilled, spilled_column
 from graphmend.graph_schema.store.backends.embedded.file import StoreFile
 from graphmend.graph_schema.store.backends.embedded.records import (
@@ -44,6 +44,7 @@ class BulkWriter(Writer):
         self._file = file
         self._forgotten: dict[str, list[pl.Series]] = {}
         self._unlinked: dict[tuple[Link, bool], list[pl.Series]] = {}
+        self._linked: dict[Link, list[pl.DataFrame]] = {}
         self._added: dict[str, list[pl.DataFrame]] = {}
         self._related: dict[EdgeTable, list[pl.DataFrame]] = {}
 
@@ -61,6 +62,8 @@ class BulkWriter(Writer):
 
     def finish(self) -> None:
         self.settle_links()
+        for link, found in self._linked.items():  # a key of several columns may have come once for each
+            self._copy(Copy(link.type, pl.concat(found).unique("source").sort("source"), link.source, link.target))
         for label, ids in self._forgotten.items():
             self._delete(label, pl.concat(ids))
         for label, records in self._added.items():
@@ -69,9 +72,22 @@ class BulkWriter(Writer):
             self._copy_edges(edges, pl.concat(pairs))
             if not count % TABLES_PER_CHECKPOINT:
                 self._file.execute("CHECKPOINT")
-        self._forgotten, self._added, self._related = {}, {}, {}
+        self._linked, self._forgotten, self._added, self._related = {}, {}, {}, {}
+
+    def link(self, link: Link, rows: pl.Series, with_parent: str, *, is_inferred: bool) -> None:
+        """A checkpoint would write anew all the relationships of each parent that has gained one, so many wait."""
+        if len(rows) < LEAST_COPIED and link not in self._linked:
+            return super().link(link, rows, with_parent, is_inferred=is_inferred)
+        found = self._each(rows.to_frame("place"), f"{with_parent} RETURN n.{ROW}, first")
+        edges = pl.DataFrame(found, {"source": pl.Int64, "target": pl.Int64}, orient="row")
+        return self._linked.setdefault(link, []).append(
+            edges.with_columns(inferred=pl.lit(is_inferred or None, pl.Boolean))
+        )
 
     def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
+        if len(rows) and link in self._linked:
+            goes = pl.col("source").is_in(rows.implode()) & (pl.col("inferred").is_not_null() | (not only_inferred))
+            self._linked[link] = [edges.filter(~goes) for edges in self._linked[link]]
         if len(rows):
             self._unlinked.setdefault((link, only_inferred), []).append(rows)
 

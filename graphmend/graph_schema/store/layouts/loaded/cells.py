@@ -3,7 +3,7 @@
 import polars as pl
 
 from graphmend.graph_schema.errors import StoreError
-from graphmend.graph_schema.model.schema import INFERRED, ROW, Field, Link, Schema
+from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
 from graphmend.graph_schema.model.snapshot import pick
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.cells import Cells
@@ -61,16 +61,14 @@ class LoadedCells(Cells):
         super()._write(cells, is_ours=is_ours)
         for link in self.schema.links_through(self.field) if len(cells) else ():
             self.store.writer.settle_links()
-            self._relate(link, cells, f"{{{INFERRED}: true}}" if is_ours else "")
+            self.store.writer.link(link, cells["place"], self._with_parent(link), is_inferred=is_ours)
 
-    def _relate(self, link: Link, cells: pl.DataFrame, properties: str) -> None:
+    def _with_parent(self, link: Link) -> str:
+        """Cypher that binds each `n` that lacks the link, and the `first` row that its key names."""
         dialect, quote = self.store.dialect, self.store.dialect.name
         target, pairs = self.schema.tables[link.target], zip(link.columns, link.target_columns, strict=True)
         keys = " AND ".join(f"m.{quote(key)} = n.{quote(column)}" for column, key in pairs)
-        self.store.each(
-            cells.select("place"),
+        return (
             f"{self.match} WHERE NOT EXISTS {{ MATCH (n)-[:{quote(link.type)}]->() }} "
-            f"MATCH {dialect.elements(target, 'm')} WHERE {keys} WITH n, min(m.{ROW}) AS first "
-            f"MATCH {dialect.elements(target, 'parent', 'first')} "
-            f"CREATE (n)-[:{quote(link.type)} {properties}]->(parent)",
+            f"MATCH {dialect.elements(target, 'm')} WHERE {keys} WITH n, min(m.{ROW}) AS first"
         )
