@@ -1,4 +1,4 @@
-"""graphmend fills the missing values of knowledge graphs, and of the tables that become them."""
+"""graphmend mends the holes, wrong values, missing links and duplicates of knowledge graphs and tables."""
 
 from importlib import import_module
 from importlib.metadata import version

@@ -10,8 +10,7 @@ import polars as pl
 
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.verdict import ColumnVerdict
-from graphmend.graph_schema.rules.parser import parse_rule
-from graphmend.graph_schema.rules.rule import Origin, RuleRecord
+from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.imputer.context import Context, Judged, in_parallel
 from graphmend.imputer.decisions.decide import decide, is_fillable
 from graphmend.imputer.decisions.further_passes import with_further_passes
@@ -30,7 +29,7 @@ from graphmend.imputer.scoring.model import ScoringModel
 from graphmend.imputer.scoring.validation import Validator
 from graphmend.imputer.settings import ENGINES, Engine
 from graphmend.imputer.trials.measures import Measured
-from graphmend.rule_miner.mining import user_rule
+from graphmend.rule_miner.mining import cited_rule
 
 log = logging.getLogger(__name__)
 NO_QUESTION = "it has no hole to ask about"
@@ -126,9 +125,7 @@ class Imputing:
         for believed in beliefs.values():
             models |= believed.models
         texts = dict.fromkeys(text for believed in beliefs.values() for text in believed.unstored_rules)
-        cited = [
-            msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts
-        ]
+        cited = [cited_rule(context.graph, text) for text in texts]
         measures = {field: believed.measured for field, believed in beliefs.items()}
         decisions = decide(context, self._validator, beliefs)
         fitted, verdicts = {} if models == context.models else models, column_verdicts(context)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
 from graphmend.graph_schema.errors import RuleError
 from graphmend.graph_schema.rules.counts import Counts
+from graphmend.graph_schema.rules.parser import parse_rule
 from graphmend.graph_schema.rules.rule import Dependency, Origin, Rule, RuleRecord
 from graphmend.graph_schema.rules.text import by_usefulness, rule_id
 from graphmend.rule_miner.matching.agreement import agreement, strength_of
@@ -107,6 +108,11 @@ def recounted(
             dropped += sum(counts.share < least_share for counts in counted.values())
     log.info("Counted the rules again: %d dependencies hold, and %d do not", len(holding), dropped)
     return by_usefulness(kept + merge(holding))
+
+
+def cited_rule(graph: EncodedGraph, text: str) -> RuleRecord:
+    """One that a value cites, though it was too weak to be mined."""
+    return replace(user_rule(graph, parse_rule(text)), origin=Origin.MINED)
 
 
 def user_rule(graph: EncodedGraph, rule: Rule) -> RuleRecord:

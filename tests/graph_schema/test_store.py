@@ -56,6 +56,15 @@ def count(store, pattern):
     return store.run(f"MATCH {pattern} RETURN count(*)")[0][0]
 
 
+def test_rows_are_found_by_several_values_of_any_type(store):
+    graph = graph_of(t=EVERY_TYPE)
+    load(store, graph)
+    for name in EVERY_TYPE.keys() - {"integer"}:
+        among = {f"n.{of}": graph.frames["t"][of][[0, 2]] for of in ("integer", name)}
+        found = store.read_among("MATCH (n:t)", among, "RETURN n._row", {"row": pl.Int64()})
+        assert sorted(found["row"]) == [1, 3], name
+
+
 def with_ratings(graph, name="stars"):
     frame = numbered({name: [5, None, 3]})
     table = table_of("rating", frame, relationship=Relationship("RATED", "person", "town"))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sqlite3
 from contextlib import closing
 
@@ -117,8 +118,11 @@ def test_text_that_looks_like_a_formula_or_markup_stays_text(cli, tmp_path):
     assert "<b>code" not in report
 
 
-def test_demo_shows_a_value_with_its_evidence(cli, tmp_path):
+def test_demo_mends_each_kind_of_fault_and_shows_a_value_with_its_evidence(cli, tmp_path):
     shown = cli("demo", "--out", tmp_path / "demo").out
     assert "status       applied" in shown
     assert "evidence     flights row" in shown
+    for kind in ("holes", "errors", "links", "duplicates"):
+        planted, _, written = re.search(rf"^{kind} +(\d+) +(\d+) +(\d+) ", shown, re.MULTILINE).groups()
+        assert int(written) > int(planted) / 2
     assert (tmp_path / "demo/tables/flights.csv").exists()

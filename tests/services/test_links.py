@@ -11,7 +11,7 @@ import pytest
 
 import graphmend
 from graphmend.graph_schema.model.vocabulary import RDF_TYPE
-from tests.support import rdf
+from tests.support import data, rdf
 from tests.support.guest import Owner
 from tests.support.rdf import EX
 
@@ -186,3 +186,17 @@ def test_a_relationship_that_the_rules_speak_against_is_listed_as_an_error(cli, 
     suspects.with_columns(status=pl.lit("rejected")).write_csv(tmp_path / "decided.csv")
     assert "1 rejected" in cli("decide", tmp_path / "decided.csv", "--store", tmp_path / "out/graph").out
     assert "No known value seems" in cli("clean", path, "--out", tmp_path / "out", "--only", "errors").out
+
+
+def test_a_table_that_names_both_ends_is_evidence_for_a_link_table(cli, tmp_path):
+    rng = random.Random(0)
+    pairs = rng.sample([(f"c{customer}", f"p{product}") for customer in range(40) for product in range(60)], 300)
+    tables = {
+        "customers": [{"customer_id": f"c{number}"} for number in range(40)],
+        "products": [{"product_id": f"p{number}"} for number in range(60)],
+        "orders": [{"order_id": n, "buyer": c, "item": p} for n, (c, p) in enumerate(pairs * 2, 1)],
+        "bought": [{"customer_id": customer, "product_id": product} for customer, product in pairs[8:]],
+    }
+    cli("clean", data.write_tables(tmp_path / "in", tables), "--out", tmp_path / "out", *FAST, "--fix", "links")
+    assert listed(tmp_path / "out", "applied") == {(customer, "bought", product) for customer, product in pairs[:8]}
+    assert all(reason.startswith("orders ") for reason in pl.read_csv(tmp_path / "out/links.csv")["reason"])

@@ -4,14 +4,12 @@ import logging
 from collections import Counter
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.repair import DOUBTS, REPAIRS
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.rules.parser import parse_rule
-from graphmend.graph_schema.rules.rule import Origin, RuleRecord
+from graphmend.graph_schema.rules.rule import RuleRecord
 from graphmend.graph_schema.rules.text import rule_id
 from graphmend.imputer.context import Context
 from graphmend.imputer.errors.case import Case
@@ -23,7 +21,7 @@ from graphmend.imputer.errors.listing import doubts_of, repairs_of
 from graphmend.imputer.errors.measuring import measured
 from graphmend.imputer.errors.slips import Habits, slip_between
 from graphmend.imputer.errors.teaching import taught_hunches
-from graphmend.rule_miner.mining import user_rule
+from graphmend.rule_miner.mining import cited_rule
 
 log = logging.getLogger(__name__)
 
@@ -110,4 +108,4 @@ def _unstored_rules(context: Context, repairs: pl.DataFrame) -> list[RuleRecord]
     stored = {rule_id(record.rule) for record in context.rules}
     cited = repairs.select("rule", "source_rule").drop_nulls().unique(maintain_order=True)
     texts = [text for rule, text in cited.iter_rows() if rule not in stored]
-    return [msgspec.structs.replace(user_rule(context.graph, parse_rule(text)), origin=Origin.MINED) for text in texts]
+    return [cited_rule(context.graph, text) for text in texts]

@@ -10,8 +10,6 @@ from torch.optim.adamw import adamw
 
 from graphmend.imputer.models import Array
 
-EVERY_MEMBER = -1
-"""In place of the one member of an ensemble that lacks a hidden cell. A real hole gets the mean of all."""
 NEVER = -1e4
 """A score whose chance is 0. Minus infinity would give NaN gradients."""
 WARM_UP_STEPS = 5

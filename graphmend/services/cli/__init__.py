@@ -111,7 +111,7 @@ def _common(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Fill the missing values of tables and graphs, with measured confidence and provenance.
+    """Mend the holes, wrong values, missing links and duplicates of tables and graphs, with measured confidence.
 
     Example: graphmend clean data/ --out cleaned/
     """

@@ -1,4 +1,4 @@
-"""The commands that fill holes, explain the values and take them back."""
+"""The commands that clean, and explain what they did."""
 
 import tempfile
 from pathlib import Path
@@ -10,10 +10,10 @@ from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.services.cli import arguments as arg
 from graphmend.services.cli.preview import print_preview
-from graphmend.services.cli.printing import TerminalProgress, print_outcome, say
+from graphmend.services.cli.printing import TerminalProgress, print_outcome, print_rows, say
 from graphmend.services.cli.request_options import with_request_options
 from graphmend.services.executors.local.helpers import Helpers
-from graphmend.services.jobs.request import Clean, Impute
+from graphmend.services.jobs.request import FAULT_KINDS, Clean, Filling, Impute
 
 if TYPE_CHECKING:
     from graphmend.services.outcome import Outcome
@@ -84,42 +84,37 @@ def explain(
 def demo(
     out: arg.Out = Path("demo"),
     tables: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Only write the tables, with their holes, to this new folder.")
+        Path | None, typer.Option(metavar="DIR", help="Only write the tables, with their faults, to this new folder.")
     ] = None,
 ) -> None:
-    """Blank some cells of real flights, clean them, and explain one value.
+    """Plant four kinds of fault in real flights, mend them, and explain one value.
 
     Example: graphmend demo --out demo/
     """
     from graphmend.graph_schema.store import open_store
-    from graphmend.services.demo import write_demo_tables
+    from graphmend.services.demo import mended, write_demo_tables
     from graphmend.services.executors.local import direct
     from graphmend.services.explain.journals import StoreExplainer
 
     if tables:
-        say(f"Wrote four tables to {tables}, with {len(write_demo_tables(tables))} known cells blanked.")
+        planted = write_demo_tables(tables)
+        say(f"Wrote five tables to {tables}, with {sum(map(len, planted.values()))} faults planted in them.")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        blanked = write_demo_tables(Path(scratch) / "tables")
-        request = Clean(sources=(f"{scratch}/tables",), out=str(out))
+        planted = write_demo_tables(Path(scratch) / "tables")
+        request = Clean(sources=(f"{scratch}/tables",), out=str(out), settings=Filling(fix=FAULT_KINDS))
         outcome = direct.run(request, TerminalProgress())
     print_outcome(outcome, request.location)
-    applied = outcome.decisions.filter(status="applied").join(
-        blanked, on=["label", "property", "row"], maintain_order="right"
+    files = {Kind.HOLES: "imputations.csv"} | {kind: listed.finder.file for kind, listed in outcome.listed.items()}
+    say("", "Besides the data's own faults, the demo planted these:", "")
+    print_rows(
+        ["kind", "planted", "answered rightly", "of those, written", "listed in"],
+        [(kind, len(faults), *mended(faults, out / files[kind]), files[kind]) for kind, faults in planted.items()],
     )
-    right = (applied["value"] == applied["truth"]).sum()
-    say(
-        "",
-        f"The demo blanked {len(blanked)} known cells. {len(applied)} were applied, and {right} of those are right.",
-        "",
-    )
-    cell = applied.drop_nulls("rule").row(0, named=True)
+    cell = outcome.decisions.filter(label="flights", status="applied").drop_nulls("rule").sort("row").row(0, named=True)
     with open_store(request.location, read_only=True) as opened:
-        say(
-            StoreExplainer(opened).explain(cell["label"], cell["row"], cell["property"]),
-            "",
-            f"Open {out / 'report.html'} for the rest.",
-        )
+        explained = StoreExplainer(opened).explain(cell["label"], cell["row"], cell["property"])
+    say("", explained, "", f"Open {out / 'report.html'} for the rest.")
 
 
 def _run(context: typer.Context, request: Clean | Impute) -> "Outcome":

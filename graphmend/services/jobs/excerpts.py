@@ -14,7 +14,7 @@ from graphmend.graph_schema.store.layouts.guest.dependants import donors_of
 from graphmend.graph_schema.store.layouts.interface import Places
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.witness_keys import WitnessKey
-from graphmend.services.jobs.splitting import ANCESTORS, Split, width
+from graphmend.services.jobs.splitting import ANCESTORS, Split, cells_in
 
 log = logging.getLogger(__name__)
 KEPT_FOR_WITNESSES = 0.15
@@ -97,7 +97,7 @@ class _Gathering:
     def room_for(self, label: str, kept_share: float = 0) -> int:
         """How many more of a table's rows fit, with their ancestors."""
         split, rows = self._split, {label: len(places) for label, places in self.read.items()}
-        held = sum(rows.get(other, size) * width(self._schema, other) for other, size in split.sizes.items())
+        held = cells_in(self._schema, {other: rows.get(other, size) for other, size in split.sizes.items()})
         return int(max(0, (1 - kept_share) * split.cells - held) / split.cells_with_ancestors(label, 1))
 
 

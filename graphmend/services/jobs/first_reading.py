@@ -26,7 +26,7 @@ from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import Reading, read_no_rows, read_prepared, with_shapes
 from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.splitting import Split, small_tables, split_graph, width
+from graphmend.services.jobs.splitting import Split, cells_in, small_tables, split_graph, width
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
 
@@ -92,8 +92,7 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
         raise TooMuchChangedError("the options, the rules, the decisions or the kinds of element are not as they were")
     now = read_digests(store, schema)
     sizes = {label: len(found) for label, found in now.items()}
-    cells = sum(rows * width(schema, label) for label, rows in sizes.items())
-    room = sizing.cells_of_a_part(sizing.load_of(schema, cells, 0, request.settings))
+    room = sizing.cells_of_a_part(sizing.load_of(schema, cells_in(schema, sizes), 0, request.settings))
     most = int(MOST_CHANGED * room / max(width(schema, label) for label in sizes))
     changed = find_changed(store, schema, kept.digests, now, most)
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
@@ -130,7 +129,7 @@ def _split(store: Store, request: Clean | Impute | Mine, reading: Reading, neede
     reach = Reach(store, schema)
     sizes = {label: reach.count_rows(label) for label in needed}
     holes = _count_holes(reach, reading, sizes) if fills else []
-    cells = sum(rows * width(schema, label) for label, rows in sizes.items())
+    cells = cells_in(schema, sizes)
     if (load := sizing.load_of(schema, cells, sum(holes), settings)).fits:
         return None
     sizing.check_smallest_part(load)

@@ -70,6 +70,10 @@ def width(schema: Schema, label: str) -> int:
     return len(schema.tables[label].properties) + 1
 
 
+def cells_in(schema: Schema, sizes: dict[str, int]) -> int:
+    return sum(rows * width(schema, label) for label, rows in sizes.items())
+
+
 def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     """Into the fewest parts of at most so many `cells`."""
     schema = reading.schema
@@ -86,8 +90,8 @@ def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     striped = dict.fromkeys([*large, *(link.target for link in families)])
     split = Split(reading, sizes, cells, tuple(whole), tuple(striped), tuple(families), 1)
     room = (OWN_SHARE_WITH_FAMILIES if families else OWN_SHARE) * cells
-    room -= sum(sizes[label] * width(schema, label) for label in whole)
-    least = ceil(sum(sizes[label] * width(schema, label) for label in large) / room)
+    room -= cells_in(schema, {label: sizes[label] for label in whole})
+    least = ceil(cells_in(schema, {label: sizes[label] for label in large}) / room)
     for stripes in count(max(least, 1)):
         if sum(split.cells_with_ancestors(label, sizes[label] / stripes) for label in large) <= room:
             break

@@ -1,23 +1,25 @@
 """Between a snapshot and the search for links, which knows nodes, types and values only by number."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
-from graphmend.graph_schema.model.all_facts import all_facts, facts_along, joining_keys
+from graphmend.graph_schema.model.all_facts import all_facts, facts_along, joining_keys, link_table_ends
 from graphmend.graph_schema.model.facts import FACT, as_facts
 from graphmend.graph_schema.model.links import TRIPLES, Form, LinkGraph, Predicate
-from graphmend.graph_schema.model.schema import GUEST_KEY, ROW, Field, Schema, ValueType, to_text
+from graphmend.graph_schema.model.schema import GUEST_KEY, ROW, Field, Link, Schema, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import CLASSES, RESOURCE
 from graphmend.graph_schema.store.journal.changes.links import AS_FACT
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.services.link_names import LABEL
 
-NODES = pl.Schema({"table": pl.String(), "key": pl.String(), "row": pl.Int64()})
 KIND = ["form", "start_table", "type", "end_table"]
+MOST_BRIDGING_ROWS = 20_000
+"""Each becomes a node, and the paths through them grow with their square."""
 NEARLY_ALL_DIFFER = 0.9
 """A property with this share of distinct values tells nothing about any other node."""
 
@@ -29,7 +31,7 @@ class Numbered:
     """The `KIND` of each sort of link that the graph has, and may gain more of."""
     graph: LinkGraph
     nodes: pl.DataFrame
-    """`NODES`, and the `node` that each is in the graph. One that is in no frame has the row 0."""
+    """Each `table`, `key` and `row`, and the `node` that it is in the graph. One that is in no frame has the row 0."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, added: pl.DataFrame, named: Collection[str] = ()) -> Self | None:
@@ -45,9 +47,15 @@ class Numbered:
         ):
             return None
         tables = _with_parents(schema, {*asked["start_table"], *asked["end_table"]} & schema.tables.keys())
-        keys = {label: to_text(snapshot.values(Field(label, schema.tables[label].identity))) for label in tables}
+        bridges = _bridges(snapshot, asked, tables)
+        keys = {
+            label: to_text(snapshot.values(Field(label, schema.tables[label].identity)))
+            for label in dict.fromkeys([*tables, *(link.source for link in bridges)])
+        }
         nodes = _nodes(snapshot, keys, asked)
-        evidence = pl.concat([asked.clear(), *_evidence(snapshot, keys, asked, named)])
+        described = _evidence(snapshot, {label: keys[label] for label in tables}, asked, named)
+        bridging = (facts_along(snapshot, link) for link in bridges)
+        evidence = pl.concat([asked.clear(), *_table_names(schema, keys), *described, *bridging])
         facts = pl.concat([asked.with_columns(is_asked=True), evidence.with_columns(is_asked=False)])
         predicates = [
             _predicate(form, name, of, part)
@@ -108,6 +116,17 @@ def _with_parents(schema: Schema, labels: set[str]) -> list[str]:
     return _with_parents(schema, labels | more) if more else [label for label in schema.tables if label in labels]
 
 
+def _bridges(snapshot: Snapshot, asked: pl.DataFrame, read: list[str]) -> list[Link]:
+    """The foreign keys of other tables that name both ends of a link, as an order does a customer and a product."""
+    schema, found = snapshot.schema, []
+    ends = asked.filter(form=Form.RELATIONSHIP).select("start_table", "end_table").unique().sort(pl.all()).rows()
+    for label in (label for label in schema.node_labels if label not in read and not link_table_ends(snapshot, label)):
+        for pair in ends if len(snapshot.frames[label]) <= MOST_BRIDGING_ROWS else ():
+            links = [link for link in schema.links_from(label) if link.target in pair]
+            found += links if Counter(pair) <= Counter(link.target for link in links) else []
+    return list(dict.fromkeys(found))
+
+
 def _nodes(snapshot: Snapshot, keys: dict[str, pl.Series], facts: pl.DataFrame) -> pl.DataFrame:
     parts = [snapshot.frames[label].select(table=pl.lit(label), key=keys[label], row=ROW) for label in keys]
     parts += [
@@ -118,16 +137,21 @@ def _nodes(snapshot: Snapshot, keys: dict[str, pl.Series], facts: pl.DataFrame) 
     return nodes.with_columns(node=pl.int_range(pl.len()))
 
 
+def _table_names(schema: Schema, keys: dict[str, pl.Series]) -> Iterator[pl.DataFrame]:
+    """Those of loaded tables, as labels."""
+    for label, own in keys.items():
+        if not (schema.tables[label].guest or (schema.vocabulary and label == RESOURCE)):
+            yield as_facts(own.to_frame("start").with_columns(end=pl.lit(label)), Form.LABEL, label)
+
+
 def _evidence(
     snapshot: Snapshot, keys: dict[str, pl.Series], asked: pl.DataFrame, named: Collection[str]
 ) -> Iterator[pl.DataFrame]:
-    """Single values, foreign keys, and the names of loaded tables as labels."""
+    """Single values and foreign keys."""
     schema = snapshot.schema
     lists = set(asked.filter(form=Form.MEMBER).select("start_table", "type").unique().rows())
     for label, own in keys.items():
         table, has_classes = schema.tables[label], bool(schema.vocabulary) and label == RESOURCE
-        if not (table.guest or has_classes):
-            yield as_facts(own.to_frame("start").with_columns(end=pl.lit(label)), Form.LABEL, label)
         yield from (facts_along(snapshot, link) for link in schema.links_from(label))
         left_out = {*table.key, GUEST_KEY, *[CLASSES] * has_classes}
         for field in (Field(label, name) for name in table.properties if name not in left_out - {*named}):

@@ -84,10 +84,6 @@ class GraphLayout(ABC):
         """Whether each value of the property's column type can be written, so that a person may type one."""
 
     @abstractmethod
-    def record_name(self) -> pl.Expr:
-        """`Record.name` for stored decisions."""
-
-    @abstractmethod
     def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
         """The record of a stored decision, and those of its donors that are still there."""
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR
 from functools import partial
@@ -90,13 +90,14 @@ class Neo4jStore(Store):
         self, match: str, among: dict[str, pl.Series], rest: str, dtypes: dict[str, pl.DataType], **parameters: object
     ) -> pl.DataFrame:
         """With IN, which Neo4j answers from an index or a hash table. UNWIND would scan the label for each row."""
-        rows, listed = (
-            pl.DataFrame(dict(zip(map(str, range(len(among))), among.values(), strict=True))),
-            ", ".join(among),
-        )
+        rows = pl.DataFrame(dict(zip(map(str, range(len(among))), among.values(), strict=True)))
         if rows.is_empty():
             return pl.DataFrame(schema=dtypes)
-        tested, wanted = (listed, rows.to_series().to_list()) if len(among) == 1 else (f"[{listed}]", rows.rows())
+        if len(among) == 1:
+            [tested], wanted = among, rows.to_series().to_list()
+        else:  # Neo4j would search a list of lists from its start for each element
+            tested, own = (_as_one_text(of, rows.dtypes) for of in (among, (f"row[{at}]" for at in rows.columns)))
+            [(wanted,)] = self.run(f"RETURN [row IN $rows | {own}]", rows=rows.rows())
         return self.read_frame(f"{match} WHERE {tested} IN $wanted {rest}", dtypes, wanted=wanted, **parameters)
 
     def each(self, rows: pl.DataFrame, statement: str, **parameters: object) -> Rows:
@@ -291,3 +292,9 @@ class Neo4jStore(Store):
         as_text = f"CASE WHEN {value}.year < {MINYEAR} OR {value}.year > {MAXYEAR} THEN [] ELSE toString({value}) END"
         wanted = as_text if value_type.is_time else value
         return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"
+
+
+def _as_one_text(expressions: Iterable[str], dtypes: list[pl.DataType]) -> str:
+    """Cypher for a text that is the same where all these values are."""
+    values = (f"toFloatOrNull({of})" if dtype.is_float() else of for of, dtype in zip(expressions, dtypes, strict=True))
+    return " + '\\u0000' + ".join(f"toStringOrNull({value})" for value in values)

@@ -85,9 +85,6 @@ class GuestLayout(GraphLayout):
         assert table is not None
         return field.name not in table.cypher_types or not NATIVES[table.cypher_types[field.name]].is_disguised
 
-    def record_name(self) -> pl.Expr:
-        return pl.col("key")
-
     def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
         donors = (records.read_record(store, self.schema, *at) for at in named_donors(self.schema, cell))
         own = records.read_record(store, self.schema, cell["label"], cell["key"])

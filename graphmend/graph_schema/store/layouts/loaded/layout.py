@@ -61,9 +61,6 @@ class LoadedLayout(GraphLayout):
     def takes_any_value(self, field: Field) -> bool:
         return True
 
-    def record_name(self) -> pl.Expr:
-        return pl.format("row {}", "row")
-
     def read_evidence(self, store: Store, cell: dict[str, Any]) -> tuple[Record, list[Record]]:
         if cell.get("kind", Kind.HOLES) == Kind.HOLES:
             places = records.read_donors(store, self.schema, cell["id"])
