@@ -12,6 +12,7 @@ from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.guest.dependants import donors_of
 from graphmend.graph_schema.store.layouts.interface import Places
+from graphmend.graph_schema.store.queries.few_witnesses import witnesses_of_few
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.witness_keys import WitnessKey
 from graphmend.services.jobs.splitting import ANCESTORS, Split, cells_in
@@ -28,9 +29,16 @@ def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl
     """
     reach = Reach(store, split.reading.schema)
     found = [pl.DataFrame(schema={"part": pl.Int64, "place": reach.nowhere.dtype, "label": pl.String})]
-    for field, columns in (key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)):
-        asking = split.stripe(field.label, 0) if split.only is None else _places(split, reach)[field.label]
-        found.append(spilled(reach.witnesses(field, columns, asking).with_columns(label=pl.lit(field.label))))
+    keys = [key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)]
+    if split.only is not None and store.is_shared:
+        for label, asking in _places(split, reach).items():
+            own = [key for key in keys if key.field.label == label]
+            places = witnesses_of_few(store, split.reading.schema, own, asking, split.stripe(label, 0))
+            found.append(places.to_frame().select(pl.lit(0, pl.Int64).alias("part"), "place", label=pl.lit(label)))
+        return pl.concat(found)
+    for field, columns in keys:
+        askers = split.stripe(field.label, 0) if split.only is None else _places(split, reach)[field.label]
+        found.append(spilled(reach.witnesses(field, columns, askers).with_columns(label=pl.lit(field.label))))
     return pl.concat(found)
 
 

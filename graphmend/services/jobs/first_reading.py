@@ -90,7 +90,7 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     schema = reading.schema
     if kept.stamp != stamp_of(store, request, reading) or _obstacle(store, request, reading):
         raise TooMuchChangedError("the options, the rules, the decisions or the kinds of element are not as they were")
-    now = read_digests(store, schema)
+    now = read_digests(store, schema, with_theirs=False)
     sizes = {label: len(found) for label, found in now.items()}
     room = sizing.cells_of_a_part(sizing.load_of(schema, cells_in(schema, sizes), 0, request.settings))
     most = int(MOST_CHANGED * room / max(width(schema, label) for label in sizes))
@@ -98,9 +98,7 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
     split = replace(split, cells=room, only={label: places.to_list() for label, places in changed.affected.items()})
     nothing = read_no_rows(store, reading)
-    return FirstReading(
-        nothing, split, Baseline(reading, now, {label: found.to_list() for label, found in changed.numbers.items()})
-    )
+    return FirstReading(nothing, split, Baseline.of_changes(store, reading, now, changed.numbers))
 
 
 def _needed_tables(store: Store, reading: Reading) -> list[str]:

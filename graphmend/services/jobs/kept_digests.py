@@ -34,6 +34,16 @@ class Baseline(NamedTuple):
     looked_at: dict[str, list[int]] | None = None
     """The numbers of the elements that had changed, if the run looks only at those."""
 
+    @classmethod
+    def of_changes(cls, store: Store, reading: Reading, now: Digests, changed: dict[str, pl.Series]) -> "Baseline":
+        """The digests `now` lack `theirs`, which only the changed elements need."""
+        numbers = {label: found.to_list() for label, found in changed.items()}
+        digests = {
+            label: pl.concat([now[label].filter(~pl.col("number").is_in(changed[label].implode())), whole])
+            for label, whole in read_digests(store, reading.schema, numbers).items()
+        }
+        return cls(reading, digests, numbers)
+
 
 class Kept(NamedTuple):
     schema: Schema

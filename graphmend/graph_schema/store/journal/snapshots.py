@@ -73,7 +73,7 @@ def read_with_journal(
     for status, state in STATES.items():
         snapshot = snapshot.marking(state, positions_by_field(stored.filter("is_in_force", status=status)))
     written = {field: snapshot.cells_in(field, CellState.WRITTEN) for field in snapshot.marks}
-    snapshot = replace(snapshot.emptying(written), reviewed=_count_unclear(store))
+    snapshot = replace(snapshot.emptying(written), reviewed=_count_unclear(store) if snapshot.cells else {})
     return WithJournal(excerpt.marked(snapshot, graph.places) if excerpt else snapshot, stored, pl.concat(changes))
 
 

@@ -13,7 +13,7 @@ from graphmend.graph_schema.spill import spilled_batches
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.queries.guest_tables import tables_in
-from graphmend.graph_schema.store.queries.reach import number_of
+from graphmend.graph_schema.store.queries.reach import at_once, number_of
 
 DIGESTS = pl.Schema(
     {
@@ -29,9 +29,11 @@ PAGE_CELLS = 1_500_000
 """The server collects a page in its heap, at some 20 bytes a value."""
 
 
-def read_digests(store: Store, schema: Schema, numbers: dict[str, list[int]] | None = None) -> Digests:
-    """Of all elements, or of those with these `numbers`."""
-    spelling = _Spelling(store, schema)
+def read_digests(
+    store: Store, schema: Schema, numbers: dict[str, list[int]] | None = None, *, with_theirs: bool = True
+) -> Digests:
+    """Of all elements, or of those with these `numbers`. Without `theirs`, that is the same as `digest`."""
+    spelling = _Spelling(store, schema, with_theirs)
     return {
         label: spilled_batches([DIGESTS.to_frame(), *spelling.pages(label, numbers[label] if numbers else None)])
         for label in schema.tables
@@ -39,18 +41,18 @@ def read_digests(store: Store, schema: Schema, numbers: dict[str, list[int]] | N
 
 
 class _Spelling:
-    def __init__(self, store: Store, schema: Schema) -> None:
-        self._store, self._schema = store, schema
+    def __init__(self, store: Store, schema: Schema, with_theirs: bool) -> None:
+        self._store, self._schema, self._with_theirs = store, schema, with_theirs
         self._tables, self._is_guest = tables_in(store, schema, None), not layout_of(schema).has_files
 
     def pages(self, label: str, numbers: list[int] | None) -> Iterator[pl.DataFrame]:
         store, table, number = self._store, self._schema.tables[label], number_of(self._schema)
         key = self._text(self._tables.address(table, "n")[0]) if self._is_guest else "''"
         theirs = f"CASE WHEN n.{IMPUTED} IS NULL THEN '' ELSE {self._line(label, only_theirs=True)} END"
-        values = [number, key, self._line(label), theirs]
+        values = [number, key, self._line(label), theirs if self._with_theirs else "''"]
         match = f"MATCH {store.dialect.elements(table)}"
         columns = dict(zip(DIGESTS, (pl.Int64(), pl.String(), pl.String(), pl.String()), strict=True))
-        returned = "RETURN " + ", ".join(f"{value} AS c{index}" for index, value in enumerate(values))
+        returned = f"{at_once(store)} RETURN " + ", ".join(f"{value} AS c{index}" for index, value in enumerate(values))
         if numbers is not None:
             yield _hashed(store.read_among(match, {number: pl.Series(numbers, dtype=pl.Int64)}, returned, columns))
             return
@@ -59,16 +61,18 @@ class _Spelling:
         for start in range(first or 0, 0 if last is None else last + 1, size):
             page = f"{match} WHERE {number} >= {start} AND {number} < {start + size}"  # Ladybug skips only by literals
             if store.is_shared:  # the driver's cost is per record
-                [lists] = store.run(f"{page} RETURN {', '.join(f'collect({value})' for value in values)}")
+                collected = ", ".join(f"collect({value})" for value in values)
+                [lists] = store.run(f"{page} {at_once(store)} RETURN {collected}")
                 yield _hashed(pl.DataFrame(list(lists), columns, orient="col"))
             else:
                 yield _hashed(store.read_frame(f"{page} {returned}", columns))
 
     def _line(self, label: str, *, only_theirs: bool = False) -> str:
         table, literal, parts = self._schema.tables[label], self._store.dialect.literal, []
+        own = "own" if self._store.is_shared else "n"
         for field in (Field(label, name) for name in table.properties if name != GUEST_KEY):
             if not self._tables.link_in(field):
-                text, is_ours = self._text(self._tables.value(field, "n")), f"{literal(field.name)} IN n.{IMPUTED}"
+                text, is_ours = self._text(self._tables.value(field, own)), f"{literal(field.name)} IN {own}.{IMPUTED}"
                 parts.append(f"CASE WHEN {is_ours} THEN '' ELSE {text} END" if only_theirs else text)
         if self._store.is_shared:  # only there do others make and delete relationships
             theirs = f" WHERE r.{INFERRED} IS NULL" * only_theirs

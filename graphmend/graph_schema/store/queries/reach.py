@@ -22,10 +22,19 @@ class Stripe(NamedTuple):
     number: int
     of: int
 
+    def of_element(self, schema: Schema) -> str:
+        """Cypher for the number of the stripe of this kind that holds `n`."""
+        return f"({number_of(schema)} / {self.block_rows}) % {self.of}"
+
 
 def number_of(schema: Schema) -> str:
     """A whole number for the element `n`. Neo4j gives them in turn, so what was made together is close there too."""
     return f"n.{ROW}" if layout_of(schema).has_files else "id(n)"
+
+
+def at_once(store: Store) -> str:
+    """On Neo4j, a clause that makes `own` a map of `n`. Each property that is read alone is searched for anew."""
+    return "WITH *, properties(n) AS own" * store.is_shared
 
 
 class Reach:
@@ -47,12 +56,13 @@ class Reach:
         for field in fields:
             link = self._tables.link_in(field)
             step = link and f"EXISTS {{ {self._tables.step(link, 'n', '', '').pattern} }}"
-            counts.append(f"count(CASE WHEN NOT ({step or self._is_known(field)}) THEN 1 END)")
+            counts.append(f"count(CASE WHEN NOT ({step or self.is_known(field)}) THEN 1 END)")
         [found] = self._store.run(f"{self._match(label)} RETURN {', '.join(counts)}") if fields else [()]
         return dict(zip(fields, found, strict=True))
 
     def stripe(self, label: str, stripe: Stripe) -> pl.Series:
-        statement = f"{self._match(label)} WHERE {self._stripe_of(stripe)} = {stripe.number} RETURN {self._place}"
+        is_inside = f"{stripe.of_element(self._schema)} = {stripe.number}"
+        statement = f"{self._match(label)} WHERE {is_inside} RETURN {self._place}"
         return self._places(self._store.read_frame(statement, {"place": self.nowhere.dtype}))
 
     def numbered(self, label: str, numbers: pl.Series) -> pl.Series:
@@ -83,9 +93,9 @@ class Reach:
             return found[0]
         dtypes = {f"key{index}": self._schema.type_of(term).dtype for index, term in enumerate(terms)}
         keys = ", ".join(f"{self._tables.value(term, 'n')} AS {name}" for term, name in zip(terms, dtypes, strict=True))
-        match, names, has_key = self._match(field.label), ", ".join(dtypes), " AND ".join(map(self._is_known, terms))
-        part = self._stripe_of(asking) if isinstance(asking, Stripe) else "0"
-        of_blanks = f"{has_key} AND NOT {self._is_known(field)} RETURN DISTINCT {keys}, {part} AS part"
+        match, names, has_key = self._match(field.label), ", ".join(dtypes), " AND ".join(map(self.is_known, terms))
+        part = asking.of_element(self._schema) if isinstance(asking, Stripe) else "0"
+        of_blanks = f"{has_key} AND NOT {self.is_known(field)} RETURN DISTINCT {keys}, {part} AS part"
         if isinstance(asking, Stripe):
             blanks = self._store.read_frame(f"{match} WHERE {of_blanks}", dtypes | {"part": pl.Int64()})
         else:
@@ -93,7 +103,7 @@ class Reach:
             blanks = self._store.read_among(match, among, f"AND {of_blanks}", dtypes | {"part": pl.Int64()})
         is_served = f"known >= {ENOUGH_WITNESSES}" if isinstance(asking, Stripe) else "false"
         of_groups = (
-            f"AND {has_key} AND {self._is_known(field)} "
+            f"AND {has_key} AND {self.is_known(field)} "
             f"WITH {keys}, {part} AS part, count(*) AS known, min({self._place}) AS low, max({self._place}) AS high "
             f"RETURN {names}, min(low), max(high), collect(CASE WHEN {is_served} THEN part ELSE -1 END)"
         )
@@ -119,17 +129,15 @@ class Reach:
             return True
         return field.name in guest.cypher_types and not NATIVES[guest.cypher_types[field.name]].is_disguised
 
-    def _stored(self, field: Field) -> str:
-        return f"n.{self._store.dialect.name(field.name)}"
+    def _stored(self, field: Field, var: str = "n") -> str:
+        return f"{var}.{self._store.dialect.name(field.name)}"
 
-    def _is_known(self, field: Field) -> str:
-        is_written = f"coalesce({self._store.dialect.literal(field.name)} IN n.{IMPUTED}, false)"
-        has_type = f" AND {self._stored(field)} IS :: {TYPE_NAMES[self._schema.type_of(field)]}"
+    def is_known(self, field: Field, var: str = "n") -> str:
+        """Cypher for whether an element has a value of its own."""
+        is_written = f"coalesce({self._store.dialect.literal(field.name)} IN {var}.{IMPUTED}, false)"
+        has_type = f" AND {self._stored(field, var)} IS :: {TYPE_NAMES[self._schema.type_of(field)]}"
         is_typed = self._store.is_shared and not self._is_guest  # on a server, the user may have stored anything
-        return f"({self._tables.value(field, 'n')} IS NOT NULL{has_type * is_typed} AND NOT {is_written})"
-
-    def _stripe_of(self, stripe: Stripe) -> str:
-        return f"({number_of(self._schema)} / {stripe.block_rows}) % {stripe.of}"
+        return f"({self._tables.value(field, var)} IS NOT NULL{has_type * is_typed} AND NOT {is_written})"
 
     def _match(self, label: str) -> str:
         return f"MATCH {self._store.dialect.elements(self._schema.tables[label])}"
