@@ -187,3 +187,21 @@ def test_rows_that_were_added_to_the_files_are_all_that_a_later_run_looks_at(cli
     assert "with what rests on it: 1 record." in cli("impute", "--store", store, "--effort", "fast", "--reuse").out
     with open_store(str(store), read_only=True) as opened:
         assert opened.run("MATCH (n:visits {_row: 1501}) RETURN n.doctor") == [(tables["visits"][100]["doctor"],)]
+
+
+def test_many_values_that_rest_on_one_changed_node_are_no_crowd_of_blanks(cli, neo4j_location, monkeypatch):
+    owner, rng = Owner(neo4j_location), random.Random(0)
+    codes = [rng.randrange(8) for _ in range(4_000)]
+    rows = [{"id": n, "code": f"P{code}", "town": f"Town {code}", "note": "x"} for n, code in enumerate(codes)]
+    holes = rng.sample(range(100, len(rows)), 320)
+    owner.run("UNWIND $rows AS row CREATE (n:Shop) SET n = row", rows=rows)
+    owner.run("MATCH (n:Shop) WHERE n.id IN $ids REMOVE n.town", ids=holes)
+    monkeypatch.setattr(first_reading, "SLOW_CELLS", 0)
+    monkeypatch.setattr(first_reading, "SAMPLE_CELLS", 1_500)
+    command = "impute", "--store", neo4j_location, "--apply", "--effort", "fast"
+    cli(*command)
+    donor = owner.one("MATCH (i:Imputation) RETURN i.donors[0] AS donor ORDER BY donor LIMIT 1")
+    owner.run("MATCH (n:Shop {id: $id}) DELETE n", id=int(donor.split()[1]))
+    assert "judged again" in (said := cli(*command, "--reuse").out)
+    assert "Only what has changed" in said
+    assert owner.one("MATCH (n:Shop) WHERE n.town IS NULL RETURN count(n)") == 0

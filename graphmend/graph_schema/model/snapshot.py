@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from graphmend.graph_schema.model.facts import no_facts
 from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
 from graphmend.graph_schema.model.schema import Path as LinkPath
+from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.spill import spilled
 
 Positions = NDArray[np.int64]
@@ -63,6 +64,8 @@ class Snapshot:
     """In an excerpt: the rows that are a fair sample of their table. The others were picked for what they hold."""
     cut_families: dict[Link, Mask] = field(default_factory=dict)
     """In an excerpt: the targets to which elements that were not read may lead."""
+    kept_verdicts: dict[Field, dict[Verdict, Positions]] = field(default_factory=dict)
+    """In an excerpt: the blanks of rows that were picked for those blanks, as an earlier run judged them."""
 
     @property
     def cells(self) -> int:

@@ -26,6 +26,8 @@ class Changed(NamedTuple):
     """Of the elements that are new or differ."""
     affected: Places
     """Those, and all whose values may rest on them."""
+    dependants: Places
+    """The affected that only have one of the others as a donor."""
 
 
 def find_changed(store: Store, schema: Schema, kept: Digests, now: Digests, most: int) -> Changed:
@@ -58,12 +60,14 @@ def find_changed(store: Store, schema: Schema, kept: Digests, now: Digests, most
     for link in [*schema.links] * ANCESTORS:
         children = reach.sources(link, affected[link.target], most)
         add(None if children is None else {link.source: children})
+    without_dependants = dict(affected)
     if is_guest:
         older = {label: places.filter(~places.is_in(new[label].implode())) for label, places in affected.items()}
         gone = (found.select(label=pl.lit(label), key="key") for label, found in former.items())
         if len(donors := pl.concat([keys_at(store, schema, older), *gone])):
             add(dependants_of(store, schema, donors, most))
-    return Changed(numbers, affected)
+    dependants = {label: at.filter(~at.is_in(without_dependants[label].implode())) for label, at in affected.items()}
+    return Changed(numbers, affected, dependants)
 
 
 def _summed_links(store: Store, schema: Schema) -> list[Link]:

@@ -31,13 +31,13 @@ def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl
     found = [pl.DataFrame(schema={"part": pl.Int64, "place": reach.nowhere.dtype, "label": pl.String})]
     keys = [key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)]
     if split.only is not None and store.is_shared:
-        for label, asking in _places(split, reach).items():
+        for label, asking in _places(split.only, reach).items():
             own = [key for key in keys if key.field.label == label]
             places = witnesses_of_few(store, split.reading.schema, own, asking, split.stripe(label, 0))
             found.append(places.to_frame().select(pl.lit(0, pl.Int64).alias("part"), "place", label=pl.lit(label)))
         return pl.concat(found)
     for field, columns in keys:
-        askers = split.stripe(field.label, 0) if split.only is None else _places(split, reach)[field.label]
+        askers = split.stripe(field.label, 0) if split.only is None else _places(split.only, reach)[field.label]
         found.append(spilled(reach.witnesses(field, columns, askers).with_columns(label=pl.lit(field.label))))
     return pl.concat(found)
 
@@ -48,7 +48,7 @@ def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFra
     reach = gathering.reach
     own = sample = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
     if split.only is not None:
-        own = _places(split, reach)
+        own = _places(split.only, reach)
         gathering.add(own)
         gathering.add({} if layout_of(schema).has_files else donors_of(store, schema, own))
     gathering.add(sample)
@@ -68,7 +68,7 @@ def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFra
         sum(map(len, gathering.read.values())) - mine,
     )
     others = {label: reach.nowhere for label in schema.tables if part and label not in own}
-    return Excerpt(gathering.read, own | others, gathering.families, sample)
+    return Excerpt(gathering.read, own | others, gathering.families, sample, _places(split.dependants, reach))
 
 
 class _Gathering:
@@ -109,8 +109,8 @@ class _Gathering:
         return int(max(0, (1 - kept_share) * split.cells - held) / split.cells_with_ancestors(label, 1))
 
 
-def _places(split: Split, reach: Reach) -> Places:
-    return {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in (split.only or {}).items()}
+def _places(listed: dict[str, list[int | str]], reach: Reach) -> Places:
+    return {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in listed.items()}
 
 
 def _without(places: pl.Series, others: pl.Series) -> pl.Series:

@@ -96,7 +96,10 @@ def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept:
     most = int(MOST_CHANGED * room / max(width(schema, label) for label in sizes))
     changed = find_changed(store, schema, kept.digests, now, most)
     split = split_graph(reading, sizes, min(room // 2, SAMPLE_CELLS))
-    split = replace(split, cells=room, only={label: places.to_list() for label, places in changed.affected.items()})
+    only, dependants = (
+        {label: at.to_list() for label, at in of.items()} for of in (changed.affected, changed.dependants)
+    )
+    split = replace(split, cells=room, only=only, dependants=dependants)
     nothing = read_no_rows(store, reading)
     return FirstReading(nothing, split, Baseline.of_changes(store, reading, now, changed.numbers))
 

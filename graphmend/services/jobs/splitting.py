@@ -43,6 +43,8 @@ class Split(Struct, frozen=True):
     """The tables in which a last part looks for the kinds of fault that need whole tables."""
     only: dict[str, list[int | str]] | None = None
     """The places of the elements to clean, if not all. They are one part, and the first stripe is their evidence."""
+    dependants: dict[str, list[int | str]] = {}
+    """Those of them that are cleaned only because a donor has changed."""
 
     @property
     def parts(self) -> int:

@@ -74,7 +74,8 @@ def read_with_journal(
         snapshot = snapshot.marking(state, positions_by_field(stored.filter("is_in_force", status=status)))
     written = {field: snapshot.cells_in(field, CellState.WRITTEN) for field in snapshot.marks}
     snapshot = replace(snapshot.emptying(written), reviewed=_count_unclear(store) if snapshot.cells else {})
-    return WithJournal(excerpt.marked(snapshot, graph.places) if excerpt else snapshot, stored, pl.concat(changes))
+    snapshot = excerpt.marked(snapshot, graph.places, stored) if excerpt else snapshot
+    return WithJournal(snapshot, stored, pl.concat(changes))
 
 
 def _addresses(layout: GraphLayout, snapshot: Snapshot) -> pl.DataFrame:

@@ -116,6 +116,10 @@ def _parts(context: Context, field: Field) -> Iterator[_Part]:
 
 def _inferred_parts(context: Context, field: Field) -> Iterator[_Part]:
     is_blank = context.graph.snapshot.blanks(field)
+    for verdict, positions in sorted(context.graph.snapshot.kept_verdicts.get(field, {}).items()):
+        is_kept = np.isin(np.arange(len(is_blank)), positions)
+        yield _Part(is_kept, verdict, "An earlier run judged so, and the row has not changed since.")
+        is_blank = is_blank & ~is_kept
     is_cell = is_blank | context.graph.column(field).known
     late = list(late_rows(context, field, is_blank))
     is_late = np.any([np.zeros_like(is_blank), *(rows for rows, _ in late)], axis=0)
