@@ -29,7 +29,8 @@ def witnesses_of_few(store: Store, schema: Schema, keys: Sequence[Key], asking: 
     returned = f"RETURN hit[0], hit[1], count(*), min({place}), max({place})"
 
     def search(where: str, groups: pl.DataFrame) -> pl.DataFrame:
-        wanted = {f"wanted{number}": groups.filter(key=number)["text"].to_list() for number in groups["key"].unique()}
+        # With several lists in one statement, IN takes many times as long as looking into a map.
+        wanted = {f"wanted{number}": dict.fromkeys(of["text"], True) for (number,), of in groups.group_by("key")}
         statement = f"{match} {where} {_hits(store, reach, keys, set(groups['key']))} {returned}"
         return store.read_frame(statement, dtypes, **wanted) if wanted else groups
 
@@ -54,6 +55,6 @@ def _hits(store: Store, reach: Reach, keys: Sequence[Key], wanted: set[int] | No
         tests = [reach.is_known(Field(field.label, name), "own") for name in names]
         tests.append("NOT " * (wanted is None) + reach.is_known(field, "own"))
         hit = f"CASE WHEN {' AND '.join(tests)} THEN [{number}, {texts[names]}] END"
-        hits.append(hit if wanted is None else f"CASE WHEN {texts[names]} IN $wanted{number} THEN {hit} END")
+        hits.append(hit if wanted is None else f"CASE WHEN $wanted{number}[{texts[names]}] THEN {hit} END")
     listed = f"[hit IN [{', '.join(hits)}] WHERE hit IS NOT NULL]"
     return f"{at_once(store)} WITH {', '.join(['n', 'own', *spelled])} UNWIND {listed} AS hit"
