@@ -1,7 +1,9 @@
 """Everything that speaks for or against a candidate link, as numbers for the ranking."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.links.knowledge import Reasoner
 from graphmend.imputer.links.ridge import Ridge
 from graphmend.imputer.links.sources import DenseScores, Scores, SparseScores, by_question
+from graphmend.imputer.settings import threads
 from graphmend.rule_miner.links.bounds import open_ends
 from graphmend.rule_miner.links.constants import ConstantRules
 from graphmend.rule_miner.links.network import Array, find, rows_of
@@ -80,16 +83,33 @@ class Evidence:
 
     def ask(self, step: int, nodes: Positions, most: int = CANDIDATES) -> Iterator[Candidates]:
         """The likeliest new ends of each of these distinct nodes, in batches."""
-        for batch, firings in self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, nodes):
-            yield self._candidates(step, batch, firings, None, most)
+        walked = self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, nodes)
+        return self._in_turn(partial(self._candidates, step, batch, firings, None, most) for batch, firings in walked)
 
     def examine(self, step: int, nodes: Positions, ends: Positions) -> Iterator[Candidates]:
         """These links, in batches. `nodes` must be in order."""
-        paths = self.reasoner.knowledge.rules[step].paths
-        for batch, firings in self.reasoner.walker.in_batches(paths, np.unique(nodes)):
+
+        def examined(batch: Positions, firings: Firings) -> Candidates:
             rows = slice(np.searchsorted(nodes, batch[0]), np.searchsorted(nodes, batch[-1], "right"))
             pairs = find(nodes[rows], batch) * self._network.size + ends[rows]
-            yield self._candidates(step, batch, firings, pairs, CANDIDATES)
+            return self._candidates(step, batch, firings, pairs, CANDIDATES)
+
+        walked = self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, np.unique(nodes))
+        return self._in_turn(partial(examined, *batch) for batch in walked)
+
+    def _in_turn(self, batches: Iterator[Callable[[], Candidates]]) -> Iterator[Candidates]:
+        """Where the predicates are too few to keep the threads busy, the batches of one share them."""
+        at_once = threads() // max(len(self._network.asked), 1)
+        if at_once < 2:
+            yield from (batch() for batch in batches)
+            return
+        with ThreadPoolExecutor(at_once) as pool:
+            pending = deque[Future[Candidates]]()
+            for batch in batches:
+                pending.append(pool.submit(batch))
+                if len(pending) >= at_once:  # each holds its walks in memory
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
 
     def _sources(self, step: int, nodes: Positions, firings: Firings) -> list[Scores]:
         size, reasoner = self._network.size, self.reasoner
