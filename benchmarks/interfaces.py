@@ -17,14 +17,14 @@ def command(*arguments: str) -> None:
     program()
 
 
-def python(folder: str, store: str, effort: str) -> None:
+def python(folder: str, store: str, effort: str, *kinds: str) -> None:
     import polars as pl
 
     import graphmend
 
     frames = {path.stem: pl.read_csv(path, infer_schema_length=None) for path in Path(folder).iterdir()}
     with stage("clean"):
-        graphmend.clean(frames, store=store, effort=effort, only=["holes"])
+        graphmend.clean(frames, store=store, effort=effort, only=list(kinds))
 
 
 def transformer(folder: str, effort: str) -> None:

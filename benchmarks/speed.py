@@ -23,6 +23,7 @@ import polars as pl
 from benchmarks.common import empty_store, show
 from benchmarks.inputs import INPUTS, write
 from benchmarks.stopwatch import Timing, timed
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.store import open_store
 from graphmend.imputer.settings import Effort
 from tests.support.workers import RedisServer, Workers
@@ -47,8 +48,19 @@ class Trial:
         return "--effort", self.options.effort
 
     @property
+    def kinds(self) -> list[str]:
+        return list(Kind) if self.options.all_kinds else [Kind.HOLES]
+
+    @property
     def cleaning(self) -> tuple[object, ...]:
-        return "clean", self.source, "--out", self.scratch / "out", "--only", "holes", *self.effort
+        return (
+            "clean",
+            self.source,
+            "--out",
+            self.scratch / "out",
+            *(f"--only={kind}" for kind in self.kinds),
+            *self.effort,
+        )
 
 
 def clean(trial: Trial) -> Timings:
@@ -83,7 +95,7 @@ def commands(trial: Trial) -> Timings:
 
 
 def python(trial: Trial) -> Timings:
-    yield "graphmend.clean", timed([*PROGRAM, "python", trial.source, trial.store, trial.options.effort])
+    yield "graphmend.clean", timed([*PROGRAM, "python", trial.source, trial.store, trial.options.effort, *trial.kinds])
 
 
 def queue(trial: Trial) -> Timings:
@@ -127,6 +139,7 @@ def main() -> None:
     parser.add_argument("--part", action="append", choices=PARTS)
     parser.add_argument("--store", action="append", choices=["embedded", "neo4j"])
     parser.add_argument("--effort", type=Effort, default=Effort.NORMAL)
+    parser.add_argument("--all-kinds", action="store_true", help="`clean` looks for all four, and not only for holes")
     parser.add_argument("--peer", action="append", choices=["missforest", "miceforest"])
     parser.add_argument("--peer-python")
     parser.add_argument("--peer-limit", type=float, default=600, help="the seconds after which a peer is stopped")

@@ -51,7 +51,7 @@ class Budget(NamedTuple):
 
 BUDGETS = {
     Effort.FAST: Budget((300, 2_000), 0.5, 0.4, 15_000, 0, False),
-    Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 50_000, 16, True),
+    Effort.NORMAL: Budget((1_000, 4_000), 1, 1, 35_000, 16, True),
     Effort.BEST: Budget((3_000, 12_000), 3, 3, 150_000, 48, True),
 }
 

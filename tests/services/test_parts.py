@@ -86,6 +86,19 @@ def test_a_part_borrows_the_rows_that_tell_its_blanks_and_a_second_run_keeps_the
         ]
 
 
+def test_a_dry_run_in_parts_stores_nothing_and_counts_what_a_real_one_then_writes(cli, tmp_path, memory_for):
+    tables, store = visits(), tmp_path / "store"
+    truth = data.punch(tables, [("visits", row, "doctor") for row in range(1, 1_500, 97)])
+    cli("load", data.write_tables(tmp_path / "visits", tables), "--store", store)
+    memory_for(2_600)
+    loaded, command = store.read_bytes(), ("impute", "--store", store, "--effort", "fast")
+    said = cli(*command, "--dry-run").out
+    assert "cleaned in 3 parts" in said
+    assert store.read_bytes() == loaded
+    assert f"{len(truth)} have a value that is sure enough" in said
+    assert f"{len(truth)} were applied" in cli(*command).out
+
+
 def test_wrong_values_are_repaired_once_and_small_tables_are_searched_for_duplicates(cli, tmp_path, memory_for):
     tables = {"people": [{"id": n, "postcode": f"P{n % 6}", "town": data.TOWNS[n % 6]} for n in range(1, 901)]}
     tables["firms"] = [

@@ -39,6 +39,8 @@ LEAST_MISTAKES_FOR_TREES, HITS_PER_MISTAKE = 15, 4
 """Trees would only learn fewer mistakes by heart. Where hits are rare, it is those that are too few."""
 LIKELY = 0.01
 """Less likely candidates teach the trees nothing, and are most of the rows."""
+POSSIBLE = 0.001
+"""The trees are not asked about less likely ones, which they could not make the best."""
 ROOT_ROWS_PER_TREE, TREE_COUNT = 3.2, (7, 37)
 """The number of trees grows with the root of the rows, within these bounds."""
 TREES = {"learning_rate": 0.13, "num_leaves": 8, "min_data_in_leaf": 20, "lambda_l2": 10, "max_bin": 31}
@@ -59,7 +61,7 @@ class _Inputs(NamedTuple):
         """With the linear model's scores, from which the trees start."""
         cells, scores = self.candidates.cells[rows], logit(np.clip(chances, SUREST_START, 1 - SUREST_START))
         rivals = sum_by(cells, chances)[cells] - chances
-        return np.column_stack([scores, self.of_trees[rows], rivals]).astype(np.float32), scores
+        return np.hstack([scores[:, None], self.of_trees[rows], rivals[:, None]], dtype=np.float32), scores
 
 
 class Ranker(Struct, frozen=True):
@@ -96,7 +98,9 @@ class Ranker(Struct, frozen=True):
         chances = choice_chances(inputs.linear[rows] @ self.weights, cells)
         if self.trees:
             features, scores = inputs.for_trees(rows, chances)
-            chances = expit(scores + self.trees.score(features))
+            is_possible = chances > POSSIBLE
+            scores[is_possible] += self.trees.score(features[is_possible])
+            chances = expit(scores)
             if not inputs.candidates.asked.described.tolerance:  # then only one can be right
                 chances /= np.maximum(sum_by(cells, chances)[cells], 1)
         return chances
@@ -152,7 +156,8 @@ def _inputs(candidates: Candidates, estimate: Estimate | None) -> _Inputs:
     is_model = np.array([voter.is_model for voter in candidates.voters], bool)
     lift = np.log((candidates.counts / prior + LIFT_PRIOR) / (totals + LIFT_PRIOR)) / LIFT_SCALE
     lift[:, is_model] = logit(np.clip(candidates.shares[:, is_model], SUREST_MODEL, 1 - SUREST_MODEL)) / LOG_SCALE
-    shares, lift = candidates.shares[:, is_evidence], lift[:, is_evidence]
+    # Indexing by a mask would lay the tables out by column, and they are read by row.
+    shares, lift, totals = (table.compress(is_evidence, axis=1) for table in (candidates.shares, lift, totals))
     general = [
         np.ones(len(prior)),
         np.log(prior[:, 0]) / LOG_SCALE,
@@ -166,4 +171,4 @@ def _inputs(candidates: Candidates, estimate: Estimate | None) -> _Inputs:
         general.append(np.log(spread) / LOG_SCALE)
     others = np.column_stack(general).astype(np.float32)
     linear = np.hstack([shares * SHARE_SCALE, lift, others])
-    return _Inputs(candidates, linear, np.hstack([shares, totals[:, is_evidence], others[:, 1:]]), shares.shape[1])
+    return _Inputs(candidates, linear, np.hstack([shares, totals, others[:, 1:]]), shares.shape[1])

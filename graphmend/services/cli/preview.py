@@ -15,7 +15,7 @@ def print_preview(outcome: "Outcome", *, dry_run: bool) -> None:
 
     from graphmend.graph_schema.model.decision import Cause, Status
 
-    decisions = outcome.decisions
+    decisions = outcome.decisions.select("label", "key", "property", "row", "value", "confidence", "status", "cause")
     sure = decisions.filter((decisions["status"] == Status.APPLIED) | (decisions["cause"] == Cause.WITHHELD))
     say(*(f"Note: {note}" for note in outcome.notes))
     if outcome.looked_for_holes:

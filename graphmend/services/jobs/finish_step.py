@@ -7,7 +7,6 @@ from dataclasses import replace
 import polars as pl
 
 from graphmend.graph_schema.capacity import give_back
-from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.placeholders import note_on
 from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.verdict import ColumnVerdict
@@ -15,7 +14,7 @@ from graphmend.graph_schema.phrases import counted, with_and
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.provenance import STORED, count_holes, read_decisions
 from graphmend.imputer.decisions.prospects import Prospect
-from graphmend.services.jobs.finishing import fixes, take_place_of_earlier_runs
+from graphmend.services.jobs.finishing import notes_on, take_place_of_earlier_runs
 from graphmend.services.jobs.kept_digests import keep_digests
 from graphmend.services.jobs.reading import read_no_rows
 from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
@@ -30,7 +29,7 @@ from graphmend.services.recheck.notes import Rechecked
 
 def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, parts: Sequence[Saved]) -> Outcome:
     store, reading, schema = workspace.store(), learned.split.reading, learned.split.reading.schema
-    write_waiting(store, learned, [part.waiting for part in parts if part.waiting is not None], workspace.progress)
+    waiting = [part.waiting for part in parts if part.waiting is not None]
     rechecked = sum((part.rechecked for part in parts), Rechecked())
     outcome = Outcome(
         learned.run,
@@ -44,10 +43,13 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
             *learned.notes,
             *_notes_on_parts(request, learned.split),
             *_notes_on_placeholders(schema, parts),
-            *rechecked.notes(changes_values=fixes(request, schema, Kind.HOLES)),
+            *notes_on(rechecked, request, schema),
         ],
         tuple(kind for kind in request.kinds if kind in IN_PARTS or learned.split.searched_at_once),
     )
+    if request.is_dry:
+        return conclude(request, workspace, replace(outcome, decisions=pl.concat(waiting, how="diagonal")), [], {})
+    write_waiting(store, learned, waiting, workspace.progress)
     if isinstance(request, Clean):
         take_place_of_earlier_runs(store, outcome)
     if learned.baseline:

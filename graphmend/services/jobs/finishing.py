@@ -26,6 +26,7 @@ from graphmend.services.kinds.finder import Found, Given, Tables
 from graphmend.services.outcome import SHOWN, Listed, Outcome
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
+from graphmend.services.recheck.notes import Rechecked
 
 
 def fixes(request: Clean | Impute, schema: Schema, kind: Kind) -> bool:
@@ -49,18 +50,22 @@ def store_holes(
     )
 
 
+def notes_on(rechecked: Rechecked, request: Clean | Impute, schema: Schema) -> list[str]:
+    return rechecked.notes(changes_values=request.is_dry or fixes(request, schema, Kind.HOLES), is_dry=request.is_dry)
+
+
 def finish_holes(
     store: Store, request: Clean | Impute, outcome: Outcome, imputed: Imputed, evidence: Snapshot, progress: Progress
 ) -> Outcome:
     """A dry run tells what it would apply, and stores nothing. `evidence` is the snapshot without its suspect cells."""
     prepared, run = outcome.prepared, outcome.run
     if request.is_dry:
-        decisions, notes = rehearse_run(store, prepared, evidence, imputed, run, outcome.rules)
+        rechecked, decisions = rehearse_run(store, prepared, evidence, imputed, run, outcome.rules)
     else:
         rechecked = store_holes(store, request, run, prepared, evidence, imputed, progress).rechecked
-        notes = rechecked.notes(changes_values=fixes(request, evidence.schema, Kind.HOLES))
         decisions = read_decisions(store, evidence.schema, SHOWN, run=run.id)
         store.release_memory(evidence.cells)
+    notes = notes_on(rechecked, request, evidence.schema)
     return replace(
         outcome, decisions=decisions, measures=imputed.measures, verdicts=imputed.verdicts, notes=outcome.notes + notes
     )

@@ -79,7 +79,7 @@ def read_for_run(
             excerpt = None
         is_slow = split or (store.is_shared and layout_of(reading.schema).count_cells(store) > SLOW_CELLS)
         is_kept = is_slow and reading.revisit and reading.scope == Scope() and not _obstacle(store, request, reading)
-        baseline = Baseline(reading, read_digests(store, reading.schema)) if is_kept else None
+        baseline = Baseline(reading, read_digests(store, reading.schema)) if is_kept and not request.is_dry else None
         # A pattern that a sample lacks cannot be searched, so there is no need to count it in all of a large graph.
         prepared, by_cypher = read_prepared(store, reading, excerpt), not split and isinstance(request, Mine)
         return FirstReading(with_shapes(store, prepared, request.kinds, by_cypher=by_cypher), split, baseline)
@@ -162,8 +162,6 @@ def _obstacle(store: Store, request: Clean | Impute | Mine, reading: Reading) ->
     for kind in (kind for kind in request.kinds if kind not in IN_PARTS):
         if kind in (*settings.only, *settings.fix):
             return f"finding {kind} needs all of it at once. Leave out --only {kind} and --fix {kind}"
-    if request.is_dry:
-        return "--dry-run keeps all that it finds in memory. Use --fix none, which only suggests"
     if isinstance(request, Clean) and request.draws:
         return "--draws needs all of it at once. Leave that out"
     if reading.schema.vocabulary:

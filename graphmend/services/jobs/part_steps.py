@@ -34,6 +34,7 @@ from graphmend.services.jobs.rule_search import counted_in_store
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
 from graphmend.services.jobs.waiting import fields_that_wait
 from graphmend.services.jobs.write_step import begin_run
+from graphmend.services.jobs.writing import rehearse_run
 from graphmend.services.kinds import FINDERS
 from graphmend.services.kinds.finder import Found, Given
 from graphmend.services.prepared_graph import PreparedGraph
@@ -48,7 +49,9 @@ def learn(store: Store, request: Clean | Impute, results: Results, progress: Pro
             mined = mined._replace(rules=counted_in_store(store, read.prepared, mined.rules, least_share=None))
     run = begin_run(store, request, read, mined)
     if Kind.HOLES in request.kinds and results[DECIDE].models:
-        save_models(store, models := results[DECIDE].models)
+        models = results[DECIDE].models
+        if not request.is_dry:
+            save_models(store, models)
     keys = witness_keys(read.prepared.snapshot.schema, models, are_from_sample=read.models is None)
     with progress.stage("Finding evidence for the parts"):
         witnesses = find_witnesses(store, read.split, keys)
@@ -90,8 +93,11 @@ def save_part(
         status = pl.when(cause.is_null()).then("status").otherwise(pl.lit(Status.SUGGESTED.value))
         holes = replace(holes, decisions=holes.decisions.with_columns(status, cause=pl.coalesce(cause, "cause")))
         evidence = without_suspects(prepared, asked.found.get(Kind.ERRORS)).snapshot
-        may_wait = fields_that_wait(store, prepared)
-        rechecked, waiting = store_holes(store, request, learned.run, prepared, evidence, holes, progress, may_wait)
+        if request.is_dry:
+            rechecked, waiting = rehearse_run(store, prepared, evidence, holes, learned.run, learned.rules)
+        else:
+            may_wait = fields_that_wait(store, prepared)
+            rechecked, waiting = store_holes(store, request, learned.run, prepared, evidence, holes, progress, may_wait)
         measures = list(holes.measures.items())
         saved = Saved(rechecked, measures, holes.verdicts, holes.prospects, saved.placeholders, spilled(waiting))
     for kind, found in asked.found.items():

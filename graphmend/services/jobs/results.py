@@ -82,4 +82,4 @@ class Saved(Struct, frozen=True):
     placeholders: list[tuple[Field, str, int]]
     """Each with the number of cells that hold it."""
     waiting: pl.DataFrame | None = None
-    """The decisions that `finish` writes."""
+    """The decisions that `finish` writes, or in a dry run only shows."""

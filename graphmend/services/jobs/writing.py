@@ -79,8 +79,8 @@ def write_run(
 
 def rehearse_run(
     store: Store, prepared: PreparedGraph, evidence: Snapshot, imputed: Imputed, run: Run, rules: list[RuleRecord]
-) -> tuple[pl.DataFrame, list[str]]:
-    """The decisions and notes that `write_run` would leave with `apply`. Nothing is stored."""
+) -> Written:
+    """What `write_run` would leave with `apply`. All the decisions wait, and nothing is stored."""
     schema = prepared.snapshot.schema
     assert prepared.findings is not None
     texts = read_rule_texts(store) | {
@@ -90,8 +90,8 @@ def rehearse_run(
         store, schema, _with_carried(store, prepared, evidence, imputed, run, texts, with_previews=True)
     )
     decided = decisions.select("status", "value", id=layout_of(schema).cell_id())
-    notes = Rechecked.of(prepared.findings, decided, changes_values=True).notes(changes_values=True, is_dry=True)
-    return in_words(decisions, schema).with_columns(pl.col("rule").replace(texts), flag=pl.lit(None, pl.String)), notes
+    worded = in_words(decisions, schema).with_columns(pl.col("rule").replace(texts), flag=pl.lit(None, pl.String))
+    return Written(Rechecked.of(prepared.findings, decided, changes_values=True), worded)
 
 
 def _with_carried(
