@@ -97,7 +97,7 @@ def test_it_works_under_a_limit_on_addresses(shop, tmp_path, monkeypatch):
 
 @on_linux
 def test_a_library_that_finds_no_addresses_is_named(cli, shop, tmp_path, monkeypatch):
-    def unmapped(*_):
+    def unmapped(*_, **__):
         raise ImportError("libtorch_cuda.so: failed to map segment from shared object")
 
     monkeypatch.setattr("graphmend.graph_schema.addresses.limit", lambda: 2**46)

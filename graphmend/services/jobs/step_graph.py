@@ -10,11 +10,13 @@ write -> read -> ask -> save -> finish
 
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Field
 from graphmend.imputer.settings import Engine
+
+if TYPE_CHECKING:  # it brings polars, which `--help` does without
+    from graphmend.graph_schema.model.schema import Field
 
 
 class Stage(StrEnum):
@@ -81,7 +83,9 @@ HELPED_BY = {Kind.ERRORS: (Kind.DUPLICATES,), Kind.HOLES: (Kind.DUPLICATES, Kind
 """What is found of these is evidence for that kind, or keeps cells from being so."""
 
 
-def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,), holed: Sequence[Field] = ()) -> StepGraph:
+def steps_of(
+    kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,), holed: Sequence["Field"] = ()
+) -> StepGraph:
     """`holed` and `plan` are the results of the steps `holes` and `plan`. The graph grows with each."""
     if kind == "load":
         return {LOAD: []}
@@ -105,7 +109,7 @@ def steps_of(kind: str, plan: Plan, faults: Collection[Kind] = (Kind.HOLES,), ho
     return steps | {DECIDE: [PLAN, *chosen], WRITE: [DECIDE, *finding]}
 
 
-def assessing(field: Field) -> Step:
+def assessing(field: "Field") -> Step:
     return Step(Stage.ASSESS, field.label, field.name)
 
 
