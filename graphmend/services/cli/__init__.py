@@ -28,7 +28,7 @@ from graphmend.services.cli import (
     undo,
 )
 from graphmend.services.cli.printing import printable
-from graphmend.services.executors.local.helper_program import COLLECT_AFTER
+from graphmend.services.tuning import tune_process
 from graphmend.services.verbose import verbose_log
 
 FIRST_COMMANDS = (
@@ -157,7 +157,7 @@ def _without_passwords(message: str, arguments: list[str]) -> str:
 
 def program() -> None:
     addresses.reserve_few()
-    gc.set_threshold(COLLECT_AFTER)
+    tune_process()
     try:
         main(owns_process=True)
     finally:

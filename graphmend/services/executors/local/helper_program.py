@@ -1,6 +1,5 @@
 """What a helper process runs: it reads pickled calls from its parent, and writes their answers."""
 
-import gc
 import os
 import pickle
 import signal
@@ -10,10 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 
+from graphmend.services.tuning import tune_process
 from graphmend.services.verbose import start_verbose_log
-
-COLLECT_AFTER = 200_000
-"""Objects. By default, a quarter of the time that imports take goes into collecting garbage."""
 
 
 def warm_up(_: None, distances: Path | None, needs_torch: bool, verbose: bool) -> None:
@@ -38,7 +35,7 @@ def _listen(requests: SimpleQueue[bytes]) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
-    gc.set_threshold(COLLECT_AFTER)
+    tune_process()
     answers, requests, shared = os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes](), None
     os.dup2(2, 1)  # or what a library prints would be taken for an answer
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
