@@ -17,8 +17,9 @@ from tests.support.graphs import blanked
 from tests.support.workers import until
 
 UNGUARDED = """
-import sys
+import pathlib, sys
 import graphmend
+sys.path.append(pathlib.Path("elsewhere"))
 print("started")
 graphmend.clean(sys.argv[1], out=sys.argv[2], only="holes", verbose=True)
 """

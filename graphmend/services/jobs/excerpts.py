@@ -25,7 +25,7 @@ KEPT_FOR_WITNESSES = 0.15
 def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl.DataFrame:
     """The `label` and `place` of the rows that each `part` should borrow, the most telling first.
 
-    Each key takes two passes over its table, so all parts are served at once.
+    Finding them takes passes over whole tables, so all parts are served at once.
     """
     reach = Reach(store, split.reading.schema)
     found = [pl.DataFrame(schema={"part": pl.Int64, "place": reach.nowhere.dtype, "label": pl.String})]
@@ -56,9 +56,8 @@ def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFra
         gathering.add_families(link, own[link.target])
     for link in split.families:
         gathering.add_families(link, reach.targets(link, own[link.source]))
-    for (label,), rows in (
-        () if witnesses is None else witnesses.filter(part=part).group_by("label", maintain_order=True)
-    ):
+    by_label = () if witnesses is None else witnesses.filter(part=part).group_by("label", maintain_order=True)
+    for (label,), rows in by_label:
         found = gathering.unread(label, rows["place"].unique(maintain_order=True))
         gathering.add({label: found.head(gathering.room_for(label))})
     log.info(

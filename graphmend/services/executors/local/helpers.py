@@ -37,7 +37,7 @@ class _Helper:
     """Unlike `multiprocessing`, this does not run the caller's main module again, so any program can start one."""
 
     def __init__(self) -> None:
-        environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         command = [sys.executable, "-P", "-m", helper_program.__name__]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self._sent: object = None
@@ -130,6 +130,8 @@ class Helpers:
 
 
 def _wanted() -> int:
+    if not sys.executable or hasattr(sys, "frozen"):  # there is no interpreter to start
+        return 0
     count = min(threads() - 1, MOST_HELPERS)
     if count <= 1 and "GRAPHMEND_MEMORY" not in os.environ:
         return count

@@ -48,7 +48,7 @@ def run_label_steps(
     def perform(step: Step) -> Any:
         proposed = take_proposals(step, graph[step], lambda need: futures[need].result())
         untrained = sum(not futures[of].done() for of in networks) if not step.trains_network else 0
-        if untrained >= len(helping):  # any that there are, are needed for those
+        if untrained >= len(helping):  # no helper is to spare
             return perform_label_step(imputing, step, proposed)
         assessments = {field: imputing.assess(field) for field in fields_for(step, imputing)}
         waits = step.trains_network and "torch" not in sys.modules  # which this process is then spared

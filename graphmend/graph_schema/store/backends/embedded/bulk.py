@@ -80,9 +80,8 @@ class BulkWriter(Writer):
             return super().link(link, rows, with_parent, is_inferred=is_inferred)
         found = self._each(rows.to_frame("place"), f"{with_parent} RETURN n.{ROW}, first")
         edges = pl.DataFrame(found, {"source": pl.Int64, "target": pl.Int64}, orient="row")
-        return self._linked.setdefault(link, []).append(
-            edges.with_columns(inferred=pl.lit(is_inferred or None, pl.Boolean))
-        )
+        edges = edges.with_columns(inferred=pl.lit(is_inferred or None, pl.Boolean))
+        return self._linked.setdefault(link, []).append(edges)
 
     def unlink(self, link: Link, rows: pl.Series, *, only_inferred: bool) -> None:
         if len(rows) and link in self._linked:
