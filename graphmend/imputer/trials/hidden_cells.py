@@ -12,6 +12,7 @@ from graphmend.graph_schema.columns.coded import distinct
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.context import Context
+from graphmend.imputer.features.grid import grid_of
 from graphmend.imputer.features.relevance import WIDE
 from graphmend.imputer.trials.hole_shape import HoleShape
 from graphmend.imputer.trials.trials import NEARLY_ENOUGH, Trials
@@ -20,6 +21,8 @@ from graphmend.rule_miner.patterns.terms import Term
 
 FOLDS = 6
 """No round hides more than one in this many known cells, or its graph would be much poorer than the holes'."""
+FINE_FOLDS = 10
+"""The same for a quantity with `FEW_ROWS` in a grid, where each hidden cell frees a place that misleads the others."""
 FEW_ROWS = 1_200
 """Up to this many, fitting a quantity's estimators is quick."""
 HIDDEN_PER_HOLE = 20
@@ -70,7 +73,8 @@ def has_few_rows(context: Context, field: Field) -> bool:
 def _rounds_like(context: Context, field: Field, shape: HoleShape, wanted: int) -> Iterator[_Round]:
     known, random = context.graph.column(field).known, context.random(field, "trials")
     blocks, companions = shape.cut(len(known), random)
-    folds = max(FOLDS, known.sum() // wanted)
+    is_fine = has_few_rows(context, field) and grid_of(context, field.label)
+    folds = max(FINE_FOLDS if is_fine else FOLDS, known.sum() // wanted)
     # Neighbouring blocks go to different folds, or hidden runs would be longer than real ones.
     fold_of = (np.cumsum(random.integers(1, folds, size=blocks[-1] + 1)) % folds)[blocks]
     hidden = 0
