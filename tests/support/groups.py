@@ -55,7 +55,7 @@ def merge(store, groups, gives=()):
         for row in rows
     ]
     found = as_changes(Kind.DUPLICATES, pl.DataFrame(members, schema_overrides={"alternatives": pl.List(pl.String)}))
-    with beneath_merges(store, may_add=True):
+    with beneath_merges(store):
         save_run(store, schema, run)
         write_changes(store, schema, run.id, found, stored.filter(kind="duplicates"), fixes=True)
         close_empty_runs(store, run.id)

@@ -129,7 +129,7 @@ def plant(store):
         for n in (1, 2)
     ]
     found = {Kind.ERRORS: pl.DataFrame(repairs).with_columns(doubt=0.99), Kind.LINKS: pl.DataFrame(links)}
-    with beneath_merges(store, may_add=True):
+    with beneath_merges(store):
         for kind, changes in (found | {Kind.DUPLICATES: pl.DataFrame(members)}).items():
             changes = as_changes(kind, changes.with_columns(reason=pl.lit("Made up.")))
             write_changes(store, schema, run.id, changes, stored, fixes=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.merges.sheets import ENDS, Sheets, places_of, with_cells
-from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema, to_text
+from graphmend.graph_schema.merges.sheets import ENDS, Sheets, as_keys, places_of, with_cells
+from graphmend.graph_schema.model.schema import ROW, Field, Link, Schema
 from graphmend.graph_schema.model.snapshot import pick, resolve
 
 MERGES = pl.Schema(
@@ -107,10 +107,8 @@ class Merger:
         survivors = places_of(sheets[link.target], children["into"])
         is_stuck = pl.repeat(link in self.nesting, len(children), eager=True)
         for name, key in zip(link.columns, link.target_columns, strict=True):
-            field, keys = Field(link.source, name), sheets[link.target][key].gather(survivors)
-            value_type = schema.type_of(field)
-            is_number = value_type.is_number and keys.dtype.is_numeric()
-            values = keys.cast(value_type.dtype, strict=False) if is_number else value_type.from_text(to_text(keys))
+            field = Field(link.source, name)
+            values = as_keys(sheets[link.target][key].gather(survivors), schema.type_of(field))
             is_shared = name in schema.linked_to(link.source) or len(schema.links_through(field)) > 1
             is_fixed = children["row"].is_in(schema.tables[link.source].kept_rows.get(name, ())) | is_shared
             is_stuck |= is_fixed & sheets[link.source][name].gather(at).ne_missing(values)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from graphmend.graph_schema.model.schema import IMPUTED, ROW, Field, Schema, Table, ValueType
+from graphmend.graph_schema.model.schema import IMPUTED, ROW, Field, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot, look_up, pick
 
 Sheets = dict[str, pl.DataFrame]
@@ -51,6 +51,12 @@ def places_of(sheet: pl.DataFrame, rows: pl.Series) -> Positions:
 
 def type_of(table: Table, name: str) -> ValueType:
     return ValueType.INTEGER if name in ENDS else ValueType.TEXT if name == IMPUTED else table.type_of(name)
+
+
+def as_keys(values: pl.Series, of: ValueType) -> pl.Series:
+    """The two sides of a foreign key may differ in type."""
+    is_number = of.is_number and values.dtype.is_numeric()
+    return values.cast(of.dtype, strict=False) if is_number else of.from_text(to_text(values))
 
 
 def with_cells(sheets: Sheets, schema: Schema, field: Field, at: Positions, values: pl.Series) -> Sheets:

@@ -116,6 +116,10 @@ class Store(ABC):
     def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
         """Change the load that has this digest, then run `describing`. After a kill, all of it counts or none."""
 
+    def reshape_graph(self, update: GraphUpdate, finishing: list[Statement], digest: str) -> None:
+        """`update_graph`, if no table and no element's row changes. The update need hold only some of the elements."""
+        self.update_graph(update, finishing, digest)
+
     @abstractmethod
     def recover(self) -> None:
         """Remove what a `create_graph` that was killed has left, or finish an `update_graph`."""

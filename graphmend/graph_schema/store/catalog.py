@@ -113,15 +113,6 @@ def update_graph(
     store.update_graph(update, describing, earlier.digest)
 
 
-def reshape_graph(store: Store, update: GraphUpdate, catalog: Catalog, finishing: list[Statement]) -> None:
-    """Change the graph, but not its sources or the row of any element. The embedded store is described anew."""
-    describing: list[Statement] = []
-    if not store.is_shared:
-        describing += _describing(catalog.schema, catalog.config, catalog.digest, read_sources(store))
-        describing.append(_setting_aside(read_set_aside(store) or ""))
-    store.update_graph(update, describing + finishing, catalog.digest)
-
-
 def read_set_aside(store: Store) -> str | None:
     """The review decisions whose rows are gone, in the loaders' own terms."""
     [(text,)] = store.run("MATCH (s:GraphmendStore {id: 'store'}) RETURN s.set_aside")

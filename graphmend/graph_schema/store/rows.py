@@ -17,28 +17,33 @@ LastRows = dict[str, int]
 def create_rows(store: Store, graph: Snapshot, last: LastRows) -> None:
     for table in nodes_first(graph.schema):
         is_new = graph.frames[table.label][ROW] > last.get(table.label, 0)
-        _in_batches(store, creating_elements(store.dialect, graph, table, is_new))
+        execute_in_batches(store, creating_elements(store.dialect, graph, table, is_new))
     for link in graph.schema.foreign_keys:
         # An earlier row may name a parent that has only now come.
         is_due = (pl.col("source") > last.get(link.source, 0)) | (pl.col("target") > last.get(link.target, 0))
-        _in_batches(store, creating_links(store.dialect, link, edges_of(graph, link).filter(is_due)))
+        execute_in_batches(store, creating_links(store.dialect, link, edges_of(graph, link).filter(is_due)))
 
 
-def _in_batches(store: Store, statement: Statement) -> None:
+def execute_in_batches(store: Store, statement: Statement) -> None:
+    """The statement must have rows."""
     assert statement.rows is not None
     for rows in batches_of(statement.rows):
         store.each(rows, statement.text)
 
 
-def read_rows(store: Store, loaded: Snapshot) -> tuple[Snapshot, Tags]:
+def read_rows(store: Store, loaded: Snapshot, *, is_whole: bool = True) -> tuple[Snapshot, Tags]:
     """The values and tags that the store holds now for each row that was loaded. One that is gone keeps its values."""
-    frames, tags = {}, {}
+    frames, tags, dtypes = {}, {}, {ROW: pl.Int64(), IMPUTED: pl.List(pl.String)}
     for label, table in loaded.schema.tables.items():
-        frame, (stored, _) = loaded.frames[label], store.read_table(table)
+        frame = loaded.frames[label]
+        stored, _ = store.read_table(table, None if is_whole else frame[ROW])
         at = look_up(frame.select(ROW), stored.select(ROW))
         frames[label] = pl.concat([stored, frame])[np.where(at < 0, len(stored) + np.arange(len(frame)), at)]
-        statement = f"MATCH {store.dialect.elements(table)} WHERE n.{IMPUTED} IS NOT NULL RETURN n.{ROW}, n.{IMPUTED}"
-        tagged = store.read_frame(statement, {ROW: pl.Int64(), IMPUTED: pl.List(pl.String)})
+        match, rest = f"MATCH {store.dialect.elements(table)}", f"n.{IMPUTED} IS NOT NULL RETURN n.{ROW}, n.{IMPUTED}"
+        if is_whole:
+            tagged = store.read_frame(f"{match} WHERE {rest}", dtypes)
+        else:
+            tagged = store.read_among(match, {f"n.{ROW}": frame[ROW]}, f"AND {rest}", dtypes)
         tags[label] = frame.select(ROW).join(tagged, ROW, "left", maintain_order="left")[IMPUTED]
     return loaded.with_frames(frames), tags
 

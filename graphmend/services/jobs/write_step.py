@@ -45,7 +45,7 @@ def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Ou
     read, store, progress, settings = results[SNAPSHOT], workspace.store(), workspace.progress, request.settings
     give_back(read.prepared.snapshot.cells)
     prospects = results[DECIDE].prospects if Kind.HOLES in request.kinds else []
-    with nullcontext() if request.is_dry else beneath_merges(store, may_add=Kind.DUPLICATES in settings.fix):
+    with nullcontext() if request.is_dry else beneath_merges(store):
         run, rules, notes = (
             begin_run(store, request, read, results[MINE]),
             results[MINE].rules,

@@ -35,27 +35,24 @@ ELEMENT = ["label", "row"]
 
 
 @contextmanager
-def beneath_merges(store: Store, *, may_add: bool = False) -> Iterator[None]:
-    """In the block, the graph has all its records. `may_add` says that the block may ask for the first merge.
+def beneath_merges(store: Store) -> Iterator[None]:
+    """In the block, the graph has all its records. After it, those that are to be merged are so.
 
     The embedded store does it all at once. A server that is cut off stays unmerged until the next run.
     """
-    was_merged = is_merged(store)
     with store.replacing_at_once():
-        if was_merged:
-            _unmerge(store)
+        was_merged = unmerge(store)
         try:
             yield
         except Exception:
             if was_merged and store.is_shared:
-                _merge(store)
+                merge(store)
             raise
-        if was_merged or may_add:
-            _merge(store)
+        merge(store)
 
 
 def touches_merges(store: Store, schema: Schema, records: pl.DataFrame) -> bool:
-    """Whether writing these records of any kind needs `beneath_merges`, which takes about as long as two loads."""
+    """Whether writing these records of any kind needs `beneath_merges`, which unmakes and makes every merge."""
     if not layout_of(schema).has_files:
         return False
     is_duplicate, is_link = (pl.col("kind") == kind.value for kind in (Kind.DUPLICATES, Kind.LINKS))
@@ -85,18 +82,24 @@ def _may_relink(schema: Schema, field: Field, cells: pl.DataFrame, traces: pl.Da
     return field.name in schema.linked_to(field.label)
 
 
-def _unmerge(store: Store) -> None:
+def unmerge(store: Store) -> bool:
+    """Say whether there was a merge."""
+    if not is_merged(store):
+        return False
     records = read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)
-    graph, traces = StoredGraph(store), traces_in(records)
+    graph = StoredGraph(store, records.clear(), traces := traces_in(records))
     graph.replace(restored(graph.sheets, graph.schema, traces), putting_back=traces)
     log.info("Put back %d merged records", traces["id"].n_unique())
+    return True
 
 
-def _merge(store: Store) -> None:
-    members = read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)
-    if members.is_empty() or not find_catalog(store):
+def merge(store: Store) -> None:
+    """Make the merges that the records ask for, unless they are made."""
+    if not find_catalog(store) or is_merged(store):
         return
-    graph = StoredGraph(store)
+    if (members := read_changes(store, kind=Kind.DUPLICATES, status=Status.APPLIED)).is_empty():
+        return
+    graph = StoredGraph(store, members)
     present = graph.having(members)
     survivors = present.filter(IS_SURVIVOR).unique(GROUP).select(*GROUP, into="row")
     wanted = present.filter(~IS_SURVIVOR).join(survivors, on=GROUP, maintain_order="left")

@@ -1,21 +1,25 @@
-"""A loaded graph as the store has it now, to be replaced by one with fewer or more of its rows."""
+"""Some rows of a loaded graph as the store has them now, to be replaced by fewer or more."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from graphmend.graph_schema.merges.sheets import ENDS, Sheets, as_graph, as_sheets, places_of, tags_of
-from graphmend.graph_schema.merges.traces import TRACES, as_texts
+from graphmend.graph_schema.merges.traces import TRACES, as_texts, restored
+from graphmend.graph_schema.model.duplicates import IS_SURVIVOR
 from graphmend.graph_schema.model.journal import IS_MADE
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import IMPUTED, OWN_TYPES, ROW
+from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.store import Store
-from graphmend.graph_schema.store.catalog import read_catalog, reshape_graph
+from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.remaking import remake_links
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.interface import Places
 from graphmend.graph_schema.store.rows import read_rows
-from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, RecordChanges, Statement
+from graphmend.graph_schema.store.updates import GraphUpdate, KeptTable, Statement, Tags
+from graphmend.services.merges.surroundings import rows_of, with_children, with_ends, with_parents
 
 EDGES = {"HAS_IMPUTATION": "(n)-[:HAS_IMPUTATION]->(i)", "FROM_EVIDENCE": "(n)<-[:FROM_EVIDENCE]-(i)"}
 """Between a node and an `Imputation`."""
@@ -23,10 +27,16 @@ NO_TRACES = TRACES.to_frame()
 
 
 class StoredGraph:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, members: pl.DataFrame, traces: pl.DataFrame = NO_TRACES) -> None:
+        """It has all that is needed to merge these `members`, or to put these `traces` back."""
         self._store, self._catalog = store, read_catalog(store)
-        self.schema = self._catalog.schema
-        self._graph, self._tags = read_rows(store, layout_of(self.schema).read_graph(store).snapshot)
+        self.schema = schema = self._catalog.schema
+        going, staying = members.filter(~IS_SURVIVOR), pl.concat(of["label", "row"] for of in (members, traces))
+        rows = with_children(store, schema, rows_of(schema, going), rows_of(schema, staying))
+        sheets = as_sheets(*self._read(rows := with_ends(store, schema, rows)))
+        for each in (sheets, *[restored(sheets, schema, traces)] * bool(len(traces))):
+            rows = with_parents(store, schema, rows, each)
+        self._graph, self._tags = self._read(rows)
         self._links = read_changes(store, kind=Kind.LINKS).filter(IS_MADE)
         self.sheets = as_sheets(self._graph, self._tags)
 
@@ -53,9 +63,8 @@ class StoredGraph:
             found = self._store.each(
                 part.select("row"), statement, names=[ROW, IMPUTED, *table.properties], types=types
             )
-            rows = [row for (row,) in found] + [
-                row for rows in self._store.read_table(table)[1].values() for row in rows
-            ]
+            misfits = self._store.read_table(table, part["row"])[1]
+            rows = [row for (row,) in found] + [row for rows in misfits.values() for row in rows]
             records = records.filter((pl.col("label") != label) | ~pl.col("row").is_in(rows))
         return records
 
@@ -67,11 +76,15 @@ class StoredGraph:
         kept = {label: self._kept(label, sheet) for label, sheet in sheets.items()}
         saved = as_texts(pl.concat([taking_away, *self._edges_of(taking_away.filter(property=ROW))], how="diagonal"))
         cleared = putting_back.select("id").unique().with_columns(old=pl.lit(None, pl.String))
-        records = RecordChanges([], [pl.concat([saved, cleared]).with_columns(was="id")])
-        update = GraphUpdate(self._graph, after, self._tags, tags, kept, {"GraphmendChange": records})
-        reshape_graph(self._store, update, self._catalog, list(self._relating(putting_back)))
+        recording = Statement("MATCH (c:GraphmendChange {id: id}) SET c.old = old", pl.concat([saved, cleared]))
+        update = GraphUpdate(self._graph, after, self._tags, tags, kept, {})
+        self._store.reshape_graph(update, [recording, *self._relating(putting_back)], self._catalog.digest)
         if len(self._links):
             remake_links(self._store)
+
+    def _read(self, rows: Places) -> tuple[Snapshot, Tags]:
+        read = layout_of(self.schema).read_graph(self._store, rows).snapshot
+        return read_rows(self._store, read, is_whole=False)
 
     def _kept(self, label: str, sheet: pl.DataFrame) -> KeptTable:
         """A relationship with another end is another one."""

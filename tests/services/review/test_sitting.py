@@ -46,8 +46,8 @@ def test_any_steps_are_undone_and_redone_exactly_and_the_page_agrees_with_the_st
 
 
 def test_merges_are_made_again_only_for_a_click_that_concerns_them(planted, monkeypatch, tmp_path):
-    unmerged, unmerge = [], layer._unmerge
-    monkeypatch.setattr(layer, "_unmerge", lambda store: unmerged.append(unmerge(store)))
+    unmerged, unmerge = [], layer.unmerge
+    monkeypatch.setattr(layer, "unmerge", lambda store: unmerged.append(unmerge(store)))
     review_list = ReviewList(planted)
     visitor = Filter(id=page_of(review_list, field=("visits", "person_id"))["cells"][0]["id"])
     for cells in (visitor, Filter(kind="links"), Filter(kind="duplicates"), Filter(id="group:g50")):

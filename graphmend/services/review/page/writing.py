@@ -94,7 +94,7 @@ class Writer:
     def _beneath_merges(self, writing: Iterator[Written], *touched: pl.DataFrame) -> Written:
         none = self._journal.no_records
         is_beneath = touches_merges(self._store, self._schema, pl.concat(touched, how="diagonal"))
-        with beneath_merges(self._store, may_add=True) if is_beneath else nullcontext():
+        with beneath_merges(self._store) if is_beneath else nullcontext():
             written = reduce(Written.plus, writing, Written(none, none, []))
         self._journal.replace(written.before, written.after)
         if is_beneath:

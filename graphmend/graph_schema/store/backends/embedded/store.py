@@ -42,7 +42,9 @@ from graphmend.graph_schema.store.backends.embedded.records import (
 from graphmend.graph_schema.store.backends.embedded.some_rows import between, read_rows
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.dialect import LADYBUG
+from graphmend.graph_schema.store.rows import execute_in_batches
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement
+from graphmend.graph_schema.store.updating import updating
 from graphmend.graph_schema.store.writer import EdgeTable, Writer
 
 # A database that is open read-only still runs COPY TO, EXPORT, INSTALL and CHECKPOINT, which write files.
@@ -179,6 +181,12 @@ class EmbeddedStore(Store):
             records = map(in_declared_order, carried_records(self._file, update))
             self.drop_graph(update.before.schema)
             self._create(update.after, chain(copies_of(update.after, update.tags_after), records), describe)
+
+    def reshape_graph(self, update: GraphUpdate, finishing: list[Statement], digest: str) -> None:
+        with self.replacing_at_once():
+            self._file.start_draft()
+            for statement in (*updating(self.dialect, update), *finishing):
+                execute_in_batches(self, statement)
 
     def _create(self, graph: Snapshot, copies: Iterator[Copy], describe: Callable[[], None]) -> None:
         schema, copies = graph.schema, chain.from_iterable(map(in_batches, copies))

@@ -15,6 +15,7 @@ import neo4j
 import polars as pl
 
 from graphmend.graph_schema.errors import StoreError, StoreMemoryError
+from graphmend.graph_schema.model.facts import FACT
 from graphmend.graph_schema.model.schema import OWN_LABELS, ROW, Field, Link, Schema, Table, ValueType
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.model.vocabulary import RESOURCE, URI
@@ -24,12 +25,12 @@ from graphmend.graph_schema.store.backends.server.errors import check_address, r
 from graphmend.graph_schema.store.backends.server.query import read_only
 from graphmend.graph_schema.store.backends.server.schema import drop_loaded, require_unique
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
-from graphmend.graph_schema.store.backends.server.updating import updating
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
 from graphmend.graph_schema.store.rows import create_rows
 from graphmend.graph_schema.store.updates import GraphUpdate, Statement
+from graphmend.graph_schema.store.updating import updating
 
 PAGE_ROWS = 20_000
 PAGE_CELLS = 400_000
@@ -156,8 +157,13 @@ class Neo4jStore(Store):
 
     def update_graph(self, update: GraphUpdate, describing: list[Statement], digest: str) -> None:
         self._create_indexes(update.after.schema)
-        changing = updating(update)
-        widest = max(frame.width for graph in (update.before, update.after) for frame in graph.frames.values())
+        before, after = update.before, update.after
+        changing = [
+            *triples.removing(before.schema, before.facts.join(after.facts, FACT, "anti")),
+            *updating(self.dialect, update),
+            *triples.creating(after.schema, after.facts.join(before.facts, FACT, "anti")),
+        ]
+        widest = max(frame.width for graph in (before, after) for frame in graph.frames.values())
         most = min(STEP_ROWS, ceil(TOUCHED_CELLS / widest))
 
         def at_once() -> None:

@@ -1,42 +1,40 @@
-"""The statements that update a graph where it stands, so that whatever its users have attached to it stays."""
+"""The statements that update a graph where it stands, so that whatever its users have attached to it stays.
+
+The embedded store can run them only if each element keeps its row, and each table its columns.
+"""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from graphmend.graph_schema.model.facts import FACT
 from graphmend.graph_schema.model.schema import IMPUTED, ROW, Link, Table
 from graphmend.graph_schema.model.snapshot import Snapshot, look_up
-from graphmend.graph_schema.store.backends.server import triples
 from graphmend.graph_schema.store.base import edges_of
-from graphmend.graph_schema.store.dialect import NEO4J
+from graphmend.graph_schema.store.dialect import Dialect
 from graphmend.graph_schema.store.rows import creating_elements, creating_links, nodes_first
 from graphmend.graph_schema.store.updates import GraphUpdate, RecordChanges, Statement, Tags, is_inferred
 
-quote = NEO4J.name
 
-
-def updating(update: GraphUpdate) -> list[Statement]:
+def updating(dialect: Dialect, update: GraphUpdate) -> list[Statement]:
+    """Without those for the facts of a graph of triples. Each has rows, which may be none."""
     before, after = update.before.schema, update.after.schema
     stale, fresh = _changed_links(update)
     old_tables = nodes_first(before)[::-1]  # a relationship is found by the labels of its ends, so it goes first
-    statements = [
+    kept_tables = [table for table in old_tables if table.label in update.tables]
+    return [
         *(statement for label, changes in update.records.items() for statement in _rewriting(label, changes)),
-        *triples.removing(before, update.before.facts.join(update.after.facts, FACT, "anti")),
-        *(_unlinking(link, rows) for link, rows in stale.items()),
-        *(_deleting(update, table) for table in old_tables),
-        *(statement for table in old_tables if table.label in update.tables for statement in _editing(update, table)),
-        *_moving(update, [table for table in old_tables if table.label in update.tables]),
-        *(creating_elements(NEO4J, update.after, table, _is_new(update, table)) for table in nodes_first(after)),
-        *(_tagging_new(update, table) for table in after.tables.values()),
-        *(creating_links(NEO4J, link, edges) for link, edges in fresh.items()),
-        *triples.creating(after, update.after.facts.join(update.before.facts, FACT, "anti")),
+        *(_unlinking(dialect, link, rows) for link, rows in stale.items()),
+        *(_deleting(dialect, update, table) for table in old_tables),
+        *(statement for table in kept_tables for statement in _editing(dialect, update, table)),
+        *_moving(dialect, update, kept_tables),
+        *(creating_elements(dialect, update.after, table, _is_new(update, table)) for table in nodes_first(after)),
+        *(_tagging_new(dialect, update, table) for table in after.tables.values()),
+        *(creating_links(dialect, link, edges) for link, edges in fresh.items()),
     ]
-    return [statement for statement in statements if statement.rows is None or len(statement.rows)]
 
 
-def _match(table: Table, row: str = "row") -> str:
-    return f"MATCH {NEO4J.elements(table, row=row)}"
+def _match(dialect: Dialect, table: Table, row: str = "row") -> str:
+    return f"MATCH {dialect.elements(table, row=row)}"
 
 
 def _rewriting(label: str, changes: RecordChanges) -> Iterator[Statement]:
@@ -49,19 +47,19 @@ def _rewriting(label: str, changes: RecordChanges) -> Iterator[Statement]:
         yield Statement(f"MATCH (n:{label} {{id: '~' + id}}) SET n.id = id", rows.select("id"))
 
 
-def _unlinking(link: Link, rows: pl.DataFrame) -> Statement:
-    source, target = f"(:{quote(link.source)} {{{ROW}: row}})", f"(:{quote(link.target)})"
-    return Statement(f"MATCH {source}-[r:{quote(link.type)}]->{target} DELETE r", rows)
+def _unlinking(dialect: Dialect, link: Link, rows: pl.DataFrame) -> Statement:
+    source, target = f"(:{dialect.name(link.source)} {{{ROW}: row}})", f"(:{dialect.name(link.target)})"
+    return Statement(f"MATCH {source}-[r:{dialect.name(link.type)}]->{target} DELETE r", rows)
 
 
-def _deleting(update: GraphUpdate, table: Table) -> Statement:
+def _deleting(dialect: Dialect, update: GraphUpdate, table: Table) -> Statement:
     rows = update.before.frames[table.label].select(row=ROW)
     if kept := update.tables.get(table.label):
         rows = rows.join(kept.rows, left_on="row", right_on="was", how="anti")
-    return Statement(f"{_match(table)} DETACH DELETE n", rows)
+    return Statement(f"{_match(dialect, table)} {'DETACH ' * (not table.relationship)}DELETE n", rows)
 
 
-def _editing(update: GraphUpdate, table: Table) -> Iterator[Statement]:
+def _editing(dialect: Dialect, update: GraphUpdate, table: Table) -> Iterator[Statement]:
     """A column that is renamed, or of another type, is removed and then set anew."""
     kept, old = update.tables[table.label], update.before.frames[table.label]
     new = update.after.frames[kept.label]
@@ -69,29 +67,31 @@ def _editing(update: GraphUpdate, table: Table) -> Iterator[Statement]:
     same = {name for name, to in kept.columns.items() if name == to and old[name].dtype == new[name].dtype}
     for name in [name for name in table.properties if name not in same]:
         rows = kept.rows.select(row="was").filter(old[name][was].is_not_null())
-        yield Statement(f"{_match(table)} REMOVE n.{quote(name)}", rows)
+        yield Statement(f"{_match(dialect, table)} REMOVE n.{dialect.name(name)}", rows)
     for name in update.after.schema.tables[kept.label].properties:
         values = new[name][now]
         differs = values.ne_missing(old[name][was]) if name in same else values.is_not_null()
         rows = kept.rows.select(row="was", value=values).filter(differs)
-        yield Statement(f"{_match(table)} SET n.{quote(name)} = value", rows)
+        yield Statement(f"{_match(dialect, table)} SET n.{dialect.name(name)} = value", rows)
     tags = update.tags_after[kept.label][now]
     differs = tags.list.sort().ne_missing(update.tags_before[table.label][was].list.sort())
-    yield Statement(f"{_match(table)} SET n.{IMPUTED} = tags", kept.rows.select(row="was", tags=tags).filter(differs))
+    yield Statement(
+        f"{_match(dialect, table)} SET n.{IMPUTED} = tags", kept.rows.select(row="was", tags=tags).filter(differs)
+    )
 
 
-def _moving(update: GraphUpdate, tables: list[Table]) -> Iterator[Statement]:
+def _moving(dialect: Dialect, update: GraphUpdate, tables: list[Table]) -> Iterator[Statement]:
     """Rows are unique and may be swapped, so each is negative for a while."""
     moved = []
     for table in tables:
         kept = update.tables[table.label]
         is_relabelled = kept.label != table.label and not table.relationship
         rows = kept.rows if is_relabelled else kept.rows.filter(pl.col("was") != pl.col("row"))
-        relabelling = f" REMOVE n:{quote(table.label)} SET n:{quote(kept.label)}" if is_relabelled else ""
-        yield Statement(f"{_match(table, 'was')} SET n.{ROW} = -row{relabelling}", rows)
+        relabelling = f" REMOVE n:{dialect.name(table.label)} SET n:{dialect.name(kept.label)}" if is_relabelled else ""
+        yield Statement(f"{_match(dialect, table, 'was')} SET n.{ROW} = -row{relabelling}", rows)
         moved.append((update.after.schema.tables[kept.label], rows.select("row")))
     for table, rows in moved:
-        yield Statement(f"{_match(table, '-row')} SET n.{ROW} = row", rows)
+        yield Statement(f"{_match(dialect, table, '-row')} SET n.{ROW} = row", rows)
 
 
 def _is_new(update: GraphUpdate, table: Table) -> pl.Series:
@@ -99,9 +99,11 @@ def _is_new(update: GraphUpdate, table: Table) -> pl.Series:
     return ~update.after.frames[table.label][ROW].is_in(pl.concat([pl.Series(dtype=pl.Int64), *kept]).implode())
 
 
-def _tagging_new(update: GraphUpdate, table: Table) -> Statement:
+def _tagging_new(dialect: Dialect, update: GraphUpdate, table: Table) -> Statement:
     rows = update.after.frames[table.label].select(row=ROW, tags=update.tags_after[table.label])
-    return Statement(f"{_match(table)} SET n.{IMPUTED} = tags", rows.filter(_is_new(update, table)).drop_nulls())
+    return Statement(
+        f"{_match(dialect, table)} SET n.{IMPUTED} = tags", rows.filter(_is_new(update, table)).drop_nulls()
+    )
 
 
 def _changed_links(update: GraphUpdate) -> tuple[dict[Link, pl.DataFrame], dict[Link, pl.DataFrame]]:
