@@ -20,6 +20,7 @@ POOL_SHARE = 0.2
 """Of the available memory, for the embedded store's buffers. The run's own columns need the rest."""
 BULK_CELLS = 10_000_000
 ROOM_FOR_NETWORKS = 4 * GB
+QUICK_LINK_TRIALS, FULL_LINK_TRIALS = 0.5 * GB, 2.5 * GB
 
 
 def available() -> float:
@@ -40,6 +41,11 @@ def available() -> float:
 def has_room_for_networks() -> bool:
     """Beside a part of a large graph. PyTorch takes a gigabyte once it has trained, and never gives that back."""
     return available() >= ROOM_FOR_NETWORKS
+
+
+def bytes_for_link_trials() -> float:
+    """What the search for links may take besides its graph. The most thorough one gets at most half of all."""
+    return FULL_LINK_TRIALS if available() >= 2 * FULL_LINK_TRIALS else QUICK_LINK_TRIALS
 
 
 def addresses_left() -> float:

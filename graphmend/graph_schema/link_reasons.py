@@ -17,6 +17,7 @@ from graphmend.graph_schema.rules.rule import Constant, Edge, Origin, Strength
 from graphmend.graph_schema.rules.text import rule_text
 
 OPENINGS = {
+    LinkCause.UNTESTED: "The run held it back: it read the graph in parts, and its end may have all that it can.",
     LinkCause.WRONG_END: "Hardly any other relationship of this type joins nodes with these labels.",
     LinkCause.TOO_MANY: "One of its nodes has too many relationships of this type, and the rules favour another.",
     LinkCause.UNSUPPORTED: (

@@ -40,7 +40,7 @@ class Experiment:
         for label, table in schema.tables.items():
             keys = {*table.key, *schema.linked_to(label)}
             names = [n for n in table.properties if (Field(label, n) in named if columns else n not in keys)]
-            mask = hide(pick(frames[label], names), mechanism, rate, random)
+            mask = hide(pick(frames[label], names), mechanism, rate, random) & snapshot.is_own(label)[:, None]
             for name, is_hidden in zip(names, mask.T, strict=True):
                 if is_hidden.any():
                     hidden[Field(label, name)] = positions = np.flatnonzero(is_hidden)

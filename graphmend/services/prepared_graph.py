@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.columns.encoded_graph import EncodedGraph
@@ -68,7 +69,7 @@ class PreparedGraph:
         """These cells are then neither evidence nor holes. What identifies a row stays."""
         snapshot, schema = self.snapshot, self.snapshot.schema
         unusable = {
-            Field(label, name): positions_of(snapshot.frames[label], part["row"])
+            Field(label, name): np.setdiff1d(positions_of(snapshot.frames[label], part["row"]), -1)
             for (label, name), part in cells.group_by("label", "property")
             if name not in (*schema.tables[label].key, *schema.linked_to(label))
         }

@@ -23,11 +23,15 @@ def all_facts(snapshot: Snapshot) -> pl.DataFrame:
         if ends := table.ends or link_table_ends(snapshot, label):
             name = table.relationship.type if table.relationship else label
             parts.append(_between(snapshot, name, *((end.target, snapshot.parents[end]) for end in ends)))
-    for link in schema.foreign_keys:
-        if schema.tables[link.source].guest and 2 * (snapshot.parents[link] >= 0).sum() <= len(snapshot.parents[link]):
-            parts.append(facts_along(snapshot, link))
+    parts += [facts_along(snapshot, link) for link in schema.foreign_keys if is_optional(snapshot, link)]
     parts += _members_in_cells(snapshot)
     return pl.concat(parts).select(FACT).unique(maintain_order=True)
+
+
+def is_optional(snapshot: Snapshot, link: Link) -> bool:
+    """Whether it is a guest's foreign key that most of its table lacks."""
+    is_guests = link.columns and snapshot.schema.tables[link.source].guest
+    return bool(is_guests and 2 * (snapshot.parents[link] >= 0).sum() <= len(snapshot.parents[link]))
 
 
 def facts_along(snapshot: Snapshot, link: Link) -> pl.DataFrame:

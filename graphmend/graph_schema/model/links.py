@@ -39,11 +39,15 @@ class LinkGraph(Struct, frozen=True):
     keys: list[str]
     """What names each node to people. Nodes with different labels may have the same key."""
     predicates: list[Predicate]
+    borrowed: list[int] = []
+    """In a part of a graph: the nodes that are only evidence, whose own links may not all have been read."""
 
 
 class LinkCause(StrEnum):
     SURE = "sure"
     UNSURE = "unsure"
+    UNTESTED = "untested"
+    """Its end may have only so many, and the run read the graph in parts."""
     WRONG_END = "wrong_end"
     """Of an existing relationship: hardly any other of its type has a node with such labels at that end."""
     TOO_MANY = "too_many"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import UNSET, Struct, UnsetType
 
-from graphmend.graph_schema.model.vocabulary import Vocabulary
+from graphmend.graph_schema.model.vocabulary import RELATED, RESOURCE, Vocabulary
 
 ROW = "_row"
 """The property that holds an element's place in its file, from 1. It identifies the element within its label."""
@@ -106,6 +106,8 @@ class Link(Struct, frozen=True, cache_hash=True):
 
 
 Path = tuple[Link, ...]
+BETWEEN_RESOURCES = Link(RESOURCE, RELATED, RESOURCE)
+"""Stands for all the relationships of a graph of triples, though a node may have many."""
 
 
 class Relationship(Struct, frozen=True):

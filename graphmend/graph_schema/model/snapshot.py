@@ -66,6 +66,8 @@ class Snapshot:
     """In an excerpt: the targets to which elements that were not read may lead."""
     kept_verdicts: dict[Field, dict[Verdict, Positions]] = field(default_factory=dict)
     """In an excerpt: the blanks of rows that were picked for those blanks, as an earlier run judged them."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """In an excerpt: the rows of each whole table."""
 
     @property
     def cells(self) -> int:
@@ -101,6 +103,10 @@ class Snapshot:
 
     def is_own(self, label: str) -> Mask:
         return ~self.borrowed[label] if label in self.borrowed else np.ones(len(self.frames[label]), bool)
+
+    def share(self, label: str) -> float:
+        """Of the table's rows, those that it holds."""
+        return min(len(self.frames[label]) / size, 1) if (size := self.sizes.get(label)) else 1
 
     def lacks_descendants(self, path: LinkPath) -> Mask:
         """For each element at the end of the path: whether some that lead to it along the path may be unread."""

@@ -140,8 +140,13 @@ class Store(ABC):
         """Match a one-hop pattern, and read the `source` and `target` row of each match that starts at the `rows`."""
 
     @abstractmethod
-    def read_triples(self, schema: Schema) -> pl.DataFrame:
-        """The `FACTS` of a graph that was loaded from triples, each with whether it `is_added` by graphmend."""
+    def read_triples(
+        self, schema: Schema, rows: pl.Series | None = None, starts: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """The `FACTS` of a graph that was loaded from triples, each with whether it `is_added` by graphmend.
+
+        If given, only the labels and lists of these `rows`, and the relationships that lead to them from the `starts`.
+        """
 
     @abstractmethod
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from graphmend.graph_schema.columns.coded import Column, Floats, ranks_within, s
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.duplicates.grams import gram_vectors, is_long_text
 from graphmend.imputer.duplicates.pools import Pool
-from graphmend.imputer.duplicates.traits import Form, Matrix
+from graphmend.imputer.duplicates.traits import Form, Matrix, Words
 
 NEAREST = 5
 """Each record keeps this many from each search. Larger groups are joined through their members' own."""
@@ -111,18 +112,21 @@ def _sharing_words(pool: Pool) -> Iterator[Pairs]:
             yield pairs.take(is_kept & (pairs.first != pairs.second))
 
 
-def _rare_words(pool: Pool) -> Matrix:
-    """shape: (records, words). A word is the same in any column, so swapped values meet. A whole value is one too."""
+def held_words(pool: Pool) -> Words:
+    """Those of each record, spelled as hashes. A word is the same in any column, so swapped values meet.
+
+    A whole value is a word too.
+    """
     parts, spelled = [], []
     for trait in pool.traits:
-        known = np.flatnonzero(trait.codes >= 0)
+        known, seed = np.flatnonzero(trait.codes >= 0), 0 if trait.form is Form.TEXT else crc32(trait.name.encode())
         ones = np.ones(len(known), np.float32)
         values = sparse.csr_array((ones, (known, trait.codes[known])), (pool.size, len(trait.values)))
         parts.append(values)
-        spelled.append(trait.unspaced.hash(seed=0 if trait.form is Form.TEXT else len(parts)))
+        spelled.append(trait.unspaced.hash(seed))
         if trait.form in (Form.TEXT, Form.NEIGHBOURS) and trait.words.held.nnz > len(trait.values):
             parts.append(values @ trait.words.held)
-            spelled.append(trait.words.spelled.hash(seed=0 if trait.form is Form.TEXT else len(parts)))
+            spelled.append(trait.words.spelled.hash(seed and seed + 1))
         if is_long_text(pool, trait):
             parts.append(values @ gram_vectors(trait))
             spelled.append(pl.int_range(parts[-1].shape[1], eager=True).hash(seed=1))
@@ -132,7 +136,12 @@ def _rare_words(pool: Pool) -> Matrix:
         (vectors.data, words.codes[vectors.indices], vectors.indptr), (pool.size, len(words.domain))
     )
     vectors.sum_duplicates()
+    return Words(vectors, words.domain.values)
 
+
+def _rare_words(pool: Pool) -> Matrix:
+    """shape: (records, words)"""
+    vectors = held_words(pool).held
     holders = np.bincount(vectors.indices, minlength=vectors.shape[1])
     work = np.cumsum(np.bincount(holders) * np.arange(holders.max() + 1.0) ** 2)
     most = max(int(np.searchsorted(work, max(LEAST_WORK, WORK_PER_RECORD * pool.size))), 3)

@@ -32,8 +32,8 @@ def exact_copies(pool: Pool) -> tuple[Pairs, Floats]:
         return none
     # From here on each different row counts once.
     columns = [codes[first] for codes in columns]
-    by_chance = len(first) * np.exp(sum(np.log(count_in(codes, codes) / len(first)) for codes in columns))
-    expected = _expected_from_near_misses(columns)
+    by_chance = len(first) / pool.share * np.exp(sum(np.log(count_in(codes, codes) / len(first)) for codes in columns))
+    expected = _expected_from_near_misses(columns) / pool.share
     share = NOT_SURE * max(1 - max(expected, by_chance.sum() / 2) / len(repeated), 0)
     later = np.flatnonzero(
         (first[rows] != np.arange(size)) & (by_chance[rows] < MOST_BY_CHANCE) & (share >= WORTH_LISTING)

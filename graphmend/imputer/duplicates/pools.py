@@ -30,6 +30,8 @@ class Pool:
     traits: list[Trait]
     is_numbered: bool = False
     """Whether each record was given an id, which is no trait."""
+    share: float = 1
+    """Of all such records. A part of a graph has each with those that are like it."""
 
     @property
     def size(self) -> int:
@@ -42,7 +44,8 @@ class Pool:
 
     @property
     def pairs(self) -> float:
-        return self.sizes[0] * self.sizes[1] if self.is_across else self.size * (self.size - 1) / 2
+        """Those that its records are in, in the whole graph."""
+        return (self.sizes[0] * self.sizes[1] if self.is_across else self.size * (self.size - 1) / 2) / self.share
 
     def __str__(self) -> str:
         return " and ".join(self.labels)
@@ -56,7 +59,8 @@ def pool_of(context: Context, label: str) -> Pool:
         for field in fields
         if context.profile[field].known and not is_bookkeeping(field.name) and field not in serials
     ]
-    return Pool((label,), (context.graph.size(label),), [trait for trait in traits if len(trait.values)], bool(serials))
+    traits = [trait for trait in traits if len(trait.values)]
+    return Pool((label,), (context.graph.size(label),), traits, bool(serials), context.graph.snapshot.share(label))
 
 
 def narrowed(pool: Pool) -> list[Trait]:
@@ -103,4 +107,5 @@ def _is_serial(context: Context, field: Field) -> bool:
     if described.known < context.graph.size(field.label) or not (is_key or described.type is ValueType.INTEGER):
         return False
     counted = to_text(domain.values).str.extract(r"^[^\d\s]*(\d{1,18})$").cast(pl.Int64, strict=False).to_numpy()
-    return bool(np.ptp(counted) < 2 * described.distinct)  # as 1, 2, 3 or C001, C002, C003 are, gaps allowed
+    numbered = described.distinct / context.graph.snapshot.share(field.label)
+    return bool(np.ptp(counted) < 2 * numbered)  # as 1, 2, 3 or C001, C002, C003 are, gaps allowed

@@ -50,7 +50,7 @@ def resolve(context: Context, judged: pl.DataFrame) -> tuple[Groups, list[Resolu
     numbers = {label: start + np.arange(context.graph.size(label)) for label, start in starts.items()}
     label_of = np.repeat(np.arange(len(numbers)), [len(records) for records in numbers.values()])
     groups, found = Groups(np.arange(len(label_of)), np.ones(len(label_of))), []
-    pools = [pool_of(context, label) for label in starts if context.graph.size(label)]
+    pools = [pool_of(context, label) for label in starts if snapshot.is_own(label).any()]
     for whole in pools:
         [label], pool = whole.labels, replace(whole, traits=narrowed(whole))
         if any(map(names_things, pool.traits)):

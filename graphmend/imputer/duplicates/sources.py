@@ -43,7 +43,8 @@ def pools_across(context: Context, pools: list[Pool]) -> Iterator[Pool]:
             mine, theirs = sorted((trait.unspaced for trait in aligned[0]), key=len)
             if max(widths) > 1 or mine.is_in(theirs.implode()).sum() < SHARED_NAMES * len(mine):
                 continue
-        yield Pool(labels, (one.size, other.size), [_joined(context, labels, *traits) for traits in aligned])
+        traits = [_joined(context, labels, *both) for both in aligned]
+        yield Pool(labels, (one.size, other.size), traits, share=max(one.share, other.share))
 
 
 def are_told_apart(pool: Pool, things: Positions) -> bool:

@@ -47,7 +47,7 @@ def _by_paths(evidence: Evidence, step: int) -> Conclusions:
     network, rules = evidence.reasoner.network, evidence.reasoner.knowledge.rules[step]
     paths = rules.paths[rules.confidences >= LEAST_PATH_SHARE][:MOST_PATHS]
     nodes = np.unique(np.concatenate([np.zeros(0, int), *(network.sources(first) for first in set(paths[:, 0]))]))
-    nodes, fits = nodes[fitting_ends(network, step ^ 1)[nodes]], fitting_ends(network, step)
+    nodes, fits = nodes[(fitting_ends(network, step ^ 1) & network.is_own)[nodes]], fitting_ends(network, step)
     hits, matches, found = np.zeros(len(paths)), np.zeros(len(paths)), [(np.zeros(0, int),) * 3]
     # In random order, so that a rule whose first conclusions are mostly absent can be dropped.
     for batch, firings in evidence.reasoner.walker.in_batches(paths, nodes[sample(len(nodes), len(nodes))]):

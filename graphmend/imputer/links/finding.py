@@ -23,7 +23,7 @@ from graphmend.imputer.links.own_rules import concluded_by_users, without_disabl
 from graphmend.imputer.links.planning import relevant, spending_for
 from graphmend.imputer.links.trials import concluded, fit_model
 from graphmend.imputer.settings import Settings
-from graphmend.rule_miner.links.bounds import cardinality
+from graphmend.rule_miner.links.bounds import NO_LIMIT, cardinality
 from graphmend.rule_miner.links.network import Network
 from graphmend.rule_miner.links.walks import Walker
 
@@ -61,6 +61,11 @@ def find_links(
     is_sure = pl.col("confidence") >= settings.min_confidence
     status = pl.when(is_sure).then(pl.lit(Status.APPLIED.value)).otherwise(pl.lit(Status.SUGGESTED.value))
     cause = pl.when(is_sure).then(pl.lit(LinkCause.SURE.value)).otherwise(pl.lit(LinkCause.UNSURE.value))
+    # Another part may hold, or add, all the links that such an end can have.
+    bounded = [p for p in walker.network.asked if graph.borrowed and cardinality(walker.network, 2 * p + 1) < NO_LIMIT]
+    is_untested = is_sure & pl.col("predicate").is_in(bounded)
+    status = pl.when(is_untested).then(pl.lit(Status.SUGGESTED.value)).otherwise(status)
+    cause = pl.when(is_untested).then(pl.lit(LinkCause.UNTESTED.value)).otherwise(cause)
     links = links.with_columns(status=status, cause=cause).select(LINKS.names())
     links = links.sort("confidence", descending=True, maintain_order=True)
     cited = {rule_id(record.rule): record for _, records in parts for record in records}

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 from msgspec.structs import replace
 
+from graphmend.graph_schema.capacity import FULL_LINK_TRIALS, bytes_for_link_trials
 from graphmend.graph_schema.model.links import Form, LinkGraph
 from graphmend.imputer.links.model import FULL, LIGHT, QUICK, Spending
 from graphmend.imputer.settings import Effort, Engine, Settings
@@ -48,7 +49,7 @@ def relevant(graph: LinkGraph) -> LinkGraph:
             kept = is_reached[predicate.starts] & is_reached[predicate.ends]
             predicate = replace(predicate, starts=predicate.starts[kept], ends=predicate.ends[kept])
         predicates.append(predicate)
-    return LinkGraph(graph.keys, predicates)
+    return replace(graph, predicates=predicates)
 
 
 def spending_for(graph: LinkGraph, walker: Walker, settings: Settings) -> Spending:
@@ -57,7 +58,8 @@ def spending_for(graph: LinkGraph, walker: Walker, settings: Settings) -> Spendi
     level = int(links >= LEAST_SHARE * said) + int(links >= LEAST_LINKS and len(network.asked) >= LEAST_PREDICATES)
     level *= int(links >= LEAST_SHARE * said / 2 and links >= LEAST_LINKS)
     level += {Effort.FAST: -1, Effort.NORMAL: 0, Effort.BEST: 1}[settings.effort]
-    spending = (LIGHT, QUICK, FULL)[int(np.clip(level, 0, 2))]
+    has_room = bytes_for_link_trials() >= FULL_LINK_TRIALS
+    spending = (LIGHT, QUICK, FULL if has_room else QUICK)[int(np.clip(level, 0, 2))]
     if settings.engine is not Engine.AUTO or Engine.GIG in settings.without:
         spending = spending._replace(has_gig=settings.engine is Engine.GIG)
     log.info("links: %d of the graph's %d facts are asked about, so it gets %s", links, said, spending)

@@ -47,7 +47,8 @@ def concluded(reasoner: Reasoner, spending: Spending) -> dict[int, Conclusions]:
 
 def fit_model(walker: Walker, spending: Spending, seed: int) -> LinkModel:
     network, random = walker.network, np.random.default_rng(seed)
-    asked = random.permutation(np.flatnonzero(np.isin(network.facts[:, 0], network.asked)))
+    is_asked = np.isin(network.facts[:, 0], network.asked) & network.is_own[network.facts[:, 1]]
+    asked = random.permutation(np.flatnonzero(is_asked))
     size = min(int(HIDDEN_SHARE * len(asked)), spending.hidden_links[1])
     examples = min(spending.embedded_examples, EPOCHS * 2 * len(network.facts)) * suits_embeddings(network)
     trials, knowledge, trainer = [], None, None

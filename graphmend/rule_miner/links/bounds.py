@@ -56,4 +56,4 @@ def open_ends(network: Network, step: int) -> Mask:
     """The nodes to which the step may lead once more."""
     is_open, groups = fitting_ends(network, step), network.groups_of(step ^ 1)
     is_open[network.group_nodes[groups][network.group_sizes[groups] >= cardinality(network, step ^ 1)]] = False
-    return is_open
+    return is_open & network.is_own if step & 1 else is_open

@@ -85,6 +85,11 @@ class Network:
     def asked(self) -> list[int]:
         return [i for i, p in enumerate(self.graph.predicates) if p.is_asked and p.form is not Form.VALUE]
 
+    @cached_property
+    def is_own(self) -> Mask:
+        """Whether links are looked for that start at each node."""
+        return np.isin(np.arange(self.size), self.graph.borrowed, invert=True)
+
     def facts_of(self, predicate: int) -> tuple[Positions, Positions]:
         first = self.counts[:predicate].sum()
         return self.facts[first : first + self.counts[predicate], 1], self.facts[first:, 2][: self.counts[predicate]]

@@ -3,14 +3,18 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import polars as pl
 
+from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.store import Store, open_store
 from graphmend.graph_schema.store.journal.cell_reviews import read_cells
+from graphmend.graph_schema.store.journal.snapshots import addresses_in
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
@@ -22,7 +26,9 @@ from graphmend.services.executors.local import direct
 from graphmend.services.executors.local.helpers import Helpers
 from graphmend.services.jobs.configuration import reading_config
 from graphmend.services.jobs.exporting import added_rows, edited_cells
+from graphmend.services.jobs.reading import Reading, read_prepared, with_shapes
 from graphmend.services.jobs.request import Clean
+from graphmend.services.outcome import Outcome
 from graphmend.services.verbose import verbose_log
 
 PathLike = str | os.PathLike[str]
@@ -64,6 +70,8 @@ def clean(
         schema = outcome.prepared.snapshot.schema
         with open_store(request.location, read_only=True) as opened:
             frames, decisions = _read_frames(opened, schema), read_cells(opened, schema)
+            if outcome.prepared.snapshot.is_excerpt and outcome.looked_for_holes:
+                outcome, decisions = _with_whole_graph(opened, outcome, decisions)
             sources = taken.dataset.sources if taken else stored_sources(opened)
             edited, added = edited_cells(opened, schema, sources), added_rows(opened, schema, sources)
         report = (out / "report.html").read_text("utf-8")
@@ -74,6 +82,16 @@ def clean(
         return (as_pandas(with_typed_rows(frames, tables_of(sources), added)),) * 2
 
     return Result(outcome, sources, give_back, frames, decisions, report)
+
+
+def _with_whole_graph(store: Store, outcome: Outcome, decisions: pl.DataFrame) -> tuple[Outcome, pl.DataFrame]:
+    """A run in parts keeps no rows, and draws need them. Each part has numbered a guest's rows in its own way."""
+    schema, config = outcome.prepared.snapshot.schema, outcome.prepared.config
+    whole = with_shapes(store, read_prepared(store, Reading(schema, config)), [Kind.HOLES])
+    if not layout_of(schema).has_files:
+        rows = addresses_in(whole.snapshot).with_columns(row=pl.int_range(1, pl.len() + 1).over("label"))
+        decisions = decisions.update(rows, on=["label", "key"])
+    return replace(outcome, prepared=whole), decisions
 
 
 def _read_frames(store: Store, schema: Schema) -> Frames:

@@ -57,11 +57,13 @@ def evaluate(
     from graphmend.graph_schema.model.mechanisms import Mechanism
     from graphmend.graph_schema.store.journal.rules import read_rules
     from graphmend.services.evaluation import Experiment
-    from graphmend.services.jobs.reading import prepare_graph
+    from graphmend.services.jobs.viewing import Viewing, notes_on_sample
 
     progress = TerminalProgress()
     with _opened(data) as (opened, declared):
-        prepared, stored = prepare_graph(opened, declared, progress, options), read_rules(opened)
+        prepared, stored = Viewing(opened, declared, progress, options, rate).sample(), read_rules(opened)
+    for note in notes_on_sample(prepared):
+        typer.echo(f"Note: {note}", err=True)
     experiment = Experiment.of(prepared, Mechanism(mechanism), rate, options.seed, tuple(column or ()))
     report = experiment.report(experiment.run(stored, options.for_imputer(), progress))
     print_rows(report.columns, report.with_columns(pl.col(pl.Float64).round_sig_figs(3)).rows(), row_format)
@@ -70,11 +72,13 @@ def evaluate(
 @contextmanager
 def _opened(data: Data) -> Iterator[tuple["Store", "Config | None"]]:
     from graphmend.graph_schema.store import open_store
+    from graphmend.loaders.dataset import read_dataset
     from graphmend.services.jobs.check import temporary_store
     from graphmend.services.jobs.configuration import named_config, reading_config
 
     if data.sources:
-        with temporary_store(data.sources, reading_config(data), TerminalProgress()) as opened:
+        config = reading_config(data)
+        with temporary_store(read_dataset(data.sources, config), config, TerminalProgress()) as opened:
             yield opened, None
     else:
         with open_store(data.location, read_only=True) as opened:

@@ -63,8 +63,10 @@ def profile(
     from graphmend.loaders.dataset import read_dataset, tables_of
     from graphmend.loaders.inference.inferred import as_toml, inferred_config
     from graphmend.loaders.sources import stored_sources
+    from graphmend.services.jobs import sizing
+    from graphmend.services.jobs.check import temporary_store
     from graphmend.services.jobs.configuration import named_config, reading_config
-    from graphmend.services.jobs.reading import prepare_graph
+    from graphmend.services.jobs.viewing import Viewing, notes_on_sample
     from graphmend.services.prepared_graph import PreparedGraph
 
     if write and write.exists():
@@ -72,14 +74,19 @@ def profile(
     if data.sources:
         settings = reading_config(data)
         dataset = read_dataset(data.sources, settings)
-        prepared, files = PreparedGraph.of(dataset.graph, settings), dataset.sources
+        if sizing.load_of(dataset.graph.schema, dataset.graph.cells, 0, None).fits:
+            prepared = PreparedGraph.of(dataset.graph, settings)
+        else:
+            with temporary_store(dataset, settings) as opened:
+                prepared = Viewing(opened).sample()
+        files = dataset.sources
         say(*(f"Note: {note}" for note in dataset.notes))
     else:
         with open_store(data.location, read_only=True) as opened:
-            prepared = prepare_graph(opened, named_config(data))
+            prepared = Viewing(opened, named_config(data)).sample()
             files = stored_sources(opened)
     graph, profiles, tables = prepared.snapshot, prepared.profile, tables_of(files)
-    say(*(f"Note: {note}" for note in prepared.notes))
+    say(*(f"Note: {note}" for note in (*notes_on_sample(prepared), *prepared.notes)))
     for label in graph.schema.tables:
         _print_table(graph, label, profiles, tables.get(label))
     _print_links(graph)
@@ -106,7 +113,9 @@ def _print_table(graph: "Snapshot", label: str, profiles: "Profile", source: "So
     from graphmend.graph_schema.model.schema import Field
 
     table = graph.schema.tables[label]
-    say("", f"{label}: {len(graph.frames[label]):,} rows; key: {', '.join(table.key) or 'none'}")
+    say(
+        "", f"{label}: {graph.sizes.get(label, len(graph.frames[label])):,} rows; key: {', '.join(table.key) or 'none'}"
+    )
     if edge := table.relationship:
         say(f"  {edge.start} -[:{edge.type}]-> {edge.end}")
     for link in graph.schema.foreign_keys:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Link
+from graphmend.graph_schema.model.vocabulary import RELATED
 from graphmend.graph_schema.spill import spilled
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.layouts import layout_of
@@ -44,7 +45,7 @@ def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl
 
 def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFrame | None = None) -> Excerpt:
     """Parents are always read. Then come whole families, and then the rows that agree with a blank's row on a key."""
-    schema, gathering = split.reading.schema, _Gathering(store, split)
+    schema, gathering = split.reading.schema, Gathering(store, split)
     reach = gathering.reach
     own = sample = {label: reach.stripe(label, split.stripe(label, part)) for label in split.striped}
     if split.only is not None:
@@ -67,34 +68,41 @@ def excerpt_of_part(store: Store, split: Split, part: int, witnesses: pl.DataFra
         sum(map(len, gathering.read.values())) - mine,
     )
     others = {label: reach.nowhere for label in schema.tables if part and label not in own}
-    return Excerpt(gathering.read, own | others, gathering.families, sample, _places(split.dependants, reach))
+    read = gathering.read | ({RELATED: reach.nowhere} if schema.vocabulary else {})
+    return Excerpt(read, own | others, gathering.families, sample, _places(split.dependants, reach), split.sizes)
 
 
-class _Gathering:
-    def __init__(self, store: Store, split: Split) -> None:
-        self._split, self._schema = split, split.reading.schema
+class Gathering:
+    def __init__(self, store: Store, split: Split, steps: int = ANCESTORS) -> None:
+        self._split, self._schema, self._steps = split, split.reading.schema, steps
+        self._closed: set[str] = set()
         self.reach = Reach(store, self._schema)
         self.read: Places = {label: self.reach.nowhere for label in self._schema.tables if label not in split.whole}
         self.families: dict[Link, pl.Series] = {}
 
-    def add(self, places: Places, steps: int = ANCESTORS) -> None:
-        """With their ancestors, the nearest first."""
-        new = {label: self.unread(label, found) for label, found in places.items() if label in self.read}
-        self.read |= {label: pl.concat([self.read[label], found]).sort() for label, found in new.items()}
-        parents: Places = {}
-        for link in self._schema.links if steps else ():
-            if link.target in self.read and len(new.get(link.source, ())):
-                found = self.reach.targets(link, new[link.source])
-                parents[link.target] = pl.concat([parents.get(link.target, found.clear()), found]).unique()
-        if parents:
-            self.add(parents, steps - 1)
+    def add(self, places: Places, *, closing: bool = False) -> None:
+        """With their ancestors, the nearest first. After `closing`, their tables get no more rows."""
+        self._closed |= places.keys() if closing else set()
+        for steps_left in reversed(range(self._steps + 1)):
+            new = {label: self.unread(label, found) for label, found in places.items() if label in self.read}
+            self.read |= {label: pl.concat([self.read[label], found]).sort() for label, found in new.items()}
+            places = {}
+            for link in self._schema.links if steps_left else ():
+                if link.target in self.read.keys() - self._closed and len(new.get(link.source, ())):
+                    found = self.reach.targets(link, new[link.source])
+                    places[link.target] = pl.concat([places.get(link.target, found.clear()), found]).unique()
+
+    def excerpt(self, own: Places, related: Places) -> Excerpt:
+        """All but its `own` rows are borrowed."""
+        own = dict.fromkeys(self._schema.tables, self.reach.nowhere) | own
+        return Excerpt(self.read | related, own, self.families, {}, {}, self._split.sizes)
 
     def add_families(self, link: Link, parents: pl.Series) -> None:
         """All of them or none, so that hidden cells and holes have the same kind of evidence."""
         done = self.families.get(link, self.reach.nowhere)
         parents, room = _without(parents, done), self.room_for(link.source, KEPT_FOR_WITNESSES)
-        children = self.reach.sources(link, parents, most=room + len(self.read[link.source]))
-        if children is not None and len(self.unread(link.source, children)) <= room:
+        children = self.reach.sources(link, parents, most=room + len(self.read[link.source]) + 1)
+        if len(self.unread(link.source, children)) <= room:
             self.add({link.source: children})
             self.families[link] = pl.concat([done, parents])
 

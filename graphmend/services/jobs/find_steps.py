@@ -5,7 +5,7 @@ from dataclasses import replace
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.imputer.duplicates.entities import cells_of_copies, sure_entities
 from graphmend.services.jobs.progress import Progress
-from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
+from graphmend.services.jobs.request import IN_STRIPES, Clean, Impute
 from graphmend.services.jobs.results import Results
 from graphmend.services.jobs.step_graph import FINDING, MINE, SNAPSHOT, Stage, Step, steps_of
 from graphmend.services.kinds import FINDERS
@@ -16,7 +16,7 @@ from graphmend.services.prepared_graph import PreparedGraph
 
 
 def find(step: Step, request: Clean, results: Results, progress: Progress) -> Found:
-    if results[SNAPSHOT].split and Kind(step.stage) not in IN_PARTS:
+    if results[SNAPSHOT].split and Kind(step.stage) not in IN_STRIPES:
         return NOTHING
     with progress.stage(f"Finding {step.stage}"):
         return FINDERS[Kind(step.stage)].find(given_to(step, request, results))

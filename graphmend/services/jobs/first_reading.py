@@ -15,18 +15,18 @@ from graphmend.graph_schema.store.journal.changes.duplicates import is_merged
 from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
-from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
 from graphmend.graph_schema.store.queries.digests import read_digests
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.services.jobs import sizing
 from graphmend.services.jobs.changed_elements import TooMuchChangedError, find_changed
 from graphmend.services.jobs.excerpts import excerpt_of_part
+from graphmend.services.jobs.fitting import split_if_too_large
 from graphmend.services.jobs.kept_digests import Baseline, Kept, read_kept, stamp_of
 from graphmend.services.jobs.progress import SILENT, Progress
 from graphmend.services.jobs.reading import Reading, read_no_rows, read_prepared, with_shapes
-from graphmend.services.jobs.request import IN_PARTS, Clean, Filling, Impute, Mine
+from graphmend.services.jobs.request import Clean, Impute, Mine
 from graphmend.services.jobs.scope import Scope
-from graphmend.services.jobs.splitting import Split, cells_in, small_tables, split_graph, width
+from graphmend.services.jobs.splitting import Split, cells_in, split_graph, width
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.findings import Revisit
 
@@ -69,8 +69,9 @@ def read_for_run(
                 log.info("Reading all of the graph, since %s", cause)
         reading = reading_of()
         needed, reach = _needed_tables(store, reading), Reach(store, reading.schema)
-        if split := _split(store, request, reading, needed):
-            log.info("The graph does not fit in memory, so it is cleaned in %d parts", split.parts)
+        settings = request.settings if reading.revisit and not isinstance(request, Mine) else None
+        kinds = () if isinstance(request, Mine) else request.kinds
+        if split := split_if_too_large(store, reading, needed, settings, kinds):
             excerpt = excerpt_of_part(store, split, 0)
         elif unread := reading.schema.tables.keys() - needed:
             log.info("Not reading %s", ", ".join(sorted(unread)))
@@ -78,7 +79,7 @@ def read_for_run(
         else:
             excerpt = None
         is_slow = split or (store.is_shared and layout_of(reading.schema).count_cells(store) > SLOW_CELLS)
-        is_kept = is_slow and reading.revisit and reading.scope == Scope() and not _obstacle(store, request, reading)
+        is_kept = is_slow and reading.revisit and reading.scope == Scope() and _goes_by_digests(store, request, reading)
         baseline = Baseline(reading, read_digests(store, reading.schema)) if is_kept and not request.is_dry else None
         # A pattern that a sample lacks cannot be searched, so there is no need to count it in all of a large graph.
         prepared, by_cypher = read_prepared(store, reading, excerpt), not split and isinstance(request, Mine)
@@ -88,7 +89,7 @@ def read_for_run(
 def _only_changes(store: Store, request: Clean | Impute, reading: Reading, kept: Kept) -> FirstReading:
     """There is nothing to learn, so the snapshot is empty."""
     schema = reading.schema
-    if kept.stamp != stamp_of(store, request, reading) or _obstacle(store, request, reading):
+    if kept.stamp != stamp_of(store, request, reading) or not _goes_by_digests(store, request, reading):
         raise TooMuchChangedError("the options, the rules, the decisions or the kinds of element are not as they were")
     now = read_digests(store, schema, with_theirs=False)
     sizes = {label: len(found) for label, found in now.items()}
@@ -120,50 +121,6 @@ def _needed_tables(store: Store, reading: Reading) -> list[str]:
     return [label for label in schema.tables if label in needed]
 
 
-def _split(store: Store, request: Clean | Impute | Mine, reading: Reading, needed: list[str]) -> Split | None:
-    """None if it all fits. Counting the blanks takes a pass, so that is done only where it can matter."""
-    schema, fills = reading.schema, reading.revisit is not None
-    settings = request.settings if fills and not isinstance(request, Mine) else None
-    cells = layout_of(schema).count_cells(store)
-    if sizing.load_of(schema, cells, cells * fills, settings).fits:
-        return None
-    reach = Reach(store, schema)
-    sizes = {label: reach.count_rows(label) for label in needed}
-    holes = _count_holes(reach, reading, sizes) if fills else []
-    cells = cells_in(schema, sizes)
-    if (load := sizing.load_of(schema, cells, sum(holes), settings)).fits:
-        return None
-    sizing.check_smallest_part(load)
-    if obstacle := _obstacle(store, request, reading):
-        sizing.check_whole(load, obstacle)
-    if obstacle or cells <= (cells_of_a_part := sizing.cells_of_a_part(load)):
-        return None
-    split = split_graph(reading, sizes, cells_of_a_part)
-    if set(request.kinds) - set(IN_PARTS):
-        return replace(split, searched_at_once=tuple(small_tables(schema, sizes, split.cells)))
-    return split
-
-
-def _count_holes(reach: Reach, reading: Reading, sizes: dict[str, int]) -> list[int]:
-    """In a guest, a property that most nodes lack has none, unless the user names it."""
-    asked, is_any_blank = reading.scope.fields(reading.schema), layout_of(reading.schema).has_files
-    return [
-        blanks
-        for label in {field.label for field in asked}
-        for field, blanks in reach.count_blanks(label).items()
-        if field in asked
-        if is_any_blank or reading.scope.properties or blanks < (1 - EXPECTED_SHARE) * sizes[label]
-    ]
-
-
-def _obstacle(store: Store, request: Clean | Impute | Mine, reading: Reading) -> str | None:
-    """What needs all of the graph at once."""
-    settings = Filling() if isinstance(request, Mine) else request.settings
-    for kind in (kind for kind in request.kinds if kind not in IN_PARTS):
-        if kind in (*settings.only, *settings.fix):
-            return f"finding {kind} needs all of it at once. Leave out --only {kind} and --fix {kind}"
-    if isinstance(request, Clean) and request.draws:
-        return "--draws needs all of it at once. Leave that out"
-    if reading.schema.vocabulary:
-        return "a graph of triples cannot be"
-    return "it has merged duplicates. Undo the run that merged them" if is_merged(store) else None
+def _goes_by_digests(store: Store, request: Clean | Impute | Mine, reading: Reading) -> bool:
+    """They do not cover the facts of a graph of triples, nor merged rows. Draws need every row's evidence."""
+    return not ((isinstance(request, Clean) and request.draws) or reading.schema.vocabulary or is_merged(store))

@@ -1,26 +1,25 @@
 """The steps of a run in parts. Rules and models come from a sample, and each part is read, asked and saved alone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 from msgspec import structs
 
 from graphmend.graph_schema.model.decision import Cause, Status
+from graphmend.graph_schema.model.journal import IS_REVIEWED
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.repair import Fault
 from graphmend.graph_schema.model.schema import Field
-from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.graph_schema.spill import spilled
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.writing import only_suggested, write_changes
-from graphmend.graph_schema.store.journal.models import save_models
+from graphmend.graph_schema.store.journal.models import save_link_model, save_models
 from graphmend.graph_schema.store.journal.rules import cite_rules
-from graphmend.graph_schema.store.layouts.excerpt import Excerpt
-from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
-from graphmend.graph_schema.store.queries.reach import Reach
+from graphmend.graph_schema.store.journal.snapshots import addresses_in
 from graphmend.imputer.imputing import Imputing
 from graphmend.imputer.witness_keys import witness_keys
+from graphmend.services.jobs import duplicate_parts, link_parts, sizing
 from graphmend.services.jobs.excerpts import excerpt_of_part, find_witnesses
 from graphmend.services.jobs.find_steps import without_suspects
 from graphmend.services.jobs.finishing import fixes, store_holes
@@ -28,15 +27,18 @@ from graphmend.services.jobs.label_steps import fill_in_one_step
 from graphmend.services.jobs.part_guards import held_back
 from graphmend.services.jobs.progress import Progress
 from graphmend.services.jobs.reading import read_prepared, with_shapes
-from graphmend.services.jobs.request import IN_PARTS, Clean, Impute
+from graphmend.services.jobs.request import IN_STRIPES, Clean, Impute
 from graphmend.services.jobs.results import Asked, Learned, Results, Saved
 from graphmend.services.jobs.rule_search import counted_in_store
+from graphmend.services.jobs.searches import Search
+from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.step_graph import DECIDE, MINE, SNAPSHOT
 from graphmend.services.jobs.waiting import fields_that_wait
 from graphmend.services.jobs.write_step import begin_run
 from graphmend.services.jobs.writing import rehearse_run
 from graphmend.services.kinds import FINDERS
-from graphmend.services.kinds.finder import Found, Given
+from graphmend.services.kinds.finder import Found, Given, own_cells
+from graphmend.services.merges.layer import unmerge
 from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.notes import Rechecked
 
@@ -48,6 +50,8 @@ def learn(store: Store, request: Clean | Impute, results: Results, progress: Pro
         with progress.stage("Counting rules"):
             mined = mined._replace(rules=counted_in_store(store, read.prepared, mined.rules, least_share=None))
     run = begin_run(store, request, read, mined)
+    if not request.is_dry:
+        unmerge(store)
     if Kind.HOLES in request.kinds and results[DECIDE].models:
         models = results[DECIDE].models
         if not request.is_dry:
@@ -55,22 +59,37 @@ def learn(store: Store, request: Clean | Impute, results: Results, progress: Pro
     keys = witness_keys(read.prepared.snapshot.schema, models, are_from_sample=read.models is None)
     with progress.stage("Finding evidence for the parts"):
         witnesses = find_witnesses(store, read.split, keys)
-    return Learned(run, read.split, read.prepared.shapes, mined.rules, models, witnesses, read.notes, read.baseline)
+    with progress.stage("Dividing the graph"):
+        searches = list(_searches(store, request, read.split, read.prepared))
+    stripes, shapes = read.split.asked_stripes * bool(set(request.kinds) & set(IN_STRIPES)), read.prepared.shapes
+    return Learned(
+        run, read.split, shapes, mined.rules, models, witnesses, read.notes, read.baseline, stripes, searches
+    )
+
+
+def _searches(store: Store, request: Clean | Impute, split: Split, sample: PreparedGraph) -> Iterator[Search]:
+    beside = sizing.load_of(split.reading.schema, 0, 0, request.settings if Kind.HOLES in request.kinds else None)
+    if Kind.LINKS in request.kinds:
+        yield from link_parts.plan_searches(store, split, sample.snapshot, beside)
+    if Kind.DUPLICATES in request.kinds:
+        yield from duplicate_parts.plan_searches(store, split, sample, beside)
 
 
 def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
-    split, schema = learned.split, learned.split.reading.schema
-    if part == split.asked_stripes:
-        others = Excerpt.without(schema.tables.keys() - split.searched_at_once, Reach(store, schema).nowhere)
-        return read_prepared(store, structs.replace(split.reading, revisit=None), others)
+    split = learned.split
+    if part >= learned.stripes:
+        search = learned.searches[part - learned.stripes]
+        chosen = (link_parts if search.kind is Kind.LINKS else duplicate_parts).excerpt_of_search(store, split, search)
+        return read_prepared(store, structs.replace(split.reading, revisit=None), chosen)
     excerpt = excerpt_of_part(store, split, part, learned.witnesses)
     prepared = read_prepared(store, split.reading, excerpt)
-    return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_PARTS)
+    return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_STRIPES)
 
 
 def ask_part(request: Clean | Impute, learned: Learned, part: int, prepared: PreparedGraph) -> Asked:
-    settings, is_stripe = request.settings.for_imputer(), part < learned.split.asked_stripes
-    kinds = [kind for kind in request.kinds if (kind in IN_PARTS) == is_stripe]
+    settings, kinds = request.settings.for_imputer(), [kind for kind in request.kinds if kind in IN_STRIPES]
+    if part >= learned.stripes:
+        kinds = [learned.searches[part - learned.stripes].kind]
     given = Given(prepared, learned.rules, settings, {})
     found: dict[Kind, Found] = {kind: FINDERS[kind].find(given) for kind in kinds if kind is not Kind.HOLES}
     if Kind.HOLES not in kinds:
@@ -85,7 +104,7 @@ def save_part(
     store: Store, request: Clean | Impute, learned: Learned, prepared: PreparedGraph, asked: Asked, progress: Progress
 ) -> Saved:
     is_stripe = asked.holes is not None or Kind.ERRORS in asked.found
-    placeholders = _own(prepared.snapshot, prepared.placeholders).filter(is_stripe)
+    placeholders = own_cells(prepared.snapshot, prepared.placeholders).filter(is_stripe)
     counts = placeholders.group_by("label", "property", "old").len().rows()
     saved = Saved(Rechecked(), [], [], [], [(Field(label, name), text, count) for label, name, text, count in counts])
     if holes := asked.holes:
@@ -103,6 +122,8 @@ def save_part(
     for kind, found in asked.found.items():
         cite_rules(store, found.cited)
         _save_changes(store, request, learned, prepared, kind, found.changes)
+        if kind is Kind.LINKS:  # `predict` needs a model of all the links
+            save_link_model(store, found.model * (sum(search.kind is kind for search in learned.searches) == 1))
     store.release_memory(prepared.snapshot.cells)
     return saved
 
@@ -116,21 +137,13 @@ def _save_changes(
     if kind is Kind.ERRORS:
         # Stray spaces show only in the files, which a part does not read.
         is_padding = pl.col("fault").eq_missing(Fault.SPACING.value) & pl.col("value").eq_missing(pl.col("old"))
-        stored, found = _own(snapshot, stored.filter(~is_padding)), _own(snapshot, found)
+        stored, found = own_cells(snapshot, stored.filter(~is_padding)), own_cells(snapshot, found)
         causes = held_back(store, learned.split, prepared, found)
         for cause in causes.drop_nulls().unique():
             found = only_suggested(found, pl.lit(causes.eq_missing(cause)), Cause(cause))
     else:
-        unread = list(schema.tables.keys() - learned.split.searched_at_once)
-        stored = stored.filter(~pl.any_horizontal(pl.col("other_label", "property").is_in(unread)).fill_null(False))
+        # A person's answer may seem void only because its other record was not read.
+        own = addresses_in(snapshot, only_own=True)
+        stored = stored.filter(pl.col("is_in_force") | ~IS_REVIEWED).join(own, own.columns, "semi")
         found = FINDERS[kind].with_sources(found, Given(prepared, [], request.settings, {}), {})
     write_changes(store, schema, learned.run.id, found, stored, fixes=fixes(request, schema, kind))
-
-
-def _own(snapshot: Snapshot, cells: pl.DataFrame) -> pl.DataFrame:
-    parts = [
-        part.filter(np.append(snapshot.is_own(label), False)[positions_of(snapshot.frames[label], part["row"])])
-        for (label,), part in cells.group_by("label", maintain_order=True)
-        if label in snapshot.frames
-    ]
-    return pl.concat([cells.clear(), *parts])

@@ -62,7 +62,7 @@ def prepare_graph(
     *,
     kinds: Collection[Kind] = (Kind.HOLES,),
 ) -> PreparedGraph:
-    """The whole graph, for a command that is no run."""
+    """The whole graph, for work that cannot go in parts."""
     with progress.stage("Reading the graph"):
         reading = Reading.of(store, config, columns)
         sizing.check_reading(layout_of(reading.schema).count_cells(store))
@@ -73,7 +73,7 @@ def read_prepared(store: Store, reading: Reading, excerpt: Excerpt | None = None
     """It has no shapes yet."""
     schema, config, revisit = reading.schema, reading.config, reading.revisit
     columns, with_open = CHECKED if revisit else NEEDED, revisit in (Revisit.OUTDATED, Revisit.UNFILLED)
-    read, stored, changes = read_with_journal(store, schema, columns, with_open=with_open, excerpt=excerpt)
+    read, stored, changes, _ = read_with_journal(store, schema, columns, with_open=with_open, excerpt=excerpt)
     snapshot, notes = without_placeholders(read, config)
     placeholders, corrections = emptied_cells(read, snapshot), corrections_in(snapshot, stored, changes)
     findings = None

@@ -28,8 +28,8 @@ class Option(NamedTuple):
 FAULT_KINDS = (Kind.HOLES, Kind.ERRORS, Kind.LINKS, Kind.DUPLICATES)
 """The kinds of fault that a run can look for."""
 NEED_MINING = (Kind.HOLES, Kind.ERRORS)
-IN_PARTS = (Kind.HOLES, Kind.ERRORS)
-"""Those that can be found in one part of a graph at a time."""
+IN_STRIPES = (Kind.HOLES, Kind.ERRORS)
+"""Those that can be found in any fair share of a graph. The others need parts of their own."""
 NOTHING = "none"
 """For `fix`, in place of a kind."""
 STORE_IN_OUT = "graph"

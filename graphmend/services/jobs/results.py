@@ -16,6 +16,7 @@ from graphmend.imputer.imputing import Imputed
 from graphmend.imputer.models import Models
 from graphmend.imputer.trials.measures import Measured
 from graphmend.services.jobs.kept_digests import Baseline
+from graphmend.services.jobs.searches import Search
 from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.step_graph import Step
 from graphmend.services.kinds.finder import Found
@@ -59,10 +60,13 @@ class Learned(NamedTuple):
     """As `find_witnesses` gives them."""
     notes: list[str]
     baseline: Baseline | None
+    stripes: int
+    """The parts that are asked about holes and wrong values. The searches follow them."""
+    searches: list[Search]
 
     @property
     def parts(self) -> int:
-        return self.split.parts
+        return self.stripes + len(self.searches)
 
 
 class Asked(NamedTuple):

@@ -1,7 +1,7 @@
 """Users' changes to the stored rules."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +14,8 @@ from graphmend.graph_schema.rules.text import rule_id
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.rules import read_link_rules, read_rules, save_rules
 from graphmend.rule_miner.rule_file import read_rule_file
-from graphmend.services.jobs.reading import prepare_graph
+from graphmend.services.jobs.rule_search import counted_in_store
+from graphmend.services.jobs.viewing import Viewing
 from graphmend.services.kinds.links import measured_link_rule
 
 AnyRecord = RuleRecord | LinkRuleRecord
@@ -25,12 +26,22 @@ def change_rules(store: Store, add: Path | None, disable: list[str], enable: lis
     """Make all the changes or, after any mistake, none. Give the rules that they touched."""
     stored, changed = listed_rules(store), []
     if add:
-        prepared = prepare_graph(store)
-        changed = read_rule_file(add, prepared.graph, partial(measured_link_rule, prepared))
+        changed = _measured(store, add)
     for identifiers, enabled in ((disable, False), (enable, True)):
         changed += [replace(find_rule(stored, identifier), enabled=enabled) for identifier in identifiers]
     save_rules(store, [*changed, *read_rules(store)])  # of two records of one rule, the first is saved
     return changed
+
+
+def _measured(store: Store, path: Path) -> list[AnyRecord]:
+    """In a large graph, a rule about links is measured on a part, and any other is counted by Cypher."""
+    sample = (viewing := Viewing(store)).sample()
+    of_links = cache(partial(viewing.sample_of_links, sample))
+    records = read_rule_file(path, sample.graph, lambda rule: measured_link_rule(of_links(), rule))
+    if not sample.snapshot.is_excerpt:
+        return records
+    counted = counted_in_store(store, sample, [of for of in records if isinstance(of, RuleRecord)], least_share=None)
+    return [*counted, *(record for record in records if isinstance(record, LinkRuleRecord))]
 
 
 def listed_rules(store: Store) -> list[AnyRecord]:

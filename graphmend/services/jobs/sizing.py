@@ -3,7 +3,14 @@
 from bisect import bisect
 from typing import NamedTuple
 
-from graphmend.graph_schema.capacity import GB, POOL_SHARE, available, has_room_for_networks, require
+from graphmend.graph_schema.capacity import (
+    GB,
+    POOL_SHARE,
+    available,
+    bytes_for_link_trials,
+    has_room_for_networks,
+    require,
+)
 from graphmend.graph_schema.model.schema import Schema
 from graphmend.graph_schema.model.snapshot import Snapshot
 from graphmend.imputer.settings import Effort, Engine, Settings, threads
@@ -12,6 +19,12 @@ LIBRARIES = 0.4 * GB
 TORCH = 0.3 * GB
 PER_CELL = 55
 PER_HOLE = 1_000
+PER_COMPARED = 400
+PER_LINK = 1_200
+FACT_CELLS = 6
+"""A relationship that is in no table takes as much as so many cells."""
+PER_DIVIDED = 150
+"""For each record or link of the whole graph, while they are divided into parts."""
 PER_TABLE = 500_000
 PER_COLUMN = 60_000
 """The embedded store's buffers, however few the rows."""
@@ -31,12 +44,17 @@ class Load(NamedTuple):
     """Their bytes besides those of the cells."""
     needs_networks: bool = False
     """`auto` can do without."""
+    compared: int = 0
+    """The cells that the search for duplicates compares by their words."""
+    links: int = 0
 
     @property
     def bytes(self) -> float:
         working = self.threads * min(PER_CELL * self.cells, MOST_PER_THREAD)
         fixed = LIBRARIES + TORCH * self.has_networks + self.tables
-        return fixed + PER_CELL * self.cells + PER_HOLE * self.holes + working
+        for_links = self.links and PER_LINK * self.links + bytes_for_link_trials()
+        in_turn = PER_HOLE * self.holes + working, PER_COMPARED * self.compared, for_links
+        return fixed + PER_CELL * self.cells + max(in_turn)
 
     @property
     def fits(self) -> bool:
@@ -44,7 +62,8 @@ class Load(NamedTuple):
         return self.bytes + min(KEPT_PER_CELL * self.cells, POOL_SHARE * available() + MOST_KEPT) <= available()
 
     def of_part(self, cells: int) -> "Load":
-        return self._replace(cells=cells, holes=self.holes * cells // self.cells) if cells < self.cells else self
+        holes, compared, links = (of * cells // max(self.cells, 1) for of in (self.holes, self.compared, self.links))
+        return self._replace(cells=cells, holes=holes, compared=compared, links=links)
 
 
 def check_loading(graph: Snapshot) -> None:
@@ -69,20 +88,19 @@ def load_of(schema: Schema, cells: int, holes: int, settings: Settings | None) -
 
 
 def check_smallest_part(load: Load) -> None:
-    least = load.of_part(LEAST_PART)
+    least = load.of_part(min(LEAST_PART, load.cells))
     require(least.bytes, f"Cleaning {least.cells:,} cells at a time", _cure(least))
 
 
-def check_whole(load: Load, obstacle: str) -> None:
-    """`obstacle` says why the run cannot go in parts."""
-    work = f"Cleaning the graph's {load.cells:,} cells at once"
-    require(load.bytes, work, f"It could be cleaned in parts, but {obstacle}. {_cure(load)}")
+def check_dividing(count: int, things: str) -> None:
+    cure = "Use a machine with more, or look for other kinds of fault with --only."
+    require(LIBRARIES + PER_DIVIDED * count, f"Dividing {count:,} {things} into parts", cure)
 
 
 def cells_of_a_part(load: Load) -> int:
     """The most that fit."""
     load = load._replace(has_networks=load.has_networks and (load.needs_networks or has_room_for_networks()))
-    return max(LEAST_PART, bisect(range(load.cells), False, key=lambda cells: not load.of_part(cells).fits) - 1)
+    return max(LEAST_PART, bisect(range(int(available())), False, key=lambda cells: not load.of_part(cells).fits) - 1)
 
 
 def _table_bytes(schema: Schema) -> float:

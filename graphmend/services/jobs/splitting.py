@@ -39,16 +39,12 @@ class Split(Struct, frozen=True):
     families: tuple[Link, ...]
     """The links whose sources are read together with their target if they fit, the smallest families first."""
     stripes: int
-    searched_at_once: tuple[str, ...] = ()
-    """The tables in which a last part looks for the kinds of fault that need whole tables."""
+    related: int = 0
+    """The relationships of a graph of triples, which are in no table."""
     only: dict[str, list[int | str]] | None = None
     """The places of the elements to clean, if not all. They are one part, and the first stripe is their evidence."""
     dependants: dict[str, list[int | str]] = {}
     """Those of them that are cleaned only because a donor has changed."""
-
-    @property
-    def parts(self) -> int:
-        return self.asked_stripes + bool(self.searched_at_once)
 
     @property
     def asked_stripes(self) -> int:
@@ -79,7 +75,7 @@ def cells_in(schema: Schema, sizes: dict[str, int]) -> int:
 def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     """Into the fewest parts of at most so many `cells`."""
     schema = reading.schema
-    whole = small_tables(schema, sizes, WHOLE_SHARE * cells)
+    whole = _small_tables(schema, sizes, WHOLE_SHARE * cells)
     large = [label for label in sizes if label not in whole]
     families = sorted(
         (
@@ -100,7 +96,7 @@ def split_graph(reading: Reading, sizes: dict[str, int], cells: int) -> Split:
     return replace(split, stripes=stripes)
 
 
-def small_tables(schema: Schema, sizes: dict[str, int], most_cells: float) -> list[str]:
+def _small_tables(schema: Schema, sizes: dict[str, int], most_cells: float) -> list[str]:
     """The smallest that fit together. One with a large parent is not among them, as it may lead to all of that."""
     by_size = sorted(sizes, key=lambda label: sizes[label] * width(schema, label))
     totals = accumulate(sizes[label] * width(schema, label) for label in by_size)

@@ -30,6 +30,7 @@ from graphmend.services.jobs.request import NEED_MINING, Clean, Filling, Impute,
 from graphmend.services.jobs.results import MineResult, Results, SnapshotResult
 from graphmend.services.jobs.rule_search import counted_in_store, mine_rules
 from graphmend.services.jobs.step_graph import DECIDE, FINDING, MINE, PLAN, SNAPSHOT, WRITE, Stage, Step, assessing
+from graphmend.services.jobs.viewing import Viewing
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import write
 from graphmend.services.merges.layer import beneath_merges
@@ -140,7 +141,7 @@ def _corrections(request: Clean, store: Store) -> list[str]:
     if not request.apply and not find_catalog(store):
         raise InputError("--corrected writes its values, and graphmend did not load this graph. Add --apply.")
     with beneath_merges(store):
-        return take_corrections(store, Path(request.corrected))
+        return take_corrections(store, Path(request.corrected), Viewing(store).excerpt_with)
 
 
 def _revisit(request: Clean | Impute | Mine, store: Store) -> Revisit | None:

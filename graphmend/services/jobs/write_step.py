@@ -1,5 +1,6 @@
 """The last step of a run: the store, and then the files."""
 
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.kinds.finder import Found
 from graphmend.services.merges.layer import beneath_merges
 from graphmend.services.outcome import Outcome
+from graphmend.services.prepared_graph import PreparedGraph
 from graphmend.services.recheck.fingerprints import columns_of
 
 
@@ -68,9 +70,14 @@ def write(request: Clean | Impute, workspace: Workspace, results: Results) -> Ou
 
 
 def conclude(
-    request: Clean | Impute, workspace: Workspace, outcome: Outcome, prospects: list[Prospect], found: dict[Kind, Found]
+    request: Clean | Impute,
+    workspace: Workspace,
+    outcome: Outcome,
+    prospects: list[Prospect],
+    found: dict[Kind, Found],
+    parts: Iterable[PreparedGraph] | None = None,
 ) -> Outcome:
-    """Once all is stored: the lists, the advice and the files."""
+    """Once all is stored: the lists, the advice and the files. Only draws read a large graph's `parts` again."""
     if isinstance(request, Impute):
         return replace(outcome, advice=advise(request, outcome, prospects, is_kept=True))
     store, schema, sources = workspace.store(), outcome.prepared.snapshot.schema, workspace.read_sources()
@@ -78,7 +85,7 @@ def conclude(
     outcome = replace(outcome, advice=advise(request, outcome, prospects, is_kept=workspace.is_kept))
     if workspace.output:
         with workspace.progress.stage("Exporting"):
-            copies = drawn_files(store, outcome, sources, request.draws) if request.draws else ()
+            copies = drawn_files(store, outcome, sources, request.draws, parts) if request.draws else ()
             files = exported_tables(store, schema, sources)
             files |= lists_of_run(store, outcome, tables_of(sources), is_kept=workspace.is_kept)
             workspace.output.write(files, copies)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from graphmend.graph_schema.model.kinds import Kind
@@ -71,3 +72,13 @@ def with_keys(snapshot: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
         for (label,), part in found.group_by("label", maintain_order=True)
     )
     return pl.concat([found.clear().with_columns(key=pl.lit(None, pl.String)), *parts])
+
+
+def own_cells(snapshot: Snapshot, cells: pl.DataFrame) -> pl.DataFrame:
+    """Those of the rows that an excerpt has not only borrowed."""
+    parts = [
+        part.filter(np.append(snapshot.is_own(label), False)[positions_of(snapshot.frames[label], part["row"])])
+        for (label,), part in cells.group_by("label", maintain_order=True)
+        if label in snapshot.frames
+    ]
+    return pl.concat([cells.clear(), *parts])

@@ -40,11 +40,7 @@ class Numbered:
         The properties that users' rules have `named` are read even if they would tell the miner nothing.
         """
         schema, asked = snapshot.schema, all_facts(snapshot).join(added, FACT, "anti", maintain_order="left")
-        # Where each node has one label and no more, the labels are only the names of tables.
-        nodes = asked.select("start_table", "start")
-        if asked.is_empty() or (
-            (asked["form"] == Form.LABEL.value).all() and nodes.is_unique().all() and not schema.vocabulary
-        ):
+        if not has_links(schema, asked):
             return None
         tables = _with_parents(schema, {*asked["start_table"], *asked["end_table"]} & schema.tables.keys())
         bridges = _bridges(snapshot, asked, tables)
@@ -61,7 +57,8 @@ class Numbered:
             _predicate(form, name, of, part)
             for (form, name, of), part in _by_predicate(schema, _with_nodes(facts, nodes))
         ]
-        return cls(snapshot, asked.select(KIND).unique(), LinkGraph(nodes["key"].to_list(), predicates), nodes)
+        graph = LinkGraph(nodes["key"].to_list(), predicates, _borrowed(snapshot, nodes))
+        return cls(snapshot, asked.select(KIND).unique(), graph, nodes)
 
     def triples(self, facts: pl.DataFrame) -> pl.DataFrame:
         """Those of the `FACTS` that the graph has numbers for, as `TRIPLES`."""
@@ -111,6 +108,12 @@ class Numbered:
         return records.filter(has_place)
 
 
+def has_links(schema: Schema, facts: pl.DataFrame) -> bool:
+    """Where each node has one label and no more, the labels are only the names of tables."""
+    are_names = (facts["form"] == Form.LABEL.value).all() and facts.select("start_table", "start").is_unique().all()
+    return not (facts.is_empty() or (are_names and not schema.vocabulary))
+
+
 def _with_parents(schema: Schema, labels: set[str]) -> list[str]:
     more = {link.target for link in schema.foreign_keys if link.source in labels} - labels
     return _with_parents(schema, labels | more) if more else [label for label in schema.tables if label in labels]
@@ -135,6 +138,14 @@ def _nodes(snapshot: Snapshot, keys: dict[str, pl.Series], facts: pl.DataFrame) 
     ]
     nodes = pl.concat(parts).drop_nulls().unique(["table", "key"], keep="first", maintain_order=True)
     return nodes.with_columns(node=pl.int_range(pl.len()))
+
+
+def _borrowed(snapshot: Snapshot, nodes: pl.DataFrame) -> list[int]:
+    found = nodes.filter(row=0)["node"].to_list() if snapshot.is_excerpt else []
+    for label, is_borrowed in snapshot.borrowed.items():
+        rows = snapshot.frames[label][ROW].filter(is_borrowed)
+        found += nodes.filter(pl.col("row").is_in(rows.implode()), table=label)["node"].to_list()
+    return found
 
 
 def _table_names(schema: Schema, keys: dict[str, pl.Series]) -> Iterator[pl.DataFrame]:

@@ -40,7 +40,7 @@ def _by_column(snapshot: Snapshot, tables: Tables) -> Iterator[pl.DataFrame]:
     for label, table in tables.items():
         for name in () if table.raw.triples else table.layout.spellings:
             is_stray = stray_padding(table.cells(name)) & ~table.raw.rows.is_in(table.table.kept_rows.get(name, []))
-            if not is_stray.any():
+            if not is_stray.any() or snapshot.frames[label].is_empty():
                 continue
             loaded, rows = table.frame()[name], table.raw.rows.filter(is_stray)
             at = positions_of(snapshot.frames[label], rows)

@@ -1,7 +1,7 @@
 """`--corrected`: cells that a person has checked. Each counts like a decision on the review page."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -22,6 +22,7 @@ from graphmend.graph_schema.store.journal.provenance import Run, save_run, write
 from graphmend.graph_schema.store.journal.snapshots import read_with_journal
 from graphmend.graph_schema.store.journal.undo import take_back
 from graphmend.graph_schema.store.layouts import layout_of
+from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.loaded.snapshots import positions_of
 from graphmend.loaders.cell_types.spelling import stray_padding
 from graphmend.loaders.dataset import tables_of
@@ -35,16 +36,17 @@ log = logging.getLogger(__name__)
 CELL = ["label", "property", "row"]
 
 
-def take_corrections(store: Store, path: Path) -> list[str]:
+def take_corrections(store: Store, path: Path, excerpt_with: Callable[[pl.DataFrame], Excerpt | None]) -> list[str]:
     """After any mistake in the file, no cell changes. Give a note on what it said."""
     lines, has_decimal_comma, mistakes = read_decision_file(path, CORRECTED)
     schema, sources, given = read_catalog(store).schema, tables_of(stored_sources(store)), len(lines)
     lines, taken = without_earlier_lines(store, schema, lines)
     run = Run.start(msgspec.json.encode(taken).decode())
-    snapshot, imputations, changes = read_with_journal(store, schema, with_open=True)
+    lines = addressed(lines, schema, sources, mistakes)
+    snapshot, imputations, changes, _ = read_with_journal(store, schema, with_open=True, excerpt=excerpt_with(lines))
     in_force = pl.concat(frame.filter("is_in_force")["id"] for frame in (imputations, changes))
     stored = read_cells(store, schema).filter(pl.col("id").is_in(in_force.implode()))
-    cells = _located(snapshot, addressed(lines, schema, sources, mistakes), mistakes)
+    cells = _located(snapshot, lines, mistakes)
     cells = _with_records(store, schema, run, cells, stored)
     mistakes += other_keys(cells)
     parts = [cells.clear().with_columns(new_value=pl.lit(None, pl.String), new_status=pl.lit(None, pl.String))]

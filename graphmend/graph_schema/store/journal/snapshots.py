@@ -22,7 +22,7 @@ from graphmend.graph_schema.store.journal.changes.repairs import IN_CELL
 from graphmend.graph_schema.store.journal.provenance import read_stored
 from graphmend.graph_schema.store.layouts import GraphLayout, layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
-from graphmend.graph_schema.store.layouts.interface import GraphAsRead
+from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
 
 STATES = {Status.APPLIED: CellState.WRITTEN, Status.ACCEPTED: CellState.ACCEPTED, Status.REJECTED: CellState.REJECTED}
 FOUND = {"table": pl.String, "position": pl.Int64, "is_in_force": pl.Boolean}
@@ -35,6 +35,8 @@ class WithJournal(NamedTuple):
     """As `found_in` gives them."""
     changes: pl.DataFrame
     """As `Maker.as_seen` gives them."""
+    places: Places
+    """Of each row."""
 
 
 def read_snapshot(store: Store, schema: Schema) -> Snapshot:
@@ -50,12 +52,15 @@ def read_with_journal(
     with_open: bool = False,
     excerpt: Excerpt | None = None,
 ) -> WithJournal:
-    """Open imputations are the suggested and the skipped. An excerpt comes with the records of its own cells alone."""
+    """Open imputations are the suggested and the skipped.
+
+    An excerpt comes with the records of its own cells alone, and lacks the rows that are merged into others.
+    """
     layout = layout_of(schema)
     graph = layout.read_graph(store, excerpt.read if excerpt else None)
-    among = _addresses(layout, graph.snapshot) if excerpt else None
+    among = addresses_in(graph.snapshot) if excerpt else None
     recorded = read_changes(store, among)
-    if len(traces := traces_in(recorded.filter(kind=Kind.DUPLICATES.value))):
+    if not excerpt and len(traces := traces_in(recorded.filter(kind=Kind.DUPLICATES.value))):
         whole = as_graph(restored(as_sheets(graph.snapshot), schema, traces), graph.snapshot)
         graph = GraphAsRead(whole, {label: frame[ROW] for label, frame in whole.frames.items()})
     # This comes last, so that it also covers whatever another run wrote during the reading.
@@ -75,16 +80,17 @@ def read_with_journal(
     written = {field: snapshot.cells_in(field, CellState.WRITTEN) for field in snapshot.marks}
     snapshot = replace(snapshot.emptying(written), reviewed=_count_unclear(store) if snapshot.cells else {})
     snapshot = excerpt.marked(snapshot, graph.places, stored) if excerpt else snapshot
-    return WithJournal(snapshot, stored, pl.concat(changes))
+    return WithJournal(snapshot, stored, pl.concat(changes), graph.places)
 
 
-def _addresses(layout: GraphLayout, snapshot: Snapshot) -> pl.DataFrame:
+def addresses_in(snapshot: Snapshot, *, only_own: bool = False) -> pl.DataFrame:
     """The `label` of each element, and its `row` or `key`, as records name it."""
-    parts = []
+    layout, parts = layout_of(snapshot.schema), []
     for label, frame in snapshot.frames.items():
         names = frame[ROW] if layout.address == "row" else snapshot.keys(label, np.arange(len(frame)))
+        names = names.filter(snapshot.is_own(label)) if only_own else names
         parts.append(names.to_frame(layout.address).with_columns(label=pl.lit(label)))
-    return pl.concat(parts).unique()
+    return pl.concat(parts).unique(maintain_order=True)
 
 
 def found_in(store: Store, layout: GraphLayout, graph: GraphAsRead, stored: pl.DataFrame) -> pl.DataFrame:

@@ -24,11 +24,12 @@ class Excerpt(NamedTuple):
     """Those that are a fair sample of their table, if not all that is read is."""
     dependants: Places
     """Those that are read only because of their blanks, and so would make blanks seem to crowd."""
+    sizes: dict[str, int]
 
     @classmethod
     def without(cls, labels: Iterable[str], nowhere: pl.Series) -> "Excerpt":
         """All of the other tables."""
-        return cls(dict.fromkeys(labels, nowhere), {}, {}, {}, {})
+        return cls(dict.fromkeys(labels, nowhere), {}, {}, {}, {}, {})
 
     def marked(self, snapshot: Snapshot, places: Places, stored: pl.DataFrame) -> Snapshot:
         """Tell the snapshot, whose rows are at these `places`, what it has only borrowed and what it lacks.
@@ -52,7 +53,9 @@ class Excerpt(NamedTuple):
             at = cells["position"].to_numpy()
             at = at[~is_outside(label, self.dependants[label])[at]]
             verdicts.setdefault(Field(label, name), {})[Verdict(verdict)] = at
-        snapshot = replace(snapshot, borrowed=borrowed, cut_families=cut, sampled=sampled, kept_verdicts=verdicts)
+        snapshot = replace(
+            snapshot, borrowed=borrowed, cut_families=cut, sampled=sampled, kept_verdicts=verdicts, sizes=self.sizes
+        )
         for link in (link for link in schema.foreign_keys if link.target in self.read):
             snapshot = _without_loose_ends(snapshot, link)
         return snapshot

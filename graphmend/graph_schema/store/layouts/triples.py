@@ -8,7 +8,7 @@ from graphmend.graph_schema.model.classes import share_in_class, without_foreign
 from graphmend.graph_schema.model.facts import FACT
 from graphmend.graph_schema.model.schema import Field
 from graphmend.graph_schema.model.snapshot import Positions, Snapshot
-from graphmend.graph_schema.model.vocabulary import CLASSES, RESOURCE, URI
+from graphmend.graph_schema.model.vocabulary import CLASSES, RELATED, RESOURCE, URI
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts.guest.labels import EXPECTED_SHARE
 from graphmend.graph_schema.store.layouts.interface import GraphAsRead, Places
@@ -17,9 +17,13 @@ from graphmend.graph_schema.store.layouts.loaded.layout import LoadedLayout
 
 class TriplesLayout(LoadedLayout):
     def read_graph(self, store: Store, places: Places | None = None) -> GraphAsRead:
+        """With `places`, only the nodes that it has under `RELATED` come with their relationships."""
+        rows, starts = (
+            (places.get(RESOURCE), places.get(RELATED, pl.Series(dtype=pl.Int64))) if places else (None, None)
+        )
         snapshot, places = super().read_graph(store, places)
-        facts = store.read_triples(self.schema).filter(~pl.col("is_added")).select(FACT).unique(maintain_order=True)
-        return GraphAsRead(replace(without_foreign_cells(snapshot), facts=facts), places)
+        facts = store.read_triples(self.schema, rows, starts).filter(~pl.col("is_added")).select(FACT)
+        return GraphAsRead(replace(without_foreign_cells(snapshot), facts=facts.unique(maintain_order=True)), places)
 
     def unexpected(self, snapshot: Snapshot, field: Field) -> Positions:
         if field.label != RESOURCE:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphmend.graph_schema.model.schema import IMPUTED, INFERRED, ROW, Field, Link, Schema
-from graphmend.graph_schema.spill import batches_of
+from graphmend.graph_schema.model.schema import BETWEEN_RESOURCES, IMPUTED, INFERRED, ROW, Field, Link, Schema
+from graphmend.graph_schema.spill import batches_of, spilled, spilled_batches
 from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.layouts import layout_of
@@ -13,6 +13,8 @@ from graphmend.graph_schema.store.layouts.guest.natives import NATIVES
 from graphmend.graph_schema.store.queries.guest_tables import tables_in
 
 ENOUGH_WITNESSES = 2
+PAIRS_AT_ONCE = 200_000
+"""From a server, each of whose values is a Python object for a while."""
 
 
 class Stripe(NamedTuple):
@@ -27,9 +29,9 @@ class Stripe(NamedTuple):
         return f"({number_of(schema)} / {self.block_rows}) % {self.of}"
 
 
-def number_of(schema: Schema) -> str:
-    """A whole number for the element `n`. Neo4j gives them in turn, so what was made together is close there too."""
-    return f"n.{ROW}" if layout_of(schema).has_files else "id(n)"
+def number_of(schema: Schema, var: str = "n") -> str:
+    """A whole number for an element. Neo4j gives them in turn, so what was made together is close there too."""
+    return f"{var}.{ROW}" if layout_of(schema).has_files else f"id({var})"
 
 
 def at_once(store: Store) -> str:
@@ -72,15 +74,33 @@ class Reach:
     def targets(self, link: Link, sources: pl.Series) -> pl.Series:
         """Where the link leads from these elements."""
         match, is_theirs, target = self._hop(link)
-        rest = f"AND {is_theirs} RETURN DISTINCT {target}"
+        rest = f"AND {is_theirs} RETURN DISTINCT {self._tables.place(target)}"
         return self._places(self._store.read_among(match, {self._place: sources}, rest, {"place": self.nowhere.dtype}))
 
-    def sources(self, link: Link, targets: pl.Series, most: int) -> pl.Series | None:
-        """All the elements from which the link leads to these, unless there are more than `most`."""
+    def sources(self, link: Link, targets: pl.Series, most: int | None = None) -> pl.Series:
+        """The elements from which the link leads to these, or the first that are found."""
         match, is_theirs, target = self._hop(link)
-        rest = f"AND {is_theirs} RETURN {self._place} LIMIT {most + 1}"
-        found = self._store.read_among(match, {target: targets}, rest, {"place": self.nowhere.dtype})
-        return self._places(found) if len(found) <= most else None
+        is_theirs += f" AND {number_of(self._schema)} >= 0"
+        rest = f"AND {is_theirs} RETURN {self._place} {f'LIMIT {most}' if most else ''}"
+        found = self._store.read_among(
+            match, {self._tables.place(target): targets}, rest, {"place": self.nowhere.dtype}
+        )
+        return self._places(found)
+
+    def count_pairs(self, link: Link) -> int:
+        return int(self._store.run(f"{self._hop(link)[0]} RETURN count(*)")[0][0])
+
+    def numbers(self, label: str) -> pl.DataFrame:
+        """The `number` and `place` of each element, in the order of those numbers."""
+        dtypes = {"number": pl.Int64(), "place": self.nowhere.dtype}
+        returned = f"{number_of(self._schema)} AS number, {self._place} AS place"
+        return spilled(self._in_pages(self._match(label), "true", returned, dtypes).sort("number"))
+
+    def pairs(self, link: Link) -> pl.DataFrame:
+        """The number of the `source` and of the `target` of each of the link's relationships."""
+        match, is_theirs, target = self._hop(link)
+        returned = f"{number_of(self._schema)}, {number_of(self._schema, target)}"
+        return self._in_pages(match, is_theirs, returned, {"source": pl.Int64(), "target": pl.Int64()})
 
     def witnesses(self, field: Field, key: tuple[str, ...], asking: Stripe | pl.Series) -> pl.DataFrame:
         """For each blank: the `place` of two elements that share its `key` and have a value, and the `part` that asks.
@@ -143,11 +163,21 @@ class Reach:
         return f"MATCH {self._store.dialect.elements(self._schema.tables[label])}"
 
     def _hop(self, link: Link) -> tuple[str, str, str]:
-        """A MATCH from `n` along the link, the test that graphmend did not make it, and the place at its end."""
+        """A MATCH from `n` along the link, the test that graphmend did not make it, and the variable at its end."""
+        if link == BETWEEN_RESOURCES:
+            edge = "r" if self._store.is_shared else f"r:{link.type}"
+            return f"MATCH (n:{link.source})-[{edge}]->(m:{link.target})", f"r.{INFERRED} IS NULL", "m"
         if not link.columns:
-            return self._match(link.source), "true", self._tables.place(f"n{link.type}")
+            return self._match(link.source), "true", f"n{link.type}"
         step = self._tables.step(link, f"n:{self._store.dialect.name(link.source)}", "r", "m").pattern
-        return f"MATCH {step}", f"r.{INFERRED} IS NULL", self._tables.place("m")
+        return f"MATCH {step}", f"r.{INFERRED} IS NULL", "m"
+
+    def _in_pages(self, match: str, test: str, returned: str, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
+        number = number_of(self._schema)
+        tested = f"{match} WHERE {test} AND {number} >= 0"
+        pages = self._store.run(f"{match} RETURN count(*)")[0][0] // PAIRS_AT_ONCE + 1 if self._store.is_shared else 1
+        statements = (f"{tested} AND {number} % {pages} = {page} RETURN {returned}" for page in range(pages))
+        return spilled_batches(self._store.read_frame(statement, dtypes) for statement in statements)
 
     def _places(self, found: pl.DataFrame) -> pl.Series:
         """The rows that graphmend adds to a table of links have negative numbers."""

@@ -29,6 +29,7 @@ from graphmend.services.jobs.step_graph import (
     steps_of,
 )
 from graphmend.services.jobs.workspace import Workspace
+from graphmend.services.merges.layer import merge
 from graphmend.services.outcome import Outcome
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,12 @@ def run(
         if not isinstance(result, Learned):
             return result
         results.clear()
-        return _run_in_parts(workspace, result)
+        try:
+            return _run_in_parts(workspace, result)
+        except Exception:
+            if not workspace.request.is_dry:
+                merge(workspace.store())  # the parts work beneath the merges of earlier runs
+            raise
 
 
 def _run_in_parts(workspace: Workspace, learned: Learned) -> Any:

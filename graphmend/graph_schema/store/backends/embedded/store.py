@@ -241,8 +241,10 @@ class EmbeddedStore(Store):
             return self.read_frame(f"{match} {returned}", dtypes)
         return read_rows(self, match, rows, returned, dtypes)
 
-    def read_triples(self, schema: Schema) -> pl.DataFrame:
-        return triples.read_triples(self, schema)
+    def read_triples(
+        self, schema: Schema, rows: pl.Series | None = None, starts: pl.Series | None = None
+    ) -> pl.DataFrame:
+        return triples.read_triples(self, schema, rows, starts)
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         self._imputed_tables.update(decisions["label"].unique())

@@ -7,6 +7,7 @@ from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.schema import INFERRED, ROW, Schema, Table, ValueType, to_text
 from graphmend.graph_schema.model.snapshot import Snapshot, pick
 from graphmend.graph_schema.model.vocabulary import LABELS, RELATED, RESOURCE, URI
+from graphmend.graph_schema.store.backends.embedded.some_rows import read_rows
 from graphmend.graph_schema.store.base import Store
 
 
@@ -42,19 +43,25 @@ def with_rows(edges: pl.DataFrame, nodes: pl.DataFrame) -> pl.DataFrame:
     return edges
 
 
-def read_triples(store: Store, schema: Schema) -> pl.DataFrame:
+def read_triples(store: Store, schema: Schema, rows: pl.Series | None, starts: pl.Series | None) -> pl.DataFrame:
+    def read(match: str, only: pl.Series | None, returned: str, dtypes: dict[str, pl.DataType]) -> pl.DataFrame:
+        if only is None:
+            return store.read_frame(f"{match} {returned}", dtypes)
+        return read_rows(store, match, only, returned, dtypes)
+
     types = lists_of(schema, schema.tables[RESOURCE])
     dtypes = {URI: pl.String(), ROW: pl.Int64()} | {name: pl.List(of.dtype) for name, of in types.items()}
     values = ", ".join(f"n.{store.dialect.name(name)} AS c{index}" for index, name in enumerate(dtypes))
-    nodes = store.read_frame(f"MATCH (n:{RESOURCE}) RETURN {values}", dtypes).sort(ROW)
-    edges = store.read_frame(
-        f"MATCH (a:{RESOURCE})-[r:{RELATED}]->(b:{RESOURCE}) RETURN a.{ROW}, r.type, b.{ROW}, r.{INFERRED}",
+    nodes = read(f"MATCH (n:{RESOURCE})", rows, f"RETURN {values}", dtypes).sort(ROW)
+    edges = read(
+        f"MATCH (n:{RESOURCE})-[r:{RELATED}]->(m:{RESOURCE})",
+        starts,
+        f"RETURN n.{ROW}, r.type, m.{ROW}, r.{INFERRED}",
         {"start": pl.Int64(), "type": pl.String(), "end": pl.Int64(), "is_added": pl.Boolean()},
-    ).sort("start", "type", "end")
-    edges = edges.with_columns(
-        pl.col("start", "end").replace_strict(nodes[ROW], nodes[URI], return_dtype=pl.String).cast(pl.String),
-        pl.col("is_added").fill_null(False),
     )
+    edges = edges.filter(pl.col("end").is_in(nodes[ROW].implode())).sort("start", "type", "end")
+    names = (nodes[URI].gather(nodes[ROW].search_sorted(edges[end])).alias(end) for end in ("start", "end"))
+    edges = edges.with_columns(*names, pl.col("is_added").fill_null(False))
     parts = [as_facts(edges, Form.RELATIONSHIP, RESOURCE, end_table=RESOURCE)]
     for name in [name for name in types if name != INFERRED]:
         held = nodes.select(start=URI, end=nodes[name], marks=INFERRED).explode("end").drop_nulls("end")

@@ -221,8 +221,11 @@ class Neo4jStore(Store):
         pages = self._pages(schema.tables[link.source], matches, returned, len(ends), rows)
         return pl.concat([pl.DataFrame(schema=ends), *(pl.DataFrame(list(page), ends, orient="col") for page in pages)])
 
-    def read_triples(self, schema: Schema) -> pl.DataFrame:
-        return triples.read_triples(schema, partial(self._pages, schema.tables[RESOURCE], width=TRIPLES_OF_A_NODE))
+    def read_triples(
+        self, schema: Schema, rows: pl.Series | None = None, starts: pl.Series | None = None
+    ) -> pl.DataFrame:
+        pages = partial(self._pages, schema.tables[RESOURCE], width=TRIPLES_OF_A_NODE)
+        return triples.read_triples(schema, partial(pages, rows=rows), partial(pages, rows=starts))
 
     def add_imputations(self, schema: Schema, run: str, decisions: pl.DataFrame) -> None:
         for (label, name), cells in decisions.group_by("label", "property", maintain_order=True):

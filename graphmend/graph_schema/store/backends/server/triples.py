@@ -38,12 +38,12 @@ def removing(schema: Schema, facts: pl.DataFrame) -> Iterator[Statement]:
         yield Statement(f"{NODE} CALL (*) {{ SET {stored} = {rest} }}", rows)
 
 
-def read_triples(schema: Schema, pages: Pages) -> pl.DataFrame:
+def read_triples(schema: Schema, of_nodes: Pages, of_starts: Pages) -> pl.DataFrame:
     """A type or label that the files do not have has no IRI, and is left out."""
     assert schema.vocabulary
     nodes = f"MATCH (n:{RESOURCE})"
 
-    def read(matching: str, name: str, end: str, is_added: str) -> pl.DataFrame:
+    def read(matching: str, name: str, end: str, is_added: str, pages: Pages = of_nodes) -> pl.DataFrame:
         collecting = f"{matching} RETURN collect([n.{URI}, {name}, {end}, {is_added}])"
         rows = [row for (page,) in pages(nodes, collecting) for row in page]
         dtypes = {"start": pl.String(), "type": pl.String(), "end": pl.String(), "added": pl.Boolean()}
@@ -56,7 +56,7 @@ def read_triples(schema: Schema, pages: Pages) -> pl.DataFrame:
         return marked.with_columns(is_added=pl.col("is_marked").is_not_null()).drop("mark", "is_marked")
 
     marks = read(f"UNWIND n.{INFERRED} AS item", "''", "item", "true").select("start", mark="end", is_marked=True)
-    edges = read(f"MATCH (n)-[r]->(m:{RESOURCE})", "type(r)", f"m.{URI}", f"r.{INFERRED} IS NOT NULL")
+    edges = read(f"MATCH (n)-[r]->(m:{RESOURCE})", "type(r)", f"m.{URI}", f"r.{INFERRED} IS NOT NULL", of_starts)
     edges = edges.filter(pl.col("type").is_in(list(schema.vocabulary.types)))
     return pl.concat(
         [

@@ -28,6 +28,12 @@ def is_merged(store: Store) -> bool:
     return store.has_label("GraphmendChange") and bool(store.run(statement))
 
 
+def count_merged(store: Store, label: str) -> int:
+    """The rows that a loaded table lacks."""
+    statement = "MATCH (c:GraphmendChange) WHERE c.kind = 'duplicates' AND c.label = $label AND c.old IS NOT NULL"
+    return int(store.run(f"{statement} RETURN count(c)", label=label)[0][0])
+
+
 class DuplicateMaker(Maker):
     def name(self) -> pl.Expr:
         def element(end: str) -> pl.Expr:
