@@ -7,6 +7,7 @@ from hypothesis.internal.conjecture import providers
 
 from graphmend.graph_schema.store import open_store
 from graphmend.services.cli import main
+from graphmend.services.jobs import reading, sizing
 from tests.support import data, neo4j_server
 from tests.support.servers import unavailable
 
@@ -107,3 +108,23 @@ def shop(tmp_path):
     cells += [("customers", 5, "town"), ("customers", 9, "mood")]
     truth = data.punch(tables, cells)
     return data.write_tables(tmp_path / "shop", tables), truth
+
+
+@pytest.fixture
+def memory_for(monkeypatch):
+    """Let only so many cells fit. It gives the sizes of the snapshots that are read from then on."""
+
+    def limit(cells):
+        monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
+        monkeypatch.setattr(sizing.Load, "bytes", property(lambda load: 4e9 * load.cells / cells))
+        monkeypatch.setattr(sizing, "LEAST_PART", 100)
+        snapshots.clear()
+        return snapshots
+
+    def watched(*arguments, **options):
+        snapshots.append((read := read_with_journal(*arguments, **options)).snapshot)
+        return read
+
+    snapshots, read_with_journal = [], reading.read_with_journal
+    monkeypatch.setattr(reading, "read_with_journal", watched)
+    return limit

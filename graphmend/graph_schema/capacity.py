@@ -20,7 +20,7 @@ POOL_SHARE = 0.2
 """Of the available memory, for the embedded store's buffers. The run's own columns need the rest."""
 BULK_CELLS = 10_000_000
 ROOM_FOR_NETWORKS = 4 * GB
-QUICK_LINK_TRIALS, FULL_LINK_TRIALS = 0.5 * GB, 2.5 * GB
+QUICK_LINK_TRIALS, FULL_LINK_TRIALS = 0.6 * GB, 2.5 * GB
 
 
 def available() -> float:

@@ -1,36 +1,19 @@
 """A graph that does not fit in memory is cleaned in parts, and `--label` reads only what it needs."""
 
+import json
 import random
 
 import pytest
 
+import graphmend
 from graphmend.graph_schema.store import open_store
-from graphmend.services.jobs import first_reading, reading, sizing
+from graphmend.graph_schema.store.journal.rules import read_rules
+from graphmend.services.jobs import first_reading
 from tests.support import data
-from tests.support.guest import Owner
+from tests.support.guest import TOWNS, Owner
 from tests.support.servers import slow_on_neo4j
 
 QUICK = "--effort", "fast", "--only", "holes"
-
-
-@pytest.fixture
-def memory_for(monkeypatch):
-    """Let only so many cells fit. It gives the sizes of the snapshots that are read from then on."""
-
-    def limit(cells):
-        monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
-        monkeypatch.setattr(sizing.Load, "bytes", property(lambda load: 4e9 * load.cells / cells))
-        monkeypatch.setattr(sizing, "LEAST_PART", 100)
-        snapshots.clear()
-        return snapshots
-
-    def watched(*arguments, **options):
-        snapshots.append((read := read_with_journal(*arguments, **options)).snapshot)
-        return read
-
-    snapshots, read_with_journal = [], reading.read_with_journal
-    monkeypatch.setattr(reading, "read_with_journal", watched)
-    return limit
 
 
 def visits(rows=1_500):
@@ -99,7 +82,7 @@ def test_a_dry_run_in_parts_stores_nothing_and_counts_what_a_real_one_then_write
     assert f"{len(truth)} were applied" in cli(*command).out
 
 
-def test_wrong_values_are_repaired_once_and_small_tables_are_searched_for_duplicates(cli, tmp_path, memory_for):
+def test_wrong_values_are_repaired_once_beside_the_other_kinds(cli, tmp_path, memory_for):
     tables = {"people": [{"id": n, "postcode": f"P{n % 6}", "town": data.TOWNS[n % 6]} for n in range(1, 901)]}
     tables["firms"] = [
         {"firm": n, "name": f"Firm {n * 7919 % 10007}", "phone": f"555-{n * 104729 % 99991}"} for n in range(1, 41)
@@ -110,14 +93,13 @@ def test_wrong_values_are_repaired_once_and_small_tables_are_searched_for_duplic
     folder, out = data.write_tables(tmp_path / "people", tables), tmp_path / "out"
     memory_for(2_000)
     said = cli("clean", folder, "--out", out, "--effort", "fast", "--fix", "errors").out
-    assert "Finding links and duplicates needs whole tables in memory, so it left out people." in said
+    assert "parts, with models from a sample" in said
     assert [row["key"] for row in data.read_rows(out / "duplicates.csv") if float(row["confidence"]) > 0.9] == [
         "7",
         "41",
     ]
     repairs = [(int(row["row"]), row["value"], row["status"]) for row in data.read_rows(out / "repairs.csv")]
     assert repairs == [(row, data.TOWNS[row % 6], "applied") for row in (14, 400, 777)]
-    cli("clean", folder, "--out", out, "--only", "duplicates", error="finding duplicates needs all of it at once")
 
 
 def test_a_value_that_another_part_holds_is_not_written_twice(cli, tmp_path, memory_for):
@@ -132,17 +114,20 @@ def test_a_value_that_another_part_holds_is_not_written_twice(cli, tmp_path, mem
 
 
 @pytest.mark.faults
-def test_a_guest_is_cleaned_in_parts(cli, neo4j_location, memory_for):
+def test_a_guest_is_cleaned_in_parts(cli, neo4j_location, tmp_path, memory_for):
     owner = Owner(neo4j_location)
     owner.build()
     owner.run("MATCH (n:Person) WHERE n.id % 40 = 3 REMOVE n.town")
     owner.run("MATCH (n:Person)-[r:WORKS_AT]->() WHERE n.id % 60 = 7 DELETE r")
     before, snapshots = owner.dump(), memory_for(6_000)
-    assert "cleaned in" in cli("impute", "--store", neo4j_location, "--apply", "--effort", "fast").out
-    assert max(len(snapshot.frames["Person"]) for snapshot in snapshots) < 160
+    assert "cleaned in" in cli("clean", "--store", neo4j_location, "--out", tmp_path, "--apply", "--effort", "fast").out
+    assert "240" in (tmp_path / "report.html").read_text("utf-8")
+    assert max(snapshot.cells for snapshot in snapshots) <= 6_000
     assert owner.one("MATCH (n:Person) WHERE NOT EXISTS { (n)-[:WORKS_AT]->({town: n.town}) } RETURN count(n)") == 0
     cli("undo", "--store", neo4j_location, "--purge")
     assert owner.dump() == before
+    [drawn] = graphmend.clean(store=neo4j_location, only="holes", effort="fast").draws(1)
+    assert drawn["Person"]["town"].tolist() == [TOWNS[int(code[1])] for code in drawn["Person"]["postcode"]]
 
 
 def test_a_label_is_read_with_its_evidence_alone(cli, tmp_path, memory_for):
@@ -218,3 +203,56 @@ def test_many_values_that_rest_on_one_changed_node_are_no_crowd_of_blanks(cli, n
     assert "judged again" in (said := cli(*command, "--reuse").out)
     assert "Only what has changed" in said
     assert owner.one("MATCH (n:Shop) WHERE n.town IS NULL RETURN count(n)") == 0
+
+
+def test_draws_fill_the_holes_of_every_part(cli, tmp_path, memory_for):
+    tables, out = visits(), tmp_path / "out"
+    holes = [("visits", row, name) for name in ("doctor", "ward") for row in range(len(name), 1_500, 23)]
+    data.punch(tables, holes)
+    folder = data.write_tables(tmp_path / "visits", tables)
+    snapshots = memory_for(2_600)
+    cli("clean", folder, "--out", out, *QUICK, "--draws", 2)
+    assert max(snapshot.cells for snapshot in snapshots) <= 2_600
+    first, second = (data.read_rows(out / "draws" / number / "visits.csv") for number in "12")
+    assert first != second
+    for drawn, given in zip(first + second, tables["visits"] * 2, strict=True):
+        assert all(drawn.values())
+        assert all(drawn[name] == value for name, value in given.items() if value)
+    [copy] = graphmend.clean(folder, only="holes", effort="fast").draws(1)
+    assert not copy["visits"].isna().any(axis=None)
+
+
+def test_the_commands_that_are_no_run_work_in_parts(cli, tmp_path, memory_for):
+    people = [{"id": n, "postcode": f"P{n % 6}", "town": data.TOWNS[n % 6]} for n in range(1, 901)]
+    for row in (14, 400, 777):
+        people[row - 1]["town"] += "x"
+    folder, store = data.write_tables(tmp_path / "people", {"people": people}), tmp_path / "store"
+    cli("load", folder, "--store", store)
+    snapshots = memory_for(1_500)
+    suspects = json.loads(cli("check", "--store", store, "--format", "json").out)
+    assert [(found["row"], found["expected"]) for found in suspects] == [(n, data.TOWNS[n % 6]) for n in (14, 400, 777)]
+    for source in ([folder], ["--store", store]):
+        said = cli("profile", *source).out
+        assert "people: 900 rows" in said
+        assert " of 900 in people" in said
+    evaluated = cli("evaluate", "--store", store, "--column", "town", "--effort", "fast", "--format", "json")
+    assert json.loads(evaluated.out)[0]["accuracy"] > 0.9
+    assert " of 900 in people" in evaluated.err
+    (tmp_path / "rules.gdd").write_text("FOR (x:people), (y:people) IF x.postcode = y.postcode THEN x.town = y.town")
+    cli("rules", "--store", store, "--add", tmp_path / "rules.gdd")
+    with open_store(str(store), read_only=True) as opened:
+        [in_parts] = read_rules(opened)
+    (tmp_path / "checked.csv").write_text("table,row,column,value\npeople,400,town,Ulm\n")
+    cli("clean", "--store", store, "--out", tmp_path / "out", *QUICK, "--corrected", tmp_path / "checked.csv")
+    assert data.read_rows(tmp_path / "out/tables/people.csv")[399]["town"] == "Ulm"
+    assert max(snapshot.cells for snapshot in snapshots) <= 1_500
+
+    memory_for(10**6)
+    cli("load", folder, "--store", tmp_path / "whole")
+    cli("rules", "--store", tmp_path / "whole", "--add", tmp_path / "rules.gdd")
+    with open_store(str(tmp_path / "whole"), read_only=True) as opened:
+        [whole] = read_rules(opened)
+    assert (in_parts.strength.support, in_parts.strength.violations) == (
+        whole.strength.support,
+        whole.strength.violations,
+    )

@@ -25,7 +25,7 @@ def test_a_graph_is_refused_before_it_is_read(cli, shop, location, monkeypatch):
     monkeypatch.setattr(sizing, "PER_CELL", 1_000_000)
     monkeypatch.setenv("GRAPHMEND_MEMORY", "2")
     monkeypatch.delattr("graphmend.services.jobs.reading.read_with_journal")
-    cli("check", "--store", location, error="Reading the graph's 4,")
+    cli("check", "--store", location, error="cells at a time needs about")
 
 
 def test_files_are_refused_before_they_are_read(cli, tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ class Signer:
         """A bit for each label that has the word."""
 
     def count(self, label: str, frame: pl.DataFrame) -> None:
-        for trait, held, words in self._words(label, frame):
+        for trait, held, words in self._words(label, frame) if self.is_by_likeness else ():
             slots, holders = words.to_numpy() % len(self._holders), held.T.astype(bool) @ trait.counts
             self._holders[slots] = np.minimum(self._holders[slots] + holders, np.iinfo(np.uint16).max)
             self._labels[slots] |= 1 << list(self.forms).index(label) % 8

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmend.graph_schema.capacity import available
 from graphmend.graph_schema.columns.coded import Floats, distinct, ranks_within, sum_by
 from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.links.knowledge import Reasoner
-from graphmend.imputer.links.ridge import Ridge
+from graphmend.imputer.links.ridge import MOST_SCORED, Ridge
 from graphmend.imputer.links.sources import DenseScores, Scores, SparseScores, by_question
 from graphmend.imputer.settings import threads
 from graphmend.rule_miner.links.bounds import open_ends
@@ -29,6 +30,8 @@ RULE_SIGNS = 4
 """Of a rule that fires: its confidence, its hits, its walks, and their share of those from the start."""
 STEP, FUSED, OWN_LINKS, END_LINKS, OWN_NEED, END_NEED, PATH_SCORE = range(7)
 """The first columns of the features."""
+SCORES_SHARE = 1 / 40
+"""Of the memory, for the scores of every end of the questions in hand. Several such arrays are held at once."""
 
 
 class Candidates(NamedTuple):
@@ -68,6 +71,9 @@ class Evidence:
         self.reasoner, self._network = reasoner, reasoner.network
         self._steps = 2 * predicate, 2 * predicate + 1
         self.open = {step: open_ends(self._network, step) for step in self._steps}
+        self._most_at_once = (
+            int(SCORES_SHARE * available() / (4 * threads() * min(self._network.size + 1, MOST_SCORED))) + 1
+        )
 
     @cached_property
     def constants(self) -> dict[int, ConstantRules]:
@@ -83,7 +89,7 @@ class Evidence:
 
     def ask(self, step: int, nodes: Positions, most: int = CANDIDATES) -> Iterator[Candidates]:
         """The likeliest new ends of each of these distinct nodes, in batches."""
-        walked = self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, nodes)
+        walked = self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, nodes, self._most_at_once)
         return self._in_turn(partial(self._candidates, step, batch, firings, None, most) for batch, firings in walked)
 
     def examine(self, step: int, nodes: Positions, ends: Positions) -> Iterator[Candidates]:
@@ -94,7 +100,9 @@ class Evidence:
             pairs = find(nodes[rows], batch) * self._network.size + ends[rows]
             return self._candidates(step, batch, firings, pairs, CANDIDATES)
 
-        walked = self.reasoner.walker.in_batches(self.reasoner.knowledge.rules[step].paths, np.unique(nodes))
+        walked = self.reasoner.walker.in_batches(
+            self.reasoner.knowledge.rules[step].paths, np.unique(nodes), self._most_at_once
+        )
         return self._in_turn(partial(examined, *batch) for batch in walked)
 
     def _in_turn(self, batches: Iterator[Callable[[], Candidates]]) -> Iterator[Candidates]:

@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 LISTED_FROM = 0.5
 """A link is listed if it is more likely missing than false, or if a lower confidence is enough to apply it."""
+UNTRIED_BELOW = 0.5
+"""Of the least promise in the trials. A rule that was just too weak there can be just strong enough in the graph."""
 
 
 class FoundLinks(NamedTuple):
@@ -49,6 +51,7 @@ def find_links(
     model = fit_model(walker, spending, settings.seed)
     reasoner = Reasoner(walker, model.knowledge)
     found = concluded(reasoner, spending) if model.confidence else {}
+    found = {p: own.take(own.promise >= UNTRIED_BELOW * model.least_promise.get(p, 0)) for p, own in found.items()}
     least = min(LISTED_FROM, settings.min_confidence)
     worth_it = [predicate for predicate, own in found.items() if len(own.starts)]
     parts = for_each(lambda predicate: _likely(model, reasoner, predicate, found[predicate], least), worth_it)

@@ -17,6 +17,8 @@ class LinkModel(Struct, frozen=True):
     ranking: Ranking
     confidence: Confidence | None
     """None where there was nothing to hide."""
+    least_promise: dict[int, float] = {}
+    """By predicate, of the conclusions that were tried. The confidence says nothing about far weaker ones."""
 
 
 class Spending(NamedTuple):

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from msgspec.structs import replace
 
-from graphmend.graph_schema.capacity import FULL_LINK_TRIALS, bytes_for_link_trials
+from graphmend.graph_schema.capacity import FULL_LINK_TRIALS, available, bytes_for_link_trials
 from graphmend.graph_schema.model.links import Form, LinkGraph
 from graphmend.imputer.links.model import FULL, LIGHT, QUICK, Spending
 from graphmend.imputer.settings import Effort, Engine, Settings
@@ -17,6 +17,8 @@ LEAST_LINKS, LEAST_SHARE = 2_000, 0.5
 """A graph is mainly its links if it has so many, and they are this share of all that it says."""
 LEAST_PREDICATES = 3
 """With fewer, as in one link table, networks have no relations between predicates to learn."""
+MEMORY_PER_HIDDEN_LINK = 700_000
+"""Its candidates take a tenth of that."""
 
 
 def relevant(graph: LinkGraph) -> LinkGraph:
@@ -60,6 +62,9 @@ def spending_for(graph: LinkGraph, walker: Walker, settings: Settings) -> Spendi
     level += {Effort.FAST: -1, Effort.NORMAL: 0, Effort.BEST: 1}[settings.effort]
     has_room = bytes_for_link_trials() >= FULL_LINK_TRIALS
     spending = (LIGHT, QUICK, FULL if has_room else QUICK)[int(np.clip(level, 0, 2))]
+    if not has_room:
+        least, most = spending.hidden_links
+        spending = spending._replace(hidden_links=(least, min(most, int(available() / MEMORY_PER_HIDDEN_LINK))))
     if settings.engine is not Engine.AUTO or Engine.GIG in settings.without:
         spending = spending._replace(has_gig=settings.engine is Engine.GIG)
     log.info("links: %d of the graph's %d facts are asked about, so it gets %s", links, said, spending)

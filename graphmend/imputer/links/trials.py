@@ -36,6 +36,7 @@ class _Trial(NamedTuple):
     hidden: Network
     counted: Floats
     """By predicate, the hidden links at the start nodes whose conclusions were examined."""
+    least_promise: dict[int, float]
 
 
 def concluded(reasoner: Reasoner, spending: Spending) -> dict[int, Conclusions]:
@@ -66,7 +67,9 @@ def fit_model(walker: Walker, spending: Spending, seed: int) -> LinkModel:
     rules = knowledge.rules if knowledge and is_kept else mine_paths(walker, network.asked, spending.mined_examples)
     embeddings = trainer.train(network, int(FURTHER_TRAINING * examples)) if trainer else None
     ranking, confidence = _learn(network, trials, size / max(len(asked), 1), spending, seed)
-    return LinkModel(network.graph, Knowledge(rules, embeddings, spending.ridge_rows), ranking, confidence)
+    tried = {p: [trial.least_promise[p] for trial in trials if p in trial.least_promise] for p in network.asked}
+    least = {predicate: min(promises) for predicate, promises in tried.items() if promises}
+    return LinkModel(network.graph, Knowledge(rules, embeddings, spending.ridge_rows), ranking, confidence, least)
 
 
 def _run(reasoner: Reasoner, hidden: Network, spending: Spending, random: np.random.Generator) -> _Trial:
@@ -83,7 +86,8 @@ def _run(reasoner: Reasoner, hidden: Network, spending: Spending, random: np.ran
     log.info("links: the rules conclude links from %d start nodes", starts)
     done = for_each(work, reasoner.network.asked)
     counted = sum_by(hidden.facts[:, 0], is_drawn[hidden.facts[:, 1]], len(hidden.counts))
-    return _Trial([b for own, _ in done for b in own], [b for _, own in done for b in own], hidden, counted)
+    least = {predicate: float(own.promise.min()) for predicate, own in found.items() if len(own.promise)}
+    return _Trial([b for own, _ in done for b in own], [b for _, own in done for b in own], hidden, counted, least)
 
 
 def _learn(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from graphmend.graph_schema.capacity import available
 from graphmend.graph_schema.columns.coded import Floats, distinct, spread, sum_by
 from graphmend.graph_schema.model.links import Form
 from graphmend.graph_schema.model.snapshot import Positions
@@ -20,6 +21,8 @@ MOST_STEPS, NO_STEP = 3, -1
 FULL_WEIGHT = 256
 """A walk through a hub says less. Weights are whole numbers, so that walks which are taken back cancel exactly."""
 FIRST_BATCH, LARGEST_BATCH, ENTRIES_PER_BATCH = 16, 512, 1_500_000
+MEMORY_PER_ENTRY = 3_000
+"""With less, batches are smaller. Each thread's then takes about a twentieth of it."""
 """Batches grow until their matrices take about 100 MB."""
 
 
@@ -65,14 +68,16 @@ class Walker:
         owners, places = spread(first, np.searchsorted(self.pairs, keys[joined], "right") - first)
         return joined[owners], self.pair_steps[places]
 
-    def in_batches(self, paths: Positions, nodes: Positions) -> Iterator[tuple[Positions, Firings]]:
-        done, size = 0, FIRST_BATCH
+    def in_batches(
+        self, paths: Positions, nodes: Positions, most: int = LARGEST_BATCH
+    ) -> Iterator[tuple[Positions, Firings]]:
+        done, size, entries = 0, FIRST_BATCH, min(ENTRIES_PER_BATCH, int(available() / MEMORY_PER_ENTRY))
         while done < len(nodes):
             batch = nodes[done : done + size]
             firings, work = self._walk(paths, batch)
             yield batch, firings
             done += size
-            size = int(np.clip(ENTRIES_PER_BATCH * size // (work + 1), 1, min(8 * size, LARGEST_BATCH)))
+            size = int(np.clip(entries * size // (work + 1), 1, min(8 * size, most, LARGEST_BATCH)))
 
     def _walk(self, paths: Positions, nodes: Positions) -> tuple[Firings, int]:
         """Paths that begin alike share their work. A matrix has a row for each such beginning and each node."""

@@ -17,13 +17,16 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.changes.records import read_changes
 from graphmend.graph_schema.store.journal.changes.writing import take_back_changes
 from graphmend.graph_schema.store.journal.provenance import STORED, count_holes, read_decisions
+from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.imputer.decisions.prospects import Prospect
+from graphmend.services.jobs.excerpts import excerpt_of_part
 from graphmend.services.jobs.finishing import fixes, notes_on, take_place_of_earlier_runs
 from graphmend.services.jobs.kept_digests import keep_digests
 from graphmend.services.jobs.part_steps import read_part
-from graphmend.services.jobs.reading import read_no_rows
+from graphmend.services.jobs.reading import read_no_rows, read_prepared
 from graphmend.services.jobs.request import IN_STRIPES, Clean, Impute
 from graphmend.services.jobs.results import Learned, Saved
+from graphmend.services.jobs.splitting import Split
 from graphmend.services.jobs.waiting import write_waiting
 from graphmend.services.jobs.workspace import Workspace
 from graphmend.services.jobs.write_step import conclude
@@ -35,13 +38,13 @@ from graphmend.services.recheck.notes import Rechecked
 
 
 def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, parts: Sequence[Saved]) -> Outcome:
-    store, reading, schema = workspace.store(), learned.split.reading, learned.split.reading.schema
+    store, schema = workspace.store(), learned.split.reading.schema
     waiting = [part.waiting for part in parts if part.waiting is not None]
     rechecked = sum((part.rechecked for part in parts), Rechecked())
     outcome = Outcome(
         learned.run,
         request.settings.for_imputer(),
-        read_no_rows(store, reading),
+        _shown(store, request, learned.split),
         learned.rules,
         pl.DataFrame(schema=STORED),
         {field: measured for part in reversed(parts) for field, measured in part.measures},
@@ -73,6 +76,13 @@ def finish(request: Clean | Impute, workspace: Workspace, learned: Learned, part
         outcome = replace(outcome, decisions=decisions, totals=count_holes(store))
     _free_memory(store, learned)
     return conclude(request, workspace, outcome, _prospects(parts), {}, _stripes(store, learned))
+
+
+def _shown(store: Store, request: Clean | Impute, split: Split) -> PreparedGraph:
+    """The report takes its known values from the files. A guest has none, so it gets a sample."""
+    if isinstance(request, Impute) or layout_of(split.reading.schema).has_files:
+        return read_no_rows(store, split.reading)
+    return read_prepared(store, structs.replace(split.reading, revisit=None), excerpt_of_part(store, split, 0))
 
 
 def _stripes(store: Store, learned: Learned) -> Iterator[PreparedGraph]:

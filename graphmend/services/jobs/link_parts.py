@@ -23,7 +23,7 @@ from graphmend.services.jobs import sizing
 from graphmend.services.jobs.excerpts import Gathering
 from graphmend.services.jobs.searches import Joint, Search, places_in
 from graphmend.services.jobs.splitting import Split, cells_in
-from graphmend.services.kinds.link_graph import has_links
+from graphmend.services.kinds.link_graph import MOST_BRIDGING_ROWS, has_links
 
 LINKS_OF_A_VALUE = 0.2
 """A node's values are evidence, and each takes as much memory as this share of a link that is asked about."""
@@ -104,7 +104,8 @@ def plan_searches(store: Store, split: Split, sample: Snapshot, beside: sizing.L
 def excerpt_of_search(store: Store, split: Split, search: Search) -> Excerpt:
     """Each link that starts at its own nodes or at those near them, with its end."""
     own, near, joints = places_in(search.own), places_in(search.near), search.joints
-    whole = tuple(set(split.whole) - {joint.table for joint in joints if joint.to_start and joint.to_end})
+    edges = {joint.table for joint in joints if joint.to_start and joint.to_end}
+    whole = tuple(label for label in split.whole if split.sizes[label] <= MOST_BRIDGING_ROWS and label not in edges)
     gathering = Gathering(store, replace(split, whole=whole))
     reach, related = gathering.reach, {}
     gathering.add(own)

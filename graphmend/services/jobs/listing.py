@@ -35,7 +35,9 @@ def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: boo
     standing = Standing(
         outcome.run,
         snapshot.schema,
-        {label: table.frame() for label, table in tables.items()} if snapshot.is_excerpt else snapshot.frames,
+        {label: table.frame() for label, table in tables.items()}
+        if snapshot.is_excerpt and tables
+        else snapshot.frames,
         tables,
         outcome.decisions,
         outcome.listed,
@@ -47,6 +49,7 @@ def lists_of_run(store: Store, outcome: Outcome, tables: Tables, *, is_kept: boo
         outcome.kinds,
         outcome.advice,
         outcome.notes,
+        {} if tables else snapshot.sizes,
     )
     if has_reviews(store) or len(live_runs(store)) > 1:
         standing = _with_stored_holes(store, standing)

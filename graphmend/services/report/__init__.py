@@ -3,10 +3,11 @@
 import shlex
 
 import msgspec
+import polars as pl
 
 from graphmend import __version__
 from graphmend.graph_schema.model.kinds import Kind
-from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.schema import ROW, Field, to_text
 from graphmend.graph_schema.rules.text import rule_text
 from graphmend.graph_schema.rules.words import in_words
 from graphmend.imputer.settings import Settings
@@ -26,7 +27,7 @@ LISTED_RULES = 12
 
 def render_report(standing: Standing) -> str:
     schema, rules = standing.schema, [record for record in standing.rules if record.enabled]
-    sizes = {label: len(standing.frames[label]) for label in schema.tables}
+    sizes = {label: len(standing.frames[label]) for label in schema.tables} | standing.sizes
     return TEMPLATES.get_template("report/report.html").render(
         version=__version__,
         standing=standing,
@@ -48,7 +49,7 @@ def _about_holes(standing: Standing) -> dict[str, object]:
     least = msgspec.json.decode(standing.run.settings, type=Settings).min_confidence
     counted = by_group(standing.holes, "label", "property")
     columns = {Field(c["label"], c["property"]): c for c in counted.head(LISTED).to_dicts()}
-    cells = standing.holes.select("label", "property", "row", "value", "status")
+    cells = standing.holes.select("label", "property", "row", "key", "value", "status")
     parts = cells.partition_by("label", "property", as_dict=True)
     measures = {field: standing.measures[field] for field in columns if field in standing.measures}
     charts = {field: distribution(standing, field, parts[field]) for field in list(columns)[:CHARTED_COLUMNS]}
@@ -66,7 +67,7 @@ def _about_holes(standing: Standing) -> dict[str, object]:
         "verdicts": by_urgency(standing.verdicts),
         "question": question_about(standing.verdicts),
         "strips": {
-            field: hole_strip(standing.frames[field.label], parts[field]["row"])
+            field: hole_strip(standing.frames[field.label], _rows_of(standing, field, parts[field]))
             for field in standing.schema.fields
             if field in columns
         },
@@ -74,6 +75,14 @@ def _about_holes(standing: Standing) -> dict[str, object]:
         "charts": {field: chart for field, chart in charts.items() if chart},
         "networks": networks,
     }
+
+
+def _rows_of(standing: Standing, field: Field, holes: pl.DataFrame) -> pl.Series:
+    """A sample has its own numbers for its rows."""
+    if not standing.sizes:
+        return holes["row"]
+    frame = standing.frames[field.label]
+    return frame[ROW].filter(to_text(frame[standing.schema.tables[field.label].identity]).is_in(holes["key"].implode()))
 
 
 def _about_other_kinds(standing: Standing) -> dict[str, object]:

@@ -44,6 +44,8 @@ class Standing:
     """By the run that writes the report. An export has looked for nothing."""
     advice: list[Advice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The rows of each table, where `frames` has only some."""
 
 
 class _Scoring(Struct):

@@ -16,6 +16,8 @@ from graphmend.services.jobs.request import REQUESTS, Filling
 from tests.support import data, rdf
 from tests.support.groups import people
 from tests.support.guest import Owner
+from tests.support.people import copied, with_more
+from tests.support.people import people as invented
 from tests.support.repairs import shops
 from tests.support.servers import free_port
 from tests.support.workers import until
@@ -230,7 +232,8 @@ def test_the_parts_of_a_large_graph_spread_over_workers_with_the_direct_result(
 ):
     tables = data.shop(orders=500)
     data.punch(tables, [("orders", row, name) for name in ("total", "town") for row in range(len(name), 500, 41)])
-    clean = ("clean", data.write_tables(tmp_path / "shop", tables), "--effort=fast", "--only=holes", "--only=errors")
+    tables["people"] = with_more(invented(1_200), copies=(copied, 40))[0]
+    clean = ("clean", data.write_tables(tmp_path / "shop", tables), "--effort=fast")
     monkeypatch.setenv("GRAPHMEND_MEMORY", "4")
     monkeypatch.setattr(sizing.Load, "bytes", property(lambda load: 4e9 * load.cells / 7_000))
     monkeypatch.setattr(sizing, "LEAST_PART", 100)
