@@ -1,7 +1,5 @@
 """Reading many records of the journal."""
 
-from math import ceil
-
 import polars as pl
 
 from graphmend.graph_schema.spill import batch_rows, spilled_batches
@@ -9,6 +7,7 @@ from graphmend.graph_schema.store.base import Store
 
 MOST_PAGE_ROWS = 200_000
 """Each page is in the store's buffers, and then in memory with a copy of every reason."""
+RANGE_ROWS = 256
 REPEATED = {"rule", "reason", "run"}
 
 
@@ -37,10 +36,14 @@ def read_pages(
         # With a plain MATCH of the run, Ladybug may hold every record in memory.
         rest = f"AND {tests} OPTIONAL MATCH (n)-[:IN_RUN]->(run:CleaningRun) {returned}"
         return store.read_among(f"MATCH (n:{label})", columns, rest, dtypes, **values).with_columns(once)
-    if not (count := store.run(f"{match} WHERE {tests} RETURN count(*)", **values)[0][0]):
+    # Records are written about in the order of their rows, so Ladybug can skip most of them for a range of rows.
+    by_rows = f"{match} WHERE {tests} RETURN n.row / {RANGE_ROWS} AS block, min(n.row), max(n.row), count(*)"
+    blocks = store.read_frame(by_rows, dict.fromkeys(["block", "first", "last", "count"], pl.Int64()), **values)
+    if blocks.is_empty():
         return pl.DataFrame(schema=dtypes)
-    pages = ceil(count / min(MOST_PAGE_ROWS, batch_rows(len(dtypes))))
-    statement = f"{match} WHERE {tests} AND abs(n.row) % {pages} = $page {returned}"
-    return spilled_batches(
-        store.read_frame(statement, dtypes, page=page, **values).with_columns(once) for page in range(pages)
+    page = (pl.col("count").cum_sum() - 1) // min(MOST_PAGE_ROWS, batch_rows(len(dtypes)))
+    pages = blocks.sort("block").group_by(page, maintain_order=True).agg(pl.min("first"), pl.max("last"))
+    statements = (
+        f"{match} WHERE n.row >= {first} AND n.row <= {last} AND {tests} {returned}" for _, first, last in pages.rows()
     )
+    return spilled_batches(store.read_frame(text, dtypes, **values).with_columns(once) for text in statements)
