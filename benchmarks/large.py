@@ -1,10 +1,12 @@
-"""Clean flights in less memory than they need, and score that beside a run that has enough.
+"""Clean a graph in less memory than it needs, and score that beside a run that has enough.
 
     python -m benchmarks.large files --flights 3367760 --memory 2 --memory 16
     python -m benchmarks.large guest --flights 1010328 --memory 1.5
+    python -m benchmarks.large links --data DATA/wn18rr --memory 1.2 --memory 16
 
-`files` cleans CSV files into the embedded store. `guest` cleans a graph that is in Neo4j already, changes 100 of its
-nodes, and runs again with --reuse. Neo4j's own memory is not counted.
+`files` cleans CSV files of flights into the embedded store. `guest` cleans flights that are in Neo4j already, changes
+100 of them, and runs again with --reuse. Neo4j's own memory is not counted. `links` looks for what a folder's
+train.txt.gz lacks, and counts how much of that is in its valid.txt.gz or test.txt.gz.
 """
 
 import argparse
@@ -22,6 +24,7 @@ from graphmend.graph_schema.store import Store, open_store
 
 COMMAND = (sys.executable, "-m", "benchmarks.interfaces", "command")
 CHANGED_NODES = 100
+SURE = 0.9
 
 
 def show_stages(title: str, timings: list[Timing]) -> None:
@@ -93,13 +96,34 @@ def clean_guest(rows: int, memories: list[str]) -> None:
             show_stages(f"After {CHANGED_NODES} nodes have changed", timed([*command, "--reuse"]))
 
 
+def find_links(data: Path, memories: list[str]) -> None:
+    names = ["start", "type", "end"]
+    held_out = pl.concat(
+        pl.read_csv(data / f"{name}.txt.gz", separator="\t", has_header=False, new_columns=names, infer_schema=False)
+        for name in ("valid", "test")
+    )
+    for memory in memories:
+        with tempfile.TemporaryDirectory() as out:
+            os.environ["GRAPHMEND_MEMORY"] = memory
+            timings = timed([*COMMAND, "clean", data / "train.txt.gz", "--out", out, "--only", "links"])
+            show_stages(f"{data.name} in {memory} GB", timings)
+            links = pl.read_csv(Path(out) / "links.csv", infer_schema=False)
+        sure = links.filter(pl.col("confidence").cast(pl.Float64) >= SURE)
+        right = sure.join(held_out, names, "semi")
+        print(f"{len(sure):,} links are sure, and {len(right):,} of them are among the {len(held_out):,} held out")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("graph", choices=["files", "guest"])
+    parser.add_argument("graph", choices=["files", "guest", "links"])
+    parser.add_argument("--data", type=Path, help="the folder, for `links`")
     parser.add_argument("--flights", type=int, default=FLIGHTS, help=f"up to {FLIGHTS}, or a multiple of that")
     parser.add_argument("--memory", action="append", required=True, help="in gigabytes; it can be repeated")
     options = parser.parse_args()
-    (clean_files if options.graph == "files" else clean_guest)(options.flights, options.memory)
+    if options.graph == "links":
+        find_links(options.data, options.memory)
+    else:
+        (clean_files if options.graph == "files" else clean_guest)(options.flights, options.memory)
 
 
 if __name__ == "__main__":

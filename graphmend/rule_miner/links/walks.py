@@ -21,9 +21,9 @@ MOST_STEPS, NO_STEP = 3, -1
 FULL_WEIGHT = 256
 """A walk through a hub says less. Weights are whole numbers, so that walks which are taken back cancel exactly."""
 FIRST_BATCH, LARGEST_BATCH, ENTRIES_PER_BATCH = 16, 512, 1_500_000
+"""Batches grow until their matrices take about 100 MB."""
 MEMORY_PER_ENTRY = 3_000
 """With less, batches are smaller. Each thread's then takes about a twentieth of it."""
-"""Batches grow until their matrices take about 100 MB."""
 
 
 class Firings(NamedTuple):
