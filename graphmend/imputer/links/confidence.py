@@ -16,7 +16,7 @@ from graphmend.graph_schema.model.snapshot import Positions
 from graphmend.imputer.boosting import Trees
 from graphmend.imputer.links import evidence
 from graphmend.imputer.links.evidence import Candidates
-from graphmend.imputer.links.incompleteness import Plateau, Tried, missing_shares
+from graphmend.imputer.links.incompleteness import MOST_ALONE, Plateau, Tried, missing_shares
 from graphmend.imputer.links.ranking import MEMBERS, member_of
 from graphmend.imputer.scoring.calibration import Calibration
 from graphmend.rule_miner.links.network import Network
@@ -45,6 +45,8 @@ MOST_ABOVE_PLATEAU = 2
 """Where a predicate's best conclusions in the trials were mostly false, no score makes one much surer."""
 DOUBT_UNSEEN = 0.5
 """With it, a predicate that has no plateau needs twice the odds of the others to be sure."""
+WITHOUT_RULE = 0.5
+"""The most that the other evidence gives. A few start nodes can make a weak rule look exact in a trial."""
 
 
 class Confidence(Struct, frozen=True):
@@ -56,6 +58,8 @@ class Confidence(Struct, frozen=True):
     usually_missing: float
     plateaus: dict[int, Plateau]
     is_agreed: bool
+    most_lacking: float
+    """Missing links for each known one. So many of a rule's exceptions may be none."""
 
     @classmethod
     def fit(cls, network: Network, rows: Candidates, ranked: Floats, is_hidden: Mask, tried: Tried) -> "Confidence":
@@ -75,7 +79,8 @@ class Confidence(Struct, frozen=True):
             log.info("links: %s seems to lack %.3f for each that it has; %s", name, share, plateau)
         missing = {group: share / tried.share for group, share in zip(plateaus, shares, strict=True)}
         telling = {group: plateau for group, plateau in plateaus.items() if plateau.is_telling}
-        return cls(trees, Calibration.fit(chances, is_hidden), labels, missing, usual / tried.share, telling, is_agreed)
+        calibration = Calibration.fit(chances, is_hidden)
+        return cls(trees, calibration, labels, missing, usual / tried.share, telling, is_agreed, max(usual, MOST_ALONE))
 
     def of(self, rows: Candidates, ranked: Floats) -> Floats:
         chances, groups = _chances(self.trees, rows, ranked), _groups(rows, self.label_predicates)
@@ -95,7 +100,9 @@ class Confidence(Struct, frozen=True):
                 shares[own] = np.maximum(np.minimum(share, most), height * standing)
             else:
                 shares[own] = share / (1 + share * (DOUBT_UNSEEN + (not self.is_agreed)))
-        return np.asarray(MOST_CONFIDENCE * shares / (1 + shares**SHARPNESS) ** (1 / SHARPNESS))
+        confidences = MOST_CONFIDENCE * shares / (1 + shares**SHARPNESS) ** (1 / SHARPNESS)
+        by_best_rule = np.maximum(rows.rule_signs[:, :, 0].max(axis=1) * (1 + self.most_lacking), WITHOUT_RULE)
+        return np.asarray(confidences - (1 - RISE) * np.maximum(confidences - by_best_rule, 0))
 
 
 def _groups(rows: Candidates, label_predicates: list[int]) -> Positions:

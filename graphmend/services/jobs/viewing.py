@@ -72,6 +72,6 @@ def notes_on_sample(sample: PreparedGraph) -> list[str]:
         for of, size in snapshot.sizes.items()
         if snapshot.share(of) < 1
     ]
-    return [f"The graph does not fit in memory, so these figures are from some of its rows: {'; '.join(cut)}."] * bool(
-        cut
-    )
+    if not cut:
+        return []
+    return [f"The graph does not fit in memory, so these figures are from some of its rows: {'; '.join(cut)}."]
