@@ -95,6 +95,7 @@ def _model(store: Store) -> LinkModel:
     from graphmend.imputer.links.finding import find_links
     from graphmend.imputer.settings import Settings
     from graphmend.services.jobs.reading import prepare_graph
+    from graphmend.services.jobs.sizing import check_link_model
     from graphmend.services.kinds.links import numbered_graph
 
     log.info("The store has no model of its links as they are now, so one is fitted for these questions")
@@ -103,4 +104,5 @@ def _model(store: Store) -> LinkModel:
             f"{store.location} has no link table, list or relationship other than foreign keys, so there is nothing to "
             "predict. A foreign key's blanks are holes, which `graphmend clean` fills."
         )
+    check_link_model(numbered.snapshot.cells, sum(len(of.starts) for of in numbered.graph.predicates if of.is_asked))
     return find_links(numbered.graph, Settings()).model

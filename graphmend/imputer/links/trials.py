@@ -63,7 +63,7 @@ def fit_model(walker: Walker, spending: Spending, seed: int) -> LinkModel:
         )
         knowledge = Knowledge(rules, trainer.train(seen.network, examples) if trainer else None, spending.ridge_rows)
         trials.append(_run(Reasoner(seen, knowledge), Network(network.graph, network.facts[hidden]), spending, random))
-    is_kept = knowledge is not None and len(asked) > MINED_AGAIN_UP_TO
+    is_kept = knowledge is not None and network.counts[network.asked].sum() > MINED_AGAIN_UP_TO
     rules = knowledge.rules if knowledge and is_kept else mine_paths(walker, network.asked, spending.mined_examples)
     embeddings = trainer.train(network, int(FURTHER_TRAINING * examples)) if trainer else None
     ranking, confidence = _learn(network, trials, size / max(len(asked), 1), spending, seed)

@@ -10,7 +10,7 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.journal.rules import read_rules
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.guest.dependants import are_in_a_table, dependants_of, keys_at
-from graphmend.graph_schema.store.layouts.interface import Places
+from graphmend.graph_schema.store.layouts.interface import Places, without
 from graphmend.graph_schema.store.queries.digests import Digests
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.rule_miner.matching.plan import plan
@@ -40,10 +40,7 @@ def find_changed(store: Store, schema: Schema, kept: Digests, now: Digests, most
     if not is_guest and any(map(len, former.values())):
         raise TooMuchChangedError("rows that graphmend loaded were changed in the graph")
     affected = {label: reach.numbered(label, found) for label, found in numbers.items()}
-    new = {
-        label: reach.numbered(label, found.filter(~found.is_in(former[label]["number"].implode())))
-        for label, found in numbers.items()
-    }
+    new = {label: reach.numbered(label, without(found, former[label]["number"])) for label, found in numbers.items()}
     if is_guest and not are_in_a_table(store, schema, affected):
         raise TooMuchChangedError("a node has a new combination of labels")
 
@@ -62,11 +59,11 @@ def find_changed(store: Store, schema: Schema, kept: Digests, now: Digests, most
         add(None if children is None else {link.source: children})
     without_dependants = dict(affected)
     if is_guest:
-        older = {label: places.filter(~places.is_in(new[label].implode())) for label, places in affected.items()}
+        older = {label: without(places, new[label]) for label, places in affected.items()}
         gone = (found.select(label=pl.lit(label), key="key") for label, found in former.items())
         if len(donors := pl.concat([keys_at(store, schema, older), *gone])):
             add(dependants_of(store, schema, donors, most))
-    dependants = {label: at.filter(~at.is_in(without_dependants[label].implode())) for label, at in affected.items()}
+    dependants = {label: without(at, without_dependants[label]) for label, at in affected.items()}
     return Changed(numbers, affected, dependants)
 
 

@@ -12,7 +12,7 @@ from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.graph_schema.store.layouts.guest.dependants import donors_of
-from graphmend.graph_schema.store.layouts.interface import Places
+from graphmend.graph_schema.store.layouts.interface import Places, without
 from graphmend.graph_schema.store.queries.few_witnesses import witnesses_of_few
 from graphmend.graph_schema.store.queries.reach import Reach
 from graphmend.imputer.witness_keys import WitnessKey
@@ -31,14 +31,15 @@ def find_witnesses(store: Store, split: Split, keys: Sequence[WitnessKey]) -> pl
     reach = Reach(store, split.reading.schema)
     found = [pl.DataFrame(schema={"part": pl.Int64, "place": reach.nowhere.dtype, "label": pl.String})]
     keys = [key for key in keys if key.field.label in split.sizes.keys() - set(split.whole)]
-    if split.only is not None and store.is_shared:
-        for label, asking in _places(split.only, reach).items():
+    only = None if split.only is None else _places(split.only, reach)
+    if only is not None and store.is_shared:
+        for label, asking in only.items():
             own = [key for key in keys if key.field.label == label]
             places = witnesses_of_few(store, split.reading.schema, own, asking, split.stripe(label, 0))
             found.append(places.to_frame().select(pl.lit(0, pl.Int64).alias("part"), "place", label=pl.lit(label)))
         return pl.concat(found)
     for field, columns in keys:
-        askers = split.stripe(field.label, 0) if split.only is None else _places(split.only, reach)[field.label]
+        askers = split.stripe(field.label, 0) if only is None else only[field.label]
         found.append(spilled(reach.witnesses(field, columns, askers).with_columns(label=pl.lit(field.label))))
     return pl.concat(found)
 
@@ -100,14 +101,14 @@ class Gathering:
     def add_families(self, link: Link, parents: pl.Series) -> None:
         """All of them or none, so that hidden cells and holes have the same kind of evidence."""
         done = self.families.get(link, self.reach.nowhere)
-        parents, room = _without(parents, done), self.room_for(link.source, KEPT_FOR_WITNESSES)
+        parents, room = without(parents, done), self.room_for(link.source, KEPT_FOR_WITNESSES)
         children = self.reach.sources(link, parents, most=room + len(self.read[link.source]) + 1)
         if len(self.unread(link.source, children)) <= room:
             self.add({link.source: children})
             self.families[link] = pl.concat([done, parents])
 
     def unread(self, label: str, places: pl.Series) -> pl.Series:
-        return _without(places, self.read[label])
+        return without(places, self.read[label])
 
     def room_for(self, label: str, kept_share: float = 0) -> int:
         """How many more of a table's rows fit, with their ancestors."""
@@ -118,7 +119,3 @@ class Gathering:
 
 def _places(listed: dict[str, list[int | str]], reach: Reach) -> Places:
     return {label: pl.Series("place", places, reach.nowhere.dtype) for label, places in listed.items()}
-
-
-def _without(places: pl.Series, others: pl.Series) -> pl.Series:
-    return places.filter(~places.is_in(others.implode()))

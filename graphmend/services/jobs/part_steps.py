@@ -80,7 +80,9 @@ def read_part(store: Store, learned: Learned, part: int) -> PreparedGraph:
     if part >= learned.stripes:
         search = learned.searches[part - learned.stripes]
         chosen = (link_parts if search.kind is Kind.LINKS else duplicate_parts).excerpt_of_search(store, split, search)
-        return read_prepared(store, structs.replace(split.reading, revisit=None), chosen)
+        prepared = read_prepared(store, structs.replace(split.reading, revisit=None), chosen)
+        store.flush()  # a search needs the memory of the store's buffers
+        return prepared
     excerpt = excerpt_of_part(store, split, part, learned.witnesses)
     prepared = read_prepared(store, split.reading, excerpt)
     return replace(prepared, shapes=learned.shapes) if learned.shapes else with_shapes(store, prepared, IN_STRIPES)

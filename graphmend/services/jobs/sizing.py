@@ -78,6 +78,10 @@ def check_reading(cells: int) -> None:
     require(Load(cells).bytes, f"Reading the graph's {cells:,} cells at once", "Use a machine with more.")
 
 
+def check_link_model(cells: int, links: int) -> None:
+    require(Load(cells, links=links).bytes, f"Fitting one model of {links:,} links", "Use a machine with more.")
+
+
 def load_of(schema: Schema, cells: int, holes: int, settings: Settings | None) -> Load:
     """Only a run that fills holes has `settings`."""
     if settings is None:

@@ -17,6 +17,10 @@ Places = dict[str, pl.Series]
 """For some tables: the `place` of some of their elements, as `Cells.locate` gives it."""
 
 
+def without(places: pl.Series, others: pl.Series) -> pl.Series:
+    return places.filter(~places.is_in(others.implode()))
+
+
 class GraphAsRead(NamedTuple):
     snapshot: Snapshot
     """With the values that graphmend wrote, which only the journal can tell from the others."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphmend.graph_schema.model.schema import Field, Schema
+from graphmend.graph_schema.store.backends.server.types import as_one_text
 from graphmend.graph_schema.store.base import Store
 from graphmend.graph_schema.store.queries.guest_tables import tables_in
 from graphmend.graph_schema.store.queries.reach import ENOUGH_WITNESSES, Reach, Stripe, at_once
@@ -49,8 +50,7 @@ def _hits(store: Store, reach: Reach, keys: Sequence[Key], wanted: set[int] | No
     texts = {names: f"text{number}" for number, (_, names) in asked.items()}
     spelled, hits = [], []
     for names, text in texts.items():
-        values = (f"toStringOrNull(own.{store.dialect.name(name)})" for name in names)
-        spelled.append(" + '\\u0000' + ".join(values) + f" AS {text}")
+        spelled.append(as_one_text(f"own.{store.dialect.name(name)}" for name in names) + f" AS {text}")
     for number, (field, names) in asked.items():
         tests = [reach.is_known(Field(field.label, name), "own") for name in names]
         tests.append("NOT " * (wanted is None) + reach.is_known(field, "own"))

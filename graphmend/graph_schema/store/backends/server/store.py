@@ -24,7 +24,7 @@ from graphmend.graph_schema.store.backends.server import redo_log, triples
 from graphmend.graph_schema.store.backends.server.errors import check_address, retried, translated
 from graphmend.graph_schema.store.backends.server.query import read_only
 from graphmend.graph_schema.store.backends.server.schema import drop_loaded, require_unique
-from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_series, to_series
+from graphmend.graph_schema.store.backends.server.types import TYPE_NAMES, as_one_text, as_series, to_series
 from graphmend.graph_schema.store.base import Rows, Store, T, evidence_of, link_matches, stored_donors
 from graphmend.graph_schema.store.batches import TOUCHED_CELLS, in_halves
 from graphmend.graph_schema.store.dialect import LOCK, NEO4J
@@ -97,7 +97,7 @@ class Neo4jStore(Store):
         if len(among) == 1:
             [tested], wanted = among, rows.to_series().to_list()
         else:  # Neo4j would search a list of lists from its start for each element
-            tested, own = (_as_one_text(of, rows.dtypes) for of in (among, (f"row[{at}]" for at in rows.columns)))
+            tested, own = (_as_key(of, rows.dtypes) for of in (among, (f"row[{at}]" for at in rows.columns)))
             [(wanted,)] = self.run(f"RETURN [row IN $rows | {own}]", rows=rows.rows())
         return self.read_frame(f"{match} WHERE {tested} IN $wanted {rest}", dtypes, wanted=wanted, **parameters)
 
@@ -303,7 +303,7 @@ class Neo4jStore(Store):
         return f"CASE WHEN {value} IS :: {TYPE_NAMES[value_type]} THEN {wanted} ELSE [] END"
 
 
-def _as_one_text(expressions: Iterable[str], dtypes: list[pl.DataType]) -> str:
-    """Cypher for a text that is the same where all these values are."""
+def _as_key(expressions: Iterable[str], dtypes: list[pl.DataType]) -> str:
+    """Neo4j spells 1 and 1.0 differently."""
     values = (f"toFloatOrNull({of})" if dtype.is_float() else of for of, dtype in zip(expressions, dtypes, strict=True))
-    return " + '\\u0000' + ".join(f"toStringOrNull({value})" for value in values)
+    return as_one_text(values)

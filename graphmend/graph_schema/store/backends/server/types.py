@@ -1,7 +1,7 @@
 """Neo4j's types, and their columns."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
@@ -16,6 +16,11 @@ TYPE_NAMES = {
     ValueType.DATETIME: "LOCAL DATETIME",
     ValueType.BOOLEAN: "BOOLEAN",
 }
+
+
+def as_one_text(values: Iterable[str]) -> str:
+    """Cypher for a text that is the same where all these values are."""
+    return " + '\\u0000' + ".join(f"toStringOrNull({value})" for value in values)
 
 
 def to_series(name: str, cells: Sequence[Any], value_type: ValueType) -> pl.Series:
