@@ -10,11 +10,14 @@ from graphmend.graph_schema.rules.parser import parse_any_rule
 from graphmend.graph_schema.rules.text import rule_id, rule_text
 from graphmend.imputer.links import planning, ranking
 from graphmend.imputer.links.answering import answer
-from graphmend.imputer.links.evidence import Candidates
+from graphmend.imputer.links.evidence import Candidates, Evidence
 from graphmend.imputer.links.finding import find_doubted_links, find_links
+from graphmend.imputer.links.knowledge import Reasoner
 from graphmend.imputer.links.model import FULL, LinkModel
 from graphmend.imputer.models import load_model, save_model
 from graphmend.imputer.settings import Effort, Settings
+from graphmend.rule_miner.links.network import Network
+from graphmend.rule_miner.links.walks import Walker
 from tests.support.link_graphs import link_graph, society
 
 FAST = Settings(effort=Effort.FAST)
@@ -66,6 +69,16 @@ def test_a_rule_with_many_exceptions_is_not_taken_for_missing_links():
     follows = {(f"p{chance.randrange(300)}", "FOLLOWS", f"p{chance.randrange(300)}") for _ in range(900)}
     follows |= {(end, name, start) for start, name, end in sorted(follows) if chance.random() < 0.6}
     assert find_links(link_graph(follows), FAST).links.filter(status="applied").is_empty()
+
+
+def test_no_score_makes_a_link_sure_whose_rules_are_weak(found):
+    model, best = found.model, found.links.row(0, named=True)
+    network = Network(model.graph)
+    evidence = Evidence(Reasoner(Walker(network), model.knowledge), best["predicate"])
+    ends = np.array([best["end_node"] + network.offsets[best["predicate"]]])
+    [rows] = evidence.examine(2 * best["predicate"], np.array([best["start_node"]]), ends)
+    weak, score = rows._replace(rule_signs=0.6 * rows.rule_signs), np.array([50.0])
+    assert model.confidence.of(weak, score)[0] < 0.9 <= model.confidence.of(rows, score)[0]
 
 
 def test_a_rejected_link_is_not_listed_again(found):
