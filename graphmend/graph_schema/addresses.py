@@ -23,9 +23,15 @@ def reserve_few() -> None:
     """Arrow's allocator reserves a gigabyte, and glibc's 64 MB for each thread. Call this before importing Arrow."""
     if limit() < inf:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        arenas = os.environ.setdefault("MALLOC_ARENA_MAX", "1")  # for the processes that this one starts
-        if arenas == "1" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-            libc.mallopt(M_ARENA_MAX, 1)
+        os.environ.setdefault("MALLOC_ARENA_MAX", "1")  # for the processes that this one starts
+        share_one_heap()
+
+
+def share_one_heap() -> None:
+    """Or glibc gives each new thread its own, and what one has freed is of no use to the others."""
+    is_wanted = os.environ.get("MALLOC_ARENA_MAX", "1") == "1"
+    if is_wanted and sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(M_ARENA_MAX, 1)
 
 
 def ran_out(error: Exception) -> str | None:

@@ -18,7 +18,8 @@ KEPT_BYTES = {M_TRIM_THRESHOLD: 2**27, M_TOP_PAD: 2**24, M_MMAP_THRESHOLD: 2**25
 
 def tune_process() -> None:
     gc.set_threshold(COLLECT_AFTER)
-    is_unlimited = "GRAPHMEND_MEMORY" not in os.environ and addresses.limit() == inf
-    if is_unlimited and sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+    if "GRAPHMEND_MEMORY" in os.environ:
+        addresses.share_one_heap()
+    elif addresses.limit() == inf and sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         for setting, size in KEPT_BYTES.items():
             libc.mallopt(setting, size)

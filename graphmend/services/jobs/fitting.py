@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from graphmend.graph_schema.addresses import share_one_heap
 from graphmend.graph_schema.model.kinds import Kind
 from graphmend.graph_schema.model.schema import BETWEEN_RESOURCES
 from graphmend.graph_schema.store import Store
@@ -54,6 +55,7 @@ def split_if_too_large(
     if load.cells <= cells and (not (compares or links) or _searches_fit(store, split, load, kinds)):
         return None
     log.info("The graph does not fit in memory, so it is read in parts")
+    share_one_heap()
     return split
 
 
