@@ -40,10 +40,10 @@ class Experiment:
         for label, table in schema.tables.items():
             keys = {*table.key, *schema.linked_to(label)}
             names = [n for n in table.properties if (Field(label, n) in named if columns else n not in keys)]
-            mask = hide(pick(frames[label], names), mechanism, rate, random) & snapshot.is_own(label)[:, None]
+            mask = hide(pick(frames[label], names), mechanism, rate, random)
             for name, is_hidden in zip(names, mask.T, strict=True):
-                if is_hidden.any():
-                    hidden[Field(label, name)] = positions = np.flatnonzero(is_hidden)
+                if len(positions := np.flatnonzero(is_hidden & snapshot.is_own(label))):
+                    hidden[Field(label, name)] = positions
                     frames[label] = frames[label].with_columns(frames[label][name].clone().scatter(positions, None))
                     for link in schema.links_through(Field(label, name)):
                         parents[link][positions] = -1

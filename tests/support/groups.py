@@ -42,7 +42,7 @@ def people():
 def merge(store, groups, gives=()):
     """Each group is a label and some rows, the survivor first. `gives` has the properties of each (label, row)."""
     schema, run = read_catalog(store).schema, Run.start("{}")
-    snapshot, _, stored = read_with_journal(store, schema)
+    snapshot, _, stored, _ = read_with_journal(store, schema)
     members = [
         {
             "entity": f"g{number}",

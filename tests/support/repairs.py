@@ -29,7 +29,7 @@ def shops(changes=(), rows=range(1, 241)):
 def repair(store, values, *, fixes=True, meanwhile=lambda: None):
     """`values` has the new value of each (label, row, property). Give the status that each has in the store."""
     schema, run = read_catalog(store).schema, Run.start("{}")
-    snapshot, _, stored = read_with_journal(store, schema)
+    snapshot, _, stored, _ = read_with_journal(store, schema)
     cells = []
     for (label, row, name), value in values.items():
         old, key = to_text(snapshot.frames[label][name])[row - 1], snapshot.keys(label, [row - 1])[0]

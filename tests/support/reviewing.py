@@ -83,7 +83,7 @@ def build_guest(store):
 def plant(store):
     """The people 50 and 51 are merged, and the hole in row 6 is filled. All else is open."""
     schema, run = read_catalog(store).schema, Run.start("{}")
-    snapshot, _, stored = read_with_journal(store, schema)
+    snapshot, _, stored, _ = read_with_journal(store, schema)
 
     def element(label, key, end=""):
         at = snapshot.keys(label, range(len(snapshot.frames[label]))).index_of(str(key))
