@@ -13,6 +13,7 @@ from graphmend.imputer.settings import Body, Effort, Engine, Settings
 from graphmend.services.executors.local.scheduling import fill_holes
 from tests.support import data, graphs
 from tests.support.graphs import blanked
+from tests.support.servers import slow_on_neo4j
 
 QUICK = {"effort": Effort.FAST}
 
@@ -46,6 +47,7 @@ def test_the_gig_papers_example():
     assert verdicts == [[None], [rule_text(rule.rule)]]
 
 
+@slow_on_neo4j
 def test_each_gig_value_cites_a_stored_rule(cli, shop, location, tmp_path):
     source, truth = shop
     cli("clean", source, "--out", tmp_path / "out", "--store", location, "--engine", "gig", "--effort", "fast")

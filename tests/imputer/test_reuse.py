@@ -19,6 +19,7 @@ from graphmend.services.executors.local.scheduling import fill_holes
 from graphmend.services.jobs.rule_search import mine_rules
 from tests.support import data, graphs
 from tests.support.graphs import blanked
+from tests.support.servers import slow_on_neo4j
 
 
 def readings(rows, seed):
@@ -86,6 +87,7 @@ def test_a_model_can_be_read_without_graphmend():
     assert arrays[model["merits"]].shape == arrays[model["ranking"]["reliability"]].shape
 
 
+@slow_on_neo4j
 def test_clean_reuses_what_it_stored_for_a_grown_file(cli, shop, location, tmp_path):
     source, out = shop[0], tmp_path / "out"
     cli("clean", source, "--out", out, "--store", location, "--reuse", error="no stored models")

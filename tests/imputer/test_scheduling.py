@@ -46,6 +46,7 @@ def helpers_of(program, count=1):
     return until(lambda: len(found := children()) == count and found)
 
 
+@pytest.mark.faults
 def test_a_command_gives_the_same_with_its_helpers_and_when_one_dies(tmp_path):
     alone, helped, bereft = start(tmp_path, "1"), start(tmp_path, "3", "--verbose"), start(tmp_path, "2")
     helpers_of(bereft)[0].kill()

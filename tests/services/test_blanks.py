@@ -11,6 +11,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.reviewing import page_of
+from tests.support.servers import slow_on_neo4j
 
 FAST = ("--effort", "fast")
 
@@ -31,6 +32,7 @@ def outcomes(out, column):
     return {(line["blank"], line["status"]) for cell, line in data.imputations(out).items() if cell[2] == column}
 
 
+@slow_on_neo4j
 def test_every_interface_gives_the_verdicts_and_asks_once(cli, visits, location, tmp_path):
     out = tmp_path / "out"
     summary = cli("clean", visits[0], "--out", out, "--store", location, *FAST).out
@@ -60,6 +62,7 @@ def test_a_placeholder_stays_and_is_no_evidence(cli, visits, tmp_path):
     assert [row["wing"] for row in data.read_rows(tmp_path / "out/tables/visits.csv")] == expected
 
 
+@slow_on_neo4j
 def test_blanks_can_stand_for_a_value_and_be_meant_under_a_condition(cli, visits, location, tmp_path):
     (source, rows), out = visits, tmp_path / "out"
     answers = ["--blank-is", "bed_fee=0", "--leave-if", "floor:ward=W0", "--leave-if", "floor:ward=W1"]
@@ -83,6 +86,7 @@ def test_the_file_and_python_say_the_same(visits):
     assert set(table.stay[table.floor == 9]) == {"night"}
 
 
+@slow_on_neo4j
 def test_a_few_decisions_in_a_review_answer_the_question(cli, visits, location, tmp_path):
     command = ("clean", visits[0], "--out", tmp_path / "out", "--store", location, *FAST)
     cli(*command)

@@ -13,6 +13,7 @@ from graphmend.graph_schema.store.journal import reviews
 from graphmend.graph_schema.store.journal.provenance import live_runs, read_decisions
 from graphmend.graph_schema.store.layouts.loaded.records import read_donors
 from tests.support import data
+from tests.support.servers import slow_on_neo4j
 
 TOWNS = {f"P{10 + number}": town for number, town in enumerate(["Aue", "Bonn", "Celle", "Düren", "Essen"])}
 MOODS = ["calm", "keen", "sad", "shy"]
@@ -192,6 +193,7 @@ class World:
 @pytest.mark.parametrize(
     ("seed", "steps"), [(0, 2), *(pytest.param(seed, 25, marks=pytest.mark.faults) for seed in range(1, 7))]
 )
+@slow_on_neo4j
 def test_decisions_and_evidence_hold_while_the_data_changes(cli, location, tmp_path, seed, steps):
     world = World(seed, cli, location, tmp_path)
     choices = [world.edit_and_load, world.edit_and_clean, world.impute, world.decide, world.undo]

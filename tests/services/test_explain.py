@@ -12,6 +12,7 @@ from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import reviewing
 from tests.support.repairs import repair
 from tests.support.reviewing import page_of
+from tests.support.servers import slow_on_neo4j
 
 
 @pytest.fixture
@@ -56,6 +57,7 @@ def test_the_page_shows_finds_and_takes_values_as_their_file_spells_them(german)
         assert sitting.reader.detail(shown["total"]["id"])["item"]["value"] == "2.500,50"
 
 
+@slow_on_neo4j
 def test_a_link_a_merged_record_and_a_duplicate_are_explained(cli, location, tmp_path):
     reviewing.load(location, tmp_path)
 

@@ -14,6 +14,7 @@ from graphmend.services.kinds.links import numbered_graph
 from tests.graph_schema.test_link_rules import RULES, TURTLE
 from tests.support import rdf
 from tests.support.rdf import EX
+from tests.support.servers import slow_on_neo4j
 
 FAST = ("--only", "links", "--effort", "fast")
 OWN = 'FOR (x)-[:author]->(a) IF a.name = "Writer 3" THEN (a)-[:wrote]->(x)'
@@ -55,6 +56,7 @@ def test_a_rule_that_does_not_fit_is_refused(cli, people, tmp_path, monkeypatch)
         cli("rules", "--store", people, "--add", tmp_path / "own.rules", error=message)
 
 
+@slow_on_neo4j
 def test_rules_are_listed_disabled_and_added_and_stay_so(cli, location, tmp_path):
     books = rdf.write_turtle(tmp_path / "books.ttl", [line for line in rdf.library() if line != ":w3 :wrote :b6 ."])
 

@@ -69,6 +69,7 @@ def test_a_part_borrows_the_rows_that_tell_its_blanks_and_a_second_run_keeps_the
         ]
 
 
+@pytest.mark.faults
 def test_a_dry_run_in_parts_stores_nothing_and_counts_what_a_real_one_then_writes(cli, tmp_path, memory_for):
     tables, store = visits(), tmp_path / "store"
     truth = data.punch(tables, [("visits", row, "doctor") for row in range(1, 1_500, 97)])
@@ -174,6 +175,7 @@ def test_a_later_run_on_a_guest_reads_only_what_has_changed(cli, neo4j_location,
     assert None not in doctors(first[0], second[0], 5000)
 
 
+@pytest.mark.faults
 def test_rows_that_were_added_to_the_files_are_all_that_a_later_run_looks_at(cli, tmp_path, memory_for):
     tables, store = visits(), tmp_path / "store"
     data.punch(tables, [("visits", 7, "doctor")])
@@ -205,6 +207,7 @@ def test_many_values_that_rest_on_one_changed_node_are_no_crowd_of_blanks(cli, n
     assert owner.one("MATCH (n:Shop) WHERE n.town IS NULL RETURN count(n)") == 0
 
 
+@pytest.mark.faults
 def test_draws_fill_the_holes_of_every_part(cli, tmp_path, memory_for):
     tables, out = visits(), tmp_path / "out"
     holes = [("visits", row, name) for name in ("doctor", "ward") for row in range(len(name), 1_500, 23)]

@@ -149,6 +149,7 @@ def test_after_any_mistake_nothing_is_corrected(cli, source, tmp_path):
         assert statuses(store) == {}
 
 
+@slow_on_neo4j
 def test_repairs_are_decided_in_their_file_and_follow_their_rows(cli, location, tmp_path):
     wrong = {(row, "town"): "x" for row in (1, 2, 3, 4, 5, 6)}
     source, file = data.write_tables(tmp_path / "in", shops(wrong)), tmp_path / "repairs.csv"

@@ -15,6 +15,7 @@ from graphmend.services.report.diagram import MOST_TABLES, draw_schema
 from graphmend.services.report.standing import Standing
 from tests.support import data, graphs, people
 from tests.support.browser import MARKUP, fits_a_phone, open_page
+from tests.support.servers import slow_on_neo4j
 
 LISTS = {"holes": "imputations", "errors": "repairs", "links": "links", "duplicates": "duplicates"}
 STICKING_OUT = """[...document.querySelectorAll("main :is(td, th, p, pre, svg)")]
@@ -77,6 +78,7 @@ def assert_counts_are_those_of_the_lists(out):
     return report
 
 
+@slow_on_neo4j
 def test_counts_cover_the_whole_folder_after_reuse_and_after_decisions(cli, location, tmp_path):
     tables, out, store = data.shop(), tmp_path / "out", ("--store", location)
     data.punch(tables, [("orders", 3, "town"), *(("customers", row, "mood") for row in (5, 9, 11))])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import data
+from tests.support.servers import slow_on_neo4j
 
 MINE = "FOR (x:customers), (y:customers) IF x.town = y.town THEN x.mood = y.mood"
 
@@ -13,6 +14,7 @@ def rows(cli, *arguments):
     return json.loads(cli(*arguments, "--format", "json").out)
 
 
+@slow_on_neo4j
 def test_added_and_switched_off_rules_survive_the_next_mine(cli, shop, location, tmp_path):
     cli("load", shop[0], "--store", location)
     cli("mine", "--store", location)

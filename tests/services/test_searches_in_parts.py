@@ -76,6 +76,7 @@ def test_merges_are_back_after_a_part_has_failed(cli, tmp_path, memory_for, monk
     assert "1200" in cli("query", "MATCH (n:customers) RETURN count(n)", "--store", out / "graph").out.replace(",", "")
 
 
+@pytest.mark.faults
 def test_a_persons_answer_about_a_pair_outlasts_a_run_in_parts(cli, tmp_path, memory_for):
     (tables, copies), out = customers(), tmp_path / "out"
     clean = "clean", data.write_tables(tmp_path / "shop", tables), "--out", out, "--only", "duplicates"
@@ -103,6 +104,7 @@ def test_equal_rows_of_a_table_that_names_nothing_are_listed(cli, tmp_path, memo
     assert groups(tmp_path / "out", "suggested") == {(row, row + 1_500) for row in range(1, 31)}
 
 
+@pytest.mark.faults
 def test_a_link_table_gains_its_rows_in_parts_and_none_twice(cli, tmp_path, memory_for):
     (kept, lost), out = friends(), tmp_path / "out"
     tables = {

@@ -7,6 +7,7 @@ from graphmend.graph_schema.store.catalog import read_catalog
 from graphmend.graph_schema.store.journal.snapshots import read_snapshot
 from graphmend.services.jobs.loading import Loaded, load_dataset
 from tests.support import data
+from tests.support.servers import slow_on_neo4j
 
 STAFF = "staff_id,name,team_id,born\n1,Ann,10,1990-02-03\n2,Bo,30,\n3,Cy,20,1985-12-24\n4,Di,10,1970-01-01\n"
 TEAMS = "team_id,town\n10,Aue\n20,Bonn\n"
@@ -46,6 +47,7 @@ def test_new_relationships_are_added(store, load):
     assert_holds(store, grown)
 
 
+@slow_on_neo4j
 def test_clean_reuse_fills_the_new_rows_and_keeps_the_rest(cli, location, tmp_path):
     source, out = tmp_path / "shop", tmp_path / "out"
 

@@ -54,6 +54,7 @@ def test_the_workers_share_the_object_store_and_no_volume(services):
         assert [volume["target"] for volume in services[name].get("volumes", [])] == ["/data"] * (name == "store")
 
 
+@pytest.mark.faults
 def test_the_workers_commands_and_health_checks_run(services, workers, cli, shop, neo4j_location, tmp_path):
     for queue in Queue:
         assert services[queue]["command"] == ["worker", "--queue", queue]

@@ -124,10 +124,8 @@ def test_workers_on_the_embedded_store_are_killed_at_random_moments(submit, shop
         assert (tmp_path / str(number) / "imputations.csv").read_bytes() == direct
 
 
-@pytest.mark.parametrize(
-    ("stage", "seconds_down"),
-    [("choose", 1), *(pytest.param(*case, marks=long) for case in [("snapshot", 0), ("decide", 20)])],
-)
+@long
+@pytest.mark.parametrize(("stage", "seconds_down"), [("choose", 1), ("snapshot", 0), ("decide", 20)])
 def test_redis_restarts_and_loses_its_messages(clean, assert_clean, workers, redis_server, stage, seconds_down):
     workers.start()
     job = clean()

@@ -57,6 +57,7 @@ def test_a_clean_through_s3_equals_a_direct_one(cli, shop, s3_server, direct, re
     assert not any(secret in kept for secret in (redis_server.password, *keys, "Bonn", "example.org"))
 
 
+@pytest.mark.faults
 def test_queued_and_direct_runs_write_the_same_files(cli, shop, workers, tmp_path):
     """The second run has notes of its own: on the new row, and on the review."""
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 from graphmend.graph_schema.store import open_store
@@ -111,6 +112,7 @@ def test_each_kind_is_decided_on_a_guest_graph(neo4j_location, page):
         assert store.run("MATCH (a)-[:SAME_AS]->(b) RETURN a.person_id, b.person_id") == [(51, 50)]
 
 
+@pytest.mark.faults
 def test_of_two_reviewers_the_first_decides_and_the_second_is_told(neo4j_location, browser, page, tmp_path):
     reviewing.load(neo4j_location, tmp_path)
     with (

@@ -5,6 +5,7 @@ from graphmend.graph_schema.store import open_store
 from graphmend.services.review.review_list import Decision, Filter, ReviewList
 from tests.support import data
 from tests.support.reviewing import page_of
+from tests.support.servers import slow_on_neo4j
 from tests.support.suggestions import suggest_sizes
 
 LINKS = "MATCH (o:orders {_row: 7})-[r:HAS_CUSTOMER]->(c) RETURN c.customer_id, r._inferred"
@@ -18,6 +19,7 @@ def find(review_list, label, name):
     )
 
 
+@slow_on_neo4j
 def test_later_runs_respect_decisions(cli, shop, location, tmp_path):
     source, truth = shop
     clean = ("clean", source, "--out", tmp_path / "out", "--store", location, "--engine", "rules")
