@@ -1,5 +1,6 @@
 """Work that cannot fit in memory, even in parts, is refused at its start."""
 
+import polars as pl
 import pytest
 
 from graphmend.graph_schema import capacity
@@ -26,6 +27,18 @@ def test_a_graph_is_refused_before_it_is_read(cli, shop, location, monkeypatch):
     monkeypatch.setenv("GRAPHMEND_MEMORY", "2")
     monkeypatch.delattr("graphmend.services.jobs.reading.read_with_journal")
     cli("check", "--store", location, error="cells at a time needs about")
+
+
+def test_the_review_page_is_refused_before_it_reads_and_names_another_way(cli, shop, location, tmp_path, monkeypatch):
+    store = "--store", location
+    cli("clean", shop[0], "--out", tmp_path / "out", *store, "--only", "holes", "--engine", "rules")
+    monkeypatch.setattr(sizing, "PER_HOLE", 10**9)
+    monkeypatch.setenv("GRAPHMEND_MEMORY", "2")
+    monkeypatch.delattr("graphmend.services.review.review_list.Journal")
+    cli("review", *store, error="give them to `graphmend decide`")
+    line = pl.read_csv(tmp_path / "out" / "imputations.csv", infer_schema=False).filter(status="applied").head(1)
+    line.with_columns(status=pl.lit("rejected")).write_csv(tmp_path / "decided.csv")
+    assert "1 rejected" in cli("decide", tmp_path / "decided.csv", *store).out
 
 
 def test_files_are_refused_before_they_are_read(cli, tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ LIBRARIES = 0.4 * GB
 TORCH = 0.3 * GB
 PER_CELL = 55
 PER_HOLE = 1_000
+PER_REVIEWED_CELL = 45
 PER_COMPARED = 400
 PER_LINK = 1_200
 FACT_CELLS = 6
@@ -80,6 +81,14 @@ def check_reading(cells: int) -> None:
 
 def check_link_model(cells: int, links: int) -> None:
     require(Load(cells, links=links).bytes, f"Fitting one model of {links:,} links", "Use a machine with more.")
+
+
+def check_review_page(cells: int, changes: int) -> None:
+    require(
+        LIBRARIES + PER_REVIEWED_CELL * cells + PER_HOLE * changes,
+        f"Showing the graph's {cells:,} cells and {changes:,} changes on the review page",
+        "Use a machine with more, or set the status of lines in the lists and give them to `graphmend decide`.",
+    )
 
 
 def load_of(schema: Schema, cells: int, holes: int, settings: Settings | None) -> Load:

@@ -22,6 +22,10 @@ def read_changes(store: Store, among: pl.DataFrame | None = None, /, **wanted: s
     return gathered(found, found.select(pl.arg_sort_by("kind", "label", "row", "property", "id")).to_series())
 
 
+def count_changes(store: Store) -> int:
+    return int(store.run("MATCH (c:GraphmendChange) RETURN count(c)")[0][0])
+
+
 def read_stamps(store: Store, ids: pl.Series) -> pl.DataFrame:
     """The `id` and `stamp` of those that are stored."""
     returned = "RETURN collect([id, run.id, status, coalesce(reviewed, '')])"
