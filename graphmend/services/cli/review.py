@@ -28,13 +28,17 @@ def review(
     Example: graphmend review --store cleaned/graph
     """
     from graphmend.graph_schema.store import open_store
+    from graphmend.graph_schema.store.catalog import read_catalog
     from graphmend.services.jobs.exporting import export
     from graphmend.services.jobs.output import MANIFEST
+    from graphmend.services.jobs.viewing import check_page_fits
     from graphmend.services.review.review_list import ReviewList
     from graphmend.services.review.server import Files, ReviewServer
 
     with open_store(store) as opened:
-        review_list = ReviewList(opened)
+        schema = read_catalog(opened).schema
+        check_page_fits(opened, schema)
+        review_list = ReviewList(opened, schema)
         if review_list.is_empty():
             say("There is nothing to review. `graphmend clean` and `graphmend impute` find the changes.")
             return

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from graphmend.graph_schema.model.config import Config
-from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.store import Store
+from graphmend.graph_schema.store.journal.changes.records import count_changes
+from graphmend.graph_schema.store.journal.provenance import count_holes
 from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.graph_schema.store.layouts.excerpt import Excerpt
 from graphmend.services.jobs import link_parts, sizing
@@ -63,6 +65,12 @@ class Viewing:
             located = layout.cells(self._store, Field(label, part["property"][0])).locate(named)
             gathering.add({label: located["place"].drop_nulls().unique()})
         return gathering.excerpt({}, {})
+
+
+def check_page_fits(store: Store, schema: Schema) -> None:
+    """The review page cannot go by parts: it searches the whole graph, and tests typed values against it."""
+    cells = layout_of(schema).count_cells(store)
+    sizing.check_review_page(cells, sum(count_holes(store).values()) + count_changes(store))
 
 
 def notes_on_sample(sample: PreparedGraph) -> list[str]:

@@ -7,19 +7,15 @@ import polars as pl
 from graphmend.graph_schema.errors import InputError
 from graphmend.graph_schema.model.decision import REVIEWED, Status
 from graphmend.graph_schema.model.journal import IS_REVIEWED
-from graphmend.graph_schema.model.schema import Field
+from graphmend.graph_schema.model.schema import Field, Schema
 from graphmend.graph_schema.model.verdict import Verdict
 from graphmend.graph_schema.store import Store
 from graphmend.graph_schema.store.backends.server.schema import index_for_review
 from graphmend.graph_schema.store.catalog import read_catalog
-from graphmend.graph_schema.store.journal.changes.records import count_changes
 from graphmend.graph_schema.store.journal.changes.writing import time_of_review
-from graphmend.graph_schema.store.journal.provenance import count_holes
 from graphmend.graph_schema.store.journal.reviews import PartlyRefusedError
-from graphmend.graph_schema.store.layouts import layout_of
 from graphmend.loaders.dataset import tables_of
 from graphmend.loaders.sources import stored_sources
-from graphmend.services.jobs import sizing
 from graphmend.services.review.page import overview
 from graphmend.services.review.page.checks import Checks
 from graphmend.services.review.page.decisions import Decision, Settlement
@@ -40,9 +36,8 @@ Counted = dict[str, int]
 
 
 class ReviewList:
-    def __init__(self, store: Store) -> None:
-        catalog, changes = read_catalog(store), sum(count_holes(store).values()) + count_changes(store)
-        sizing.check_review_page(layout_of(catalog.schema).count_cells(store), changes)
+    def __init__(self, store: Store, as_surveyed: Schema | None = None) -> None:
+        catalog = read_catalog(store, as_surveyed)
         self._store, self._started = store, time_of_review()
         spellings = Spellings(tables_of(stored_sources(store)))
         self._journal = Journal(store, catalog.schema, spellings)
